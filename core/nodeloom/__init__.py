@@ -1,0 +1,37 @@
+"""Node embeddings for networks.
+
+>>> import networkx, nodeloom
+>>> embedding = nodeloom.embed(networkx.karate_club_graph(), dim=16)
+>>> embedding.vectors.shape
+(34, 16)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from nodeloom.errors import NodeloomError
+
+if TYPE_CHECKING:
+    from nodeloom.api import embed, read
+    from nodeloom.embedding import Embedding
+    from nodeloom.network.network import Network
+    from nodeloom.run import Run
+    from nodeloom.training.progress import Progress
+
+__all__ = ["Embedding", "Network", "NodeloomError", "Progress", "Run", "embed", "read"]
+
+# Imported on first use, so that each command and helper process loads only what it needs.
+_HOMES = {
+    "Embedding": "embedding",
+    "Network": "network.network",
+    "Progress": "training.progress",
+    "Run": "run",
+    "embed": "api",
+    "read": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'nodeloom' has no attribute {name!r}")
+    return getattr(import_module(f"nodeloom.{_HOMES[name]}"), name)

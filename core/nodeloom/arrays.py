@@ -1,0 +1,12 @@
+"""Names for the array types that pass between packages."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float32]
+Weights: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.int32]
+Offsets: TypeAlias = NDArray[np.int64]
+Texts: TypeAlias = NDArray[np.object_]

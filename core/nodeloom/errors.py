@@ -1,0 +1,33 @@
+"""Faults that the user can mend. Each message gives the cause and the cure, and is shown as is."""
+
+
+class NodeloomError(Exception):
+    """Base of every error that Nodeloom raises on purpose."""
+
+
+class ReadError(NodeloomError):
+    """A file or graph cannot be read as a network."""
+
+
+class WeightError(ReadError):
+    """A weight is not a number; reading without weights would get past it."""
+
+
+class SettingsError(NodeloomError):
+    """A setting is unknown, or its value is impossible."""
+
+
+class TrainingError(NodeloomError):
+    """The network cannot be trained as asked."""
+
+
+class NegativeWeightsError(TrainingError):
+    """The network has negative weights, and the settings do not say what they mean."""
+
+
+class DivergedError(TrainingError):
+    """The loss ran away."""
+
+
+class ExportError(NodeloomError):
+    """Vectors cannot be written where or how they were asked for."""

@@ -1,0 +1,1 @@
+"""Vectors out, one module a format."""

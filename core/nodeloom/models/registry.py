@@ -1,0 +1,17 @@
+"""Every model, by the name that the command line and the library use."""
+
+from typing import Any
+
+from nodeloom.errors import SettingsError
+from nodeloom.models.base import Model
+from nodeloom.models.line import LINE
+from nodeloom.wording import excerpt
+
+MODELS: dict[str, Model[Any]] = {model.name: model for model in (LINE,)}
+
+
+def find_model(name: str) -> Model[Any]:
+    """Return the model of that name, in any letter case."""
+    if name.lower() not in MODELS:
+        raise SettingsError(f"There is no model {excerpt(name)}. Choose from: {', '.join(MODELS)}.")
+    return MODELS[name.lower()]

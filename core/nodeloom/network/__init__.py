@@ -1,0 +1,1 @@
+"""Nodes, edges and hyperedges as arrays, and conversions between the kinds of network."""

@@ -1,0 +1,40 @@
+"""Conversions between kinds of network, so that any model runs on any kind."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from nodeloom.network.network import Edges, Hyperedges, Network
+
+
+def as_plain(network: Network) -> tuple[Edges, int, list[str]]:
+    """Return plain edges, the number of nodes that they run over, and what was given up.
+
+    A hyperedge becomes a star around an extra node, numbered after the network's own.
+    """
+    links = network.links
+    if isinstance(links, Hyperedges):
+        sizes = np.diff(links.offsets)
+        n_nodes = network.n_nodes + len(sizes)
+        centres = np.repeat(np.arange(network.n_nodes, n_nodes, dtype=np.int32), sizes)
+        stars = Edges(links.members, centres, np.repeat(links.weights, sizes))
+        return stars, n_nodes, ["Each hyperedge is trained as a star around an extra node."]
+    notes = ["Node types and relations are ignored in training."] if network.kind == "typed" else []
+    return replace(links, relations=None), network.n_nodes, notes
+
+
+def adjacency_matrix(edges: Edges, n_nodes: int) -> csr_array:
+    """Return the weights, none negative, scaled to at most 1 and with a row for each source.
+
+    An undirected edge stands in both of its rows. Edges of weight zero are left out.
+    """
+    sources, targets = edges.sources, edges.targets
+    weights = edges.weights / (edges.weights.max(initial=0) or 1)
+    if not edges.directed:
+        back = sources != targets
+        sources, targets = np.r_[sources, targets[back]], np.r_[targets, sources[back]]
+        weights = np.r_[weights, weights[back]]
+    matrix = csr_array((weights, (sources, targets)), shape=(n_nodes, n_nodes))
+    matrix.eliminate_zeros()
+    return matrix

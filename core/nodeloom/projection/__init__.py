@@ -1,0 +1,1 @@
+"""Two-dimensional maps of vectors: PCA, UMAP, and alignment from frame to frame."""

@@ -1,0 +1,1 @@
+"""Files and networkx graphs in, networks out."""

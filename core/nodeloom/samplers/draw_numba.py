@@ -1,0 +1,71 @@
+"""Drawing from `PairTables` inside a numba kernel.
+
+Random numbers are a hash of a counter, so that a sample depends only on its number: not on the
+thread that draws it, nor on how training was cut into steps.
+"""
+
+import numpy as np
+from numba import njit
+
+from nodeloom.arrays import Floats, Indices
+from nodeloom.samplers.pairs import PairTables
+
+DRAWS_PER_PAIR = 4
+
+
+@njit(inline="always")
+def _random(counter: int) -> tuple[int, float]:
+    """Hash `counter` with SplitMix64, into 32 random bits and a coin from [0, 1)."""
+    bits = np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    bits ^= bits >> np.uint64(31)
+    coin = np.float32(np.int32(bits & np.uint64(0xFFFFFF))) * np.float32(2.0**-24)
+    return np.int64(bits >> np.uint64(32)), coin
+
+
+@njit(nogil=True, _nrt=False)
+def draw_nodes(keep: Floats, alias: Indices, counter: int, nodes: Indices) -> None:
+    """Fill `nodes` from an alias table, using the random numbers from `counter` on."""
+    for i in range(len(nodes)):
+        bits, coin = _random(counter + i)
+        slot = np.uint64(bits * len(keep) >> 32)
+        other = alias[slot]
+        nodes[i] = np.int32(slot) if coin < keep[slot] else other
+
+
+@njit(nogil=True, _nrt=False)
+def _step(tables: PairTables, counter: int, nodes: Indices, reached: Indices) -> None:
+    """Take one weighted step from each of `nodes`; a sink stays where it is.
+
+    Each pass has one chain of cache misses an item, so the CPU overlaps those of many items.
+    """
+    for i in range(len(nodes)):
+        node = np.uint64(nodes[i])
+        start, end = tables.offsets[node], tables.offsets[node + np.uint64(1)]
+        reached[i] = start + (_random(counter + i)[0] * (end - start) >> 32) if end > start else -1
+    if len(tables.edge_keep):
+        for i in range(len(nodes)):
+            if reached[i] >= 0:
+                slot = np.uint64(reached[i])
+                other = tables.edge_alias[slot]
+                kept = _random(counter + i)[1] < tables.edge_keep[slot]
+                reached[i] = reached[i] if kept else other
+    for i in range(len(nodes)):
+        reached[i] = tables.neighbours[np.uint64(reached[i])] if reached[i] >= 0 else nodes[i]
+
+
+@njit(nogil=True, _nrt=False)
+def draw_pairs(
+    tables: PairTables, counter: int, sources: Indices, targets: Indices, spare: Indices
+) -> None:
+    """Fill `sources` and `targets`, using `DRAWS_PER_PAIR` numbers a pair from `counter` on."""
+    n_pairs = len(sources)
+    draw_nodes(tables.source_keep, tables.source_alias, counter, sources)
+    _step(tables, counter + n_pairs, sources, targets)
+    if len(tables.hops_on):
+        _step(tables, counter + 2 * n_pairs, targets, spare)
+        for i in range(n_pairs):
+            hops = _random(counter + 3 * n_pairs + i)[1] < tables.hops_on[np.uint64(sources[i])]
+            # A node is not its own second neighbour.
+            targets[i] = spare[i] if hops & (spare[i] != sources[i]) else targets[i]

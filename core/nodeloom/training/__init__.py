@@ -1,0 +1,1 @@
+"""The training loop, its progress records, devices and the engines that update vectors."""

@@ -1,0 +1,70 @@
+"""The one training loop, which drives every engine."""
+
+import time
+from collections.abc import Iterator
+from typing import Protocol
+
+from nodeloom.errors import DivergedError
+from nodeloom.training.progress import Progress
+from nodeloom.wording import count
+
+# Steps are short enough for a smooth loss curve and a prompt stop, and no shorter.
+_LEAST_STEPS = 100
+_STEP_SECONDS = 0.05
+
+
+class Engine(Protocol):
+    """Holds a model's parameters and improves them, a tick at a time.
+
+    A tick is the engine's least piece of work, worth `tick_size` of its `unit`: a batch of samples,
+    or one round of a factorisation. What a tick does depends on its number and the total alone, so
+    results do not depend on how the loop groups ticks into steps.
+    """
+
+    unit: str
+    tick_size: int
+    # A loss above this has run away, even while it is still finite.
+    loss_limit: float
+
+    def advance(self, ticks: range, n_ticks: int) -> dict[str, float]:
+        """Do `ticks` out of a schedule of `n_ticks`, and return their mean loss for each curve."""
+        ...
+
+
+class Loop:
+    """Drives an engine through a schedule that can be left, taken up again and lengthened."""
+
+    def __init__(self, engine: Engine, planned: int) -> None:
+        self._engine = engine
+        self._planned_ticks = -(-planned // engine.tick_size)
+        self._n_ticks = self._planned_ticks
+        self._tick = 0
+        self._seconds = 0.0
+        self.diverged = False
+
+    @property
+    def finished(self) -> bool:
+        return self._tick == self._n_ticks
+
+    def __iter__(self) -> Iterator[Progress]:
+        """Train to the end of the schedule; one that has ended first grows by its first length."""
+        if self.finished:
+            self._n_ticks += self._planned_ticks
+        engine, stride = self._engine, 1
+        while not self.finished:
+            ticks = range(self._tick, min(self._tick + stride, self._n_ticks))
+            started = time.perf_counter()
+            losses = engine.advance(ticks, self._n_ticks)
+            elapsed = time.perf_counter() - started
+            self._tick, self._seconds = ticks.stop, self._seconds + elapsed
+            done, total = self._tick * engine.tick_size, self._n_ticks * engine.tick_size
+            # Written so that NaN fails too.
+            if not all(loss <= engine.loss_limit for loss in losses.values()):
+                self.diverged = True
+                raise DivergedError(
+                    f"The loss diverged within {count(done, engine.unit)}. "
+                    "Lower the learning rate and train again."
+                )
+            yield Progress(done, total, engine.unit, losses, self._seconds)
+            in_time = int(len(ticks) * _STEP_SECONDS / elapsed)
+            stride = max(1, min(4 * stride, in_time, self._planned_ticks // _LEAST_STEPS))

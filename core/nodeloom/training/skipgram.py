@@ -1,0 +1,102 @@
+"""The skip-gram engine: vectors trained on pairs, against sampled negatives.
+
+A pair (i, j) with negatives n₁..n_K has the loss
+
+    −log σ(uᵢ·cⱼ) − Σₖ log σ(−uᵢ·c_nₖ)
+
+where u are the vertex vectors, and c the context vectors or u again. Each `GROUP` of pairs shares
+its negatives, and all of its gradients are taken before any is applied. The numba, torch and Triton
+kernels all make this same update.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from nodeloom.arrays import Floats
+from nodeloom.samplers.pairs import PairTables
+from nodeloom.training.devices import Device
+from nodeloom.training.threads import on_threads
+
+GROUP = 16
+
+
+@dataclass(frozen=True)
+class Objective:
+    """One set of vectors to train. `tied` makes the context vectors the vertex vectors."""
+
+    tables: PairTables
+    dim: int
+    tied: bool
+    negatives: int
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.tables.source_keep)
+
+
+class Kernel(Protocol):
+    """Trains one objective on one device, in ticks of `batch_size` pairs.
+
+    As in word2vec, vertex vectors start uniformly within ±0.5 / dim, and context vectors at zero.
+    """
+
+    batch_size: int
+
+    def work(self, ticks: range, rates: Floats) -> Callable[[], float]:
+        """Return a function that does each tick at its rate, and sums their mean losses.
+
+        On the CPU several threads may call it: they share the ticks out, and the sum.
+        """
+        ...
+
+    def vectors(self, with_context: bool) -> Floats:
+        """Return the vertex vectors, or vertex plus context. They may be a view of live memory."""
+        ...
+
+
+class SkipGram:
+    """Trains named objectives side by side, at a learning rate that falls linearly to zero."""
+
+    unit = "sample"
+
+    def __init__(
+        self, objectives: Mapping[str, Objective], learning_rate: float, seed: int, device: Device
+    ) -> None:
+        seeds = np.random.SeedSequence(seed).generate_state(len(objectives)).tolist()
+        self.kernels = {
+            name: _kernel(objective, own_seed, device)
+            for (name, objective), own_seed in zip(objectives.items(), seeds, strict=True)
+        }
+        self.tick_size = sum(kernel.batch_size for kernel in self.kernels.values())
+        untrained_loss = (1 + max(each.negatives for each in objectives.values())) * math.log(2)
+        self.loss_limit = 10 * untrained_loss
+        self._learning_rate = learning_rate
+        self._threads = device.threads if device.kind == "cpu" else 1
+
+    def advance(self, ticks: range, n_ticks: int) -> dict[str, float]:
+        remaining = 1 - np.arange(ticks.start, ticks.stop) / n_ticks
+        rates = (self._learning_rate * remaining).astype(np.float32)
+        works = [(name, kernel.work(ticks, rates)) for name, kernel in self.kernels.items()]
+
+        def work_through(thread: int) -> dict[str, float]:
+            # Threads start on different objectives, where they never wait for each other's rows.
+            first = thread % len(works)
+            return {name: work() for name, work in works[first:] + works[:first]}
+
+        sums = on_threads(work_through, min(self._threads, len(ticks) * len(works)))
+        return {name: sum(each[name] for each in sums) / len(ticks) for name in self.kernels}
+
+
+def _kernel(objective: Objective, seed: int, device: Device) -> Kernel:
+    # Imported late: torch alone takes longer to load than most networks take to train.
+    if device.kind == "cpu":
+        from nodeloom.training.skipgram_numba import NumbaKernel
+
+        return NumbaKernel(objective, seed)
+    from nodeloom.training.skipgram_torch import TorchKernel
+
+    return TorchKernel(objective, seed, device.kind)

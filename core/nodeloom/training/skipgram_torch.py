@@ -1,0 +1,151 @@
+"""Skip-gram in torch, for GPUs. Samples, vectors and the loss all stay on the device."""
+
+import logging
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from nodeloom.arrays import Floats, Weights
+from nodeloom.samplers.alias import chances
+from nodeloom.samplers.draw_torch import TorchSampler
+from nodeloom.samplers.pairs import NOISE_POWER
+from nodeloom.training.skipgram import GROUP, Objective
+
+_BATCH_SIZES = 256, 1 << 18
+_PAIRS_DRAWN_AT_ONCE = 1 << 21
+_MOST_VISITS = 16
+
+
+class Rows(NamedTuple):
+    """A table of vectors, and the factor by which each row's changes are scaled."""
+
+    vectors: Tensor
+    damping: Tensor
+
+
+class Batch(NamedTuple):
+    """Pairs, and the negatives that each `GROUP` of them shares: shaped (groups, negatives)."""
+
+    sources: Tensor
+    targets: Tensor
+    negatives: Tensor
+
+
+Update: TypeAlias = Callable[[Rows, Rows, Batch, float, Tensor], None]
+
+
+def update(vertex: Rows, context: Rows, batch: Batch, rate: float, loss: Tensor) -> None:
+    """Apply a batch with all gradients taken at once, and add the loss of its pairs to `loss`."""
+    n_groups, dim = len(batch.negatives), vertex.vectors.shape[1]
+    sources = vertex.vectors[batch.sources].view(n_groups, GROUP, dim)
+    targets = context.vectors[batch.targets].view(n_groups, GROUP, dim)
+    negatives = context.vectors[batch.negatives]
+    near = (sources * targets).sum(dim=2, keepdim=True)
+    far = sources @ negatives.mT
+    pull, push = torch.sigmoid(-near), -torch.sigmoid(far)
+    for rows, nodes, change in (
+        (vertex, batch.sources, (push @ negatives).addcmul_(pull, targets)),
+        (context, batch.targets, pull * sources),
+        (context, batch.negatives.flatten(), push.mT @ sources),
+    ):
+        damped = change.view(-1, dim).mul_(rows.damping[nodes, None])
+        rows.vectors.index_add_(0, nodes, damped, alpha=rate)
+    loss += softplus(-near).sum() + softplus(far).sum()
+
+
+def fastest_update(dim: int, n_negatives: int, device: str) -> Update:
+    """Return the fused Triton update if it matches `update` on this device, and else `update`."""
+    if device != "cuda":
+        return update
+    try:
+        from nodeloom.training.skipgram_triton import MOST_DIM, fused_update
+
+        if dim <= MOST_DIM and agrees(fused_update, dim, n_negatives, device):
+            return fused_update
+    # Triton may be absent, or lack a C compiler, or not know this GPU; each has its own exception.
+    except Exception:
+        logging.getLogger(__name__).info("Training without Triton.", exc_info=True)
+    return update
+
+
+def agrees(other: Update, dim: int, n_negatives: int, device: str) -> bool:
+    """Say whether `other` makes the same change as `update`, on a batch that repeats no row."""
+    n_rows = 2 * (GROUP + n_negatives)
+    rng = np.random.default_rng(0)
+    start = rng.normal(scale=dim**-0.25, size=(2, n_rows, dim)).astype(np.float32)
+    damping = torch.as_tensor(rng.random(n_rows, np.float32), device=device)
+    nodes = torch.as_tensor(rng.permutation(n_rows), device=device)
+    batch = Batch(nodes[-2 * GROUP :].clone(), nodes[: 2 * GROUP], nodes[2 * GROUP :].view(2, -1))
+
+    def outcome(candidate: Update) -> Floats:
+        vertex, context = (Rows(torch.tensor(table, device=device), damping) for table in start)
+        loss = torch.zeros(1, device=device)
+        candidate(vertex, context, batch, 0.1, loss)
+        parts = vertex.vectors, context.vectors, loss
+        return np.concatenate([part.cpu().numpy().ravel() for part in parts])
+
+    return np.allclose(outcome(other), outcome(update), rtol=1e-3, atol=1e-4)
+
+
+class TorchKernel:
+    """See `nodeloom.training.skipgram.Kernel`.
+
+    A batch holds a pair for every two nodes, so that an ordinary node moves a few times between looks
+    at its gradient. A hub would move thousands of times on one stale gradient and overshoot, so a
+    row that expects more than `_MOST_VISITS` visits in a batch has its changes scaled down to that.
+    """
+
+    def __init__(self, objective: Objective, seed: int, device: str) -> None:
+        n_nodes, dim, tables = objective.n_nodes, objective.dim, objective.tables
+        self.batch_size = int(np.clip(n_nodes // 2 // GROUP * GROUP, *_BATCH_SIZES))
+        self._n_negatives = objective.negatives
+        self._sampler = TorchSampler(tables, seed, device)
+        self._update = fastest_update(dim, objective.negatives, device)
+
+        def rows(vectors: Tensor, visits_per_pair: Weights) -> Rows:
+            excess = np.maximum(visits_per_pair * self.batch_size / _MOST_VISITS, 1)
+            return Rows(vectors, torch.as_tensor((1 / excess).astype(np.float32), device=device))
+
+        generator = torch.Generator(device).manual_seed(seed + 1)
+        start = torch.rand(n_nodes, dim, generator=generator, device=device).sub_(0.5).div_(dim)
+        as_source = chances(tables.source_keep, tables.source_alias)
+        noise = chances(tables.noise_keep, tables.noise_alias)
+        degree = noise ** (1 / NOISE_POWER)
+        as_context = degree / degree.sum() + objective.negatives * noise
+        if objective.tied:
+            self._vertex = self._context = rows(start, as_source + as_context)
+        else:
+            self._vertex = rows(start, as_source)
+            self._context = rows(torch.zeros_like(start), as_context)
+        self._batches = self._draw_batches()
+
+    def work(self, ticks: range, rates: Floats) -> Callable[[], float]:
+        def take_batches() -> float:
+            loss = torch.zeros(1, device=self._vertex.vectors.device)
+            for rate in rates.tolist():
+                self._update(self._vertex, self._context, next(self._batches), rate, loss)
+            return loss.item() / self.batch_size
+
+        return take_batches
+
+    def vectors(self, with_context: bool) -> Floats:
+        vertex = self._vertex.vectors
+        return (vertex + self._context.vectors if with_context else vertex).cpu().numpy()
+
+    def _draw_batches(self) -> Iterator[Batch]:
+        """Draw many batches at a time, since a small draw costs as many launches as a large one."""
+        n_batches = min(_PAIRS_DRAWN_AT_ONCE // self.batch_size, 64)
+        n_groups = self.batch_size // GROUP
+        while True:
+            sources, targets = self._sampler.pairs(n_batches * self.batch_size)
+            negatives = self._sampler.negatives(n_batches * n_groups * self._n_negatives)
+            yield from map(
+                Batch,
+                sources.view(n_batches, -1),
+                targets.view(n_batches, -1),
+                negatives.view(n_batches, n_groups, -1),
+            )

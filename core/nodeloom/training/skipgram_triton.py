@@ -1,0 +1,76 @@
+"""The skip-gram update as one Triton kernel, which reads and writes each row once."""
+
+from typing import TYPE_CHECKING, Any
+
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from nodeloom.training.skipgram import GROUP
+
+if TYPE_CHECKING:
+    from nodeloom.training.skipgram_torch import Batch, Rows
+
+# Past this, a group's rows no longer fit in registers.
+MOST_DIM = 512
+
+
+def fused_update(vertex: "Rows", context: "Rows", batch: "Batch", rate: float, loss: Tensor) -> None:
+    """Do what `nodeloom.training.skipgram_torch.update` does, with one program for each group."""
+    n_groups, n_negatives = batch.negatives.shape
+    dim = vertex.vectors.shape[1]
+    width = triton.next_power_of_2(dim)
+    shape = {"dim": dim, "width": width, "group_size": GROUP, "num_warps": max(1, width // 32)}
+    _update_groups[(n_groups,)](*vertex, *context, *batch, loss, rate, n_negatives, **shape)
+
+
+@triton.jit
+def _softplus(x: Any) -> Any:
+    return tl.maximum(x, 0.0) + tl.log(1.0 + tl.exp(-tl.abs(x)))
+
+
+@triton.jit
+def _update_groups(
+    vertex: Any,
+    vertex_damping: Any,
+    context: Any,
+    context_damping: Any,
+    sources: Any,
+    targets: Any,
+    negatives: Any,
+    total_loss: Any,
+    rate: Any,
+    n_negatives: Any,
+    dim: tl.constexpr,
+    width: tl.constexpr,
+    group_size: tl.constexpr,
+) -> None:
+    group = tl.program_id(0)
+    pairs = group * group_size + tl.arange(0, group_size)
+    columns = tl.arange(0, width)
+    used = columns < dim
+    i, j = tl.load(sources + pairs), tl.load(targets + pairs)
+    source_at = vertex + i[:, None] * dim + columns[None, :]
+    target_at = context + j[:, None] * dim + columns[None, :]
+    source = tl.load(source_at, used[None, :], 0.0)
+    target = tl.load(target_at, used[None, :], 0.0)
+
+    near = tl.sum(source * target, axis=1)
+    loss = _softplus(-near)
+    pull = rate * tl.sigmoid(-near)
+    change = pull[:, None] * target
+    for k in range(n_negatives):
+        node = tl.load(negatives + group * n_negatives + k)
+        negative_at = context + node * dim + columns
+        negative = tl.load(negative_at, used, 0.0)
+        far = tl.sum(source * negative[None, :], axis=1)
+        loss += _softplus(far)
+        push = -rate * tl.sigmoid(far)
+        change += push[:, None] * negative[None, :]
+        pushed = tl.sum(push[:, None] * source, axis=0) * tl.load(context_damping + node)
+        tl.atomic_add(negative_at, pushed, used, sem="relaxed")
+    pulled = (pull * tl.load(context_damping + j))[:, None] * source
+    tl.atomic_add(target_at, pulled, used[None, :], sem="relaxed")
+    change *= tl.load(vertex_damping + i)[:, None]
+    tl.atomic_add(source_at, change, used[None, :], sem="relaxed")
+    tl.atomic_add(total_loss, tl.sum(loss), sem="relaxed")
