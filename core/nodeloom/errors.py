@@ -13,6 +13,10 @@ class WeightError(ReadError):
     """A weight is not a number; reading without weights would get past it."""
 
 
+class OnlyNodesError(ReadError):
+    """The files hold nodes but no edges; they may belong to a network that is already open."""
+
+
 class SettingsError(NodeloomError):
     """A setting is unknown, or its value is impossible."""
 

@@ -104,13 +104,13 @@ def _prepare(network: Network, settings: LineSettings, device: Device) -> Traini
     if edges.directed and settings.order != "second":
         notes.append("The first order is defined without direction, and ignores it.")
 
-    half = settings.dim // 2
-    dims = {"first": settings.dim - half, "second": half}
-    if settings.order != "both":
-        dims = {settings.order: settings.dim}
+    first_dim = {"first": settings.dim, "second": 0, "both": (settings.dim + 1) // 2}[
+        settings.order
+    ]
+    dims = {"first": first_dim, "second": settings.dim - first_dim}
     objectives, tables = {}, None
-    for order, dim in dims.items():
-        tied = order == "first"
+    for order in filter(dims.get, dims):
+        dim, tied = dims[order], order == "first"
         if tables is None or edges.directed:
             tables = pair_tables(undirected if tied else arcs, settings.expand_below)
         objectives[f"{order} order"] = Objective(tables, dim, tied, cast(int, settings.negatives))
@@ -118,31 +118,35 @@ def _prepare(network: Network, settings: LineSettings, device: Device) -> Traini
 
     improved = settings.form == "improved"
     smoother = Smoother(undirected, settings.smoothing) if settings.smoothing else None
-    finish = partial(_finish, network.n_nodes, list(dims.values()), smoother, improved)
+    finish = partial(_finish, network.n_nodes, first_dim, smoother, improved)
 
     def snapshot() -> Snapshot:
-        parts = [
-            kernel.vectors(with_context=improved and not objectives[name].tied)
-            for name, kernel in engine.kernels.items()
-        ]
-        return Snapshot(np.hstack(parts), finish)
+        raw = np.empty((n_nodes, settings.dim), np.float32)
+        for name, part in zip(objectives, _orders(raw, first_dim), strict=True):
+            engine.kernels[name].copy_vectors(part, improved and not objectives[name].tied)
+        return Snapshot(raw, finish)
 
     return Training(engine, cast(int, settings.samples), snapshot, tuple(notes))
 
 
+def _orders(vectors: Floats, first_dim: int) -> list[Floats]:
+    """Return views of the columns of each order that was trained."""
+    return [part for part in np.hsplit(vectors, [first_dim]) if part.size]
+
+
 def _finish(
     n_nodes: int,
-    dims: list[int],
+    first_dim: int,
     smoother: Callable[[Floats, int], Floats] | None,
     centre: bool,
     raw: Floats,
     threads: int,
 ) -> Floats:
     """Smooth and centre if asked to, and scale each order to unit length."""
-    vectors = np.ascontiguousarray(smoother(raw, threads)[:n_nodes]) if smoother else raw[:n_nodes].copy()
+    vectors = np.ascontiguousarray((smoother(raw, threads) if smoother else raw.copy())[:n_nodes])
     if centre and n_nodes > 1:
         vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
-    for part in np.split(vectors, np.cumsum(dims)[:-1], axis=1):
+    for part in _orders(vectors, first_dim):
         lengths = np.sqrt(np.einsum("ij,ij->i", part, part))
         part /= np.where(lengths > 0, lengths, np.float32(1))[:, None]
     return vectors

@@ -53,8 +53,8 @@ class Kernel(Protocol):
         """
         ...
 
-    def vectors(self, with_context: bool) -> Floats:
-        """Return the vertex vectors, or vertex plus context. They may be a view of live memory."""
+    def copy_vectors(self, out: Floats, with_context: bool) -> None:
+        """Write the vertex vectors, or vertex plus context, to `out`."""
         ...
 
 

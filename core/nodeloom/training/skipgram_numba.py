@@ -67,9 +67,9 @@ class NumbaKernel:
 
         return take_batches
 
-    def vectors(self, with_context: bool) -> Floats:
-        vectors = self._vertex + self._context if with_context else self._vertex
-        return vectors[:, : self._objective.dim]
+    def copy_vectors(self, out: Floats, with_context: bool) -> None:
+        dim = self._objective.dim
+        np.add(self._vertex[:, :dim], self._context[:, :dim] if with_context else 0, out=out)
 
 
 @njit(cache=True, nogil=True, _nrt=False)

@@ -94,9 +94,9 @@ def agrees(other: Update, dim: int, n_negatives: int, device: str) -> bool:
 class TorchKernel:
     """See `nodeloom.training.skipgram.Kernel`.
 
-    A batch holds a pair for every two nodes, so that an ordinary node moves a few times between looks
-    at its gradient. A hub would move thousands of times on one stale gradient and overshoot, so a
-    row that expects more than `_MOST_VISITS` visits in a batch has its changes scaled down to that.
+    A batch holds a pair for every two nodes, so an ordinary node moves a few times between looks at
+    its gradient. A hub would move thousands of times on one stale gradient and overshoot, so a row
+    that expects more than `_MOST_VISITS` visits in a batch has its changes scaled down to that.
     """
 
     def __init__(self, objective: Objective, seed: int, device: str) -> None:
@@ -132,9 +132,9 @@ class TorchKernel:
 
         return take_batches
 
-    def vectors(self, with_context: bool) -> Floats:
+    def copy_vectors(self, out: Floats, with_context: bool) -> None:
         vertex = self._vertex.vectors
-        return (vertex + self._context.vectors if with_context else vertex).cpu().numpy()
+        torch.from_numpy(out).copy_(vertex + self._context.vectors if with_context else vertex)
 
     def _draw_batches(self) -> Iterator[Batch]:
         """Draw many batches at a time, since a small draw costs as many launches as a large one."""

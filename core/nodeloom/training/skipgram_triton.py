@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 MOST_DIM = 512
 
 
-def fused_update(vertex: "Rows", context: "Rows", batch: "Batch", rate: float, loss: Tensor) -> None:
+def fused_update(
+    vertex: "Rows", context: "Rows", batch: "Batch", rate: float, loss: Tensor
+) -> None:
     """Do what `nodeloom.training.skipgram_torch.update` does, with one program for each group."""
     n_groups, n_negatives = batch.negatives.shape
     dim = vertex.vectors.shape[1]

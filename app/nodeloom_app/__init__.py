@@ -1,0 +1,1 @@
+"""Nodeloom's two front ends: the command line and the window."""

@@ -1,0 +1,71 @@
+"""`nodeloom [FILE...]`: the checks that must come before Qt, and then the window."""
+
+import ctypes
+import os
+import sys
+from argparse import Namespace
+from importlib import import_module
+
+from nodeloom.errors import NodeloomError
+from nodeloom_app.cli.reading import read_options
+
+# Each library that Qt loads on Linux, with its package on Debian and Ubuntu.
+_LIBRARIES = {
+    "libEGL.so.1": "libegl1",
+    "libGL.so.1": "libgl1",
+    "libdbus-1.so.3": "libdbus-1-3",
+    "libfontconfig.so.1": "libfontconfig1",
+    "libglib-2.0.so.0": "libglib2.0-0",
+    "libxkbcommon.so.0": "libxkbcommon0",
+}
+_X11_LIBRARIES = {
+    "libxcb-cursor.so.0": "libxcb-cursor0",
+    "libxcb-icccm.so.4": "libxcb-icccm4",
+    "libxcb-keysyms.so.1": "libxcb-keysyms1",
+    "libxcb-shape.so.0": "libxcb-shape0",
+    "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
+}
+
+
+def run(args: Namespace) -> None:
+    if args.version:
+        print(f"nodeloom {import_module('importlib.metadata').version('nodeloom')}")
+        return
+    if args.labels and not args.files:
+        raise NodeloomError("--labels needs a network to label. Name an edge list too.")
+    if sys.platform == "linux":
+        _check_desktop()
+    if sys.platform == "win32" and import_module("nodeloom.training.devices").gpu_driver_present():
+        # On Windows, torch can fail to load after Qt.
+        import_module("torch")
+
+    from nodeloom_app.launch import launch
+    from nodeloom_app.state.loader import Source
+
+    launch(Source(tuple(args.files), args.labels, read_options(args)) if args.files else None)
+
+
+def missing_packages(x11: bool = True) -> list[str]:
+    """Return the Debian packages of the libraries that Qt needs and cannot load."""
+    missing = []
+    for library, package in (_LIBRARIES | _X11_LIBRARIES if x11 else _LIBRARIES).items():
+        try:
+            ctypes.CDLL(library)
+        except OSError:
+            missing.append(package)
+    return missing
+
+
+def _check_desktop() -> None:
+    """Name what is missing, where Qt would abort."""
+    platform = os.environ.get("QT_QPA_PLATFORM")
+    wayland = os.environ.get("WAYLAND_DISPLAY")
+    if not (platform or wayland or os.environ.get("DISPLAY")):
+        raise NodeloomError(
+            "There is no display to open the window on. `nodeloom train` needs none: see --help."
+        )
+    if missing := missing_packages(x11=platform == "xcb" or not (platform or wayland)):
+        raise NodeloomError(
+            "The window needs system libraries that are missing. On Debian or Ubuntu, run: "
+            f"sudo apt-get install {' '.join(missing)}"
+        )

@@ -1,0 +1,42 @@
+"""Starting and ending the Qt application."""
+
+import os
+import signal
+import sys
+
+from pyqtgraph.util.garbage_collector import GarbageCollector
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+from nodeloom_app.state.loader import Source
+from nodeloom_app.views.window import Window
+from nodeloom_app.workers.job import wait_for_jobs
+
+
+def launch(source: Source | None) -> None:
+    """Show the window, open `source` in it, and end the process when the window closes."""
+    app, window = start()
+    if source:
+        window.session.open(source)
+    signal.signal(signal.SIGINT, lambda *_: window.close())
+    app.exec()
+    # An export gets the time to remove its draft. Other work only reads, and may be cut off: a long
+    # call into numpy or polars cannot be interrupted, and unloading the libraries takes a while.
+    wait_for_jobs(window.session.exporter, 30)
+    sys.stderr.flush()
+    os._exit(0)
+
+
+def start() -> tuple[QApplication, Window]:
+    """Set the process up for a window that stays responsive, and show one."""
+    # A paint takes the GIL back many times, and each time waits this long for a busy worker.
+    sys.setswitchinterval(0.0002)
+    app = QApplication(["nodeloom"])
+    app.setApplicationName("Nodeloom")
+    app.setOrganizationName("Nodeloom")
+    window = Window()
+    # Collecting on a worker could destroy widgets there, so a timer collects on this thread.
+    window.collector = GarbageCollector(interval=1.0)  # type: ignore[attr-defined]
+    window.show()
+    QTimer.singleShot(50, window.session.warm_up)
+    return app, window

@@ -1,0 +1,1 @@
+"""What is open, and the controllers that change it. No widgets."""

@@ -1,0 +1,190 @@
+"""Turning snapshots into map frames, and playing them at a pace that can be watched."""
+
+import logging
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from nodeloom.projection.frames import Frame, Umap, project
+from nodeloom.projection.umap_layout import LEAST_POINTS, umap_layout
+from nodeloom.training.devices import usable_cores
+from nodeloom_app.state.notice import error_notice
+from nodeloom_app.workers.helper import Helper, HelperError
+from nodeloom_app.workers.job import Job, Work
+from nodeloom_app.workers.training import Shot
+from nodeloom_app.workers.warm_up import load_umap
+
+FRAME_SECONDS = 0.42
+_PCA_FRAMES = 2
+# While training runs, frames may take this share of the machine.
+_CPU_SHARE = 0.25
+
+
+class UmapState(Enum):
+    LOADING = auto()
+    READY = auto()
+    FAILED = auto()
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A frame, and the point of training that it shows."""
+
+    frame: Frame
+    done: int
+    final: bool
+
+
+class Mapper(QObject):
+    """Training never waits for the map: it sends a shot when `is_idle` is set, and a few more."""
+
+    changed = Signal()
+    noticed = Signal(object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.scene: Scene | None = None
+        self.umap_state = UmapState.LOADING
+        self.is_idle = threading.Event()
+        self._helper: Helper | None = None
+        self._shots: deque[Shot] = deque()
+        self._scenes: deque[Scene] = deque()
+        self._final_shot: Shot | None = None
+        self._kept: tuple[Shot, Scene] | None = None
+        self._job: Job | None = None
+        self._n_frames = 0
+        self._showing = QTimer(self, singleShot=True, interval=int(FRAME_SECONDS * 1000))
+        self._resting = QTimer(self, singleShot=True)
+        for timer in (self._showing, self._resting):
+            timer.timeout.connect(self._advance)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the map shows the end of training, with nothing more on its way."""
+        return bool(
+            self.scene and self.scene.final and not (self._shots or self._job or self._scenes)
+        )
+
+    def start_umap(self) -> None:
+        self._helper = Helper()
+        Job(self, load_umap(self._helper), self._umap_loaded, self._umap_failed)
+
+    def close(self) -> None:
+        self._drop_pending()
+        self._showing.stop()
+        if self._helper:
+            self._helper.close()
+
+    def offer(self, shot: Shot) -> None:
+        """Queue a shot; one of untrained vectors begins a new run."""
+        if shot.done == 0:
+            self._drop_pending()
+            self._n_frames = 0
+        self._final_shot = shot if shot.final else None
+        self._shots.append(shot)
+        self._advance()
+
+    def skip_ahead(self) -> None:
+        """Leave out the replay."""
+        final, self._final_shot = self._final_shot, None
+        self._drop_pending()
+        if final:
+            self.offer(final)
+
+    def go_back(self, shot: Shot | None) -> None:
+        """Show an earlier result as it was, or nothing."""
+        self._drop_pending()
+        self._final_shot, self.scene = shot, None
+        if shot is None:
+            self._kept = None
+        elif self._kept and self._kept[0] is shot:
+            self.scene = self._kept[1]
+        else:
+            self.offer(shot)
+        self.changed.emit()
+
+    def _drop_pending(self) -> None:
+        if self._job:
+            self._job.cancel()
+        self._job = None
+        self._shots.clear()
+        self._scenes.clear()
+        self._resting.stop()
+        self.is_idle.clear()
+
+    def _advance(self) -> None:
+        if self._scenes and not self._showing.isActive():
+            self.scene = self._scenes.popleft()
+            if self.scene.final and self._final_shot:
+                self._kept = self._final_shot, self.scene
+            self._showing.start()
+            self.changed.emit()
+        # Beside training, work one frame ahead and rest between frames; after it, work flat out.
+        training = self._final_shot is None
+        if self._job or (training and (self._scenes or self._resting.isActive())):
+            return
+        if self._shots:
+            self._project(self._shots.popleft(), 1 if training else usable_cores())
+        elif training:
+            self.is_idle.set()
+
+    def _project(self, shot: Shot, threads: int) -> None:
+        umap = None
+        if self._helper and self.umap_state is UmapState.READY:
+            umap = partial(self._helper.call, umap_layout)
+        if self._n_frames < _PCA_FRAMES and not shot.final:
+            umap = None
+        self._n_frames += 1
+        started = time.perf_counter()
+
+        def receive(scene: Scene) -> None:
+            self._job = None
+            self._scenes.append(scene)
+            busy = time.perf_counter() - started
+            self._resting.start(int(1000 * busy * max(0, 1 / (_CPU_SHARE * usable_cores()) - 1)))
+            self._move_on_to_umap()
+            self._advance()
+
+        def fail(error: Exception) -> None:
+            self._job = None
+            if isinstance(error, HelperError):
+                self._shots.appendleft(shot)
+                self._umap_failed(error)
+            else:
+                self.noticed.emit(error_notice(error))
+
+        self._job = Job(self, _scene(shot, self._latest_frame(), umap, threads), receive, fail)
+
+    def _umap_loaded(self, _: None) -> None:
+        self.umap_state = UmapState.READY
+        self._move_on_to_umap()
+        self._advance()
+        self.changed.emit()
+
+    def _umap_failed(self, error: Exception) -> None:
+        logging.getLogger("nodeloom").warning("UMAP is not available: %s", error)
+        self.umap_state = UmapState.FAILED
+        self._advance()
+        self.changed.emit()
+
+    def _move_on_to_umap(self) -> None:
+        """Map a finished run again, if it ended before UMAP was ready."""
+        frame = self._latest_frame()
+        ready = self.umap_state is UmapState.READY and not (self._job or self._shots)
+        wanting = frame and frame.method == "PCA" and len(frame.nodes) >= LEAST_POINTS
+        if ready and wanting and self._final_shot:
+            self._shots.append(self._final_shot)
+
+    def _latest_frame(self) -> Frame | None:
+        latest = self._scenes[-1] if self._scenes else self.scene
+        return latest.frame if latest else None
+
+
+def _scene(shot: Shot, previous: Frame | None, umap: Umap | None, threads: int) -> Work:
+    vectors = shot.snapshot.vectors(threads)
+    yield Scene(project(vectors, previous, umap, shot.final, threads), shot.done, shot.final)

@@ -1,0 +1,24 @@
+"""A message for the user, with the buttons that act on it."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from nodeloom.errors import NodeloomError
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    is_error: bool = False
+    actions: Mapping[str, Callable[[], None]] = field(default_factory=dict)
+
+
+def error_notice(
+    error: Exception, actions: Mapping[str, Callable[[], None]] | None = None
+) -> Notice:
+    """Show our own errors as they are; log any other, and say that it is not the user's doing."""
+    if isinstance(error, NodeloomError):
+        return Notice(str(error), True, actions or {})
+    logging.getLogger("nodeloom").error("Unexpected error", exc_info=error)
+    return Notice(f"Something unexpected went wrong: {error!r}. Your results are unchanged.", True)

@@ -1,0 +1,205 @@
+"""Everything that one window has open, and how its controllers work together."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from nodeloom.errors import NegativeWeightsError, SettingsError
+from nodeloom.models.registry import MODELS
+from nodeloom.network.network import Network
+from nodeloom_app.state.exporter import Exporter
+from nodeloom_app.state.loader import Loader, Opened, Source
+from nodeloom_app.state.mapper import Mapper
+from nodeloom_app.state.notice import Notice, error_notice
+from nodeloom_app.state.trainer import Phase, Trainer
+from nodeloom_app.workers.helper import Helper
+from nodeloom_app.workers.job import Job, cancel_jobs, wait_for_jobs
+from nodeloom_app.workers.warm_up import load_training
+from nodeloom_resources.examples import Example
+
+# Vectors that took longer than this to train are not dropped without asking.
+_WORTH_ASKING_SECONDS = 5
+_NEGATIVE_WEIGHTS = {
+    "Use absolute values": "absolute",
+    "Drop them": "drop",
+    "Unweighted": "unweighted",
+}
+
+
+class Session(QObject):
+    """Views read its attributes, redraw on `changed`, and call its methods."""
+
+    changed = Signal()
+    # A `Notice` to show, or None to take the last one away.
+    noticed = Signal(object)
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.opened: Opened | None = None
+        self.model = next(iter(MODELS.values()))
+        # As typed, and only those that differ from the defaults.
+        self.settings: dict[str, str] = {}
+        self.kernels_ready = threading.Event()
+        self._compiler: Helper | None = None
+
+        self.loader, self.mapper, self.exporter = Loader(self), Mapper(self), Exporter(self)
+        self.trainer = Trainer(self, self.kernels_ready, self.mapper.is_idle)
+        for controller in (self.loader, self.mapper, self.exporter):
+            controller.noticed.connect(self.noticed)
+        for signal in (self.loader.changed, self.trainer.changed, self.exporter.changed):
+            signal.connect(self.changed)
+        self.loader.loaded.connect(self._loaded)
+        self.trainer.shot_taken.connect(self.mapper.offer)
+        self.trainer.given_up.connect(self._training_given_up)
+
+    @property
+    def can_train(self) -> bool:
+        return bool(self.opened) and self.trainer.phase is Phase.IDLE and not self.loader.reading
+
+    @property
+    def can_go_on(self) -> bool:
+        """A run goes on with the settings that it began with, so not while others are typed."""
+        result = self.trainer.result
+        return bool(
+            self.can_train and result and result.can_go_on and result.settings == self.settings
+        )
+
+    @property
+    def can_export(self) -> bool:
+        idle = self.trainer.phase is Phase.IDLE and self.exporter.share is None
+        return idle and self.trainer.result is not None
+
+    def warm_up(self) -> None:
+        """Start the helper processes. Call it once the window is up."""
+        self._compiler = Helper()
+        Job(self, load_training(self._compiler), self._kernels_loaded, self._kernels_failed)
+        self.mapper.start_umap()
+
+    def close(self) -> None:
+        """Cancel all work, without waiting for it."""
+        cancel_jobs(self)
+        self.mapper.close()
+        if self._compiler:
+            self._compiler.close()
+
+    def wait(self, seconds: float) -> bool:
+        """Say whether every thread ended in time."""
+        return wait_for_jobs(self, seconds)
+
+    def open(self, source: Source) -> None:
+        """Open a network. An example trains at once; a lone label table joins the open network."""
+        self.noticed.emit(None)
+        self.loader.read(source, self.opened.source if self.opened else None)
+
+    def open_files(self, paths: Sequence[Path]) -> None:
+        self.open(Source(tuple(paths)))
+
+    def open_example(self, example: Example) -> None:
+        self.open(Source(example))
+
+    def add_labels(self, path: Path) -> None:
+        if self.opened:
+            self.open(replace(self.opened.source, labels=path))
+
+    def set_directed(self, directed: bool) -> None:
+        if self.opened:
+            source = self.opened.source
+            self.open(replace(source, options=replace(source.options, directed=directed)))
+
+    def set_weighted(self, weighted: bool) -> None:
+        if self.opened:
+            source = self.opened.source
+            self.open(replace(source, options=replace(source.options, weighted=weighted)))
+
+    def set_setting(self, name: str, text: str) -> None:
+        """Set one setting as typed; empty text stands for its default."""
+        self.settings = {
+            key: value for key, value in (self.settings | {name: text}).items() if value
+        }
+        self.changed.emit()
+
+    def train(self) -> None:
+        if not (self.opened and self.can_train):
+            return
+        try:
+            self.model.settings.parse(self.settings)
+        except SettingsError as error:
+            self.noticed.emit(error_notice(error))
+            return
+        self.noticed.emit(None)
+        self.trainer.train(self.opened.network, self.model.name, self.settings)
+
+    def go_on(self) -> None:
+        if self.can_go_on:
+            self.noticed.emit(None)
+            self.trainer.go_on()
+
+    def stop(self) -> None:
+        if self.trainer.phase in (Phase.TRAINING, Phase.PAUSED):
+            self.mapper.skip_ahead()
+        self.trainer.stop()
+
+    def export(self, path: Path) -> None:
+        if self.opened and self.trainer.result and self.can_export:
+            self.exporter.export(self.opened.network, self.trainer.result, path)
+
+    def _loaded(self, opened: Opened) -> None:
+        if self.opened and _trains_alike(self.opened.network, opened.network):
+            again = opened.source == self.opened.source
+            self.opened = opened
+            if again and isinstance(opened.source.origin, Example):
+                self.train()
+        elif self.trainer.history and self.trainer.history[-1].seconds > _WORTH_ASKING_SECONDS:
+            text = f"Opening {opened.title} drops the vectors trained so far. Export them first?"
+            self.noticed.emit(
+                Notice(text, actions={"Drop them and open": partial(self._take, opened)})
+            )
+        else:
+            self._take(opened)
+
+    def _take(self, opened: Opened) -> None:
+        self.trainer.clear()
+        self.opened = opened
+        # What negative weights meant in one network says nothing about the next.
+        self.set_setting("negative_weights", "")
+        if isinstance(opened.source.origin, Example):
+            self.train()
+
+    def _training_given_up(self, error: Exception | None) -> None:
+        result = self.trainer.result
+        self.mapper.go_back(result.shot if result else None)
+        if isinstance(error, NegativeWeightsError):
+            actions = {
+                title: partial(self._train_with, way) for title, way in _NEGATIVE_WEIGHTS.items()
+            }
+            self.noticed.emit(error_notice(error, actions))
+        elif error:
+            self.noticed.emit(error_notice(error))
+
+    def _train_with(self, negative_weights: str) -> None:
+        self.set_setting("negative_weights", negative_weights)
+        self.train()
+
+    def _kernels_loaded(self, done: bool) -> None:
+        if done:
+            self.kernels_ready.set()
+            self.changed.emit()
+
+    def _kernels_failed(self, error: Exception) -> None:
+        self.noticed.emit(error_notice(error))
+        self._kernels_loaded(True)
+
+
+def _trains_alike(old: Network, new: Network) -> bool:
+    """Say whether two networks differ at most in labels and attributes, so that a run fits both."""
+    if (old.kind, old.directed) != (new.kind, new.directed):
+        return False
+    arrays = [name for name, value in vars(old.links).items() if isinstance(value, np.ndarray)]
+    return np.array_equal(old.nodes.ids, new.nodes.ids) and all(
+        np.array_equal(getattr(old.links, name), getattr(new.links, name)) for name in arrays
+    )

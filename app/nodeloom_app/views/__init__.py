@@ -1,0 +1,1 @@
+"""Widgets, one panel a module."""

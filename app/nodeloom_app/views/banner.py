@@ -1,0 +1,55 @@
+"""Errors and other notices, in a strip that floats over the page and blocks nothing."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import zip_longest
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QPushButton, QWidget
+
+from nodeloom_app.state.notice import Notice
+from nodeloom_app.views.theme import Theme
+from nodeloom_app.views.widgets import STRETCH, Panel, column, label, push_button, row, set_flag
+
+_MOST_ACTIONS = 3
+
+
+class Banner(Panel):
+    WIDTH = 560
+
+    def __init__(self, parent: QWidget, theme: Theme) -> None:
+        super().__init__("banner", parent)
+        self.hide()
+        self._calls: list[Callable[[], None]] = []
+        self.text = label(wrap=True)
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.buttons = [QPushButton() for _ in range(_MOST_ACTIONS)]
+        for index, button in enumerate(self.buttons):
+            button.clicked.connect(partial(self._act, index))
+        close = push_button("icon", "Dismiss")
+        close.setIcon(theme.icon("close", theme.colour("other")))
+        close.setShortcut("Esc")
+        close.clicked.connect(self.hide)
+        self._layout = row(
+            column(self.text, row(*self.buttons, STRETCH)), column(close, STRETCH), margins=(14, 11)
+        )
+        self._layout.setStretch(0, 1)
+        self.setLayout(self._layout)
+
+    def show_notice(self, notice: Notice | None) -> None:
+        self.setVisible(notice is not None)
+        if notice is None:
+            return
+        self.text.setText(notice.text)
+        set_flag(self, "error", notice.is_error)
+        self._calls = list(notice.actions.values())
+        for button, title in zip_longest(self.buttons, notice.actions):
+            button.setText(title or "")
+            button.setVisible(title is not None)
+        self._layout.activate()
+        self.resize(self.WIDTH, self._layout.totalHeightForWidth(self.WIDTH))
+        self.raise_()
+
+    def _act(self, index: int, _checked: bool = False) -> None:
+        self.hide()
+        self._calls[index]()

@@ -1,0 +1,143 @@
+"""The map, with its legend, caption and hover card in the corners."""
+
+import numpy as np
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QGridLayout
+
+from nodeloom.arrays import Indices
+from nodeloom.network.network import Edges, Network
+from nodeloom.wording import count
+from nodeloom_app.state.mapper import UmapState
+from nodeloom_app.state.session import Session
+from nodeloom_app.state.trainer import Phase
+from nodeloom_app.views.colouring import colour_nodes
+from nodeloom_app.views.commands import Commands
+from nodeloom_app.views.legend import Legend
+from nodeloom_app.views.map_view import MapView
+from nodeloom_app.views.theme import Theme
+from nodeloom_app.views.widgets import (
+    STRETCH,
+    Panel,
+    column,
+    elided,
+    label,
+    row,
+    set_elided,
+)
+
+_MOST_EDGES_DRAWN = 1000
+_UMAP_NOTES = {
+    UmapState.LOADING: "UMAP follows once it has loaded; its first start compiles for a minute",
+    UmapState.FAILED: "UMAP has stopped working; restart Nodeloom to bring it back",
+}
+
+
+class MapPanel(Panel):
+    def __init__(self, session: Session, commands: Commands, theme: Theme) -> None:
+        super().__init__("stage")
+        self._session, self._theme = session, theme
+        self._drawn: tuple[object, ...] = ()
+        self.view, self.legend, self.caption = MapView(), Legend(), label(role="muted")
+        self._hint = label(role="lead")
+        self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._fit = commands.button("fit", "icon")
+
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.addWidget(self.view, 0, 0)
+        corners = column(
+            row(STRETCH, self.legend),
+            STRETCH,
+            row(6, self.caption, STRETCH, self._fit),
+            margins=(14, 12),
+        )
+        grid.addLayout(corners, 0, 0)
+        grid.addWidget(self._hint, 0, 0, Qt.AlignmentFlag.AlignCenter)
+        for overlay in (self.legend, self.caption, self._fit, self._hint):
+            overlay.setParent(self)
+            overlay.raise_()
+
+        self.card = Panel("hover", self)
+        self.card.hide()
+        self.card.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.card_title, self.card_text = label(role="strong"), label(role="muted")
+        self.card.setLayout(column(self.card_title, self.card_text, spacing=2, margins=(11, 8)))
+
+        self.view.hovered.connect(self._show_card)
+        for signal in (session.changed, session.mapper.changed, theme.changed):
+            signal.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        session, scene = self._session, self._session.mapper.scene
+        if session.opened is None:
+            return
+        network = session.opened.network
+        shown = scene.frame.nodes if scene else None
+        drawn = (network, shown, self._theme.name)
+        if len(self._drawn) == 0 or any(
+            a is not b for a, b in zip(drawn, self._drawn, strict=True)
+        ):
+            self._drawn = drawn
+            self._restyle(network, np.empty(0, np.int32) if shown is None else shown)
+        self.view.glide_to(scene.frame.positions if scene else np.empty((0, 2), np.float32))
+
+        self._fit.setVisible(scene is not None)
+        self._hint.setVisible(scene is None)
+        if session.trainer.phase is Phase.IDLE and session.trainer.result is None:
+            self._hint.setText(
+                f"Press Train to watch {count(network.n_nodes, 'node')} find their places"
+            )
+        elif session.kernels_ready.is_set():
+            self._hint.setText("Making the first map…")
+        else:
+            self._hint.setText(
+                "Loading the training kernel…\nIts first start compiles for a few seconds."
+            )
+        self.caption.setText("  ·  ".join(self._caption(network)))
+
+    def _restyle(self, network: Network, shown: Indices) -> None:
+        colouring, palette = colour_nodes(network.nodes), self._theme.class_colours()
+        edges, links = np.empty((0, 2), np.int32), network.links
+        whole = len(shown) == network.n_nodes
+        if whole and isinstance(links, Edges) and network.n_edges <= _MOST_EDGES_DRAWN:
+            edges = np.argsort(shown).astype(np.int32)[np.c_[links.sources, links.targets]]
+        self.view.setBackground(self._theme.colour("canvas"))
+        self.view.points.set_look(
+            colouring.colours[shown], edges, palette, self._theme.colour("text")
+        )
+        self.legend.show_colouring(colouring, palette)
+        self.legend.setVisible(bool(colouring.legend))
+        self.view.covered = self.legend.sizeHint().width() if colouring.legend else 0
+
+    def _caption(self, network: Network) -> list[str]:
+        mapper, trainer = self._session.mapper, self._session.trainer
+        if mapper.scene is None:
+            return []
+        frame = mapper.scene.frame
+        sample = f"{len(frame.nodes):,} of " if len(frame.nodes) < network.n_nodes else ""
+        parts = [frame.method, sample + count(network.n_nodes, "node")]
+        if trainer.phase is Phase.IDLE and trainer.history and not mapper.scene.final:
+            parts.append(f"replaying training: {mapper.scene.done / trainer.history[-1].done:.0%}")
+        if mapper.umap_state in _UMAP_NOTES:
+            parts.append(_UMAP_NOTES[mapper.umap_state])
+        return parts
+
+    def _show_card(self, point: int | None) -> None:
+        opened, scene, mouse = self._session.opened, self._session.mapper.scene, self.view.mouse
+        if point is None or not (opened and scene and mouse is not None):
+            self.card.hide()
+            return
+        nodes, node = opened.network.nodes, scene.frame.nodes[point]
+        facts = {"type": nodes.types.names[nodes.types.codes[node]]} if nodes.types else {}
+        facts |= {name: values[node] for name, values in nodes.attributes.items() if values[node]}
+        lines = [elided(self.card_text, f"{name}: {value}", 320) for name, value in facts.items()]
+        set_elided(self.card_title, nodes.ids[node], 320)
+        self.card_text.setText("\n".join(lines[:8]))
+        self.card_text.setVisible(bool(lines))
+        self.card.adjustSize()
+        corner = mouse + QPoint(16, 16)
+        if corner.x() + self.card.width() > self.width():
+            corner.setX(mouse.x() - 16 - self.card.width())
+        self.card.move(corner.x(), min(corner.y(), self.height() - self.card.height()))
+        self.card.show()
+        self.card.raise_()

@@ -1,0 +1,109 @@
+"""The map's canvas: points that glide from frame to frame, with pan, zoom and hover."""
+
+import time
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPoint, QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import QMouseEvent
+
+from nodeloom.arrays import Floats
+from nodeloom_app.state.mapper import FRAME_SECONDS
+from nodeloom_app.views.points import Points
+
+_HOVER_PIXELS = 12
+
+
+class MapView(pg.GraphicsView):
+    """The view follows the points until the user pans or zooms, and again after `fit`."""
+
+    # The index of the point under the mouse, or None.
+    hovered = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.box = pg.ViewBox(lockAspect=True, enableMenu=False)
+        self.box.disableAutoRange()
+        self.setCentralItem(self.box)
+        self.setAcceptDrops(False)
+        self.points = Points()
+        self.box.addItem(self.points, ignoreBounds=True)
+        self.box.sigRangeChangedManually.connect(self._let_go)
+        self.box.sigResized.connect(self._follow)
+        self.mouse: QPoint | None = None
+        # Pixels at the right that the legend covers.
+        self.covered = 0
+        self._following = True
+        self._from = self._to = self.points.positions
+        self._glide_began = 0.0
+        self._glide = QTimer(self)
+        self._glide.timeout.connect(self._step)
+
+    def glide_to(self, positions: Floats) -> None:
+        """Move the points there; a different number of points appears at once."""
+        if positions is self._to:
+            return
+        alike = positions.shape == self.points.positions.shape
+        self._from, self._to = self.points.positions if alike else positions, positions
+        self._following |= not alike
+        self._glide_began = time.perf_counter()
+        # More points take longer to draw, and that time is taken from training.
+        self._glide.start(int(np.interp(len(positions), (2_000, 10_000, 100_000), (16, 33, 70))))
+        self._step()
+
+    def fit(self) -> None:
+        self._following = True
+        self._follow()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        super().mouseMoveEvent(event)
+        self.mouse = (
+            event.position().toPoint() if event.buttons() == Qt.MouseButton.NoButton else None
+        )
+        self._hover()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.fit()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        super().leaveEvent(event)
+        self.mouse = None
+        self._hover()
+
+    def _step(self) -> None:
+        share = min(1.0, (time.perf_counter() - self._glide_began) / FRAME_SECONDS)
+        if share == 1 or self._from is self._to:
+            self._glide.stop()
+        # Half eased: frames that follow each other flow, and a last one still lands softly.
+        eased = (share + share * share * (3 - 2 * share)) / 2
+        self.points.move_to(self._from + (self._to - self._from) * np.float32(eased))
+        self._follow()
+        self._hover()
+
+    def _let_go(self) -> None:
+        self._following = False
+        self._hover()
+
+    def _follow(self) -> None:
+        if not (self._following and len(self.points.positions)):
+            return
+        x, y = self.points.positions.T
+        bounds = QRectF(x.min(), y.min(), np.ptp(x), np.ptp(y))
+        width, height = max(self.width() - self.covered - 80, 1), max(self.height() - 90, 1)
+        pixel = max(bounds.width() / width, bounds.height() / height) or 0.01
+        view = QRectF(0, 0, self.width() * pixel, self.height() * pixel)
+        view.moveCenter(bounds.center())
+        self.box.setRange(view.translated(self.covered / 2 * pixel, 0), padding=0)
+
+    def _hover(self) -> None:
+        found = None
+        if self.mouse is not None and len(self.points.positions):
+            at = self.box.mapSceneToView(self.mapToScene(self.mouse))
+            x, y = self.points.positions.T
+            distances = np.hypot(x - at.x(), y - at.y())
+            if distances.min() <= _HOVER_PIXELS * self.box.viewPixelSize()[0]:
+                found = int(distances.argmin())
+        if found is not None or self.points.highlighted is not None:
+            self.points.highlighted = found
+            self.points.update()
+            self.hovered.emit(found)

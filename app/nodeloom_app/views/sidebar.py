@@ -1,0 +1,59 @@
+"""The left-hand panel: the network, the model, and the buttons that train and export."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtSvgWidgets import QSvgWidget
+from PySide6.QtWidgets import QScrollArea
+
+from nodeloom_app.state.session import Session
+from nodeloom_app.state.trainer import Phase
+from nodeloom_app.views.commands import Commands
+from nodeloom_app.views.network_panel import NetworkPanel
+from nodeloom_app.views.settings_form import SettingsForm
+from nodeloom_app.views.theme import ICONS
+from nodeloom_app.views.widgets import STRETCH, Panel, column, label, row
+
+
+class Sidebar(Panel):
+    def __init__(self, session: Session, commands: Commands) -> None:
+        super().__init__("sidebar")
+        self._session = session
+        self.setFixedWidth(308)
+        logo = QSvgWidget(str(ICONS / "logo.svg"))
+        logo.setFixedSize(26, 26)
+        tools = commands.button("open", "icon"), commands.button("theme", "icon")
+        top = row(logo, 6, label("Nodeloom", "title"), STRETCH, *tools, spacing=2, margins=(18, 14))
+
+        self.network, self.form = NetworkPanel(session, commands), SettingsForm(session)
+        scrolled = Panel("scrolled")
+        scrolled.setLayout(column(self.network, self.form, STRETCH, spacing=26, margins=(18, 8)))
+        scroll = QScrollArea(widgetResizable=True)
+        scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scroll.setWidget(scrolled)
+
+        self._train = commands.button("train", "primary")
+        self._pause, self._resume = commands.button("pause"), commands.button("resume", "primary")
+        self._stop = commands.button("stop")
+        self._go_on, self._export = (
+            commands.button("longer"),
+            commands.button("export", text="Export…"),
+        )
+        controls = Panel("controls")
+        running = row(self._train, self._pause, self._resume, self._stop)
+        controls.setLayout(column(running, row(self._go_on, self._export), margins=(18, 16)))
+        self.setLayout(column(top, scroll, controls, spacing=0))
+        session.changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        trainer = self._session.trainer
+        phase, result = trainer.phase, trainer.result
+        for button, shown in (
+            (self._train, phase is Phase.IDLE),
+            (self._pause, phase not in (Phase.IDLE, Phase.PAUSED)),
+            (self._resume, phase is Phase.PAUSED),
+            (self._stop, phase is not Phase.IDLE),
+        ):
+            button.setVisible(shown)
+        self._train.setText(" Train again" if result else " Train")
+        stopped = result and result.history[-1].fraction < 1
+        self._go_on.setText(" Continue" if stopped else " Train longer")

@@ -1,0 +1,75 @@
+"""The empty state: a drop target, and examples that train in one click."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtSvgWidgets import QSvgWidget
+from PySide6.QtWidgets import QLabel, QPushButton
+
+from nodeloom_app.state.session import Session
+from nodeloom_app.views.commands import Commands
+from nodeloom_app.views.theme import ICONS
+from nodeloom_app.views.widgets import STRETCH, Panel, column, label, push_button, row
+from nodeloom_resources.examples import EXAMPLES, Example
+
+_WIDTH = 820
+_INVITATION = "Drop a network here"
+
+
+class Welcome(Panel):
+    def __init__(self, session: Session, commands: Commands) -> None:
+        super().__init__("welcome")
+        self._session = session
+        logo, hero = QSvgWidget(str(ICONS / "logo.svg")), QSvgWidget(str(ICONS / "hero.svg"))
+        logo.setFixedSize(42, 42)
+        hero.setFixedSize(440, 130)
+        self._invitation = _centred(label(_INVITATION, "title"))
+
+        target = Panel("target")
+        target.setFixedWidth(_WIDTH)
+        hint = "An edge list as text or CSV, with a table of labels if you have one"
+        target.setLayout(
+            column(
+                row(STRETCH, hero, STRETCH),
+                12,
+                self._invitation,
+                _centred(label(hint, "muted")),
+                8,
+                row(STRETCH, commands.button("open", "primary", "Open files…"), STRETCH),
+                spacing=6,
+                margins=(30, 30),
+            )
+        )
+        page = column(
+            STRETCH,
+            row(STRETCH, logo, label("Nodeloom", "hero"), STRETCH, spacing=12),
+            _centred(
+                label("Turn a network into vectors, and watch them find their places.", "lead")
+            ),
+            14,
+            target,
+            14,
+            label("OR TRAIN AN EXAMPLE", "heading"),
+            row(*map(self._card, EXAMPLES), spacing=12),
+            STRETCH,
+            margins=(0, 16),
+        )
+        self.setLayout(row(STRETCH, page, STRETCH))
+        session.changed.connect(self._refresh)
+
+    def _card(self, example: Example) -> QPushButton:
+        card = push_button("card", example.title)
+        card.setFixedSize((_WIDTH + 12) // len(EXAMPLES) - 12, 108)
+        title, about = label(example.title, "strong"), label(example.about, "muted", wrap=True)
+        size = label(example.size, "accent")
+        card.setLayout(column(title, about, STRETCH, size, spacing=3, margins=(14, 12)))
+        card.clicked.connect(partial(self._session.open_example, example))
+        return card
+
+    def _refresh(self) -> None:
+        self._invitation.setText("Reading…" if self._session.loader.reading else _INVITATION)
+
+
+def _centred(widget: QLabel) -> QLabel:
+    widget.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    return widget

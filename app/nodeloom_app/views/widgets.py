@@ -1,0 +1,106 @@
+"""Small pieces that several panels share."""
+
+from functools import partial
+from html import escape
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPainter, QPixmap
+from PySide6.QtWidgets import QBoxLayout, QFrame, QLabel, QLayout, QPushButton, QWidget
+
+STRETCH = None
+
+
+def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
+    """Make a label that shows its text as text, whatever a user's file put in it."""
+    widget = QLabel(text)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setWordWrap(wrap)
+    widget.setProperty("role", role)
+    return widget
+
+
+class Panel(QFrame):
+    """A frame that the style sheet knows by name."""
+
+    def __init__(self, name: str, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.setObjectName(name)
+
+
+def push_button(role: str, name: str) -> QPushButton:
+    """Make a button. `role` picks its look in the style sheet; screen readers say `name`."""
+    button = QPushButton()
+    button.setProperty("role", role)
+    button.setAccessibleName(name)
+    button.setCursor(Qt.CursorShape.PointingHandCursor)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return button
+
+
+def elided(widget: QLabel, text: str, width: int) -> str:
+    """Return `text` as one line that takes at most `width` pixels in `widget`."""
+    widget.ensurePolished()
+    line = " ".join(text.split())
+    return widget.fontMetrics().elidedText(line, Qt.TextElideMode.ElideMiddle, width)
+
+
+def set_elided(widget: QLabel, text: str, width: int) -> None:
+    """Show `text` cut to `width`, and if that loses any, the whole of it as a tooltip."""
+    widget.setText(elided(widget, text, width))
+    widget.setToolTip(f"<p>{escape(text)}</p>" if widget.text() != text else "")
+
+
+def set_flag(widget: QWidget, name: str, value: bool) -> None:
+    """Set a property that the style sheet selects on."""
+    if widget.property(name) != value:
+        widget.setProperty(name, value)
+        widget.style().polish(widget)
+
+
+def dot(colour: QColor) -> QPixmap:
+    """Draw the swatch of a legend."""
+    pixmap = QPixmap(20, 20)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(colour)
+        painter.drawEllipse(pixmap.rect())
+    pixmap.setDevicePixelRatio(2)
+    return pixmap
+
+
+def _box(
+    direction: QBoxLayout.Direction,
+    *items: QWidget | QLayout | int | None,
+    spacing: int = 8,
+    margins: tuple[int, int] = (0, 0),
+) -> QBoxLayout:
+    """Lay items out in a line. A number is a gap, and `STRETCH` takes the room that is left."""
+    layout = QBoxLayout(direction)
+    layout.setSpacing(spacing)
+    layout.setContentsMargins(*margins, *margins)
+    for item in items:
+        match item:
+            case QWidget():
+                layout.addWidget(item)
+            case QLayout():
+                layout.addLayout(item)
+            case int():
+                layout.addSpacing(item)
+            case None:
+                layout.addStretch(1)
+    return layout
+
+
+row = partial(_box, QBoxLayout.Direction.LeftToRight)
+column = partial(_box, QBoxLayout.Direction.TopToBottom)
+
+
+class Figure(QWidget):
+    """A value above its caption."""
+
+    def __init__(self, caption: str = "") -> None:
+        super().__init__()
+        self.value, self.caption = label(role="figure"), label(caption, "muted")
+        self.setLayout(column(self.value, self.caption, spacing=0))

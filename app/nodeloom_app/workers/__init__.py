@@ -1,0 +1,1 @@
+"""Work that runs off the GUI thread: on QThreads, and in helper processes."""

@@ -1,0 +1,84 @@
+"""Long work is a generator; a `Job` runs it on a QThread and hands each item to the GUI thread."""
+
+import threading
+from collections.abc import Callable, Generator
+from contextlib import closing
+from typing import Any, TypeAlias
+
+from PySide6.QtCore import QDeadlineTimer, QObject, QThread, Signal
+
+Work: TypeAlias = Generator[Any, None, None]
+
+# BLAS and LLVM overflow the default stack of a thread on macOS.
+_STACK_BYTES = 16 << 20
+
+
+class Job(QThread):
+    """Calls `on_item` for each item and `on_error` for an exception, both on the GUI thread.
+
+    Once a job is cancelled it calls neither, so a late reply never reaches newer state.
+    """
+
+    _yielded = Signal(object)
+    _failed = Signal(object)
+
+    def __init__(
+        self,
+        parent: QObject,
+        work: Work,
+        on_item: Callable[[Any], None],
+        on_error: Callable[[Exception], None],
+    ) -> None:
+        super().__init__(parent)
+        self._work, self._on_item, self._on_error = work, on_item, on_error
+        self._cancelled = False
+        self._may_go_on = threading.Event()
+        self._may_go_on.set()
+        self._yielded.connect(self._deliver)
+        self._failed.connect(self._deliver_error)
+        self.finished.connect(self.deleteLater)
+        self.setObjectName(work.__qualname__)  # type: ignore[attr-defined]
+        self.setStackSize(_STACK_BYTES)
+        self.start()
+
+    def pause(self) -> None:
+        self._may_go_on.clear()
+
+    def resume(self) -> None:
+        self._may_go_on.set()
+
+    def cancel(self) -> None:
+        """Close the generator at its next item."""
+        self._cancelled = True
+        self.resume()
+
+    def run(self) -> None:
+        try:
+            with closing(self._work):
+                for item in self._work:
+                    self._yielded.emit(item)
+                    self._may_go_on.wait()
+                    if self._cancelled:
+                        return
+        except Exception as error:
+            self._failed.emit(error)
+
+    def _deliver(self, item: object) -> None:
+        if not self._cancelled:
+            self._on_item(item)
+
+    def _deliver_error(self, error: Exception) -> None:
+        if not self._cancelled:
+            self._on_error(error)
+
+
+def cancel_jobs(owner: QObject) -> None:
+    """Cancel every job under `owner`."""
+    for job in owner.findChildren(Job):
+        job.cancel()
+
+
+def wait_for_jobs(owner: QObject, seconds: float) -> bool:
+    """Say whether every job under `owner` ended in time."""
+    deadline = QDeadlineTimer(int(seconds * 1000))
+    return all(job.wait(deadline) for job in owner.findChildren(Job))

@@ -1,0 +1,63 @@
+"""The work of a training job, and the messages that it sends."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from nodeloom.models.base import Snapshot
+from nodeloom.network.network import Network
+from nodeloom.run import Run
+from nodeloom_app.workers.job import Work
+
+# However short the run, the map gets this many snapshots to replay, if they fit in the budget.
+_REPLAYED = 12
+_REPLAY_BYTES = 256 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """The vectors after `done` units of training. A `final` one is where training ended."""
+
+    snapshot: Snapshot
+    done: int
+    final: bool = False
+
+
+@dataclass(frozen=True)
+class Flags:
+    """What the GUI thread tells a training job as it runs."""
+
+    kernels_ready: threading.Event
+    map_is_idle: threading.Event
+    stop: threading.Event = field(default_factory=threading.Event)
+
+
+def start_run(network: Network, model: str, settings: Mapping[str, str], flags: Flags) -> Work:
+    """Yield the new `Run`, a `Shot` of its starting vectors, and then as `go_on` does."""
+    while not flags.kernels_ready.wait(0.02):
+        yield None
+    run = Run(network, model, **settings)
+    yield run
+    first = Shot(run.snapshot(), 0)
+    size = first.snapshot.raw.nbytes
+    yield first
+    del first
+    yield from go_on(run, size, flags)
+
+
+def go_on(run: Run, snapshot_bytes: int, flags: Flags) -> Work:
+    """Yield each `Progress` with `Shot`s between them, and end with a final one."""
+    n_marks = _REPLAYED if _REPLAYED * snapshot_bytes <= _REPLAY_BYTES else 1
+    start, mark = None, 1
+    for progress in run.train():
+        yield progress
+        if flags.stop.is_set() or run.finished:
+            break
+        start = progress.done if start is None else start
+        # Closer together at first, where the vectors change most.
+        at_mark = progress.done - start >= (mark / n_marks) ** 1.5 * (progress.total - start)
+        mark += at_mark
+        if at_mark or flags.map_is_idle.is_set():
+            flags.map_is_idle.clear()
+            yield Shot(run.snapshot(), progress.done)
+    yield Shot(run.snapshot(), progress.done, final=True)

@@ -1,0 +1,69 @@
+"""UMAP, started from given positions. Its first use compiles for a minute, holding the GIL."""
+
+import warnings
+from functools import cache
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from nodeloom.arrays import Floats, Indices
+
+LEAST_POINTS = 12
+_ROWS_AT_ONCE = 128
+# In UMAP's units, a landmark this far from a point's nearest one lies in another cluster.
+_SAME_CLUSTER = 1.5
+
+
+def umap_layout(
+    points: Floats, start: Floats, n_landmarks: int, n_epochs: int, threads: int
+) -> Floats:
+    """Lay the first `n_landmarks` points out by angle, and place the rest among their nearest."""
+    import numba
+    from umap import UMAP
+
+    lengths = np.linalg.norm(points, axis=1, keepdims=True)
+    directions = points / np.maximum(lengths, 1e-12)
+    landmarks, others = directions[:n_landmarks], directions[n_landmarks:]
+    n_neighbours = min(15, len(landmarks) // 3)
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    with _thread_pools().limit(limits=threads, user_api="blas"), warnings.catch_warnings():
+        # It warns that it cannot transform new points, which it is never asked to.
+        warnings.simplefilter("ignore")
+        positions: Floats = UMAP(
+            n_neighbors=n_neighbours,
+            n_epochs=n_epochs,
+            init=np.ascontiguousarray(start[:n_landmarks]),
+            precomputed_knn=nearest(landmarks, landmarks, n_neighbours),
+            learning_rate=0.5,
+            min_dist=0.35,
+            compatibility_layout=False,
+        ).fit_transform(landmarks)
+        around = positions[nearest(others, landmarks, 3)[0]]
+    close = np.linalg.norm(around - around[:, :1], axis=2, keepdims=True) < _SAME_CLUSTER
+    placed = (around * close).sum(axis=1) / close.sum(axis=1, dtype=np.float32)
+    return np.concatenate([positions, placed])
+
+
+def nearest(queries: Floats, points: Floats, k: int) -> tuple[Indices, Floats]:
+    """Return the `k` nearest `points` of each query, and their distances; all have unit length.
+
+    Queried with the points themselves, each comes first in its own list, as UMAP requires.
+    """
+    indices = np.empty((len(queries), k), np.int32)
+    cosines = np.empty((len(queries), k), np.float32)
+    for start in range(0, len(queries), _ROWS_AT_ONCE):
+        block = queries[start : start + _ROWS_AT_ONCE] @ points.T
+        rows = np.arange(len(block))
+        if queries is points:
+            block[rows, start + rows] = 2
+        # For a small k, passes of argmax over a block in the cache beat a partial sort.
+        for rank in range(k):
+            best = block.argmax(axis=1)
+            indices[start + rows, rank], cosines[start + rows, rank] = best, block[rows, best]
+            block[rows, best] = -2
+    return indices, np.sqrt(np.maximum(2 - 2 * cosines, 0))
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

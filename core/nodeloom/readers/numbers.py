@@ -1,0 +1,55 @@
+"""Weights, as people write numbers."""
+
+import polars as pl
+
+from nodeloom.errors import WeightError
+from nodeloom.readers.table import Table
+from nodeloom.wording import excerpt
+
+MOST_WEIGHT = 1e100
+_COMMA_GROUPS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
+_POINT_GROUPS = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$"
+_OPEN = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+
+
+def read_weights(table: Table, column: int) -> pl.Series:
+    """Return a column as finite numbers; an empty cell counts 1."""
+    written = table.column(column)
+    weights = written.cast(pl.Float64, strict=False)
+    if weights.null_count() > written.null_count():
+        weights = _plain_digits(table, written).cast(pl.Float64, strict=False)
+    bad = written.is_not_null() & ~(weights.abs() <= MOST_WEIGHT).fill_null(False)
+    if bad.any():
+        fault = (
+            "is too large" if abs(weights.filter(bad)[0] or 0) > MOST_WEIGHT else "is not a number"
+        )
+        raise WeightError(
+            f"{table.place(bad)}: the weight {excerpt(written.filter(bad)[0])} {fault}. "
+            "Mend it, or open the file as unweighted."
+        )
+    table.note(written.is_null() & table.column(1).is_not_null(), "without a weight given 1")
+    return weights.fill_null(1.0)
+
+
+def _plain_digits(table: Table, written: pl.Series) -> pl.Series:
+    """Rewrite numbers with a decimal point and no grouping, going by the column as a whole."""
+    text = written.str.replace("−", "-").str.replace_all(r"(\d)[\s'’](\d{3})", "$1$2")
+    is_open = text.str.contains(_OPEN)
+    telling = text.filter(~is_open)
+    comma_groups, point_groups = (
+        telling.str.contains(form) for form in (_COMMA_GROUPS, _POINT_GROUPS)
+    )
+    decimal_comma = (point_groups | (telling.str.contains(r"\d,\d") & ~comma_groups)).any()
+    decimal_point = (comma_groups | (telling.str.contains(r"\d\.\d") & ~point_groups)).any()
+    unsettled = (is_open & text.str.contains(",")).fill_null(False)
+    if decimal_comma == decimal_point and unsettled.any():
+        raise WeightError(
+            f"{table.place(unsettled)}: in the weight {excerpt(written.filter(unsettled)[0])}, the "
+            "comma may mark thousands or decimals. Save the numbers with a decimal point and no "
+            "grouping, or open the file as unweighted."
+        )
+    grouping, form = (
+        (".", _POINT_GROUPS) if decimal_comma and not decimal_point else (",", _COMMA_GROUPS)
+    )
+    ungrouped = text.str.replace_all(grouping, "", literal=True)
+    return ungrouped.zip_with(text.str.contains(form).fill_null(False), text).str.replace(",", ".")
