@@ -18,6 +18,11 @@ def launch(source: Source | None) -> None:
     app, window = start()
     if source:
         window.session.open(source)
+    run_to_exit(app, window)
+
+
+def run_to_exit(app: QApplication, window: Window) -> None:
+    """Run the event loop until the window closes, and then end the process at once."""
     signal.signal(signal.SIGINT, lambda *_: window.close())
     app.exec()
     # An export gets the time to remove its draft. Other work only reads, and may be cut off: a long

@@ -1,5 +1,7 @@
 """Filling numba's disk cache, so that no run has to wait for the compiler."""
 
+import threading
+
 import numpy as np
 
 
@@ -15,10 +17,36 @@ def warm_up_training() -> None:
     run.embedding()
 
 
+def load_compiled_training() -> bool:
+    """Load the CPU kernels from the cache; return False, at once, if one would have to compile."""
+    from numba.core import event
+
+    class NotCachedError(Exception):
+        pass
+
+    class Veto(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            raise NotCachedError
+
+        def on_end(self, _: object) -> None:
+            """Let a compilation that was refused end."""
+
+    try:
+        with event.install_listener("numba:compile", Veto()):
+            warm_up_training()
+    except NotCachedError:
+        return False
+    return True
+
+
 def warm_up_umap() -> None:
     """Compile UMAP, which has different kernels for small, middling and large inputs."""
+    from tqdm import tqdm
+
     from nodeloom.projection.umap_layout import umap_layout
 
+    # UMAP's hidden progress bar would make a semaphore, which leaks if this process is killed.
+    tqdm.set_lock(threading.RLock())
     for n_points in (100, 1100, 4200):
         points = np.random.default_rng(0).random((n_points, 4), np.float32)
         umap_layout(points, points[:, :2], n_landmarks=n_points, n_epochs=22, threads=1)

@@ -34,41 +34,29 @@ def _southern_women() -> Any:
 
 
 def _ten_groups() -> Any:
-    """Generate groups of uneven size, with hubs, local structure and much noise."""
+    """Scatter groups of uneven size in a hidden space; most edges join nodes near each other."""
     import networkx
     import numpy as np
+    from scipy.spatial import KDTree
 
-    n_nodes, n_edges, names = 10_000, 70_000, _TREES.split()
-    rng = np.random.default_rng(7)
+    n_nodes, n_edges, n_near, names = 10_000, 80_000, 80, _TREES.split()
+    rng = np.random.default_rng(11)
     shares = 0.88 ** np.arange(len(names))
     group = np.sort(rng.choice(len(names), n_nodes, p=shares / shares.sum()))
-    sizes = np.bincount(group)
-    firsts = np.cumsum(sizes) - sizes
+    centres = rng.normal(scale=3.2, size=(len(names), 3))
+    spreads = 0.4 + rng.random(centres.shape)
+    places = centres[group] + rng.normal(size=(n_nodes, 3)) * spreads[group]
+    _, near = KDTree(places).query(places, n_near)
+
     activity = rng.lognormal(sigma=0.6, size=n_nodes)
-    sources = np.r_[
-        np.arange(n_nodes), rng.choice(n_nodes, n_edges - n_nodes, p=activity / activity.sum())
-    ]
+    busy = rng.choice(n_nodes, n_edges - n_nodes, p=activity / activity.sum())
+    sources = np.r_[np.arange(n_nodes), busy]
+    nearby = near[sources, rng.integers(1, n_near, size=n_edges)]
+    targets = np.where(rng.random(n_edges) < 0.3, rng.integers(n_nodes, size=n_edges), nearby)
 
-    # Each group is a square town: most links stay within a few streets, and some go anywhere.
-    own = group[sources]
-    side = np.sqrt(sizes).astype(int)[own]
-    row, column = np.divmod(sources - firsts[own], side)
-    row, column = (
-        np.clip(np.rint(axis + rng.normal(scale=side / 6)), 0, side - 1).astype(int)
-        for axis in (row, column)
-    )
-    anywhere = rng.random(n_edges) < 0.3
-    targets = np.where(
-        anywhere, rng.integers(n_nodes, size=n_edges), firsts[own] + row * side + column
-    )
-
-    ids = [f"{names[index]} {node - firsts[index] + 1}" for node, index in enumerate(group)]
     graph = networkx.Graph()
-    graph.add_nodes_from(
-        (id_, {"group": names[index]}) for id_, index in zip(ids, group, strict=True)
-    )
-    pairs = zip(sources.tolist(), targets.tolist(), strict=True)
-    graph.add_edges_from((ids[source], ids[target]) for source, target in pairs if source != target)
+    graph.add_nodes_from((node, {"group": names[index]}) for node, index in enumerate(group))
+    graph.add_edges_from(zip(sources.tolist(), targets.tolist(), strict=True))
     return graph
 
 

@@ -79,7 +79,7 @@ def _add_reading(parser: argparse.ArgumentParser, n_files: str) -> None:
     add("--unweighted", action="store_false", dest="weighted", help="read no weights")
     add("--header", action=argparse.BooleanOptionalAction, help="the first row names the columns")
     for role in ("source", "target", "weight", "label"):
-        add(f"--{role}-column", dest=role, metavar="COLUMN", help=f"the column of each {role}")
+        add(f"--{role}-column", metavar="COLUMN", help=f"the column of each {role}")
 
 
 def _add_training(parser: argparse.ArgumentParser) -> None:

@@ -20,9 +20,7 @@ from nodeloom_app.workers.training import Shot
 from nodeloom_app.workers.warm_up import load_umap
 
 FRAME_SECONDS = 0.42
-_PCA_FRAMES = 2
-# While training runs, frames may take this share of the machine.
-_CPU_SHARE = 0.25
+_PCA_FRAMES = 3
 
 
 class UmapState(Enum):
@@ -51,7 +49,7 @@ class Mapper(QObject):
         self.scene: Scene | None = None
         self.umap_state = UmapState.LOADING
         self.is_idle = threading.Event()
-        self._helper: Helper | None = None
+        self._helper = Helper()
         self._shots: deque[Shot] = deque()
         self._scenes: deque[Scene] = deque()
         self._final_shot: Shot | None = None
@@ -71,14 +69,12 @@ class Mapper(QObject):
         )
 
     def start_umap(self) -> None:
-        self._helper = Helper()
         Job(self, load_umap(self._helper), self._umap_loaded, self._umap_failed)
 
     def close(self) -> None:
         self._drop_pending()
         self._showing.stop()
-        if self._helper:
-            self._helper.close()
+        self._helper.close()
 
     def offer(self, shot: Shot) -> None:
         """Queue a shot; one of untrained vectors begins a new run."""
@@ -134,19 +130,19 @@ class Mapper(QObject):
             self.is_idle.set()
 
     def _project(self, shot: Shot, threads: int) -> None:
-        umap = None
-        if self._helper and self.umap_state is UmapState.READY:
-            umap = partial(self._helper.call, umap_layout)
-        if self._n_frames < _PCA_FRAMES and not shot.final:
-            umap = None
+        wanted = shot.final or self._n_frames >= _PCA_FRAMES
+        ready = self.umap_state is UmapState.READY
+        umap = partial(self._helper.call, umap_layout) if wanted and ready else None
         self._n_frames += 1
         started = time.perf_counter()
 
         def receive(scene: Scene) -> None:
             self._job = None
             self._scenes.append(scene)
-            busy = time.perf_counter() - started
-            self._resting.start(int(1000 * busy * max(0, 1 / (_CPU_SHARE * usable_cores()) - 1)))
+            # A slow frame is followed by a rest, in which training has every core.
+            overtime = time.perf_counter() - started - FRAME_SECONDS
+            if overtime > 0:
+                self._resting.start(int(1000 * overtime))
             self._move_on_to_umap()
             self._advance()
 

@@ -45,7 +45,9 @@ class Session(QObject):
         # As typed, and only those that differ from the defaults.
         self.settings: dict[str, str] = {}
         self.kernels_ready = threading.Event()
-        self._compiler: Helper | None = None
+        # What training would have to wait for, until `kernels_ready` is set.
+        self.waiting_for = "Loading the training kernel"
+        self._compiler = Helper()
 
         self.loader, self.mapper, self.exporter = Loader(self), Mapper(self), Exporter(self)
         self.trainer = Trainer(self, self.kernels_ready, self.mapper.is_idle)
@@ -75,17 +77,14 @@ class Session(QObject):
         return idle and self.trainer.result is not None
 
     def warm_up(self) -> None:
-        """Start the helper processes. Call it once the window is up."""
-        self._compiler = Helper()
-        Job(self, load_training(self._compiler), self._kernels_loaded, self._kernels_failed)
-        self.mapper.start_umap()
+        """Load the kernels, and then UMAP. Call it once the window is up."""
+        Job(self, load_training(self._compiler), self._kernels_loading, self._kernels_failed)
 
     def close(self) -> None:
         """Cancel all work, without waiting for it."""
         cancel_jobs(self)
         self.mapper.close()
-        if self._compiler:
-            self._compiler.close()
+        self._compiler.close()
 
     def wait(self, seconds: float) -> bool:
         """Say whether every thread ended in time."""
@@ -185,14 +184,17 @@ class Session(QObject):
         self.set_setting("negative_weights", negative_weights)
         self.train()
 
-    def _kernels_loaded(self, done: bool) -> None:
-        if done:
+    def _kernels_loading(self, step: str | None) -> None:
+        if step:
+            self.waiting_for = step
+        else:
             self.kernels_ready.set()
-            self.changed.emit()
+            self.mapper.start_umap()
+        self.changed.emit()
 
     def _kernels_failed(self, error: Exception) -> None:
         self.noticed.emit(error_notice(error))
-        self._kernels_loaded(True)
+        self._kernels_loading(None)
 
 
 def _trains_alike(old: Network, new: Network) -> bool:

@@ -38,6 +38,7 @@ class LossPlot(QWidget):
             axis.setStyle(maxTickLevel=0, tickTextOffset=5)
             axis.setTickDensity(1.3)
         axes["left"].setWidth(32)
+        self._plot.getPlotItem().setContentsMargins(0, 6, 10, 0)
         self._cursor = pg.InfiniteLine()
         self._plot.addItem(self._cursor, ignoreBounds=True)
         self._key = QLabel(textFormat=Qt.TextFormat.RichText)

@@ -90,9 +90,7 @@ class MapPanel(Panel):
         elif session.kernels_ready.is_set():
             self._hint.setText("Making the first map…")
         else:
-            self._hint.setText(
-                "Loading the training kernel…\nIts first start compiles for a few seconds."
-            )
+            self._hint.setText(f"{session.waiting_for}…")
         self.caption.setText("  ·  ".join(self._caption(network)))
 
     def _restyle(self, network: Network, shown: Indices) -> None:

@@ -48,7 +48,7 @@ class MapView(pg.GraphicsView):
         self._following |= not alike
         self._glide_began = time.perf_counter()
         # More points take longer to draw, and that time is taken from training.
-        self._glide.start(int(np.interp(len(positions), (2_000, 10_000, 100_000), (16, 33, 70))))
+        self._glide.start(int(np.interp(len(positions), (2_000, 10_000, 100_000), (16, 36, 70))))
         self._step()
 
     def fit(self) -> None:
@@ -94,6 +94,8 @@ class MapView(pg.GraphicsView):
         view = QRectF(0, 0, self.width() * pixel, self.height() * pixel)
         view.moveCenter(bounds.center())
         self.box.setRange(view.translated(self.covered / 2 * pixel, 0), padding=0)
+        # Left to the next paint, this would make the view paint twice.
+        self.box.updateMatrix()
 
     def _hover(self) -> None:
         found = None

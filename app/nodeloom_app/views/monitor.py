@@ -46,7 +46,7 @@ class Monitor(Panel):
         self.setLayout(row(status, self.loss, spacing=34, margins=(22, 14)))
 
         # Progress may come hundreds of times a second; drawing each would slow training down.
-        self._soon = QTimer(self, singleShot=True, interval=100)
+        self._soon = QTimer(self, singleShot=True, interval=200)
         self._soon.timeout.connect(self._refresh)
         session.trainer.progressed.connect(self._refresh_soon)
         session.mapper.changed.connect(self._refresh_soon)
@@ -69,7 +69,7 @@ class Monitor(Panel):
         elif session.kernels_ready.is_set():
             detail = "Building the sampling tables"
         else:
-            detail = "Waiting for the training kernel to compile or load"
+            detail = session.waiting_for
         if session.exporter.share is not None:
             title, share = "Exporting", session.exporter.share
         self.title.setText(title)

@@ -29,7 +29,8 @@ class Points(pg.GraphicsObject):
         self._edges: Indices = np.empty((0, 2), np.int32)
         self._palette: list[QColor] = []
         self._ink = QColor()
-        self._sprites: tuple[int, QPixmap] | None = None
+        self._strip = QPixmap()
+        self._stamped: tuple[int, float] | None = None
         self._fragments = _PrimitiveArray(QPainter.PixmapFragment, 10)
         self._lines = _PrimitiveArray(QLineF, 4)
 
@@ -40,7 +41,7 @@ class Points(pg.GraphicsObject):
         # The greys, at the end of the palette, go underneath.
         self._order = np.argsort(colours < len(palette) - 2, kind="stable").astype(np.int32)
         self._colours, self._edges = colours[self._order], edges
-        self._palette, self._ink, self._sprites = palette, ink, None
+        self._palette, self._ink, self._stamped = palette, ink, None
         self.update()
 
     def move_to(self, positions: Floats) -> None:
@@ -59,50 +60,49 @@ class Points(pg.GraphicsObject):
             return
         to_screen, ratio = painter.transform(), painter.device().devicePixelRatioF()
         painter.resetTransform()
-        scale = np.array([to_screen.m11(), to_screen.m22()])
-        pixels = self.positions * scale + (to_screen.dx(), to_screen.dy())
-        # Frames have unit spread, so `scale` says how many pixels the whole map covers.
-        diameter = np.clip(2.9 * abs(scale[0]) ** 0.5 / len(pixels) ** 0.24, 2.5, 17)
+        x = self.positions[:, 0] * to_screen.m11() + to_screen.dx()
+        y = self.positions[:, 1] * to_screen.m22() + to_screen.dy()
+        # Frames have unit spread, so the scale says how many pixels the whole map covers.
+        diameter = min(max(3.0 * abs(to_screen.m11()) ** 0.5 / len(x) ** 0.24, 2.5), 17)
 
         if len(self._edges):
             self._lines.resize(len(self._edges))
-            self._lines.ndarray()[:] = pixels[self._edges].reshape(-1, 4)
+            self._lines.ndarray()[:] = np.c_[x, y][self._edges].reshape(-1, 4)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QPen(_translucent(self._ink, 0.14), 1))
             painter.drawLines(*self._lines.drawargs())
             painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
 
-        sprites = self._sprites_of(round(2 * diameter * ratio))
-        cell = sprites.height()
-        self._fragments.resize(len(pixels))
+        if self._stamped != (stamp := (round(2 * diameter * ratio), ratio)):
+            self._stamped = stamp
+            self._stamp(*stamp)
         fragments = self._fragments.ndarray()
-        fragments[:, :2] = pixels[self._order]
-        fragments[:, 2] = self._colours * cell
-        fragments[:, 3:] = 0, cell, cell, 1 / ratio, 1 / ratio, 0, 1
-        painter.drawPixmapFragments(*self._fragments.drawargs(), sprites)
+        fragments[:, 0], fragments[:, 1] = x[self._order], y[self._order]
+        painter.drawPixmapFragments(*self._fragments.drawargs(), self._strip)  # type: ignore[call-arg]
 
         if self.highlighted is not None:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QPen(self._ink, 2))
-            painter.drawEllipse(
-                QPointF(*pixels[self.highlighted]), diameter / 2 + 3, diameter / 2 + 3
-            )
+            ring = diameter / 2 + 3
+            painter.drawEllipse(QPointF(x[self.highlighted], y[self.highlighted]), ring, ring)
 
-    def _sprites_of(self, half_pixels: int) -> QPixmap:
-        """Return a strip with a disc of each colour."""
-        if self._sprites is None or self._sprites[0] != half_pixels:
-            radius, cell = half_pixels / 4, math.ceil(half_pixels / 2) + 1
-            strip = QPixmap(cell * len(self._palette), cell)
-            strip.fill(Qt.GlobalColor.transparent)
-            opacity = float(np.interp(math.log10(len(self.positions)), (2, 5), (1, 0.6)))
-            with QPainter(strip) as painter:
-                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                painter.setPen(Qt.PenStyle.NoPen)
-                for index, colour in enumerate(self._palette):
-                    painter.setBrush(_translucent(colour, opacity))
-                    painter.drawEllipse(QPointF((index + 0.5) * cell, cell / 2), radius, radius)
-            self._sprites = half_pixels, strip
-        return self._sprites[1]
+    def _stamp(self, half_pixels: int, ratio: float) -> None:
+        """Draw a strip with a disc of each colour, and tell each point which part of it is its."""
+        radius, cell = half_pixels / 4, math.ceil(half_pixels / 2) + 1
+        self._strip = QPixmap(cell * len(self._palette), cell)
+        self._strip.fill(Qt.GlobalColor.transparent)
+        opacity = float(np.interp(math.log10(len(self.positions)), (2, 5), (1, 0.6)))
+        with QPainter(self._strip) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            for index, colour in enumerate(self._palette):
+                painter.setBrush(_translucent(colour, opacity))
+                painter.drawEllipse(QPointF((index + 0.5) * cell, cell / 2), radius, radius)
+        self._fragments.resize(len(self._colours))
+        # A fragment is x, y, source left, top, width and height, two scales, turn and opacity.
+        fragments = self._fragments.ndarray()
+        fragments[:, 2] = self._colours * cell
+        fragments[:, 3:] = 0, cell, cell, 1 / ratio, 1 / ratio, 0, 1
 
 
 def _translucent(colour: QColor, opacity: float) -> QColor:

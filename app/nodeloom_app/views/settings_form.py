@@ -75,6 +75,9 @@ class SettingsForm(QWidget):
             if isinstance(field, QComboBox):
                 field.setCurrentText(value)
                 continue
+            typed = session.settings.get(setting.name)
+            if typed and typed != field.text().strip():
+                field.setText(typed)
             set_flag(field, "wrong", setting.name in wrong)
             if setting.default is not None:
                 field.setPlaceholderText(str(setting.default))

@@ -16,19 +16,21 @@ class HelperError(Exception):
 
 
 class Helper:
-    """Runs functions in a spawned process, which imports neither Qt nor torch."""
+    """Runs functions in a process that the first call spawns, and that imports no Qt or torch."""
 
     def __init__(self) -> None:
         context = multiprocessing.get_context("spawn")
-        self._pipe, far_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(far_end,), daemon=True)
-        self._process.start()
-        far_end.close()
-        self._turn = threading.Lock()
+        self._pipe, self._far_end = context.Pipe()
+        self._process = context.Process(target=_serve, args=(self._far_end,), daemon=True)
+        self._one_call, self._start_or_end = threading.Lock(), threading.Lock()
 
     def call(self, function: Callable[..., T], *args: object) -> T:
         """Wait for `function(*args)`. Not for the GUI thread."""
-        with self._turn:
+        with self._start_or_end:
+            if not self._far_end.closed:
+                self._process.start()
+                self._far_end.close()
+        with self._one_call:
             try:
                 self._pipe.send((function, args))
                 fault, result = self._pipe.recv()
@@ -40,9 +42,12 @@ class Helper:
         return value
 
     def close(self) -> None:
-        """End the process at once; a call under way raises `HelperError`."""
-        self._process.kill()
-        self._process.join()
+        """End the process at once; calls under way or to come raise `HelperError`."""
+        with self._start_or_end:
+            self._far_end.close()
+            if self._process.is_alive():
+                self._process.kill()
+                self._process.join()
 
 
 def _serve(pipe: "Connection[Any, Any]") -> None:
@@ -51,6 +56,7 @@ def _serve(pipe: "Connection[Any, Any]") -> None:
     with suppress(EOFError, OSError):
         while True:
             function, args = pipe.recv()
+            reply: tuple[str | None, object]
             try:
                 reply = None, function(*args)
             except Exception as error:

@@ -54,8 +54,7 @@ def go_on(run: Run, snapshot_bytes: int, flags: Flags) -> Work:
         if flags.stop.is_set() or run.finished:
             break
         start = progress.done if start is None else start
-        # Closer together at first, where the vectors change most.
-        at_mark = progress.done - start >= (mark / n_marks) ** 1.5 * (progress.total - start)
+        at_mark = progress.done - start >= mark / n_marks * (progress.total - start)
         mark += at_mark
         if at_mark or flags.map_is_idle.is_set():
             flags.map_is_idle.clear()

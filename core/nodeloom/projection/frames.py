@@ -8,13 +8,14 @@ import numpy as np
 
 from nodeloom.arrays import Floats, Indices
 from nodeloom.projection.align import align
+from nodeloom.projection.blas import blas_threads
 from nodeloom.projection.pca import principal_components
 from nodeloom.projection.umap_layout import LEAST_POINTS
 
 MOST_SHOWN = 100_000
 _UMAP_COMPONENTS = 48
 # Landmarks and epochs: few while the vectors still move, many for the map that stays.
-_LIVE = 2_000, 30
+_LIVE = 1_500, 24
 _FINAL = 12_000, 120
 
 Umap: TypeAlias = Callable[[Floats, Floats, int, int, int], Floats]
@@ -43,9 +44,10 @@ def project(
         # Shuffled, so that the first rows make fair landmarks.
         nodes = np.random.default_rng(0).permutation(len(vectors))[:MOST_SHOWN].astype(np.int32)
         last = None
-    if umap is None or len(nodes) < LEAST_POINTS:
-        return Frame(nodes, align(principal_components(vectors[nodes], 2), last), "PCA")
-    points = principal_components(vectors[nodes], _UMAP_COMPONENTS)
+    with blas_threads(threads):
+        if umap is None or len(nodes) < LEAST_POINTS:
+            return Frame(nodes, align(principal_components(vectors[nodes], 2), last), "PCA")
+        points = principal_components(vectors[nodes], _UMAP_COMPONENTS)
     n_landmarks, n_epochs = _FINAL if final else _LIVE
     start = points[:, :2] if last is None else last
     return Frame(nodes, align(umap(points, start, n_landmarks, n_epochs, threads), last), "UMAP")

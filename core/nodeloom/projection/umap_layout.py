@@ -1,12 +1,11 @@
 """UMAP, started from given positions. Its first use compiles for a minute, holding the GIL."""
 
 import warnings
-from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from nodeloom.arrays import Floats, Indices
+from nodeloom.projection.blas import blas_threads
 
 LEAST_POINTS = 12
 _ROWS_AT_ONCE = 128
@@ -26,7 +25,7 @@ def umap_layout(
     landmarks, others = directions[:n_landmarks], directions[n_landmarks:]
     n_neighbours = min(15, len(landmarks) // 3)
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
-    with _thread_pools().limit(limits=threads, user_api="blas"), warnings.catch_warnings():
+    with blas_threads(threads), warnings.catch_warnings():
         # It warns that it cannot transform new points, which it is never asked to.
         warnings.simplefilter("ignore")
         positions: Floats = UMAP(
@@ -35,7 +34,7 @@ def umap_layout(
             init=np.ascontiguousarray(start[:n_landmarks]),
             precomputed_knn=nearest(landmarks, landmarks, n_neighbours),
             learning_rate=0.5,
-            min_dist=0.35,
+            min_dist=0.5,
             compatibility_layout=False,
         ).fit_transform(landmarks)
         around = positions[nearest(others, landmarks, 3)[0]]
@@ -62,8 +61,3 @@ def nearest(queries: Floats, points: Floats, k: int) -> tuple[Indices, Floats]:
             indices[start + rows, rank], cosines[start + rows, rank] = best, block[rows, best]
             block[rows, best] = -2
     return indices, np.sqrt(np.maximum(2 - 2 * cosines, 0))
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()

@@ -107,7 +107,8 @@ def _edges(frame: pl.DataFrame, *ends: Indices, directed: bool | None) -> Edges:
     sources, targets = ends
     rows = np.flatnonzero((sources >= 0) & (targets >= 0))
     back = rows[:0]
-    if directed is None and (directed := frame["one_way"].any()):
+    if directed is None and frame["one_way"].any():
+        directed = True
         # Among directed edges, one that is declared undirected runs both ways.
         both_ways = ~frame["one_way"].fill_null(True).to_numpy()
         back = rows[both_ways[rows] & (sources[rows] != targets[rows])]
@@ -116,7 +117,7 @@ def _edges(frame: pl.DataFrame, *ends: Indices, directed: bool | None) -> Edges:
         np.r_[sources[rows], targets[back]],
         np.r_[targets[rows], sources[back]],
         frame["weight"].to_numpy()[both],
-        directed,
+        bool(directed),
         _categories(frame["relation"].fill_null("").gather(both)) if "relation" in frame else None,
     )
 

@@ -74,10 +74,13 @@ def _choose_columns(table: Table, options: ReadOptions, konect: bool) -> _Column
     def chosen(role: Role, choice: str | None = None) -> int | None:
         return table.find(choice) if choice else column_for(role, table.header)
 
-    source, target = chosen("source", options.source), chosen("target", options.target)
-    if not (options.source or options.target or names_both_ends(table.header)):
+    source, target = (
+        chosen("source", options.source_column),
+        chosen("target", options.target_column),
+    )
+    if not (options.source_column or options.target_column or names_both_ends(table.header)):
         source = target = None
-    weight, relation = chosen("weight", options.weight), chosen("relation")
+    weight, relation = chosen("weight", options.weight_column), chosen("relation")
     types = [
         column for column in (chosen("source_type"), chosen("target_type")) if column is not None
     ]
@@ -97,18 +100,18 @@ def _choose_columns(table: Table, options: ReadOptions, konect: bool) -> _Column
         members = [column for column in ends if column is not None]
         return _Columns(members, [], weight if options.weighted else None, None, None)
     if source is None or target is None:
-        _refuse_other_shapes(table, konect or bool(options.source or options.target))
+        _refuse_other_shapes(table, konect or bool(options.source_column or options.target_column))
         if len(free) < (source is None) + (target is None):
             raise ReadError(f"{table.path.name} has no two columns of nodes. {_CHOOSE}")
         source = free.pop(0) if source is None else source
         target = free.pop(0) if target is None else target
-        if table.header and not (options.source and options.target):
+        if table.header and not (options.source_column and options.target_column):
             names = f"{excerpt(table.name(source))} and {excerpt(table.name(target))}"
             table.notes.append(f"{table.path.name}: {names} are read as the ends of each edge.")
     if source == target:
         raise ReadError(f"{table.path.name}: source and target are one column. Choose two.")
     if not table.header and weight is None and free and free[0] == 2 and options.weighted:
-        weight = _unnamed_weight(table, free, bool(options.source or options.target))
+        weight = _unnamed_weight(table, free, bool(options.source_column or options.target_column))
     if free:
         unused = ", ".join(table.name(column) for column in free[:5]) + (
             ", ..." if free[5:] else ""

@@ -20,7 +20,7 @@ def read_files(paths: Sequence[Path], labels: Path | None, options: ReadOptions)
     node_tables: list[Table] = []
     for index, path in enumerate(paths):
         table = read_table(path, options.header)
-        ends_chosen = index == 0 and (options.source or options.target)
+        ends_chosen = index == 0 and (options.source_column or options.target_column)
         is_nodes = not ends_chosen and is_node_table(table, beside_others=len(paths) > 1)
         (node_tables if is_nodes else edge_tables).append(table)
     if labels:
@@ -31,12 +31,12 @@ def read_files(paths: Sequence[Path], labels: Path | None, options: ReadOptions)
             f"There are nodes but no edges in {names}. Open an edge list too; if this is one, name "
             "its columns source and target."
         )
-    if options.label and not node_tables:
+    if options.label_column and not node_tables:
         raise ReadError("A label column was chosen, but there is no label table. Add one.")
 
     network = assemble(
         [read_edges(table, options) for table in edge_tables],
-        [read_nodes(table, options.label) for table in node_tables],
+        [read_nodes(table, options.label_column) for table in node_tables],
         options.directed,
     )
     notes = [note for table in edge_tables + node_tables for note in table.notes]

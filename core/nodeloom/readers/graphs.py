@@ -20,17 +20,19 @@ from nodeloom.wording import excerpt
 
 def read_graph(graph: Any, labels: Path | None, options: ReadOptions) -> Network:
     """Read any of networkx's graph classes. Nodes keep their order, and ids are `str(node)`."""
-    if (options.kind, options.header, options.source, options.target) != (None,) * 4:
-        raise SettingsError("kind, header, source and target apply to files only. Leave them out.")
+    if (options.kind, options.header, options.source_column, options.target_column) != (None,) * 4:
+        raise SettingsError("kind, header and end columns apply to files only. Leave them out.")
     names = {node: str(node) for node in graph}
     ids = pl.Series(list(names.values()), dtype=pl.String)
     if ids.n_unique() < len(ids):
         name = Counter(names.values()).most_common(1)[0][0]
         raise ReadError(f"Several nodes are written {excerpt(name)} as text. Rename all but one.")
 
-    edges = list(graph.edges(data=options.weight or "weight"))
-    if options.weight and edges and all(weight is None for *_, weight in edges):
-        raise ReadError(f"No edge has the attribute {excerpt(options.weight)}. Name one that does.")
+    edges = list(graph.edges(data=options.weight_column or "weight"))
+    if options.weight_column and edges and all(weight is None for *_, weight in edges):
+        raise ReadError(
+            f"No edge has the attribute {excerpt(options.weight_column)}. Name one that does."
+        )
     frame = pl.DataFrame(
         {
             "end0": [names[source] for source, _, _ in edges],
@@ -47,11 +49,15 @@ def read_graph(graph: Any, labels: Path | None, options: ReadOptions) -> Network
         pl.Series(str(key), [_text(data.get(key)) for data in records], pl.String)
         for key in dict.fromkeys(key for data in records for key in data)
     )
-    if options.label and not labels and options.label not in attributes:
-        raise ReadError(f"No node has the attribute {excerpt(options.label)}. Name one that does.")
-    tables = [NodeRows("the graph", ids, attributes, options.label or label_column(attributes))]
+    if options.label_column and not labels and options.label_column not in attributes:
+        raise ReadError(
+            f"No node has the attribute {excerpt(options.label_column)}. Name one that does."
+        )
+    tables = [
+        NodeRows("the graph", ids, attributes, options.label_column or label_column(attributes))
+    ]
     if labels:
-        tables.append(read_nodes(read_table(labels), options.label))
+        tables.append(read_nodes(read_table(labels), options.label_column))
     network = assemble([EdgeRows(frame)], tables, options.directed, first=ids)
     return replace(network, files=(labels.absolute(),) if labels else ())
 

@@ -13,7 +13,7 @@ class ReadOptions:
     directed: bool | None = None
     weighted: bool = True
     header: bool | None = None
-    source: str | None = None
-    target: str | None = None
-    weight: str | None = None
-    label: str | None = None
+    source_column: str | None = None
+    target_column: str | None = None
+    weight_column: str | None = None
+    label_column: str | None = None

@@ -14,7 +14,7 @@ DRAWS_PER_PAIR = 4
 
 
 @njit(inline="always")
-def _random(counter: int) -> tuple[int, float]:
+def _random(counter: int) -> tuple[np.int64, np.float32]:
     """Hash `counter` with SplitMix64, into 32 random bits and a coin from [0, 1)."""
     bits = np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nodeloom.arrays import Floats, Indices, Offsets
-from nodeloom.samplers.alias import alias_table
+from nodeloom.samplers.alias import AliasTable, alias_table
 
 NOISE_POWER = 0.75
 
@@ -44,13 +44,10 @@ def pair_tables(adjacency: csr_array, expand_below: int) -> PairTables:
     weights = adjacency.data
     n_neighbours = np.diff(offsets)
     expands = (n_neighbours > 0) & (n_neighbours < expand_below)
-    none = np.empty(0, np.float32)
-    equal = weights.min() == weights.max()
-    return PairTables(
-        *alias_table(adjacency.sum(axis=1) * (1 + expands)),
-        offsets,
-        adjacency.indices.astype(np.int32, copy=False),
-        *((none, np.empty(0, np.int32)) if equal else alias_table(weights, offsets)),
-        expands.astype(np.float32) / 2 if expands.any() else none,
-        *alias_table(adjacency.sum(axis=0) ** NOISE_POWER),
-    )
+    none = AliasTable(np.empty(0, np.float32), np.empty(0, np.int32))
+    sources = alias_table(adjacency.sum(axis=1) * (1 + expands))
+    edges = none if weights.min() == weights.max() else alias_table(weights, offsets)
+    noise = alias_table(adjacency.sum(axis=0) ** NOISE_POWER)
+    neighbours = adjacency.indices.astype(np.int32, copy=False)
+    hops_on = expands.astype(np.float32) / 2 if expands.any() else none.keep
+    return PairTables(*sources, offsets, neighbours, *edges, hops_on, *noise)

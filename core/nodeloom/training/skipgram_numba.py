@@ -117,6 +117,11 @@ def _sigmoid(x: np.float32) -> np.float32:
     return one / (one + e)
 
 
+@_inline
+def _softplus(x: float) -> float:
+    return max(x, 0.0) + math.log1p(math.exp(-abs(x)))
+
+
 @_inner
 def update(
     vertex: Floats,
@@ -146,7 +151,7 @@ def update(
                 steps[k, pair] = _dot(vertex, i, context, negative[k])
         if group == 0:
             for score in steps.flat:
-                loss += max(score, 0.0) + math.log1p(math.exp(-abs(score)))
+                loss += _softplus(score)
         for k in range(n_negatives + 1):
             signed_rate = rate if k == n_negatives else -rate
             for pair in range(GROUP):

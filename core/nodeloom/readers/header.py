@@ -1,0 +1,110 @@
+"""Where a table starts below any title, and whether its first row is a header."""
+
+import re
+from statistics import mode
+from typing import TypeAlias
+
+import polars as pl
+
+from nodeloom.readers.cells import Cells, is_number
+from nodeloom.readers.roles import column_for, names_both_ends, sounds_like_header
+
+Row: TypeAlias = list[str | None]
+
+_MOST_TITLE_ROWS = 20
+
+
+class Top:
+    """A file's first rows, and what the rows further down are like."""
+
+    def __init__(self, cells: Cells) -> None:
+        self._cells = cells
+        self._spaced = cells.separator == " "
+        self.rows: list[Row] = cells.rows["cells"].head(10 * _MOST_TITLE_ROWS).to_list()
+        body = self.rows[len(self.rows) // 2 :]
+        self._usual_size = mode(_size(row) for row in reversed(body))
+        self._largest_size = max(map(_size, body))
+        self._numeric = [
+            column
+            for column in range(self._usual_size)
+            if all(_number_at(row, column) for row in body)
+        ]
+
+    def start(self, has_header: bool | None) -> tuple[int, bool]:
+        """Return the index of the table's first row, and whether that row is a header."""
+        candidates = range(min(len(self.rows), _MOST_TITLE_ROWS))
+        if has_header is not False:
+            for index in candidates:
+                if self._names_ends(index):
+                    return index, True
+                if all(_number_at(self.rows[index], column) for column in (0, 1)):
+                    break
+        start = next((index for index in candidates if not self._is_title(index)), 0)
+        return start, self._is_header(start) if has_header is None else has_header
+
+    def header_in_comments(self, width: int) -> Row:
+        """Find a header such as SNAP's `# FromNodeId ToNodeId`."""
+        for comment in self._cells.comments:
+            names: Row = re.split(r"[\s,;|]+", comment.strip("#%/ \t"))
+            if len(names) == width and names_both_ends(names):
+                return names
+        return []
+
+    def _names_ends(self, index: int) -> bool:
+        row = self.rows[index]
+        # Between spaces, a title such as "Links from source to target" has both words too.
+        fits = not self._spaced or _size(row) <= self._largest_size
+        return fits and names_both_ends(row) and self._stands_out(index)
+
+    def _is_title(self, index: int) -> bool:
+        row, following = self.rows[index], self._following(index)
+        if not following or self._recurs(index):
+            return False
+        if _size(row) < min(2, self._usual_size) or (_marked(row) and not _marked(following)):
+            return True
+        if self._spaced and _size(row) > self._largest_size:
+            return not _number_at(row, 2)
+        # A header is followed by the numbers that it names; a title is not.
+        off_size = self._spaced and _size(row) != self._usual_size
+        names_next = not any(_number_at(following, column) for column in self._numeric)
+        no_edge = not any(_number_at(row, column) for column in self._numeric if column < 2)
+        return bool(self._numeric) and no_edge and (names_next or (off_size and 0 in self._numeric))
+
+    def _is_header(self, index: int) -> bool:
+        row, following = self.rows[index], self._following(index)
+        # pandas and R leave the first header cell empty, above the row numbers.
+        if len(row) > 2 and row[0] is None and all(row[1:]) and following and following[0]:
+            return True
+        only_words = not any(_number_at(row, column) for column in range(len(row)))
+        above_numbers = any(column < len(row) and row[column] for column in self._numeric)
+        lone_id = self._usual_size == 1 and column_for("id", row) == 0
+        telling = above_numbers or lone_id or sounds_like_header(row)
+        return only_words and telling and self._stands_out(index)
+
+    def _stands_out(self, index: int) -> bool:
+        """Say whether a row differs from data such as `user1,user2` above `user3,user4`."""
+        return not (self._recurs(index) or sounds_like_header(self._following(index)))
+
+    def _following(self, index: int) -> Row:
+        return next((row for row in self.rows[index:] if row != self.rows[index]), [])
+
+    def _recurs(self, index: int) -> bool:
+        """Say whether one of a row's first two words is a node further down, as no header is."""
+        first, second = (*self.rows[index], None)[:2]
+        names = [cell for cell in (first, second) if cell and not is_number(cell)]
+        below = self._cells.rows["cells"].slice(index + 1, 100_000)
+        ends = [below.list.get(column, null_on_oob=True) for column in (0, 1)]
+        other_rows = ~(ends[0].eq_missing(first) & ends[1].eq_missing(second))
+        return pl.concat([end.filter(other_rows) for end in ends]).is_in(names).any()
+
+
+def _number_at(row: Row, column: int) -> bool:
+    return column < len(row) and is_number(row[column] or "")
+
+
+def _size(row: Row) -> int:
+    return sum(cell is not None for cell in row)
+
+
+def _marked(row: Row) -> bool:
+    return (row[0] or "").startswith(("#", "%"))
