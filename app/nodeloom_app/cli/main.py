@@ -1,6 +1,7 @@
 """The `nodeloom` command: its arguments, and turning errors into messages and exit statuses."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -25,6 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     mistyped = command == "window" and args.files and not args.files[0].exists()
     if mistyped and (close := get_close_matches(words[0], _COMMANDS, 1)):
         parser.error(f"there is no command or file {words[0]}. Did you mean {close[0]}?")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         # Each command imports only what it needs, so that --help and info answer at once.
         import_module(f"nodeloom_app.cli.{command}").run(args)

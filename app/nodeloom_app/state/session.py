@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
@@ -105,15 +106,11 @@ class Session(QObject):
         if self.opened:
             self.open(replace(self.opened.source, labels=path))
 
-    def set_directed(self, directed: bool) -> None:
+    def read_again(self, **options: Any) -> None:
+        """Read the open network with some of its `ReadOptions` changed."""
         if self.opened:
             source = self.opened.source
-            self.open(replace(source, options=replace(source.options, directed=directed)))
-
-    def set_weighted(self, weighted: bool) -> None:
-        if self.opened:
-            source = self.opened.source
-            self.open(replace(source, options=replace(source.options, weighted=weighted)))
+            self.open(replace(source, options=replace(source.options, **options)))
 
     def set_setting(self, name: str, text: str) -> None:
         """Set one setting as typed; empty text stands for its default."""

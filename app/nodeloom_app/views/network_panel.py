@@ -25,8 +25,13 @@ class NetworkPanel(QWidget):
         self.directed, self.weighted = QCheckBox("Directed"), QCheckBox("Weighted")
         self.directed.setToolTip("Read each edge as running from its source to its target")
         self.weighted.setToolTip("Read the file's weights")
-        self.directed.clicked.connect(session.set_directed)
-        self.weighted.clicked.connect(session.set_weighted)
+        self.two_mode = QCheckBox("Two kinds of node")
+        self.two_mode.setToolTip(
+            "Each column is a type, as with users and items: user 1 is not item 1"
+        )
+        self.directed.clicked.connect(lambda on: session.read_again(directed=on))
+        self.weighted.clicked.connect(lambda on: session.read_again(weighted=on))
+        self.two_mode.clicked.connect(lambda on: session.read_again(kind="typed" if on else None))
         self._add_labels = commands.button("labels", "link")
         self.setLayout(
             column(
@@ -34,6 +39,7 @@ class NetworkPanel(QWidget):
                 column(self._title, self._files, spacing=1),
                 row(self.nodes, self.edges, self.classes, STRETCH, spacing=22),
                 row(self.directed, self.weighted, STRETCH, spacing=18),
+                self.two_mode,
                 self._add_labels,
                 self._notes,
                 spacing=10,
@@ -67,6 +73,9 @@ class NetworkPanel(QWidget):
         if not reading:
             self.directed.setChecked(network.directed)
             self.weighted.setChecked(network.weighted)
+            self.two_mode.setChecked(opened.source.options.kind == "typed")
+        open_question = network.kind == "plain" or opened.source.options.kind == "typed"
+        self.two_mode.setVisible(open_question and not isinstance(origin, Example))
         self.directed.setEnabled(network.kind != "hyper" and not isinstance(origin, Example))
         self.weighted.setEnabled(network.weighted or not opened.source.options.weighted)
 

@@ -55,52 +55,62 @@ def assemble(
         raise ReadError("Some of these edge lists give node types and some do not. Give all types.")
     frame = pl.concat([part.frame for part in parts], how="diagonal")
     ends = frame.select(pl.col(r"^end\d+$")).get_columns()
-    keys = (
-        pl.concat(ends if first is None else [first, *ends])
-        .drop_nulls()
-        .unique(maintain_order=True)
-    )
+    known = ends if first is None else [first, *ends]
+    listed = [_keys_of(table, pl.concat(ends)) if typed else table.ids for table in node_tables]
+    keys, numbers = _number(pl.concat([*known, *listed]))
+    columns = np.split(numbers, np.cumsum([len(column) for column in (*known, *listed)])[:-1])
+    numbered = columns[len(known) - len(ends) : len(known)]
+    tables = list(zip(node_tables, columns[len(known) :], strict=True))
 
-    notes: list[str] = []
-    listed = [_keys_of(table, keys) if typed else table.ids for table in node_tables]
-    for table, table_keys in zip(node_tables, listed, strict=True):
-        new = table_keys.filter(~table_keys.is_in(keys.implode())).unique(maintain_order=True)
-        if len(new) and len(new) == table_keys.n_unique():
-            raise ReadError(
-                f"No id in {table.source}, such as {excerpt(table.ids[0])}, names a node of the "
-                "network. Check that the files belong together, and spell their ids alike."
-            )
-        if len(new):
-            notes.append(f"{table.source} adds {count(len(new), 'node')} without edges.")
-            keys = pl.concat([keys, new])
-
-    numbering = pl.Enum(keys)
-    numbered = [_numbers(end, numbering) for end in ends]
     links: Edges | Hyperedges
     if hyper:
-        links, merged = merge_hyperedges(np.column_stack(numbered), frame["weight"].to_numpy())
+        links, notes = merge_hyperedges(np.column_stack(numbered), frame["weight"].to_numpy())
     else:
-        links, merged = merge_edges(_edges(frame, *numbered, directed=directed), len(keys))
+        links, notes = merge_edges(_edges(frame, *numbered, directed=directed), len(keys))
     if n_negative := int((links.weights < 0).sum()):
-        merged.append(f"{count(n_negative, 'negative weight')}: training will ask what that means.")
-    nodes = _nodes(
-        keys,
-        typed,
-        [
-            (table, _numbers(rows, numbering))
-            for table, rows in zip(node_tables, listed, strict=True)
-        ],
-    )
-    return Network(nodes, links, bool((frame["weight"] != 1).any()), (*merged, *notes))
+        notes.append(f"{count(n_negative, 'negative weight')}: training will ask what that means.")
+    n_known = 1 + max(column.max(initial=-1) for column in columns[: len(known)])
+    for table, rows in tables:
+        notes += _added_nodes(table, rows, n_known)
+    notes += _look_alikes(keys)
+    return Network(_nodes(keys, typed, tables), links, (frame["weight"] != 1).any(), tuple(notes))
 
 
-def _numbers(keys: pl.Series, numbering: pl.Enum) -> Indices:
-    return keys.cast(numbering).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+def _number(values: pl.Series) -> tuple[pl.Series, Indices]:
+    """Return the distinct values as they first appear, and each one's number; -1 for a null."""
+    rows = values.to_frame("value").with_row_index()
+    first_seen = rows.select(pl.col("index").first().over("value")).to_series()
+    is_new = (first_seen == rows["index"]) & values.is_not_null()
+    numbers = (is_new.cum_sum().cast(pl.Int32) - 1).gather(first_seen)
+    return values.filter(is_new), np.where(values.is_null(), np.int32(-1), numbers)
 
 
 def _categories(values: pl.Series) -> Categories:
-    names = values.unique(maintain_order=True)
-    return Categories(tuple(names), _numbers(values, pl.Enum(names)))
+    names, codes = _number(values)
+    return Categories(tuple(names), codes)
+
+
+def _added_nodes(table: NodeRows, rows: Indices, n_known: int) -> list[str]:
+    """Note the nodes that only a node table has, or refuse it if it has no others."""
+    added = rows[rows >= n_known]
+    if len(added) == 0:
+        return []
+    if len(added) == len(rows):
+        raise ReadError(
+            f"No id in {table.source}, such as {excerpt(table.ids[0])}, names a node of the "
+            "network. Check that the files belong together, and spell their ids alike."
+        )
+    return [f"{table.source} adds {count(len(np.unique(added)), 'node')} without edges."]
+
+
+def _look_alikes(keys: pl.Series) -> list[str]:
+    """Note ids that may be one node spelt two ways. Only the user knows if `Bob` is `BOB`."""
+    folded = keys.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
+    if folded.n_unique() == len(keys):
+        return []
+    alike = keys.filter(folded == folded.filter(folded.is_duplicated())[0]).str.replace(_JOIN, ":")
+    pair = f"{excerpt(alike[0])} and {excerpt(alike[1])}"
+    return [f"Ids that differ only in spelling, such as {pair}, are different nodes."]
 
 
 def _edges(frame: pl.DataFrame, *ends: Indices, directed: bool | None) -> Edges:
@@ -131,6 +141,7 @@ def _keys_of(table: NodeRows, keys: pl.Series) -> pl.Series:
     for name in table.attributes.columns:
         if name.lower() == "type":
             return typed_keys(table.attributes[name].fill_null(""), table.ids)
+    keys = keys.drop_nulls().unique()
     ids = _split(keys)["id"]
     once = ids.is_unique()
     found = table.ids.replace_strict(ids.filter(once), keys.filter(once), default=None)

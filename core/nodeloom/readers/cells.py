@@ -16,6 +16,7 @@ from nodeloom.readers.text import read_text
 
 MOST_COLUMNS = 10_000
 _SAMPLE = 200
+_PADDING = " \t\n\x00\x1a\u00a0\u200b\u3000\ufeff"
 _NUMBER = r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?"
 # networkx ends each row with a dictionary of attributes.
 _ATTRIBUTES = r"\{('[^\n]*)?\}$"
@@ -45,7 +46,7 @@ def read_cells(path: Path) -> Cells:
     lines = pl.Series("text", [read_text(path)]).str.split("\n").explode().to_frame()
     lines = lines.with_row_index("line", offset=1)
     # Excel's `sep=;` line is as good as a comment: the separator shows in the rows.
-    comment = text.str.contains(r"^\s*([#%]([\s#%!*=-]|$)|//\s)|^\"?sep=.\"?\s*$")
+    comment = text.str.contains(r"^\s*([#%]([\s#%!*=-]|$)|//\s|```)|^\"?sep=.\"?\s*$")
     comments = tuple(lines.head(_SAMPLE).filter(comment)["text"])
     content = lines.filter(~comment & text.str.contains(r"\S"))
     if content.is_empty():
@@ -62,7 +63,7 @@ def read_cells(path: Path) -> Cells:
         rows = pl.concat(_quoted_rows(path, content, separator))
     else:
         rows = content.select("line", cells=text.str.split(separator))
-    cell = pl.element().str.strip_chars()
+    cell = pl.element().str.strip_chars(_PADDING)
     rows = rows.with_columns(pl.col("cells").list.eval(pl.when(cell != "").then(cell)))
     rows = rows.filter(pl.col("cells").list.eval(pl.element().is_not_null()).list.any())
     if rows.is_empty():

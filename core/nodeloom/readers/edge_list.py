@@ -40,7 +40,7 @@ def read_edges(table: Table, options: ReadOptions) -> EdgeRows:
     kind = options.kind or ("typed" if declared == "bip" else None)
     columns = _choose_columns(table, options, declared is not None)
 
-    ends = [table.column(column) for column in columns.ends]
+    ends = _whole_numbers([table.column(column) for column in columns.ends])
     if columns.types and kind != "plain":
         types = [table.column(column) for column in columns.types]
         for end, end_type in zip(ends, types, strict=True):
@@ -48,7 +48,7 @@ def read_edges(table: Table, options: ReadOptions) -> EdgeRows:
                 raise ReadError(f"{table.place(untyped)}: a node has no type. Fill it in.")
         ends = list(map(typed_keys, types, ends))
     elif kind in ("typed", "hyper"):
-        ends = [typed_keys(table.name(column), table.column(column)) for column in columns.ends]
+        ends = list(map(typed_keys, map(table.name, columns.ends), ends))
     frame = pl.DataFrame({f"end{index}": end for index, end in enumerate(ends)})
     n_ends = frame.select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
     table.note(n_ends == 0, "without a node skipped")
@@ -68,6 +68,21 @@ def read_edges(table: Table, options: ReadOptions) -> EdgeRows:
         one_way = pl.lit(declared in ("asym", None))
     typed = kind in ("typed", "hyper") or (bool(columns.types) and kind != "plain")
     return EdgeRows(frame.with_columns(one_way=one_way).filter(n_ends > 0), typed, kind == "hyper")
+
+
+def _whole_numbers(ends: list[pl.Series]) -> list[pl.Series]:
+    """Read `7.0` as `7` where one end has the point, which pandas gives a column with gaps."""
+
+    def all_like(end: pl.Series, form: str) -> bool:
+        return end.head(100).str.contains(form).all() and end.str.contains(form).all()
+
+    pointed = [all_like(end, r"^-?\d+\.0$") for end in ends]
+    if any(pointed) and any(end.count() and all_like(end, r"^-?\d+$") for end in ends):
+        return [
+            end.str.strip_suffix(".0") if cut else end
+            for end, cut in zip(ends, pointed, strict=True)
+        ]
+    return ends
 
 
 def _choose_columns(table: Table, options: ReadOptions, konect: bool) -> _Columns:

@@ -54,7 +54,9 @@ def read_graph(graph: Any, labels: Path | None, options: ReadOptions) -> Network
             f"No node has the attribute {excerpt(options.label_column)}. Name one that does."
         )
     tables = [
-        NodeRows("the graph", ids, attributes, options.label_column or label_column(attributes))
+        NodeRows(
+            "the graph", ids, attributes, options.label_column or label_column(attributes, len(ids))
+        )
     ]
     if labels:
         tables.append(read_nodes(read_table(labels), options.label_column))

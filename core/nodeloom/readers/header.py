@@ -83,7 +83,9 @@ class Top:
 
     def _stands_out(self, index: int) -> bool:
         """Say whether a row differs from data such as `user1,user2` above `user3,user4`."""
-        return not (self._recurs(index) or sounds_like_header(self._following(index)))
+        row, following = self.rows[index], self._following(index)
+        alike = len({re.sub(r"\d", "", str(each[:2])) for each in (row, following)}) == 1
+        return not (alike or sounds_like_header(following) or self._recurs(index))
 
     def _following(self, index: int) -> Row:
         return next((row for row in self.rows[index:] if row != self.rows[index]), [])

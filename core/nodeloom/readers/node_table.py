@@ -17,14 +17,12 @@ def is_node_table(table: Table, beside_others: bool) -> bool:
     """Tell a table of nodes from an edge list, by its header, its file's name or its shape."""
     if names_both_ends(table.header):
         return False
-    has_id = column_for("id", table.header) == 0 or (
-        table.header and "id" in map(str.lower, table.header)
-    )
-    if has_id and column_for("label", table.header) is not None:
+    id_column = column_for("id", table.header)
+    if id_column is not None and column_for("label", table.header) is not None:
         return True
     if not beside_others or re.search(r"edge|link", table.path.stem, re.IGNORECASE):
         return False
-    if has_id or table.width == 1 or re.search(_FILE_NAMES, table.path.stem, re.IGNORECASE):
+    if id_column == 0 or table.width == 1 or re.search(_FILE_NAMES, table.path.stem, re.IGNORECASE):
         return True
     n_rows = len(table.rows)
     return (
@@ -55,21 +53,22 @@ def read_nodes(table: Table, label: str | None) -> NodeRows:
         if list(names.values()).count(name) > 1:
             names[column] = f"{name} {column + 1}"
     attributes = pl.DataFrame({name: table.column(column) for column, name in names.items()})
-    chosen = names.get(table.find(label)) if label else label_column(attributes)
-    return NodeRows(table.path.name, table.column(id_column), attributes, chosen)
+    ids = table.column(id_column)
+    chosen = names.get(table.find(label)) if label else label_column(attributes, ids.n_unique())
+    return NodeRows(table.path.name, ids, attributes, chosen)
 
 
-def label_column(attributes: pl.DataFrame) -> str | None:
+def label_column(attributes: pl.DataFrame, n_nodes: int) -> str | None:
     """Choose the attribute that holds classes: one named so, or else one with few values.
 
     Gephi's `Label` holds a name for each node, which is why a column of repeats comes first.
     """
     names = attributes.columns
     sizes = {name: attributes[name].drop_nulls().n_unique() for name in names}
-    repeating = [name for name in names if 0 < sizes[name] < attributes[name].count()]
+    repeating = [name for name in names if 0 < sizes[name] < min(n_nodes, attributes[name].count())]
     named = [names[column] for column in columns_for("label", names)]
     candidates = [
-        *(name for name in named if name in repeating and sizes[name] * 2 <= len(attributes)),
+        *(name for name in named if name in repeating and sizes[name] * 2 <= n_nodes),
         *(name for name in repeating if 1 < sizes[name] <= _MOST_UNNAMED_CLASSES),
         *(
             name

@@ -33,7 +33,11 @@ def read_weights(table: Table, column: int) -> pl.Series:
 
 def _plain_digits(table: Table, written: pl.Series) -> pl.Series:
     """Rewrite numbers with a decimal point and no grouping, going by the column as a whole."""
-    text = written.str.replace("−", "-").str.replace_all(r"(\d)[\s'’](\d{3})", "$1$2")
+    text = (
+        written.str.normalize("NFKC")
+        .str.replace("−", "-")
+        .str.replace_all(r"(\d)[\s'’](\d{3})", "$1$2")
+    )
     is_open = text.str.contains(_OPEN)
     telling = text.filter(~is_open)
     comma_groups, point_groups = (

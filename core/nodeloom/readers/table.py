@@ -1,5 +1,6 @@
 """Finding the table in a file's cells: past any title, with or without a header."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -74,7 +75,7 @@ def read_table(path: Path, has_header: bool | None = None) -> Table:
         repeats = table.column(0).eq_missing(first) & table.column(1).eq_missing(second)
         table = table.without(repeats, "repeating the header skipped")
         header = [first and first.lstrip("#%"), *header[1:]]
-    table = _without_comments(table, named)
+    table = _without_total(_without_comments(table, named))
 
     n_cells = table.rows["cells"].list.len()
     # R leaves the column of row names out of the header.
@@ -106,6 +107,18 @@ def _without_comments(table: Table, named: bool) -> Table:
     n_cells = table.rows["cells"].list.len()
     fits = n_cells == n_cells.mode().min()
     return table.without(marked & ~(fits & are_names), "starting with # or % skipped as comments")
+
+
+def _without_total(table: Table) -> Table:
+    """Drop a spreadsheet's last row of sums."""
+    last: Row = table.rows["cells"][-1].to_list() if len(table.rows) else []
+    if (
+        len(last) > 2
+        and not last[1]
+        and re.fullmatch(r"(?i)(grand )?(totals?|sum):?", last[0] or "")
+    ):
+        return table.without(table.rows["line"] == table.rows["line"][-1], "of totals skipped")
+    return table
 
 
 def _counts(column: pl.Series) -> bool:

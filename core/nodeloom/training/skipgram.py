@@ -17,7 +17,8 @@ from typing import Protocol
 import numpy as np
 
 from nodeloom.arrays import Floats
-from nodeloom.samplers.pairs import PairTables
+from nodeloom.samplers.alias import chances
+from nodeloom.samplers.pairs import NOISE_POWER, PairTables
 from nodeloom.training.devices import Device
 from nodeloom.training.threads import on_threads
 
@@ -36,6 +37,23 @@ class Objective:
     @property
     def n_nodes(self) -> int:
         return len(self.tables.source_keep)
+
+    def damping(self, n_pairs: int, most_visits: float) -> tuple[Floats, Floats]:
+        """Return the factors that scale each vertex row's changes, and each context row's.
+
+        A kernel applies `n_pairs` on one look at the gradient. A hub, or any node of a tiny
+        network, would move many times on that stale gradient, overshoot and diverge. So a row that
+        expects more than `most_visits` among those pairs has its changes scaled down to that many.
+        """
+        as_source = chances(self.tables.source_keep, self.tables.source_alias)
+        as_negative = chances(self.tables.noise_keep, self.tables.noise_alias)
+        degree = as_negative ** (1 / NOISE_POWER)
+        as_context = degree / degree.sum() + self.negatives * as_negative
+        # A source moves for its target and for each negative.
+        as_source *= 1 + self.negatives
+        visits = [as_source + as_context] * 2 if self.tied else [as_source, as_context]
+        vertex, context = (1 / np.maximum(each * n_pairs / most_visits, 1) for each in visits)
+        return vertex.astype(np.float32), context.astype(np.float32)
 
 
 class Kernel(Protocol):
@@ -96,7 +114,7 @@ def _kernel(objective: Objective, seed: int, device: Device) -> Kernel:
     if device.kind == "cpu":
         from nodeloom.training.skipgram_numba import NumbaKernel
 
-        return NumbaKernel(objective, seed)
+        return NumbaKernel(objective, seed, device.threads)
     from nodeloom.training.skipgram_torch import TorchKernel
 
     return TorchKernel(objective, seed, device.kind)

@@ -23,6 +23,7 @@ from nodeloom.training.simd import (
 from nodeloom.training.skipgram import GROUP, Objective
 
 _BATCH_SIZE = 1024
+_MOST_VISITS = 8
 # NaN and infinity keep their meaning, so that a diverging run is noticed.
 _FAST = {"arcp", "contract", "nsz", "reassoc"}
 # Without `_nrt=False`, handing an array to a helper costs two atomic reference counts.
@@ -35,7 +36,7 @@ class NumbaKernel:
 
     batch_size = _BATCH_SIZE
 
-    def __init__(self, objective: Objective, seed: int) -> None:
+    def __init__(self, objective: Objective, seed: int, threads: int) -> None:
         self._objective, self._seed = objective, seed
         shape = objective.n_nodes, objective.dim
         self._vertex = tiled_zeros(*shape)
@@ -44,6 +45,9 @@ class NumbaKernel:
         self._vertex -= 0.5
         self._vertex /= objective.dim
         self._vertex[:, objective.dim :] = 0
+        # Each thread has a group in flight. Most networks need no damping, and skip its reads.
+        damping = np.stack(objective.damping(GROUP * threads, _MOST_VISITS))
+        self._damping = damping if damping.min() < 1 else np.empty((2, 0), np.float32)
 
     def work(self, ticks: range, rates: Floats) -> Callable[[], float]:
         n_negatives = self._objective.negatives
@@ -55,6 +59,7 @@ class NumbaKernel:
             return _train_batches(
                 self._vertex,
                 self._context,
+                self._damping,
                 self._objective.tables,
                 counters,
                 rates,
@@ -76,6 +81,7 @@ class NumbaKernel:
 def _train_batches(
     vertex: Floats,
     context: Floats,
+    damping: Floats,
     tables: PairTables,
     counters: Offsets,
     rates: Floats,
@@ -95,7 +101,9 @@ def _train_batches(
         draw_pairs(tables, counter, nodes[0], nodes[1], nodes[2])
         counter += DRAWS_PER_PAIR * _BATCH_SIZE
         draw_nodes(tables.noise_keep, tables.noise_alias, counter, negatives)
-        loss += update(vertex, context, nodes[0], nodes[1], negatives, rates[batch], steps, changes)
+        loss += update(
+            vertex, context, damping, nodes[0], nodes[1], negatives, rates[batch], steps, changes
+        )
 
 
 @_inline
@@ -122,10 +130,16 @@ def _softplus(x: float) -> float:
     return max(x, 0.0) + math.log1p(math.exp(-abs(x)))
 
 
+@_inline
+def _factor(damping: Floats, table: int, row: int) -> np.float32:
+    return damping[table, row] if damping.shape[1] else np.float32(1)
+
+
 @_inner
 def update(
     vertex: Floats,
     context: Floats,
+    damping: Floats,
     sources: Indices,
     targets: Indices,
     negatives: Indices,
@@ -135,7 +149,8 @@ def update(
 ) -> float:
     """Apply a batch group by group, and return the mean loss of its first group.
 
-    The rest is scratch space: `steps` has a column for each pair of a group, with a row for each
+    `damping` has a row for the vertex and one for the context vectors, or no columns. The last two
+    arguments are scratch space: `steps` has a column for each pair of a group, with a row for each
     negative and a last one for the target; `changes` has a row for each negative.
     """
     n_negatives, width = len(changes), vertex.shape[1]
@@ -166,20 +181,25 @@ def update(
                     change = fma(splat(steps[k, pair]), load(vertex, source[pair], column), change)
                 store(changes, k, column, change)
         for pair in range(GROUP):
-            i, j, pull = source[pair], target[pair], splat(steps[n_negatives, pair])
+            i, j, pull = source[pair], target[pair], steps[n_negatives, pair]
+            source_factor, target_step = (
+                splat(_factor(damping, 0, i)),
+                pull * _factor(damping, 1, j),
+            )
             ahead = min(pair + GROUP, len(source) - 1)
             next_i, next_j = source[ahead], target[ahead]
             for column in range(0, width, TILE):
                 prefetch(vertex, next_i, column)
                 prefetch(context, next_j, column)
-                old_target = load(context, j, column)
-                store(context, j, column, fma(pull, load(vertex, i, column), old_target))
-                moved = fma(pull, old_target, load(vertex, i, column))
+                old = load(context, j, column)
+                store(context, j, column, fma(splat(target_step), load(vertex, i, column), old))
+                change = fma(splat(pull), old, splat(0.0))
                 for k in range(n_negatives):
-                    moved = fma(splat(steps[k, pair]), load(context, negative[k], column), moved)
-                store(vertex, i, column, moved)
+                    change = fma(splat(steps[k, pair]), load(context, negative[k], column), change)
+                store(vertex, i, column, fma(source_factor, change, load(vertex, i, column)))
         for k in range(n_negatives):
+            factor = splat(_factor(damping, 1, negative[k]))
             for column in range(0, width, TILE):
                 old = load(context, negative[k], column)
-                store(context, negative[k], column, fma(splat(1.0), load(changes, k, column), old))
+                store(context, negative[k], column, fma(factor, load(changes, k, column), old))
     return loss / GROUP

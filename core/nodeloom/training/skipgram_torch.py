@@ -9,10 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from nodeloom.arrays import Floats, Weights
-from nodeloom.samplers.alias import chances
+from nodeloom.arrays import Floats
 from nodeloom.samplers.draw_torch import TorchSampler
-from nodeloom.samplers.pairs import NOISE_POWER
 from nodeloom.training.skipgram import GROUP, Objective
 
 _BATCH_SIZES = 256, 1 << 18
@@ -94,33 +92,25 @@ def agrees(other: Update, dim: int, n_negatives: int, device: str) -> bool:
 class TorchKernel:
     """See `nodeloom.training.skipgram.Kernel`.
 
-    A batch holds a pair for every two nodes, so an ordinary node moves a few times between looks at
-    its gradient. A hub would move thousands of times on one stale gradient and overshoot, so a row
-    that expects more than `_MOST_VISITS` visits in a batch has its changes scaled down to that.
+    A batch holds a pair for every two nodes: enough to fill a GPU on a large network, while an
+    ordinary node still moves only a few times between looks at its gradient.
     """
 
     def __init__(self, objective: Objective, seed: int, device: str) -> None:
-        n_nodes, dim, tables = objective.n_nodes, objective.dim, objective.tables
+        n_nodes, dim = objective.n_nodes, objective.dim
         self.batch_size = int(np.clip(n_nodes // 2 // GROUP * GROUP, *_BATCH_SIZES))
         self._n_negatives = objective.negatives
-        self._sampler = TorchSampler(tables, seed, device)
+        self._sampler = TorchSampler(objective.tables, seed, device)
         self._update = fastest_update(dim, objective.negatives, device)
 
-        def rows(vectors: Tensor, visits_per_pair: Weights) -> Rows:
-            excess = np.maximum(visits_per_pair * self.batch_size / _MOST_VISITS, 1)
-            return Rows(vectors, torch.as_tensor((1 / excess).astype(np.float32), device=device))
-
         generator = torch.Generator(device).manual_seed(seed + 1)
-        start = torch.rand(n_nodes, dim, generator=generator, device=device).sub_(0.5).div_(dim)
-        as_source = chances(tables.source_keep, tables.source_alias)
-        noise = chances(tables.noise_keep, tables.noise_alias)
-        degree = noise ** (1 / NOISE_POWER)
-        as_context = degree / degree.sum() + objective.negatives * noise
-        if objective.tied:
-            self._vertex = self._context = rows(start, as_source + as_context)
-        else:
-            self._vertex = rows(start, as_source)
-            self._context = rows(torch.zeros_like(start), as_context)
+        vertex = torch.rand(n_nodes, dim, generator=generator, device=device).sub_(0.5).div_(dim)
+        context = vertex if objective.tied else torch.zeros_like(vertex)
+        damping = objective.damping(self.batch_size, _MOST_VISITS)
+        self._vertex, self._context = (
+            Rows(vectors, torch.as_tensor(factors, device=device))
+            for vectors, factors in zip((vertex, context), damping, strict=True)
+        )
         self._batches = self._draw_batches()
 
     def work(self, ticks: range, rates: Floats) -> Callable[[], float]:

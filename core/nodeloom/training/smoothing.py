@@ -8,16 +8,16 @@ from nodeloom.arrays import Floats, Indices, Offsets
 from nodeloom.training.simd import TILE, fma, load, prefetch, splat, store, take_next, tiled_zeros
 from nodeloom.training.threads import on_threads
 
-_OWN_SHARE = 0.25
+_OWN_SHARE = 0.3
 _ROWS_AT_ONCE = 256
 _LOOK_AHEAD = 8
 
 
 class Smoother:
-    """Each round, a node keeps a quarter of its vector and takes the rest from its neighbours.
+    """Each round, a node keeps 30% of its vector and takes the rest from its neighbours.
 
     A neighbour counts by the edge's weight over the root of its own weighted degree, because a hub
-    says little about any one of its neighbours. The quarter keeps nodes with the same neighbours
+    says little about any one of its neighbours. Its own share keeps nodes with the same neighbours
     apart, and stops the sides of a two-mode network from trading places. An isolated node keeps its
     whole vector.
     """

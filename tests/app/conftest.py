@@ -1,0 +1,97 @@
+import multiprocessing
+import threading
+
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, QSettings, Qt, QThread, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication, QPushButton
+
+from networks import planted_pairs
+from nodeloom_app.state.trainer import Phase
+from nodeloom_app.views.window import Window
+
+
+class User:
+    """Does to the window what a person would."""
+
+    def __init__(self, qtbot, window):
+        self.qtbot, self.window, self.session = qtbot, window, window.session
+
+    def wait(self, condition, seconds=60):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=seconds * 1000)
+
+    def drop(self, *paths):
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(path) for path in paths])
+        actions = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
+        for kind in (QDragEnterEvent, QDropEvent):
+            held = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ShiftModifier
+            event = kind(QPointF(600, 300), actions, data, *held)
+            # Sent to the native window, from which Qt finds the widget that takes it.
+            QApplication.sendEvent(self.window.windowHandle(), event)
+            assert event.isAccepted()
+            assert event.dropAction() == Qt.DropAction.CopyAction
+        self.wait(lambda: not self.session.loader.reading)
+
+    def button(self, name):
+        buttons = [each for each in self.window.findChildren(QPushButton) if each.isVisible()]
+        (button,) = [
+            each for each in buttons if name in (each.text().strip(), each.accessibleName())
+        ]
+        return button
+
+    def click(self, name):
+        assert self.button(name).isEnabled()
+        self.qtbot.mouseClick(self.button(name), Qt.MouseButton.LeftButton)
+
+    def type(self, setting, text):
+        field = self.window.sidebar.form.fields[setting]
+        field.clear()
+        self.qtbot.keyClicks(field, text)
+
+    def train(self, button="Train"):
+        self.click(button)
+        self.wait(lambda: self.session.trainer.phase is Phase.IDLE)
+        return self.session.trainer.result
+
+    def start_long_run(self):
+        self.type("samples", "1e11")
+        self.click("Train")
+        self.wait(lambda: len(self.session.trainer.history) > 2)
+
+    @property
+    def notice(self):
+        return self.window.banner.text.text() if self.window.banner.isVisible() else ""
+
+
+@pytest.fixture
+def user(qtbot, tmp_path):
+    """A user at a new window. The test fails if closing it leaves a thread or a process."""
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path))
+    QApplication.setOrganizationName("Nodeloom tests")
+    threads_before = set(threading.enumerate())
+    window = Window()
+    with qtbot.waitExposed(window):
+        window.show()
+    window.session.warm_up()
+    yield User(qtbot, window)
+
+    window.close()
+    window.session.wait(20)
+    assert [job.objectName() for job in window.findChildren(QThread) if job.isRunning()] == []
+    # Python keeps a stand-in for each QThread that it has seen.
+    new = set(threading.enumerate()) - threads_before
+    assert [thread for thread in new if not isinstance(thread, threading._DummyThread)] == []
+    assert multiprocessing.active_children() == []
+    with qtbot.waitSignal(window.destroyed):
+        window.deleteLater()
+
+
+@pytest.fixture
+def files(write):
+    """An edge list of 300 nodes in three groups, and its labels."""
+    pairs = planted_pairs(300, 3000, n_groups=3)
+    labels = "".join(f"n{node},<b>g{node % 3}</b>\n" for node in range(300))
+    edges = "".join(f"n{source},n{target}\n" for source, target in pairs)
+    return write(f"source,target\n{edges}"), write(f"id,label\n{labels}", "labels.csv")

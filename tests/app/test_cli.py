@@ -1,0 +1,100 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from nodeloom_app.cli import window
+from nodeloom_app.cli.main import main
+
+
+@pytest.fixture
+def nodeloom(capsys, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write("source,target,weight\na,b,2\nb,a,1\nb,c,1\n")
+    write("id,label\na,x\nb,x\nc,y\n", "labels.csv")
+
+    def run(line):
+        return main(line.split()), *capsys.readouterr()
+
+    return run
+
+
+def test_info(nodeloom):
+    assert json.loads(nodeloom("info edges.csv --json labels.csv")[1]) == {
+        "kind": "plain",
+        "nodes": 3,
+        "edges": 2,
+        "directed": False,
+        "weighted": True,
+        "total_weight": 3,
+        "node_types": {},
+        "relations": {},
+        "labels": {"x": 2, "y": 1},
+        "notes": ["1 pair listed both ways: each is one edge."],
+    }
+    words = nodeloom("info edges.csv --directed --unweighted")[1].split()
+    assert " ".join(words) == "kind plain nodes 3 edges 3 directed yes weighted no total weight 3"
+
+
+def test_models(nodeloom):
+    (line,) = json.loads(nodeloom("models --json")[1])["models"]
+    assert (line["name"], line["takes"]) == ("line", "plain")
+    assert line["settings"][0]["choices"] == ["both", "first", "second"]
+    assert "order=both" in nodeloom("models")[1]
+
+
+def test_train(nodeloom, tmp_path):
+    (tmp_path / "v.csv").write_text("old")
+    status, out, err = nodeloom(
+        "train edges.csv --labels labels.csv --model LINE --dim 3 --seed 4 --threads 1 --device cpu"
+        " --set order=second --set samples=2048 --out v.csv --out v.txt --json"
+    )
+    report = json.loads(out)
+    assert (status, report["samples"], report["device"]) == (0, 2048, "cpu")
+    assert list(report["losses"]) == ["second order"]
+    assert report["settings"]["seed"] == 4
+    assert {"read", "train"} <= set(report["seconds"])
+    assert "100%" in err
+    assert (tmp_path / "v.csv").read_text().startswith("id,v0,v1,v2,label\na,")
+    assert (tmp_path / "v.txt").read_text().startswith("3 3\na ")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("nothing.csv", 1, "nothing.csv cannot be opened"),
+        ("edges.csv --model lime", 2, "Choose from: line"),
+        ("edges.csv --dim 0", 2, "dim cannot be"),
+        ("edges.csv --set order", 2, "KEY=VALUE"),
+        ("edges.csv --dim 4 --set dim=8", 2, "both 4 and 8"),
+        ("edges.csv --set learning_rate=99", 1, "diverged"),
+        ("edges.csv labels.csv --out labels.csv", 1, "own files"),
+    ],
+)
+def test_bad_input_gives_a_message_and_writes_nothing(
+    nodeloom, tmp_path, arguments, status, message
+):
+    found, out, err = nodeloom(f"train {arguments} --out v.csv")
+    assert (found, out) == (status, "")
+    assert message in err
+    assert not (tmp_path / "v.csv").exists()
+
+
+def test_training_on_the_cpu_imports_neither_qt_nor_torch(write, tmp_path):
+    script = (
+        "import sys; from nodeloom_app.cli.main import main\n"
+        "assert main(['train', sys.argv[1], '--device', 'cpu', '--out', sys.argv[2]]) == 0\n"
+        "assert not {'PySide6', 'torch', 'umap'} & set(sys.modules)"
+    )
+    assert subprocess.call([sys.executable, "-c", script, write("a,b\n"), tmp_path / "v.txt"]) == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a desktop")
+def test_a_missing_display_or_library_is_named(nodeloom, monkeypatch):
+    for name in ("QT_QPA_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    assert "no display" in nodeloom("edges.csv")[2]
+    monkeypatch.setenv("DISPLAY", ":0")
+    monkeypatch.setitem(window._X11_LIBRARIES, "libnothing.so.0", "libnothing0")
+    assert "libnothing0" in nodeloom("edges.csv")[2]

@@ -1,0 +1,178 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QLineEdit
+
+from nodeloom_app.state import session as session_module
+from nodeloom_app.state.trainer import Phase
+from nodeloom_resources.examples import EXAMPLES
+
+
+def choose_file(user, path):
+    (dialog,) = [each for each in user.window.findChildren(QFileDialog) if each.isVisible()]
+    dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+    dialog.accept()
+
+
+def test_drop_train_and_export(user, files, tmp_path):
+    window = user.window
+    assert window.welcome.isVisible()
+    user.drop(*files)
+    panel = window.sidebar.network
+    assert (panel.nodes.value.text(), panel.classes.value.text()) == ("300", "3")
+    assert not user.button("Export…").isEnabled()
+
+    result = user.train()
+    assert window.monitor.title.text() == "Finished"
+    assert result.run.device.title in window.monitor.detail.text()
+    assert list(window.monitor.loss.curves) == ["first order", "second order"]
+
+    user.click("Export…")
+    choose_file(user, tmp_path / "vectors")
+    user.wait(lambda: "Exported 300 vectors" in user.notice)
+    written = np.loadtxt(
+        tmp_path / "vectors.csv", "f", delimiter=",", skiprows=1, usecols=range(1, 129)
+    )
+    np.testing.assert_array_equal(written, result.run.embedding().vectors)
+
+
+def test_the_shortcuts_open_and_train(user, files):
+    with user.qtbot.waitActive(user.window):
+        user.window.activateWindow()
+    user.qtbot.keyClick(user.window, Qt.Key.Key_O, Qt.KeyboardModifier.ControlModifier)
+    choose_file(user, files[0])
+    user.wait(lambda: user.session.opened)
+    with user.qtbot.waitActive(user.window):
+        user.window.activateWindow()
+    user.qtbot.keyClick(user.window, Qt.Key.Key_R, Qt.KeyboardModifier.ControlModifier)
+    user.wait(lambda: user.session.trainer.result)
+    assert user.session.trainer.result.run.finished
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.title)
+def test_an_example_trains_in_one_click(user, example):
+    user.click(example.title)
+    user.wait(lambda: user.session.trainer.result)
+    assert example.size == f"{user.session.opened.network.n_nodes:,} nodes"
+
+
+def test_pause_resume_stop_and_continue(user, files):
+    trainer = user.session.trainer
+    user.drop(*files)
+    user.start_long_run()
+    user.click("Pause")
+    user.qtbot.wait(500)
+    paused_at = len(trainer.history)
+    user.qtbot.wait(300)
+    assert len(trainer.history) == paused_at
+    user.click("Resume")
+    user.wait(lambda: len(trainer.history) > paused_at)
+
+    user.click("Pause")
+    stopped = user.train("Stop")
+    assert user.window.monitor.title.text() == "Stopped"
+    assert user.button("Export…").isEnabled()
+    assert np.isfinite(stopped.shot.snapshot.vectors(1)).all()
+    user.click("Continue")
+    user.wait(lambda: trainer.history[-1].done > stopped.shot.done)
+    assert trainer.history[-1].total == stopped.history[-1].total
+
+
+def test_a_finished_run_trains_longer_with_the_settings_it_began_with(user, files):
+    user.drop(*files)
+    first = user.train()
+    user.type("dim", "16")
+    assert not user.button("Train longer").isEnabled()
+    user.type("dim", "128")
+    assert user.train("Train longer").shot.done == 2 * first.shot.done
+
+
+def test_labels_dropped_later_recolour_the_result(user, files):
+    user.drop(files[0])
+    result = user.train()
+    user.drop(files[1])
+    assert user.session.trainer.result is result
+    assert user.window.map.legend.isVisible()
+
+
+def test_the_boxes_read_the_file_again(user, write):
+    user.drop(write("1,2,5\n2,1,1\n"))
+    panel = user.window.sidebar.network
+    for box, expected in (
+        (panel.directed, (2, 2, 6)),
+        (panel.weighted, (2, 2, 2)),
+        (panel.two_mode, (4, 2, 2)),
+    ):
+        box.click()
+        user.wait(lambda: not user.session.loader.reading)
+        network = user.session.opened.network
+        assert (network.n_nodes, network.n_edges, network.links.weights.sum()) == expected
+
+
+def test_bad_input_leaves_the_network_and_the_result_as_they_were(user, files, write):
+    session = user.session
+    user.drop(*files)
+    opened, result = session.opened, user.train()
+    vectors = result.shot.snapshot.vectors(1)
+
+    user.drop(write("a,b,1\nb,c,heavy\n", "bad.csv"))
+    assert 'bad.csv, line 2: the weight "heavy"' in user.notice
+    user.type("dim", "-3")
+    user.train()
+    assert "dim cannot be" in user.notice
+    user.type("dim", "8")
+    user.type("learning_rate", "80")
+    user.train()
+    assert "Lower the learning rate" in user.notice
+    session.export(files[0])
+    user.wait(lambda: "own files" in user.notice)
+
+    assert session.opened is opened
+    assert session.trainer.result is result
+    assert tuple(session.trainer.history) == result.history
+    np.testing.assert_array_equal(result.shot.snapshot.vectors(1), vectors)
+    user.wait(lambda: session.mapper.is_settled)
+    assert session.mapper.scene.done == result.shot.done
+
+
+def test_errors_offer_their_cures(user, write):
+    user.drop(write("a,b,1\nb,c,heavy\n"))
+    user.click("Open unweighted")
+    user.wait(lambda: user.session.opened)
+    user.drop(write("a,b,1\nb,c,-2\n"))
+    assert user.train() is None
+    assert user.train("Use absolute values").run.settings.negative_weights == "absolute"
+
+
+def test_a_long_run_is_not_dropped_without_a_question(user, files, write, monkeypatch):
+    monkeypatch.setattr(session_module, "_WORTH_ASKING_SECONDS", 0)
+    user.drop(*files)
+    user.start_long_run()
+    user.drop(write("a,b\n", "other.csv"))
+    assert user.session.trainer.phase is Phase.TRAINING
+    user.click("Drop them and open")
+    assert (user.session.trainer.phase, user.session.opened.network.n_nodes) == (Phase.IDLE, 2)
+
+
+@pytest.mark.parametrize("phase", [Phase.PREPARING, Phase.TRAINING, Phase.PAUSED])
+def test_closing_ends_all_work(user, files, phase):
+    user.drop(*files)
+    if phase is Phase.PREPARING:
+        user.click("Train")
+    else:
+        user.start_long_run()
+    if phase is Phase.PAUSED:
+        user.click("Pause")
+    assert user.session.trainer.phase is phase
+    user.window.close()
+    assert user.session.wait(20)
+
+
+def test_the_theme_switches_and_is_remembered(user, files):
+    user.drop(*files)
+    theme = user.window.theme
+    before = user.window.map.view.grab().toImage().pixelColor(5, 5)
+    user.click("Switch theme")
+    after = user.window.map.view.grab().toImage().pixelColor(5, 5)
+    assert before != after == theme.colour("canvas")
+    assert type(theme)(user.window).name == theme.name

@@ -1,0 +1,36 @@
+import os
+
+import pytest
+
+from networks import SHARED
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the public data in ../shared is not here")
+    return SHARED
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write text or bytes to a new file, exactly as given."""
+
+    def write(contents, name="edges.csv"):
+        path = tmp_path / name
+        path.write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def torch_device(request):
+    from nodeloom.training.devices import choose_device
+
+    kind = choose_device("cpu" if request.param == "cpu" else "auto", 1).kind
+    if request.param == "gpu" and kind == "cpu":
+        pytest.skip("there is no GPU")
+    return kind

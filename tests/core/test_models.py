@@ -1,0 +1,133 @@
+"""What every registered model must do."""
+
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from networks import network_of, planted
+from nodeloom import Run
+from nodeloom.errors import DivergedError, NegativeWeightsError, SettingsError, TrainingError
+from nodeloom.models.registry import MODELS
+from nodeloom.network.network import Hyperedges, Network, Nodes
+
+pytestmark = pytest.mark.parametrize("model", MODELS)
+
+AWKWARD = {
+    "one node": network_of([], n_nodes=1),
+    "edgeless": network_of([], n_nodes=3),
+    "one edge": network_of([(0, 1)]),
+    "only loops": network_of([(0, 0), (1, 1)]),
+    "isolated": network_of([(0, 1), (1, 2)], n_nodes=5),
+    "complete": network_of([(a, b) for a in range(4) for b in range(a)]),
+    "star": network_of([(0, leaf) for leaf in range(1, 2000)]),
+    "sinks": network_of([(0, 1), (1, 2), (1, 3)], directed=True),
+    "wide weights": network_of([(0, 1), (1, 2), (2, 3), (3, 0)], [1e100, 1e-300, 0, 3]),
+    "zero weights": network_of([(0, 1), (1, 2)], [0, 0]),
+    "hypergraph": Network(
+        Nodes(np.array(list("abcd"), object)),
+        Hyperedges(np.array([0, 3, 4]), np.array([0, 1, 2, 3], np.int32), np.ones(2)),
+    ),
+}
+SMALL = planted(60, 240, n_groups=3)
+
+
+def trained(network, model, **settings):
+    run = Run(network, model, **{"threads": 1, "device": "cpu", "dim": 8} | settings)
+    for _ in run.train():
+        pass
+    return run.embedding().vectors
+
+
+@pytest.mark.parametrize("form", ["improved", "paper"])
+@pytest.mark.parametrize("name", AWKWARD)
+def test_every_node_gets_a_finite_vector(model, name, form):
+    vectors = trained(AWKWARD[name], model, dim=7, form=form, threads=2, device="auto")
+    assert vectors.shape == (AWKWARD[name].n_nodes, 7)
+    assert np.isfinite(vectors).all()
+    assert vectors.any(axis=1).all()
+
+
+def test_a_seed_repeats_on_one_thread_even_across_a_stop(model):
+    run = Run(SMALL, model, threads=1, device="cpu", dim=8)
+    *_, stopped_at = islice(run.train(), 7)
+    assert np.isfinite(run.embedding().vectors).all()
+    assert not run.finished
+    assert next(iter(run.train())).done > stopped_at.done
+    list(run.train())
+    np.testing.assert_array_equal(run.embedding().vectors, trained(SMALL, model))
+
+
+def test_a_finished_run_trains_as_long_again(model):
+    run = Run(SMALL, model)
+    first, before = list(run.train()), run.embedding().vectors
+    second = list(run.train())
+    assert first[-1].fraction == second[-1].fraction == 1
+    assert first[-1].done < second[0].done < second[-1].done == 2 * first[-1].done
+    assert not np.array_equal(run.embedding().vectors, before)
+
+
+def test_a_snapshot_is_not_changed_by_later_training(model):
+    run = Run(SMALL, model)
+    snapshot = run.snapshot()
+    before = snapshot.vectors(1)
+    list(run.train())
+    np.testing.assert_array_equal(snapshot.vectors(2), before)
+
+
+def test_every_setting_changes_the_vectors(model):
+    usual = trained(SMALL, model)
+    resolved = MODELS[model].settings().resolved(SMALL)
+    for setting in resolved.describe():
+        value = getattr(resolved, setting.name)
+        # These three have tests of their own.
+        if setting.name not in ("device", "threads", "negative_weights"):
+            others = set(setting.choices) - {value} or [type(value)(value / 2) or 1]
+            for other in others:
+                assert not np.array_equal(trained(SMALL, model, **{setting.name: other}), usual)
+
+
+@pytest.mark.parametrize(
+    ("way", "weights"), [("absolute", [2, 1, 3]), ("drop", [0, 1, 3]), ("unweighted", [1, 1, 1])]
+)
+def test_negative_weights_are_refused_until_they_are_explained(model, way, weights):
+    path = [(0, 1), (1, 2), (2, 3)]
+    signed = network_of(path, [-2, 1, 3])
+    with pytest.raises(NegativeWeightsError, match=r"1 negative weight.*absolute, drop"):
+        Run(signed, model)
+    found = trained(signed, model, negative_weights=way)
+    np.testing.assert_array_equal(found, trained(network_of(path, weights), model))
+    assert signed.links.weights[0] == -2
+
+
+@pytest.mark.parametrize("samples", [1, None])
+def test_a_diverging_run_says_so_and_gives_no_vectors(model, samples):
+    with pytest.raises(DivergedError, match="Lower the learning rate"):
+        trained(SMALL, model, learning_rate=50, samples=samples)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"dim": 1}, "dim cannot be .1.: it should be greater than or equal to 2"),
+        ({"dim": "many"}, "should be a valid integer"),
+        ({"dimm": 4}, "Did you mean dim"),
+        ({"form": "best"}, "'improved' or 'paper'"),
+        ({"learning_rate": "nan"}, "finite"),
+    ],
+)
+def test_an_impossible_setting_is_named(model, settings, message):
+    with pytest.raises(SettingsError, match=message):
+        Run(SMALL, model, **settings)
+
+
+def test_settings_are_read_as_people_type_them(model):
+    parsed = MODELS[model].settings.parse(
+        {"dim": "1,024", "seed": "2e3", "form": " Paper", "threads": "auto"}
+    )
+    assert (parsed.dim, parsed.seed, parsed.form, parsed.threads) == (1024, 2000, "paper", None)
+
+
+def test_a_network_without_nodes_is_refused(model):
+    with pytest.raises(TrainingError, match="no nodes"):
+        Run(Network(Nodes(np.array([], object)), AWKWARD["edgeless"].links), model)

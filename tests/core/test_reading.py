@@ -1,0 +1,275 @@
+import csv
+import io
+from collections import Counter
+
+import networkx
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import nodeloom
+from nodeloom.errors import OnlyNodesError, ReadError, WeightError
+
+seeded = settings(
+    derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
+
+
+def edges_of(network):
+    names, links = network.nodes.names(), network.links
+    ends = tuple if network.directed else lambda pair: tuple(sorted(pair))
+    pairs = zip(names[links.sources], names[links.targets], strict=True)
+    return dict(zip(map(ends, pairs), links.weights.tolist(), strict=True))
+
+
+def labels_of(network):
+    return {name: network.nodes.labels.of(row) for row, name in enumerate(network.nodes.ids)}
+
+
+CLEAN = "source,target,weight\nann,bob,0.5\nbob,zoë,1200\nzoë,ann,3\n"
+SAME_NETWORK = {
+    "clean": CLEAN,
+    "no header": CLEAN.partition("\n")[2],
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "spaces": "ann   bob 0.5\n bob\tzoë 1200 \nzoë ann 3",
+    "padded": CLEAN.replace(",", " , "),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "bare CR": CLEAN.replace("\n", "\r"),
+    "BOM": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "Windows": CLEAN.encode("cp1252"),
+    "German Excel": "sep=;\nSource;Target;Weight\nann;bob;0,5\nbob;zoë;1.200\nzoë;ann;3\n",
+    "spaces and decimal commas": "ann bob 0,5\nbob zoë 1200\nzoë ann 3\n",
+    "thousands": CLEAN.replace("1200", '"1,200"'),
+    "title": "Friends from source to target,,\nExported,2024\n,,\n" + CLEAN,
+    "title over spaces": "Links from source to target\n\n" + CLEAN.replace(",", " "),
+    "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "total": CLEAN + "Total,,1203.5\n",
+    "joined files": CLEAN.replace("zoë,ann", "source,target,weight\nzoë,ann"),
+    "comments": '# a 5" disk\n#tight\nann bob 0.5\n% more\nbob zoë 1200\n#bob eve 1\nzoë ann 3\n',
+    "header in a comment": "# Weight From To\n0.5 ann bob\n1200 bob zoë\n3 zoë ann\n",
+    "other names": "Edge Weight,Note,To,From Node\n.5,x,bob,ann\n1.2e3,,zoë,bob\n3,y,ann,zoë\n",
+    "unknown names": "wer,wen,score\nann,bob,0.5\nbob,zoë,1200\nzoë,ann,3\n",
+    "pandas": ",a,b,weight\n0,ann,bob,0.5\n1,bob,zoë,1200\n2,zoë,ann,3\n",
+    "R": '"from" "to" "weight"\n"1" "ann" "bob" 0.5\n"2" "bob" "zoë" 1200\n"3" "zoë" "ann" 3\n',
+    "networkx": "ann bob {'weight': 0.5, 'a': 1}\nbob zoë {'weight': 1200}\n"
+    "zoë ann {'weight': 3}\n",
+    "times": "% sym\nann bob 0.5 1300000000\nbob zoë 1200 1300000001\nzoë ann 3 1300000002\n",
+    "repeats": CLEAN.replace("ann,3", "ann,1\nzoë,ann,2\nann,zoë,2.5"),
+}
+
+
+@pytest.mark.parametrize("name", SAME_NETWORK)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(write, name):
+    network = nodeloom.read(write(SAME_NETWORK[name]))
+    assert edges_of(network) == {("ann", "bob"): 0.5, ("bob", "zoë"): 1200, ("ann", "zoë"): 3}
+    assert (network.n_nodes, network.kind, network.weighted) == (3, "plain", True)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("u v\nv w\n", [("u", "v"), ("v", "w")]),
+        ("user1,user2\nuser3,user4\n", [("user1", "user2"), ("user3", "user4")]),
+        ("gene1,gene2\nTP53,EGFR\n", [("EGFR", "TP53")]),
+        ("papier,zitat\n1,2\n", [("1", "2")]),
+        ("My network\nleft right\n1 2\n2 3\n", [("1", "2"), ("2", "3")]),
+        ("3\n1 2\n2 3\n", [("1", "2"), ("2", "3")]),
+        ("ash 7\n7 8\n8 9\n", [("7", "ash"), ("7", "8"), ("8", "9")]),
+        ("01,1\nNA,null\n", [("01", "1"), ("NA", "null")]),
+        ("source,target\n1,2.0\n2,3.0\n", [("1", "2"), ("2", "3")]),
+        ("#a #b\n#b #c\n", [("#a", "#b"), ("#b", "#c")]),
+        ("tag,user\n#a,ann\n#b,ann\n", [("#a", "ann"), ("#b", "ann")]),
+        ('Red Oak,5" disk\n"a, b",Red Oak\n', [('5" disk', "Red Oak"), ("Red Oak", "a, b")]),
+        ("Red Oak\tYew, old\nAsh\tRed Oak\n", [("Red Oak", "Yew, old"), ("Ash", "Red Oak")]),
+        ("a b 1300000000\nb c 1300000005\n", [("a", "b"), ("b", "c")]),
+        ("a,b,2024-01-31\nb,c,2024-02-01\n", [("a", "b"), ("b", "c")]),
+    ],
+)
+def test_names_headers_and_times_are_told_apart(write, text, expected):
+    assert edges_of(nodeloom.read(write(text))) == dict.fromkeys(expected, 1)
+
+
+names = st.text("abÄ网 ,;\"'|.01-", min_size=1, max_size=5).filter(
+    lambda name: name == name.strip()
+)
+
+
+@seeded
+@given(
+    st.lists(st.tuples(names, names, st.integers(0, 5)), min_size=1, max_size=12),
+    st.sampled_from(",;\t"),
+    st.booleans(),
+)
+def test_what_the_csv_module_writes_is_read_and_merged_by_the_rule(
+    write, rows, separator, directed
+):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([("source", "target", "weight"), *rows])
+    arcs = Counter()
+    for source, target, weight in rows:
+        arcs[source, target] += weight
+    if not directed:
+        arcs = {tuple(sorted(pair)): max(arcs[pair], arcs[pair[::-1]]) for pair in arcs}
+    assert edges_of(nodeloom.read(write(text.getvalue()), directed=directed)) == dict(arcs)
+
+
+pieces = [*'\n\n\n,,;\t "#%', "a", "b", "1", "2.5", "source", "target", "id", "label", "weight"]
+
+
+@settings(seeded, max_examples=400)
+@given(st.lists(st.sampled_from(pieces), max_size=25), st.booleans())
+def test_any_text_gives_a_network_or_a_refusal(write, text, as_labels):
+    files = [write("a,b\n1,a\n"), write("".join(text), "other.txt")][not as_labels :]
+    try:
+        network = nodeloom.read(*files)
+    except ReadError:
+        return
+    assert len(set(network.nodes.ids)) == network.n_nodes
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        ("", "is empty"),
+        ("source,target\n", "has no edges"),
+        ("a\nb\n", "only one column"),
+        ("source,target,weight\n\na,b,1\nb,c,heavy\n", 'line 4: the weight "heavy"'),
+        ("a,b,heavy\nb,c,1\nc,a,2\n", 'line 1: the weight "heavy"'),
+        ("a b nan\nb c 1\n", 'line 1: the weight "nan"'),
+        ('a,b,"1,234"\nb,c,2\n', "thousands or decimals"),
+        ('a,b\n"c,d\ne,f\n', "line 2: a quoted cell is not closed"),
+        ("source,target\na,b\nOak, red,c\n", "line 3: there are more cells"),
+        ("a likes b\nb likes c\n", "unclear which two cells"),
+        ("1 2 3 4 5\n2 3\n", "adjacency list"),
+        (",a,b,c\na,0,1,1\nb,1,0,0\nc,1,0,0\n", "adjacency matrix"),
+        ("%%MatrixMarket matrix\n2 2 1\n1 2 1\n", "Matrix Market"),
+        ('<?xml version="1.0"?>\n<graphml>', "XML"),
+        (bytes(range(256)), "not text"),
+    ],
+)
+def test_a_refusal_names_the_file_and_the_cause(write, contents, message):
+    with pytest.raises(ReadError, match=f"^edges.csv.*{message}"):
+        nodeloom.read(write(contents))
+
+
+def test_a_missing_file_or_a_folder_is_refused(tmp_path):
+    for path in (tmp_path / "nothing.csv", tmp_path):
+        with pytest.raises(ReadError, match="cannot be opened"):
+            nodeloom.read(path)
+
+
+def test_options_overrule_the_file(write):
+    path = write("x,y,z,when\nb,a,c,2\n")
+    chosen = {"header": True, "source_column": "Z", "target_column": "2", "weight_column": "when"}
+    assert edges_of(nodeloom.read(path, directed=True, **chosen)) == {("c", "a"): 2}
+    assert edges_of(nodeloom.read(write("from,to\n"), header=False)) == {("from", "to"): 1}
+    with pytest.raises(WeightError):
+        nodeloom.read(write("from,to,weight\na,b,?\n"))
+    assert not nodeloom.read(write("from,to,weight\na,b,?\n"), weighted=False).weighted
+
+
+def test_gephis_type_column_gives_the_direction(write):
+    path = write("Source,Target,Type\na,b,Directed\nb,c,Undirected\n")
+    assert list(edges_of(nodeloom.read(path))) == [("a", "b"), ("b", "c"), ("c", "b")]
+    assert nodeloom.read(path, directed=False).n_edges == 2
+
+
+def test_what_was_skipped_or_assumed_is_noted_with_its_line(write):
+    notes = " ".join(nodeloom.read(write("from,to,weight,x\na,b,,1\nc,,,\nA,b,-1,2\n")).notes)
+    for part in (
+        "one end",
+        "(line 3)",
+        "given 1 (line 2)",
+        "not used: x",
+        "1 negative",
+        '"a" and "A"',
+    ):
+        assert part in notes
+
+
+def test_types_keep_ids_apart(write):
+    typed = nodeloom.read(write("user,item\n1,1\n1,2\n"), kind="typed")
+    assert list(edges_of(typed)) == [("item:1", "user:1"), ("item:2", "user:1")]
+    text = "source_type,source,relation,target_type,target\nu,1,buys,i,1\nu,1,views,i,1\n"
+    summary = nodeloom.read(write(text)).summary()
+    assert (summary["node_types"], summary["relations"]) == (
+        {"u": 1, "i": 1},
+        {"buys": 1, "views": 1},
+    )
+    hyper = nodeloom.read(write("user,place,act\n0,0,0\n0,1,\n0,0,0\n"), kind="hyper")
+    assert (hyper.kind, hyper.n_nodes, hyper.links.weights.tolist()) == ("hyper", 4, [1, 2])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("more.csv", "id,label\nb,x\na,x\na,y\nd,x\n"),
+        ("more.csv", "Classes of 2024;;\nGroup;Node\nx;b\nx;a\ny;a\nx;d\n"),
+        ("labels.txt", "b x\na x y\nd x\n"),
+        ("nodes.csv", "Id,Label,team\nb,Bay,x\na,Arch,x\na,Arch,y\nd,Dock,x\n"),
+    ],
+)
+def test_a_label_table_joins_its_network_in_either_order(write, name, text):
+    files = [write("a,b\nb,c\nc,d\n"), write(text, name)]
+    for network in map(nodeloom.read, (files, files[::-1])):
+        assert labels_of(network) == {"a": ["x", "y"], "b": ["x"], "c": [], "d": ["x"]}
+        assert network.n_edges == 3
+
+
+def test_a_label_table_may_add_nodes_but_must_belong_to_the_network(write):
+    edges = write("a,b\n")
+    assert nodeloom.read(edges, write("a,x\nz,y\n", "k.csv")).n_nodes == 3
+    with pytest.raises(ReadError, match=r'No id in k\.csv, such as "z"'):
+        nodeloom.read(edges, write("z,y\n", "k.csv"))
+    with pytest.raises(OnlyNodesError):
+        nodeloom.read(write("id,label\na,x\n", "k.csv"))
+
+
+def test_two_edge_lists_are_one_network(write):
+    assert nodeloom.read([write("a b\n", "one.txt"), write("b,c\n", "two.csv")]).n_edges == 2
+
+
+def test_a_networkx_graph_keeps_its_order_weights_direction_and_labels():
+    graph = networkx.MultiDiGraph()
+    graph.add_nodes_from([("lone", {"side": "l"}), (2, {"side": "l"}), (1, {"side": "r"})])
+    graph.add_edges_from([(1, 2, {"weight": 2}), (1, 2), (2, 1)])
+    network = nodeloom.read(graph)
+    assert labels_of(network) == {"lone": ["l"], "2": ["l"], "1": ["r"]}
+    assert list(network.nodes.ids) == ["lone", "2", "1"]
+    assert edges_of(network) == {("1", "2"): 3, ("2", "1"): 1}
+    assert nodeloom.read(networkx.empty_graph(2)).n_nodes == 2
+    with pytest.raises(ReadError, match="Several nodes"):
+        nodeloom.read(networkx.Graph([(1, "1")]))
+    with pytest.raises(WeightError, match="heavy"):
+        nodeloom.read(networkx.Graph([(1, 2, {"weight": "heavy"})]))
+
+
+@pytest.mark.parametrize("folder", ["awkward", "samples"])
+def test_public_edge_lists_are_read_rightly_and_other_formats_refused(shared, folder):
+    other_formats = ("adjlist", "hyperedges-", "xlsx", "sif", "graphml", "gexf", "gml", "pajek")
+    other_formats += ("mtx", "mat/", "json", "triples", "hgr", "benson")
+    with (shared / folder / "MANIFEST.tsv").open(encoding="utf-8") as manifest:
+        rows = list(csv.DictReader(manifest, delimiter="\t", quoting=csv.QUOTE_NONE))
+    for row in rows:
+        files = [shared / folder / name for name in row["files"].split()]
+        if row["kind"] == "refuse" or any(name in row["files"] for name in other_formats):
+            with pytest.raises(ReadError):
+                nodeloom.read(files)
+            continue
+        found = nodeloom.read(files, kind=row.get("flags", "").removeprefix("--as ") or None)
+        assert [found.kind, str(found.n_nodes), str(found.n_edges)] == [
+            row["kind"],
+            row["nodes"],
+            row["edges"],
+        ]
+        if folder == "awkward":
+            assert set(found.nodes.ids) == set(row["ids"].split("|"))
+            assert row["total_weight"] in ("", f"{found.links.weights.sum():g}")
+        else:
+            assert (found.directed, found.weighted) == (
+                row["directed"] == "yes",
+                row["weighted"] == "yes",
+            )

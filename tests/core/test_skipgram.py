@@ -1,0 +1,147 @@
+"""Every kernel against the formula, whose gradient autograd takes."""
+
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+import torch
+from torch.nn.functional import logsigmoid
+
+from networks import groups_found, network_of, planted
+from nodeloom import Run
+from nodeloom.training import skipgram, skipgram_numba, skipgram_torch
+from nodeloom.training.simd import tiled_zeros
+from nodeloom.training.skipgram import GROUP
+from nodeloom.training.skipgram_torch import Batch, Rows, TorchKernel
+
+
+def damping_of(table):
+    return np.linspace(0.5, 1, len(table), dtype=np.float32)
+
+
+def by_formula(tables, sources, targets, negatives, rate):
+    tensors = [torch.tensor(table, dtype=torch.float64, requires_grad=True) for table in tables]
+    vertex, context = tensors[0], tensors[-1]
+    loss = sum(
+        -logsigmoid(vertex[i] @ context[j]) - logsigmoid(-context[negatives] @ vertex[i]).sum()
+        for i, j in zip(sources, targets, strict=True)
+    )
+    loss.backward()
+    return [
+        tensor.detach().numpy() - rate * damping_of(tensor)[:, None] * tensor.grad.numpy()
+        for tensor in tensors
+    ], loss.item() / GROUP
+
+
+def by_numba(tables, sources, targets, negatives, rate):
+    n_rows, dim = tables[0].shape
+    padded = [tiled_zeros(n_rows, dim) for _ in tables]
+    for copy, table in zip(padded, tables, strict=True):
+        copy[:, :dim] = table
+    scratch = np.empty((len(negatives) + 1, GROUP), np.float32), tiled_zeros(len(negatives), dim)
+    nodes = (np.array(each, np.int32) for each in (sources, targets, negatives))
+    damping = np.stack([damping_of(tables[0])] * 2)
+    loss = skipgram_numba.update(padded[0], padded[-1], damping, *nodes, np.float32(rate), *scratch)
+    assert not padded[0][:, dim:].any()
+    return [table[:, :dim] for table in padded], loss
+
+
+@pytest.fixture(params=["numba", "torch", "fastest"])
+def kernel(request, torch_device):
+    def by_torch(tables, sources, targets, negatives, rate):
+        def tensor(values):
+            return torch.tensor(values, device=torch_device)
+
+        update = skipgram_torch.update
+        if request.param == "fastest":
+            update = skipgram_torch.fastest_update(tables[0].shape[1], len(negatives), torch_device)
+        rows = [Rows(tensor(table), tensor(damping_of(table))) for table in tables]
+        loss = tensor([0.0])
+        update(
+            rows[0],
+            rows[-1],
+            Batch(tensor(sources), tensor(targets), tensor([negatives])),
+            rate,
+            loss,
+        )
+        return [each.vectors.cpu().numpy() for each in rows], loss.item() / GROUP
+
+    return by_numba if request.param == "numba" else by_torch
+
+
+def random_tables(n_tables, n_rows, dim):
+    shape = n_tables, n_rows, dim
+    return list(np.random.default_rng(0).normal(scale=1.5 * dim**-0.25, size=shape).astype("f"))
+
+
+@pytest.mark.parametrize("n_tables", [1, 2], ids=["first order", "second order"])
+@pytest.mark.parametrize(("dim", "n_negatives"), [(1, 1), (32, 5), (100, 3), (130, 12)])
+def test_an_update_is_one_gradient_step(kernel, n_tables, dim, n_negatives):
+    tables = random_tables(n_tables, 50, dim)
+    nodes = np.random.default_rng(1).permutation(50).tolist()
+    batch = nodes[:GROUP], nodes[GROUP : 2 * GROUP], nodes[-n_negatives:], 0.1
+    (found, loss), (expected, true_loss) = kernel(tables, *batch), by_formula(tables, *batch)
+    np.testing.assert_allclose(found, expected, atol=5e-5)
+    assert loss == pytest.approx(true_loss, rel=1e-4)
+
+
+@pytest.mark.parametrize("n_tables", [1, 2])
+def test_no_change_is_lost_when_rows_repeat(kernel, n_tables):
+    tables = random_tables(n_tables, 4, 8)
+    sources, targets = np.random.default_rng(1).integers(4, size=(2, GROUP)).tolist()
+    batch = sources, targets, [0, 2, 2], 1e-4
+    found, expected = kernel(tables, *batch)[0], by_formula(tables, *batch)[0]
+    np.testing.assert_allclose(np.subtract(found, tables), np.subtract(expected, tables), atol=3e-5)
+
+
+@pytest.mark.skipif(find_spec("triton") is None, reason="Triton is not installed")
+def test_triton_matches_torch_in_its_interpreter():
+    check = (
+        "from nodeloom.training.skipgram_torch import agrees\n"
+        "from nodeloom.training.skipgram_triton import fused_update\n"
+        "assert agrees(fused_update, 64, 5, 'cpu') and agrees(fused_update, 50, 1, 'cpu')"
+    )
+    settings = {"TRITON_INTERPRET": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
+    assert subprocess.call([sys.executable, "-c", check], env=os.environ | settings) == 0
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not (torch.cuda.is_available() and find_spec("triton")), reason="needs CUDA")
+def test_the_fused_kernel_passes_its_check_on_this_gpu():
+    assert skipgram_torch.fastest_update(64, 3, "cuda") is not skipgram_torch.update
+
+
+def test_the_self_check_turns_a_wrong_kernel_down():
+    def too_timid(vertex, context, batch, rate, loss):
+        skipgram_torch.update(vertex, context, batch, rate * 0.9, loss)
+
+    assert skipgram_torch.agrees(skipgram_torch.update, 16, 3, "cpu")
+    assert not skipgram_torch.agrees(too_timid, 16, 3, "cpu")
+
+
+@pytest.fixture
+def trained_in_torch(monkeypatch, torch_device):
+    monkeypatch.setattr(
+        skipgram, "_kernel", lambda what, seed, _: TorchKernel(what, seed, torch_device)
+    )
+
+    def train(network):
+        run = Run(network, dim=32, threads=1, device="cpu")
+        return list(run.train()), run.embedding().vectors
+
+    return train
+
+
+def test_torch_finds_planted_groups(trained_in_torch):
+    _, vectors = trained_in_torch(planted(1000, 8000, n_groups=5))
+    assert groups_found(vectors, 5) > 0.97
+
+
+def test_torch_batches_do_not_overshoot_on_a_hub(trained_in_torch):
+    history, _ = trained_in_torch(network_of([(0, leaf) for leaf in range(1, 5000)]))
+    totals = [sum(progress.losses.values()) for progress in history]
+    assert max(totals) < 1.2 * totals[0]
+    assert totals[-1] < totals[0]
