@@ -1,10 +1,10 @@
 """Starting and ending the Qt application."""
 
+import gc
 import os
 import signal
 import sys
 
-from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
@@ -40,8 +40,12 @@ def start() -> tuple[QApplication, Window]:
     app.setApplicationName("Nodeloom")
     app.setOrganizationName("Nodeloom")
     window = Window()
-    # Collecting on a worker could destroy widgets there, so a timer collects on this thread.
-    window.collector = GarbageCollector(interval=1.0)  # type: ignore[attr-defined]
+    # Collecting on a worker could destroy widgets there, so a timer collects on this thread. It
+    # waits until warming up has frozen the imported objects, which take too long to go through.
+    gc.disable()
+    collector = QTimer(window, interval=1000)
+    collector.timeout.connect(lambda: window.session.kernels_ready.is_set() and gc.collect())
+    collector.start()
     window.show()
     QTimer.singleShot(50, window.session.warm_up)
     return app, window

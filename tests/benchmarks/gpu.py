@@ -27,9 +27,7 @@ def main():
     if device.kind == "cpu":
         parser.exit(1, "There is no GPU.\n")
     timed_run(planted(100, 400))
-    print(
-        f"{device.title}: a first tiny run, with imports, takes {time.perf_counter() - started:.1f} s"
-    )
+    print(f"{device.title}: imports and a tiny run take {time.perf_counter() - started:.1f} s")
     timed_run(planted(100, 400), form="paper", order="second")
 
     def without_triton(network):

@@ -46,7 +46,7 @@ def drive(args):
 
     def tick():
         nonlocal waiting_for, last
-        stalls.append(time.perf_counter() - (last or time.perf_counter()))
+        stalls.append(time.perf_counter() - last if last else 0)
         last = time.perf_counter()
         if waiting_for():
             waiting_for = steps.send(max(stalls))

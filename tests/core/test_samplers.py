@@ -27,8 +27,8 @@ def test_each_run_of_an_alias_table_holds_its_weights(runs):
 @pytest.fixture(params=["numba", "torch"])
 def draw(request, torch_device):
     def with_numba(tables):
-        sources, targets, negatives = np.empty((3, N_DRAWS), np.int32)
-        draw_pairs(tables, 0, sources, targets, negatives)
+        sources, targets, negatives, _ = nodes = np.empty((4, N_DRAWS), np.int32)
+        draw_pairs(tables, 0, nodes)
         draw_nodes(tables.noise_keep, tables.noise_alias, 4 * N_DRAWS, negatives)
         return sources, targets, negatives
 

@@ -142,7 +142,7 @@ class Mapper(QObject):
             # A slow frame is followed by a rest, in which training has every core.
             overtime = time.perf_counter() - started - FRAME_SECONDS
             if overtime > 0:
-                self._resting.start(int(1000 * overtime))
+                self._resting.start(int(2000 * overtime))
             self._move_on_to_umap()
             self._advance()
 
@@ -182,5 +182,7 @@ class Mapper(QObject):
 
 
 def _scene(shot: Shot, previous: Frame | None, umap: Umap | None, threads: int) -> Work:
-    vectors = shot.snapshot.vectors(threads)
+    snapshot = shot.snapshot
+    # Before training there is nothing to finish, and the first frame should come at once.
+    vectors = snapshot.vectors(threads) if shot.done else snapshot.raw[: snapshot.n_nodes]
     yield Scene(project(vectors, previous, umap, shot.final, threads), shot.done, shot.final)

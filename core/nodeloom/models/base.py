@@ -18,11 +18,13 @@ class Snapshot:
     """A copy of a model's raw vectors. Taking one is cheap; the costly part waits for `vectors`."""
 
     raw: Floats
+    # Rows of `raw` past these belong to extra nodes, such as the centres of hyperedges.
+    n_nodes: int
     finish: Callable[[Floats, int], Floats]
 
     def vectors(self, threads: int) -> Floats:
         """Return the finished vectors, shaped (n_nodes, dim). Safe on any thread."""
-        return self.finish(self.raw, threads)
+        return self.finish(self.raw, threads)[: self.n_nodes]
 
 
 @dataclass(frozen=True)

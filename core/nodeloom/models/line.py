@@ -118,13 +118,13 @@ def _prepare(network: Network, settings: LineSettings, device: Device) -> Traini
 
     improved = settings.form == "improved"
     smoother = Smoother(undirected, settings.smoothing) if settings.smoothing else None
-    finish = partial(_finish, network.n_nodes, first_dim, smoother, improved)
+    finish = partial(_finish, first_dim, smoother, improved)
 
     def snapshot() -> Snapshot:
         raw = np.empty((n_nodes, settings.dim), np.float32)
         for name, part in zip(objectives, _orders(raw, first_dim), strict=True):
             engine.kernels[name].copy_vectors(part, improved and not objectives[name].tied)
-        return Snapshot(raw, finish)
+        return Snapshot(raw, network.n_nodes, finish)
 
     return Training(engine, cast(int, settings.samples), snapshot, tuple(notes))
 
@@ -135,7 +135,6 @@ def _orders(vectors: Floats, first_dim: int) -> list[Floats]:
 
 
 def _finish(
-    n_nodes: int,
     first_dim: int,
     smoother: Callable[[Floats, int], Floats] | None,
     centre: bool,
@@ -143,8 +142,8 @@ def _finish(
     threads: int,
 ) -> Floats:
     """Smooth and centre if asked to, and scale each order to unit length."""
-    vectors = np.ascontiguousarray((smoother(raw, threads) if smoother else raw.copy())[:n_nodes])
-    if centre and n_nodes > 1:
+    vectors = np.ascontiguousarray(smoother(raw, threads)) if smoother else raw.copy()
+    if centre and len(vectors) > 1:
         vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
     for part in _orders(vectors, first_dim):
         lengths = np.sqrt(np.einsum("ij,ij->i", part, part))

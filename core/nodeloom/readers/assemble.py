@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from nodeloom.arrays import Indices
+from nodeloom.arrays import Indices, Texts
 from nodeloom.errors import ReadError
 from nodeloom.network.merge import merge_edges, merge_hyperedges
 from nodeloom.network.network import Categories, Edges, Hyperedges, Labels, Network, Nodes
@@ -132,6 +132,12 @@ def _edges(frame: pl.DataFrame, *ends: Indices, directed: bool | None) -> Edges:
     )
 
 
+def _texts(values: pl.Series) -> Texts:
+    """Convert in pieces, between which another thread may have the GIL."""
+    starts = range(0, len(values) + 1, 100_000)
+    return np.concatenate([values.slice(start, 100_000).to_numpy() for start in starts])
+
+
 def _split(keys: pl.Series) -> pl.DataFrame:
     return keys.str.splitn(_JOIN, 2).struct.rename_fields(["type", "id"]).struct.unnest()
 
@@ -169,8 +175,8 @@ def _nodes(keys: pl.Series, typed: bool, tables: list[tuple[NodeRows, Indices]])
             labels = Labels(pairs["node"].to_numpy(), _categories(pairs["value"]))
         joined = pairs.group_by("node").agg(pl.col("value").str.join("; "))
         attributes[name] = np.full(len(keys), None, object)
-        attributes[name][joined["node"].to_numpy()] = joined["value"].to_numpy()
+        attributes[name][joined["node"].to_numpy()] = _texts(joined["value"])
     if not typed:
-        return Nodes(keys.to_numpy(), None, attributes, labels)
+        return Nodes(_texts(keys), None, attributes, labels)
     parts = _split(keys)
-    return Nodes(parts["id"].to_numpy(), _categories(parts["type"]), attributes, labels)
+    return Nodes(_texts(parts["id"]), _categories(parts["type"]), attributes, labels)

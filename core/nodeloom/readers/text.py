@@ -2,6 +2,7 @@
 
 import io
 import re
+from functools import partial
 from pathlib import Path
 
 import chardet
@@ -42,7 +43,10 @@ def read_text(path: Path) -> str:
     if encoding is None:
         raise ReadError(f"{path.name} is not text; it may be a workbook or an archive. {_CURE}")
     try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
+        # In pieces, between which another thread may have the GIL.
+        text = "".join(
+            iter(partial(io.TextIOWrapper(io.BytesIO(data), encoding).read, 1 << 22), "")
+        )
     except UnicodeError:
         raise ReadError(f"{path.name} has damaged or mixed encodings. Save it as UTF-8.") from None
 

@@ -56,16 +56,27 @@ def _step(tables: PairTables, counter: int, nodes: Indices, reached: Indices) ->
 
 
 @njit(nogil=True, _nrt=False)
-def draw_pairs(
-    tables: PairTables, counter: int, sources: Indices, targets: Indices, spare: Indices
-) -> None:
-    """Fill `sources` and `targets`, using `DRAWS_PER_PAIR` numbers a pair from `counter` on."""
+def draw_pairs(tables: PairTables, counter: int, nodes: Indices) -> None:
+    """Fill the first two of four rows with sources and targets; the others are scratch space.
+
+    Each pair uses `DRAWS_PER_PAIR` random numbers, from `counter` on.
+    """
+    sources, targets, vias, seconds = nodes[0], nodes[1], nodes[2], nodes[3]
     n_pairs = len(sources)
     draw_nodes(tables.source_keep, tables.source_alias, counter, sources)
     _step(tables, counter + n_pairs, sources, targets)
     if len(tables.hops_on):
-        _step(tables, counter + 2 * n_pairs, targets, spare)
+        # Pairs that go no further step from the first target, which costs no cache miss or branch.
         for i in range(n_pairs):
-            hops = _random(counter + 3 * n_pairs + i)[1] < tables.hops_on[np.uint64(sources[i])]
+            hops = _hops_on(tables, counter + 2 * n_pairs + i, sources[i])
+            vias[i] = targets[i * hops]
+        _step(tables, counter + 3 * n_pairs, vias, seconds)
+        for i in range(n_pairs):
+            hops = _hops_on(tables, counter + 2 * n_pairs + i, sources[i])
             # A node is not its own second neighbour.
-            targets[i] = spare[i] if hops & (spare[i] != sources[i]) else targets[i]
+            targets[i] = seconds[i] if hops & (seconds[i] != sources[i]) else targets[i]
+
+
+@njit(inline="always")
+def _hops_on(tables: PairTables, counter: int, source: int) -> bool:
+    return _random(counter)[1] < tables.hops_on[np.uint64(source)]

@@ -64,7 +64,7 @@ class NumbaKernel:
                 counters,
                 rates,
                 cursor,
-                np.empty((3, _BATCH_SIZE), np.int32),
+                np.empty((4, _BATCH_SIZE), np.int32),
                 np.empty(_BATCH_SIZE // GROUP * n_negatives, np.int32),
                 np.empty((n_negatives + 1, GROUP), np.float32),
                 tiled_zeros(n_negatives, self._objective.dim),
@@ -98,7 +98,7 @@ def _train_batches(
         if batch >= len(rates):
             return loss
         counter = counters[batch]
-        draw_pairs(tables, counter, nodes[0], nodes[1], nodes[2])
+        draw_pairs(tables, counter, nodes)
         counter += DRAWS_PER_PAIR * _BATCH_SIZE
         draw_nodes(tables.noise_keep, tables.noise_alias, counter, negatives)
         loss += update(
