@@ -33,6 +33,18 @@ def _southern_women() -> Any:
     return graph
 
 
+def _les_miserables() -> Any:
+    """Label each character by the best-connected member of its community, found by modularity."""
+    from networkx.algorithms.community import greedy_modularity_communities
+
+    graph = _from_networkx("les_miserables_graph")()
+    for community in greedy_modularity_communities(graph, weight="weight"):
+        graph.add_nodes_from(
+            community, community=f"Around {max(sorted(community), key=graph.degree)}"
+        )
+    return graph
+
+
 def _ten_groups() -> Any:
     """Scatter groups of uneven size in a hidden space; most edges join nodes near each other."""
     import networkx
@@ -72,7 +84,7 @@ EXAMPLES = (
         "Les Misérables",
         "77 nodes",
         "Characters who appear together (Knuth, 1993)",
-        _from_networkx("les_miserables_graph"),
+        _les_miserables,
     ),
     Example(
         "Southern women",

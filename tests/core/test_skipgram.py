@@ -44,7 +44,9 @@ def by_numba(tables, sources, targets, negatives, rate):
     scratch = np.empty((len(negatives) + 1, GROUP), np.float32), tiled_zeros(len(negatives), dim)
     nodes = (np.array(each, np.int32) for each in (sources, targets, negatives))
     damping = np.stack([damping_of(tables[0])] * 2)
-    loss = skipgram_numba.update(padded[0], padded[-1], damping, *nodes, np.float32(rate), *scratch)
+    loss = skipgram_numba.update(
+        padded[0], padded[-1], damping, *nodes, np.float32(rate), 1, *scratch
+    )
     assert not padded[0][:, dim:].any()
     return [table[:, :dim] for table in padded], loss
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import zip_longest
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from nodeloom_app.state.notice import Notice
@@ -20,6 +20,8 @@ class Banner(Panel):
     def __init__(self, parent: QWidget, theme: Theme) -> None:
         super().__init__("banner", parent)
         self.hide()
+        self._expiry = QTimer(self, singleShot=True, interval=12_000)
+        self._expiry.timeout.connect(self.hide)
         self._calls: list[Callable[[], None]] = []
         self.text = label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -38,8 +40,11 @@ class Banner(Panel):
 
     def show_notice(self, notice: Notice | None) -> None:
         self.setVisible(notice is not None)
+        self._expiry.stop()
         if notice is None:
             return
+        if not (notice.is_error or notice.actions):
+            self._expiry.start()
         self.text.setText(notice.text)
         set_flag(self, "error", notice.is_error)
         self._calls = list(notice.actions.values())

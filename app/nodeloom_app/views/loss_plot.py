@@ -69,8 +69,7 @@ class LossPlot(QWidget):
             )
         self._key.setText("&nbsp;&nbsp;&nbsp; ".join(key))
         self._plot.setXRange(0, history[-1].total if history else 1, padding=0.01)
-        for side in ("left", "bottom"):
-            self._plot.getAxis(side).setStyle(showValues=bool(history))
+        self._plot.getPlotItem().setVisible(bool(history))
         self._cursor.setVisible(cursor_at is not None)
         self._cursor.setPos(cursor_at or 0)
 

@@ -63,7 +63,7 @@ class Points(pg.GraphicsObject):
         x = self.positions[:, 0] * to_screen.m11() + to_screen.dx()
         y = self.positions[:, 1] * to_screen.m22() + to_screen.dy()
         # Frames have unit spread, so the scale says how many pixels the whole map covers.
-        diameter = min(max(3.0 * abs(to_screen.m11()) ** 0.5 / len(x) ** 0.24, 2.5), 17)
+        diameter = min(max(3.0 * abs(to_screen.m11()) ** 0.5 / len(x) ** 0.24, 2.5), 14)
 
         if len(self._edges):
             self._lines.resize(len(self._edges))

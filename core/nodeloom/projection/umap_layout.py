@@ -23,7 +23,7 @@ def umap_layout(
     lengths = np.linalg.norm(points, axis=1, keepdims=True)
     directions = points / np.maximum(lengths, 1e-12)
     landmarks, others = directions[:n_landmarks], directions[n_landmarks:]
-    n_neighbours = min(15, len(landmarks) // 3)
+    n_neighbours = min(15, len(landmarks) // 2)
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
     with blas_threads(threads), warnings.catch_warnings():
         # It warns that it cannot transform new points, which it is never asked to.
@@ -33,8 +33,8 @@ def umap_layout(
             n_epochs=n_epochs,
             init=np.ascontiguousarray(start[:n_landmarks]),
             precomputed_knn=nearest(landmarks, landmarks, n_neighbours),
-            learning_rate=0.5,
-            min_dist=0.5,
+            # Few points are drawn large, and need more room.
+            min_dist=1.0 if len(points) < 1000 else 0.5,
             compatibility_layout=False,
         ).fit_transform(landmarks)
         around = positions[nearest(others, landmarks, 3)[0]]

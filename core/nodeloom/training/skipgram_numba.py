@@ -92,6 +92,8 @@ def _train_batches(
     changes: Floats,
 ) -> float:
     """Take batches from the shared `cursor` until none is left, and return their summed loss."""
+    # Logarithms are slow, so a step measures its loss on about one batch's worth of pairs.
+    n_measured = max(1, _BATCH_SIZE // GROUP // len(rates))
     loss = 0.0
     while True:
         batch = take_next(cursor, 0)
@@ -102,7 +104,16 @@ def _train_batches(
         counter += DRAWS_PER_PAIR * _BATCH_SIZE
         draw_nodes(tables.noise_keep, tables.noise_alias, counter, negatives)
         loss += update(
-            vertex, context, damping, nodes[0], nodes[1], negatives, rates[batch], steps, changes
+            vertex,
+            context,
+            damping,
+            nodes[0],
+            nodes[1],
+            negatives,
+            rates[batch],
+            n_measured,
+            steps,
+            changes,
         )
 
 
@@ -144,10 +155,11 @@ def update(
     targets: Indices,
     negatives: Indices,
     rate: np.float32,
+    n_measured: int,
     steps: Floats,
     changes: Floats,
 ) -> float:
-    """Apply a batch group by group, and return the mean loss of its first group.
+    """Apply a batch group by group, and return the mean loss in its first `n_measured` groups.
 
     `damping` has a row for the vertex and one for the context vectors, or no columns. The last two
     arguments are scratch space: `steps` has a column for each pair of a group, with a row for each
@@ -164,7 +176,7 @@ def update(
             steps[n_negatives, pair] = -_dot(vertex, i, context, target[pair])
             for k in range(n_negatives):
                 steps[k, pair] = _dot(vertex, i, context, negative[k])
-        if group == 0:
+        if group < n_measured:
             for score in steps.flat:
                 loss += _softplus(score)
         for k in range(n_negatives + 1):
@@ -202,4 +214,4 @@ def update(
             for column in range(0, width, TILE):
                 old = load(context, negative[k], column)
                 store(context, negative[k], column, fma(factor, load(changes, k, column), old))
-    return loss / GROUP
+    return loss / (n_measured * GROUP)
