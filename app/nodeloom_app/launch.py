@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QApplication
 
 from nodeloom_app.state.loader import Source
 from nodeloom_app.views.window import Window
-from nodeloom_app.workers.job import wait_for_jobs
 
 
 def launch(source: Source | None) -> None:
@@ -25,9 +24,8 @@ def run_to_exit(app: QApplication, window: Window) -> None:
     """Run the event loop until the window closes, and then end the process at once."""
     signal.signal(signal.SIGINT, lambda *_: window.close())
     app.exec()
-    # An export gets the time to remove its draft. Other work only reads, and may be cut off: a long
-    # call into numpy or polars cannot be interrupted, and unloading the libraries takes a while.
-    wait_for_jobs(window.session.exporter, 30)
+    # What work is left only reads, and may be cut off: a long call into numpy or polars cannot be
+    # interrupted, and unloading the libraries takes a while.
     sys.stderr.flush()
     os._exit(0)
 

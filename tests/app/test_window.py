@@ -87,10 +87,11 @@ def test_a_finished_run_trains_longer_with_the_settings_it_began_with(user, file
     assert user.train("Train longer").shot.done == 2 * first.shot.done
 
 
-def test_labels_dropped_later_recolour_the_result(user, files):
+@pytest.mark.parametrize("header", ["id,label\n", "id,department\n", ""])
+def test_labels_dropped_later_recolour_the_result(user, files, write, header):
     user.drop(files[0])
     result = user.train()
-    user.drop(files[1])
+    user.drop(write(header + files[1].read_text().partition("\n")[2], "staff.csv"))
     assert user.session.trainer.result is result
     assert user.window.map.legend.isVisible()
 
@@ -176,3 +177,29 @@ def test_the_theme_switches_and_is_remembered(user, files):
     after = user.window.map.view.grab().toImage().pixelColor(5, 5)
     assert before != after == theme.colour("canvas")
     assert type(theme)(user.window).name == theme.name
+
+
+def test_labels_dropped_while_the_edges_are_read_join_them(user, files):
+    user.session.open_files(files[:1])
+    user.drop(files[1])
+    assert user.session.opened.network.files == files
+
+
+def test_labels_that_add_a_node_wait_until_the_vectors_are_exported(user, files, write, tmp_path):
+    user.drop(files[0])
+    result = user.train()
+    user.drop(write("id,label\nn1,x\nnew,y\n", "more.csv"))
+    assert user.session.trainer.result is result
+    user.session.export(tmp_path / "v.txt")
+    user.wait(lambda: "Exported" in user.notice)
+    user.click("Now open the other network")
+    assert user.session.opened.network.n_nodes == 301
+
+
+def test_closing_lets_an_export_end(user, files, tmp_path):
+    user.drop(*files)
+    user.train()
+    user.session.export(tmp_path / "v.txt")
+    user.window.close()
+    user.wait(lambda: not user.window.isVisible())
+    assert len((tmp_path / "v.txt").read_text().splitlines()) == 301

@@ -92,3 +92,7 @@ def test_defaults_never_diverge_however_few_nodes_hold_the_weight(seed):
     network = network_of(pairs, weights, n_nodes, directed=bool(seed % 2))
     history, _ = trained(network, dim=int(rng.choice([2, 128])), threads=4, samples=1_000_000)
     assert max(history[-1].losses.values()) < 1.1 * 4 * math.log(2)
+
+
+def test_two_dimensions_keep_more_than_signs():
+    assert len(np.unique(trained(planted(100, 400), dim=2)[1], axis=0)) > 90

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import nodeloom
-from nodeloom.errors import OnlyNodesError, ReadError, WeightError
+from nodeloom.errors import OnlyNodesError, ReadError, SettingsError, WeightError
 
 seeded = settings(
     derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
@@ -57,6 +57,9 @@ SAME_NETWORK = {
     "networkx": "ann bob {'weight': 0.5, 'a': 1}\nbob zoë {'weight': 1200}\n"
     "zoë ann {'weight': 3}\n",
     "times": "% sym\nann bob 0.5 1300000000\nbob zoë 1200 1300000001\nzoë ann 3 1300000002\n",
+    "tuples": "('ann', 'bob', 0.5)\n('bob', 'zoë', 1200)\n('zoë', 'ann', 3)\n",
+    "padded quotes": '"ann" , "bob" , 0.5\n"bob" , "zoë" , 1200\n"zoë" , "ann" , 3\n',
+    "comments at line ends": "ann bob 0.5 # first\nbob zoë 1200\nzoë ann 3 # last\n",
     "repeats": CLEAN.replace("ann,3", "ann,1\nzoë,ann,2\nann,zoë,2.5"),
 }
 
@@ -78,6 +81,9 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(write, name):
         ("My network\nleft right\n1 2\n2 3\n", [("1", "2"), ("2", "3")]),
         ("3\n1 2\n2 3\n", [("1", "2"), ("2", "3")]),
         ("ash 7\n7 8\n8 9\n", [("7", "ash"), ("7", "8"), ("8", "9")]),
+        ("a -> b\nb -> c\n", [("a", "b"), ("b", "c")]),
+        ("0,1\na,b\nb,c\n", [("a", "b"), ("b", "c")]),
+        ('"Weird Al" Y\tb\nb\tc\n', [('"Weird Al" Y', "b"), ("b", "c")]),
         ("01,1\nNA,null\n", [("01", "1"), ("NA", "null")]),
         ("source,target\n1,2.0\n2,3.0\n", [("1", "2"), ("2", "3")]),
         ("#a #b\n#b #c\n", [("#a", "#b"), ("#b", "#c")]),
@@ -90,6 +96,74 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(write, name):
 )
 def test_names_headers_and_times_are_told_apart(write, text, expected):
     assert edges_of(nodeloom.read(write(text))) == dict.fromkeys(expected, 1)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "subject,from,to",
+        "Start,End,Source,Target",
+        "date,Subject,Sender,Recipient",
+        "gene_a,gene_b,source",
+        "user,friend,start,end",
+        "user_id,item_id,label",
+        "id,caller,callee",
+        "id,buyer,seller",
+        "date,buyer,seller",
+        "Unnamed: 0,user,friend",
+        "TF,Target",
+        "V1,V2",
+        "#Interaction ID,Symbol A,Symbol B",
+    ],
+)
+def test_the_ends_are_found_among_other_columns(write, header):
+    sources = "from,Source,Sender,gene_a,user,user_id,caller,buyer,TF,V1,Symbol A"
+    names = header.split(",")
+    source = next(column for column, name in enumerate(names) if name in sources.split(","))
+    rows = []
+    for row, pair in enumerate(["ab", "bc", "cd"]):
+        cells = [f"2024-01-0{row + 1}" if name == "date" else str(row) for name in names]
+        cells[source : source + 2] = pair
+        rows.append(",".join(cells))
+    network = nodeloom.read(write("\n".join([header, *rows])))
+    assert list(edges_of(network)) == [("a", "b"), ("b", "c"), ("c", "d")]
+
+
+RING = "".join(f"{node},{(node + step) % 60}\n" for node in range(60) for step in (1, 7))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "n_edges", "n_classes"),
+    [
+        ("group-edges.csv", "".join(f"{node},{node % 3}\n" for node in range(60)), 120, 3),
+        ("people.csv", "".join(f"{node},c{node % 20}\n" for node in range(60)), 120, 20),
+        ("staff.csv", "id,dept\n" + "".join(f"{n},d{n % 55}\n" for n in range(60)), 120, 55),
+        ("nodes.csv", "Id,Label,Start,End\n0,x,1990,1995\n1,x,1991,1999\n2,y,1,2\n3,y,3,4", 120, 2),
+        ("names.txt", "".join(f"{node} Mr. H{node % 2}\n" for node in range(60)), 120, 2),
+        ("class_2.csv", "".join(f"{node},{(node + 2) % 60}\n" for node in range(60)), 180, 0),
+        ("other.csv", "".join(f"x{node},x{node + 1}\n" for node in range(60)), 180, 0),
+    ],
+    ids=lambda value: str(value)[:15],
+)
+def test_a_second_file_is_told_to_be_labels_or_edges(write, name, text, n_edges, n_classes):
+    summary = nodeloom.read([write(text, name), write(RING)]).summary()
+    assert (summary["edges"], len(summary["labels"])) == (n_edges, n_classes)
+
+
+def test_a_label_table_that_is_named_outranks_the_others(write):
+    files = [write("a,b\n"), write("id,label\na,old\nb,old\n", "old.csv")]
+    network = nodeloom.read(files, write("id,label\na,new\n", "new.csv"))
+    assert labels_of(network) == {"a": ["new"], "b": []}
+
+
+def test_opposite_signs_do_not_hide_each_other(write):
+    assert edges_of(nodeloom.read(write("a,b,1\nb,a,-1\n"))) == {("a", "b"): -1}
+
+
+@pytest.mark.parametrize("options", [{"kind": "bad"}, {"directed": "no"}, {"source_column": 0}])
+def test_an_impossible_option_is_refused(write, options):
+    with pytest.raises(SettingsError):
+        nodeloom.read(write("a,b\n"), **options)
 
 
 names = st.text("abÄ网 ,;\"'|.01-", min_size=1, max_size=5).filter(
@@ -140,6 +214,7 @@ def test_any_text_gives_a_network_or_a_refusal(write, text, as_labels):
         ("a,b,heavy\nb,c,1\nc,a,2\n", 'line 1: the weight "heavy"'),
         ("a b nan\nb c 1\n", 'line 1: the weight "nan"'),
         ('a,b,"1,234"\nb,c,2\n', "thousands or decimals"),
+        ("a;b;1.200\nb;c;950\n", "thousands or decimals"),
         ('a,b\n"c,d\ne,f\n', "line 2: a quoted cell is not closed"),
         ("source,target\na,b\nOak, red,c\n", "line 3: there are more cells"),
         ("a likes b\nb likes c\n", "unclear which two cells"),
@@ -163,7 +238,7 @@ def test_a_missing_file_or_a_folder_is_refused(tmp_path):
 
 def test_options_overrule_the_file(write):
     path = write("x,y,z,when\nb,a,c,2\n")
-    chosen = {"header": True, "source_column": "Z", "target_column": "2", "weight_column": "when"}
+    chosen = {"header": True, "source_column": "Z", "target_column": 2, "weight_column": "when"}
     assert edges_of(nodeloom.read(path, directed=True, **chosen)) == {("c", "a"): 2}
     assert edges_of(nodeloom.read(write("from,to\n"), header=False)) == {("from", "to"): 1}
     with pytest.raises(WeightError):
@@ -208,14 +283,16 @@ def test_types_keep_ids_apart(write):
     [
         ("more.csv", "id,label\nb,x\na,x\na,y\nd,x\n"),
         ("more.csv", "Classes of 2024;;\nGroup;Node\nx;b\nx;a\ny;a\nx;d\n"),
-        ("labels.txt", "b x\na x y\nd x\n"),
+        ("labels.txt", "b 1\na 1 2\nd 1\n"),
+        ("more.csv", "label,user\nx,b\nx,a\ny,a\nx,d\n"),
         ("nodes.csv", "Id,Label,team\nb,Bay,x\na,Arch,x\na,Arch,y\nd,Dock,x\n"),
     ],
 )
 def test_a_label_table_joins_its_network_in_either_order(write, name, text):
     files = [write("a,b\nb,c\nc,d\n"), write(text, name)]
     for network in map(nodeloom.read, (files, files[::-1])):
-        assert labels_of(network) == {"a": ["x", "y"], "b": ["x"], "c": [], "d": ["x"]}
+        x, y = "12" if name == "labels.txt" else "xy"
+        assert labels_of(network) == {"a": [x, y], "b": [x], "c": [], "d": [x]}
         assert network.n_edges == 3
 
 

@@ -1,7 +1,7 @@
 """Reading networks off the GUI thread."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -45,11 +45,13 @@ class Loader(QObject):
         super().__init__(parent)
         self.reading: Source | None = None
 
-    def read(self, source: Source, beside: Source | None = None) -> None:
-        """Read `source`. Should it be only a label table, add it to `beside` instead."""
+    def read(self, source: Source, beside: Opened | None = None) -> None:
+        """Read `source`. Should it be only a label table, add it to what is being read or open."""
+        labelled = self.reading or (beside.source if beside else None)
+        work = _read(source, beside.network if beside and not self.reading else None)
         cancel_jobs(self)
         self.reading = source
-        Job(self, _read(source), self._done, lambda error: self._fail(error, source, beside))
+        Job(self, work, self._done, lambda error: self._fail(error, source, labelled))
         self.changed.emit()
 
     def _done(self, opened: Opened) -> None:
@@ -57,21 +59,24 @@ class Loader(QObject):
         self.loaded.emit(opened)
         self.changed.emit()
 
-    def _fail(self, error: Exception, source: Source, beside: Source | None) -> None:
+    def _fail(self, error: Exception, source: Source, labelled: Source | None) -> None:
         paths: Sequence[Path] = source.origin if isinstance(source.origin, tuple) else ()
-        if isinstance(error, OnlyNodesError) and beside and len(paths) == 1:
-            self.read(replace(beside, labels=paths[0]))
-            return
         self.reading = None
+        if isinstance(error, OnlyNodesError) and labelled and len(paths) == 1:
+            self.read(replace(labelled, labels=paths[0]))
+            return
         unweighted = replace(source, options=replace(source.options, weighted=False))
         actions = {"Open unweighted": lambda: self.read(unweighted)}
         self.noticed.emit(error_notice(error, actions if isinstance(error, WeightError) else None))
         self.changed.emit()
 
 
-def _read(source: Source) -> Work:
+def _read(source: Source, beside: Network | None) -> Work:
     # Imported here, on the job's thread, to keep polars off the way to the first window.
-    from nodeloom.api import read
+    from nodeloom.readers.files import read_files
+    from nodeloom.readers.graphs import read_graph
 
-    origin = source.origin.graph() if isinstance(source.origin, Example) else source.origin
-    yield Opened(source, read(origin, source.labels, **asdict(source.options)))
+    if isinstance(source.origin, Example):
+        yield Opened(source, read_graph(source.origin.graph(), source.labels, source.options))
+    else:
+        yield Opened(source, read_files(source.origin, source.labels, source.options, beside))

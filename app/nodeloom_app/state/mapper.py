@@ -153,6 +153,7 @@ class Mapper(QObject):
                 self._umap_failed(error)
             else:
                 self.noticed.emit(error_notice(error))
+                self._advance()
 
         self._job = Job(self, _scene(shot, self._latest_frame(), umap, threads), receive, fail)
 

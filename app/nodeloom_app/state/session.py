@@ -49,11 +49,14 @@ class Session(QObject):
         # What training would have to wait for, until `kernels_ready` is set.
         self.waiting_for = "Loading the training kernel"
         self._compiler = Helper()
+        # A network that was read, and that waits for leave to replace the vectors.
+        self._pending: Opened | None = None
 
         self.loader, self.mapper, self.exporter = Loader(self), Mapper(self), Exporter(self)
         self.trainer = Trainer(self, self.kernels_ready, self.mapper.is_idle)
-        for controller in (self.loader, self.mapper, self.exporter):
-            controller.noticed.connect(self.noticed)
+        self.loader.noticed.connect(self.noticed)
+        self.mapper.noticed.connect(self.noticed)
+        self.exporter.noticed.connect(self._exported)
         for signal in (self.loader.changed, self.trainer.changed, self.exporter.changed):
             signal.connect(self.changed)
         self.loader.loaded.connect(self._loaded)
@@ -94,7 +97,9 @@ class Session(QObject):
     def open(self, source: Source) -> None:
         """Open a network. An example trains at once; a lone label table joins the open network."""
         self.noticed.emit(None)
-        self.loader.read(source, self.opened.source if self.opened else None)
+        self._pending = None
+        is_new = self.opened and source.origin != self.opened.source.origin
+        self.loader.read(source, self.opened if is_new else None)
 
     def open_files(self, paths: Sequence[Path]) -> None:
         self.open(Source(tuple(paths)))
@@ -150,7 +155,8 @@ class Session(QObject):
             self.opened = opened
             if again and isinstance(opened.source.origin, Example):
                 self.train()
-        elif self.trainer.history and self.trainer.history[-1].seconds > _WORTH_ASKING_SECONDS:
+        elif self._would_miss_vectors(opened):
+            self._pending = opened
             text = f"Opening {opened.title} drops the vectors trained so far. Export them first?"
             self.noticed.emit(
                 Notice(text, actions={"Drop them and open": partial(self._take, opened)})
@@ -158,7 +164,26 @@ class Session(QObject):
         else:
             self._take(opened)
 
+    def _would_miss_vectors(self, opened: Opened) -> bool:
+        """Vectors are missed if they took long, or if the user only meant to add labels."""
+        trainer = self.trainer
+        lasts = [*trainer.history[-1:], *(trainer.result.history[-1:] if trainer.result else ())]
+        only_labels = (
+            self.opened
+            and opened.source.labels
+            and replace(self.opened.source, labels=opened.source.labels) == opened.source
+        )
+        return any(last.seconds > _WORTH_ASKING_SECONDS or only_labels for last in lasts)
+
+    def _exported(self, notice: Notice) -> None:
+        if self._pending and not notice.is_error:
+            notice = replace(
+                notice, actions={"Now open the other network": partial(self._take, self._pending)}
+            )
+        self.noticed.emit(notice)
+
     def _take(self, opened: Opened) -> None:
+        self._pending = None
         self.trainer.clear()
         self.opened = opened
         # What negative weights meant in one network says nothing about the next.

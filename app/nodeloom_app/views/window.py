@@ -15,6 +15,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
+from nodeloom_app.state.notice import Notice
 from nodeloom_app.state.session import Session
 from nodeloom_app.state.trainer import Phase
 from nodeloom_app.views.banner import Banner
@@ -58,6 +59,8 @@ class Window(QMainWindow):
         self.resize(self.screen().availableSize().boundedTo(QSize(1360, 860)))
         self.setFocus()
         session.noticed.connect(self.banner.show_notice)
+        self._close_after_export = False
+        session.exporter.noticed.connect(self._exported)
         session.changed.connect(self._refresh)
         self._refresh()
 
@@ -117,8 +120,18 @@ class Window(QMainWindow):
         self._place_banner()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if self.session.exporter.share is not None:
+            # The export ends first; should it fail, the window stays, with the reason.
+            self._close_after_export = True
+            event.ignore()
+            return
         self.session.close()
         super().closeEvent(event)
+
+    def _exported(self, notice: Notice) -> None:
+        if self._close_after_export and not notice.is_error:
+            self.close()
+        self._close_after_export = False
 
     def _refresh(self) -> None:
         opened = self.session.opened

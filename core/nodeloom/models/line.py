@@ -147,6 +147,9 @@ def _finish(
         vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
     for part in _orders(vectors, first_dim):
         lengths = np.sqrt(np.einsum("ij,ij->i", part, part))
+        if part.shape[1] == 1:
+            # Scaled on its own, a single number would keep only its sign.
+            lengths[:] = np.sqrt(np.mean(lengths**2))
         part /= np.where(lengths > 0, lengths, np.float32(1))[:, None]
     return vectors
 

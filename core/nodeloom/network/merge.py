@@ -38,7 +38,7 @@ def merge_edges(rows: Edges, n_nodes: int) -> tuple[Edges, list[str]]:
     edges = Edges(
         rows.sources[kept],
         rows.targets[kept],
-        np.where(most >= -least, most, least),
+        np.where(most > -least, most, least),
         rows.directed,
         replace(relations, codes=relations.codes[kept]) if relations else None,
     )

@@ -1,7 +1,7 @@
 """Joining rows of edges and rows of nodes, whatever they came from, into one network."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -27,6 +27,14 @@ class EdgeRows:
     typed: bool = False
     hyper: bool = False
 
+    def ends(self) -> list[pl.Series]:
+        return self.frame.select(pl.col(r"^end\d+$")).get_columns()
+
+    def ids(self) -> pl.Series:
+        """Return the id at each end, without its type."""
+        keys = pl.concat(self.ends())
+        return _split(keys)["id"] if self.typed else keys
+
 
 @dataclass(frozen=True)
 class NodeRows:
@@ -36,6 +44,11 @@ class NodeRows:
     ids: pl.Series
     attributes: pl.DataFrame
     label: str | None
+
+    def outranked_by(self, other: "NodeRows") -> "NodeRows":
+        """Rename a column that would otherwise be merged with the classes of `other`."""
+        renaming = {other.label: f"{other.label} in {self.source}"} if other.label else {}
+        return replace(self, attributes=self.attributes.rename(renaming, strict=False))
 
 
 def typed_keys(types: pl.Series | str, ids: pl.Series) -> pl.Series:
@@ -54,7 +67,7 @@ def assemble(
     if any(part.typed != typed for part in parts):
         raise ReadError("Some of these edge lists give node types and some do not. Give all types.")
     frame = pl.concat([part.frame for part in parts], how="diagonal")
-    ends = frame.select(pl.col(r"^end\d+$")).get_columns()
+    ends = EdgeRows(frame).ends()
     known = ends if first is None else [first, *ends]
     listed = [_keys_of(table, pl.concat(ends)) if typed else table.ids for table in node_tables]
     keys, numbers = _number(pl.concat([*known, *listed]))
@@ -69,6 +82,8 @@ def assemble(
         links, notes = merge_edges(_edges(frame, *numbered, directed=directed), len(keys))
     if n_negative := int((links.weights < 0).sum()):
         notes.append(f"{count(n_negative, 'negative weight')}: training will ask what that means.")
+    elif n_negative := int((frame["weight"] < 0).sum()):
+        notes.append(f"{count(n_negative, 'negative weight')} outweighed by repeats of the edge.")
     n_known = 1 + max(column.max(initial=-1) for column in columns[: len(known)])
     for table, rows in tables:
         notes += _added_nodes(table, rows, n_known)

@@ -15,12 +15,15 @@ from nodeloom.errors import ReadError
 from nodeloom.readers.text import read_text
 
 MOST_COLUMNS = 10_000
+DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}"
 _SAMPLE = 200
 _PADDING = " \t\n\x00\x1a\u00a0\u200b\u3000\ufeff"
 _NUMBER = r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?"
 # networkx ends each row with a dictionary of attributes.
 _ATTRIBUTES = r"\{('[^\n]*)?\}$"
 _WEIGHT_ATTRIBUTE = r"\{.*'weight': (?:np\.\w+\()?([^,})]+).*\}$"
+_TUPLE = r"^\s*[(\[]([^()\[\]]*,[^()\[\]]*)[)\]],?\s*$"
+_ARROW = r" *(-+>|→) *| +-- +"
 
 
 @dataclass(frozen=True)
@@ -51,15 +54,14 @@ def read_cells(path: Path) -> Cells:
     content = lines.filter(~comment & text.str.contains(r"\S"))
     if content.is_empty():
         raise ReadError(f"{path.name} is empty. It needs one edge a row, such as: alice,bob")
-    if content["text"].tail(1).str.contains(_ATTRIBUTES).any():
-        weights = text.str.replace(_WEIGHT_ATTRIBUTE, "$1").str.replace(_ATTRIBUTES, "1")
-        content = content.with_columns(weights)
-
+    content = _as_plain_rows(content)
     separator = _separator(content["text"])
     if separator == " ":
         spaced = text.str.replace_all("\t", " ", literal=True).str.strip_chars()
-        content = content.with_columns(spaced.str.replace_all(r"  +", " "))
-    if content["text"].str.contains(rf'(^|[{separator}]) *"').any():
+        content = content.with_columns(
+            spaced.str.replace_all(r"  +", " ").str.replace(r" # .*", "")
+        )
+    if _uses_quotes(content["text"], separator):
         rows = pl.concat(_quoted_rows(path, content, separator))
     else:
         rows = content.select("line", cells=text.str.split(separator))
@@ -74,6 +76,25 @@ def read_cells(path: Path) -> Cells:
             "Write one edge a row."
         )
     return Cells(path, rows, separator, comments)
+
+
+def _as_plain_rows(content: pl.DataFrame) -> pl.DataFrame:
+    """Rewrite edges that were printed from Python or drawn with arrows, going by the last rows."""
+    text, last = pl.col("text"), content["text"].tail(3)
+    if last.str.contains(_ATTRIBUTES).all():
+        text = text.str.replace(_WEIGHT_ATTRIBUTE, "$1").str.replace(_ATTRIBUTES, "1")
+    elif last.str.contains(_TUPLE).all():
+        text = text.str.replace(_TUPLE, "$1").str.replace_all(r"'([^',]*)'", "$1")
+    elif last.str.contains(_ARROW).all() and not last.str.contains("[,\t]").any():
+        text = text.str.replace(_ARROW, "\t")
+    return content.with_columns(text)
+
+
+def _uses_quotes(lines: pl.Series, separator: str) -> bool:
+    """Between tabs, many programs never quote, and a name may open with a quoted word."""
+    if not lines.str.contains(rf'(^|[{separator}]) *"').any():
+        return False
+    return separator != "\t" or not lines.str.contains(r'(^|\t)"[^"\t]*" *[^"\t ]').any()
 
 
 def _separator(lines: pl.Series) -> str:
@@ -106,7 +127,11 @@ def _separator(lines: pl.Series) -> str:
 def _quoted_rows(path: Path, content: pl.DataFrame, separator: str) -> Iterator[pl.DataFrame]:
     """Cut lines with the `csv` module, which unlike polars takes a quote inside a bare cell."""
     numbers = content["line"].to_numpy()
-    lines = (line.rstrip() + "\n" for line in content["text"])
+    texts = content["text"].str.strip_chars_end()
+    if separator != " ":
+        # Spaces may pad a quoted cell on either side.
+        texts = texts.str.replace_all(rf'((^|[{separator}]) *"[^"]*") +', "$1")
+    lines = (line + "\n" for line in texts)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
     def numbered() -> Iterator[tuple[int, list[str]]]:

@@ -20,7 +20,7 @@ from nodeloom.wording import excerpt
 
 def read_graph(graph: Any, labels: Path | None, options: ReadOptions) -> Network:
     """Read any of networkx's graph classes. Nodes keep their order, and ids are `str(node)`."""
-    if (options.kind, options.header, options.source_column, options.target_column) != (None,) * 4:
+    if options.kind or options.header is not None or options.chooses_ends:
         raise SettingsError("kind, header and end columns apply to files only. Leave them out.")
     names = {node: str(node) for node in graph}
     ids = pl.Series(list(names.values()), dtype=pl.String)
@@ -31,7 +31,7 @@ def read_graph(graph: Any, labels: Path | None, options: ReadOptions) -> Network
     edges = list(graph.edges(data=options.weight_column or "weight"))
     if options.weight_column and edges and all(weight is None for *_, weight in edges):
         raise ReadError(
-            f"No edge has the attribute {excerpt(options.weight_column)}. Name one that does."
+            f"No edge has the attribute {excerpt(str(options.weight_column))}. Name one that does."
         )
     frame = pl.DataFrame(
         {
@@ -49,17 +49,13 @@ def read_graph(graph: Any, labels: Path | None, options: ReadOptions) -> Network
         pl.Series(str(key), [_text(data.get(key)) for data in records], pl.String)
         for key in dict.fromkeys(key for data in records for key in data)
     )
-    if options.label_column and not labels and options.label_column not in attributes:
-        raise ReadError(
-            f"No node has the attribute {excerpt(options.label_column)}. Name one that does."
-        )
-    tables = [
-        NodeRows(
-            "the graph", ids, attributes, options.label_column or label_column(attributes, len(ids))
-        )
-    ]
+    label = None if labels or not options.label_column else str(options.label_column)
+    if label and label not in attributes:
+        raise ReadError(f"No node has the attribute {excerpt(label)}. Name one that does.")
+    tables = [NodeRows("the graph", ids, attributes, label or label_column(attributes, len(ids)))]
     if labels:
-        tables.append(read_nodes(read_table(labels), options.label_column))
+        given = read_nodes(read_table(labels), options.label_column, ids)
+        tables = [tables[0].outranked_by(given), given]
     network = assemble([EdgeRows(frame)], tables, options.directed, first=ids)
     return replace(network, files=(labels.absolute(),) if labels else ())
 

@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 import polars as pl
 
-from nodeloom.readers.cells import Cells, is_number
-from nodeloom.readers.roles import column_for, names_both_ends, sounds_like_header
+from nodeloom.readers.cells import DATE, Cells, is_number
+from nodeloom.readers.roles import column_for, end_columns, sounds_like_header
 
 Row: TypeAlias = list[str | None]
 
@@ -42,11 +42,19 @@ class Top:
         start = next((index for index in candidates if not self._is_title(index)), 0)
         return start, self._is_header(start) if has_header is None else has_header
 
+    def may_be_header(self, index: int) -> bool:
+        """Say whether a row's words occur nowhere else, though those of the next rows do."""
+        if len(self.rows) < index + 5 or any(
+            _number_at(self.rows[index], column) for column in (0, 1)
+        ):
+            return False
+        return not self._recurs(index) and all(map(self._recurs, (index + 1, index + 2)))
+
     def header_in_comments(self, width: int) -> Row:
         """Find a header such as SNAP's `# FromNodeId ToNodeId`."""
         for comment in self._cells.comments:
             names: Row = re.split(r"[\s,;|]+", comment.strip("#%/ \t"))
-            if len(names) == width and names_both_ends(names):
+            if len(names) == width and end_columns(names):
                 return names
         return []
 
@@ -54,14 +62,16 @@ class Top:
         row = self.rows[index]
         # Between spaces, a title such as "Links from source to target" has both words too.
         fits = not self._spaced or _size(row) <= self._largest_size
-        return fits and names_both_ends(row) and self._stands_out(index)
+        return fits and end_columns(row) is not None and self._stands_out(index)
 
     def _is_title(self, index: int) -> bool:
         row, following = self.rows[index], self._following(index)
         if not following or self._recurs(index):
             return False
-        if _size(row) < min(2, self._usual_size) or (_marked(row) and not _marked(following)):
+        if _size(row) < min(2, self._usual_size):
             return True
+        if _marked(row) and not _marked(following):
+            return self._spaced or _size(row) < self._usual_size or not self._is_header(index)
         if self._spaced and _size(row) > self._largest_size:
             return not _number_at(row, 2)
         # A header is followed by the numbers that it names; a title is not.
@@ -75,6 +85,11 @@ class Top:
         # pandas and R leave the first header cell empty, above the row numbers.
         if len(row) > 2 and row[0] is None and all(row[1:]) and following and following[0]:
             return True
+        # pandas numbers the columns of a frame that has no names.
+        if row == [str(column) for column in range(len(row))] and following:
+            return not any(
+                _number_at(each, column) for each in self.rows[index + 1 :] for column in (0, 1)
+            )
         only_words = not any(_number_at(row, column) for column in range(len(row)))
         above_numbers = any(column < len(row) and row[column] for column in self._numeric)
         lone_id = self._usual_size == 1 and column_for("id", row) == 0
@@ -101,7 +116,9 @@ class Top:
 
 
 def _number_at(row: Row, column: int) -> bool:
-    return column < len(row) and is_number(row[column] or "")
+    """Say whether a cell holds a number or a date."""
+    cell = (row[column] if column < len(row) else None) or ""
+    return is_number(cell) or re.match(DATE, cell) is not None
 
 
 def _size(row: Row) -> int:

@@ -16,7 +16,7 @@ def read_weights(table: Table, column: int) -> pl.Series:
     """Return a column as finite numbers; an empty cell counts 1."""
     written = table.column(column)
     weights = written.cast(pl.Float64, strict=False)
-    if weights.null_count() > written.null_count():
+    if weights.null_count() > written.null_count() or table.separator == ";":
         weights = _plain_digits(table, written).cast(pl.Float64, strict=False)
     bad = written.is_not_null() & ~(weights.abs() <= MOST_WEIGHT).fill_null(False)
     if bad.any():
@@ -46,11 +46,14 @@ def _plain_digits(table: Table, written: pl.Series) -> pl.Series:
     decimal_comma = (point_groups | (telling.str.contains(r"\d,\d") & ~comma_groups)).any()
     decimal_point = (comma_groups | (telling.str.contains(r"\d\.\d") & ~point_groups)).any()
     unsettled = (is_open & text.str.contains(",")).fill_null(False)
+    # Where semicolons separate, a point among whole numbers may well group thousands.
+    if table.separator == ";" and telling.count():
+        unsettled = is_open.fill_null(False)
     if decimal_comma == decimal_point and unsettled.any():
         raise WeightError(
             f"{table.place(unsettled)}: in the weight {excerpt(written.filter(unsettled)[0])}, the "
-            "comma may mark thousands or decimals. Save the numbers with a decimal point and no "
-            "grouping, or open the file as unweighted."
+            "mark may set off thousands or decimals. Write it as 1234 or as 1.2340, or open the "
+            "file as unweighted."
         )
     grouping, form = (
         (".", _POINT_GROUPS) if decimal_comma and not decimal_point else (",", _COMMA_GROUPS)

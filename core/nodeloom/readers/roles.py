@@ -4,81 +4,88 @@ import re
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
+Names: TypeAlias = Sequence[str | None]
 Role: TypeAlias = Literal[
-    "source",
-    "target",
-    "weight",
-    "relation",
-    "direction",
-    "source_type",
-    "target_type",
-    "id",
-    "label",
+    "weight", "relation", "direction", "source_type", "target_type", "id", "label"
 ]
 
 _NODE = r"(node|vertex)"
-_SOURCE = r"(source|src|from|origin|start|head|subject|sender|citing)"
-_TARGET = r"(target|tgt|trg|dst|dest|destination|to|end|tail|object|receiver|recipient|cited)"
 _THING = (
     r"(node|vertex|id|name|user|item|gene|protein|drug|person|author|paper|page|actor|movie|product"
-    r"|customer|word|term|tag|hashtag|character|member|friend|follower|followee|parent|child|city"
-    r"|airport|station|country|company|employee|manager|team|player|entity|disease|account)"
+    r"|customer|word|term|tag|hashtag|character|member|friend|interactor|symbol|city|airport"
+    r"|station|country|company|employee|manager|team|player|entity|disease|account)"
 )
+_SOURCE = r"(source|src|from|origin)"
+_TARGET = r"(target|tgt|trg|dst|dest|destination|to)"
+
+# Pairs of names for an edge's ends, the surest first.
+_ENDS = (
+    ("source|src", "target|tgt|trg|dst|dest|destination"),
+    (_SOURCE, _TARGET),
+    (
+        "sender|caller|citing|follower|bait|parent|von",
+        "receiver|recipient|callee|cited|followee|prey|child|nach",
+    ),
+    ("head", "tail"),
+)
+# These also name times, topics and values, so they count only where nothing else names a node.
+_WEAK_ENDS = (("subject", "object"), ("start", "end"), ("u", "v"), ("i", "j"))
 
 # Each role's patterns, the surest first.
 _PATTERNS: dict[Role, tuple[str, ...]] = {
-    "source": (
-        rf"{_NODE}?{_SOURCE}{_NODE}?(id|name)?",
-        rf"{_SOURCE}{_THING}(id)?",
-        rf"{_THING}(id)?[1a](id)?|u",
-    ),
-    "target": (
-        rf"{_NODE}?{_TARGET}{_NODE}?(id|name)?",
-        rf"{_TARGET}{_THING}(id)?",
-        rf"{_THING}(id)?[2b](id)?|v",
-    ),
     "weight": (
         r"(edge|link)?weights?|w|wt",
         r"(combined)?score|value|strength|count|rating|freq(uency)?",
     ),
     "relation": (r"relation(ship)?(type)?|predicate|edgetype",),
     "direction": (r"type|direction",),
-    "source_type": (rf"{_SOURCE}type",),
-    "target_type": (rf"{_TARGET}type",),
-    "id": (rf"{_NODE}?id|{_NODE}s?", rf"({_NODE}?name|key)|{_THING}id"),
-    "label": (r"class(es)?|category|group|community|cluster", r"labels?"),
+    "source_type": (rf"({_SOURCE}|head)type",),
+    "target_type": (rf"({_TARGET}|tail)type",),
+    "id": (rf"{_NODE}?id|{_NODE}s?", rf"{_NODE}?name|key|{_THING}id"),
+    "label": (r".*(class(es)?|category|group|community|cluster)(id)?", r"labels?"),
 }
 
 
-def _plain(name: str | None) -> str:
-    return re.sub(r"[\W_]+", "", re.sub(r"\(.*\)", "", name or "")).lower()
-
-
-def columns_for(role: Role, names: Sequence[str | None]) -> list[int]:
+def columns_for(role: Role, names: Names) -> list[int]:
     """Return the columns whose names suit `role`, the surest first.
 
     >>> columns_for("weight", ["From", "To", "Score", "Edge Weight"])
     [3, 2]
     """
-    plain = [_plain(name) for name in names]
-    return [
-        column
-        for pattern in _PATTERNS[role]
-        for column, name in enumerate(plain)
-        if re.fullmatch(pattern, name)
-    ]
+    return [column for pattern in _PATTERNS[role] for column in _matching(pattern, names)]
 
 
-def column_for(role: Role, names: Sequence[str | None]) -> int | None:
+def column_for(role: Role, names: Names) -> int | None:
     """Return the column whose name suits `role` best, if any does."""
     return next(iter(columns_for(role, names)), None)
 
 
-def names_both_ends(names: Sequence[str | None]) -> bool:
-    return column_for("source", names) is not None and column_for("target", names) is not None
+def end_columns(names: Names) -> tuple[int, int] | None:
+    """Return the source's and the target's column, if two names make a pair.
+
+    >>> end_columns(["subject", "to", "from"]), end_columns(["gene_a", "gene_b", "source"])
+    ((2, 1), (0, 1))
+    """
+    patterns = [[rf"{_NODE}?({end}){_THING}?(id|name)?" for end in pair] for pair in _ENDS]
+    patterns += [[rf"({_THING}|v)(id)?[{end}](id)?" for end in pair] for pair in (("1a", "2b"),)]
+    suffix = rf"{_THING}(id|name)?" if _matching(rf"{_THING}(id)?", names) else f"{_THING}?(id)?"
+    patterns += [[end + suffix for end in pair] for pair in _WEAK_ENDS]
+    patterns += [[rf"{_THING}id"] * 2]
+    for source_pattern, target_pattern in patterns:
+        for source in _matching(source_pattern, names):
+            for target in _matching(target_pattern, names):
+                if target != source:
+                    return source, target
+    return None
 
 
-def sounds_like_header(names: Sequence[str | None]) -> bool:
-    """Say whether a row reads as column names: both ends of an edge, or two telling words."""
+def sounds_like_header(names: Names) -> bool:
+    """Say whether a row reads as column names: source, target, id, or two telling words."""
     words = "|".join([*_PATTERNS["id"], *_PATTERNS["label"], rf"{_THING}s?(id|name)?"])
-    return names_both_ends(names) or sum(bool(re.fullmatch(words, _plain(n))) for n in names) > 1
+    named_end = _matching("source|target|id|nodeid", names) or end_columns(names)
+    return bool(named_end) or len(_matching(words, names)) > 1
+
+
+def _matching(pattern: str, names: Names) -> list[int]:
+    plain = (re.sub(r"\(.*\)|[\W_]", "", name or "").lower() for name in names)
+    return [column for column, name in enumerate(plain) if re.fullmatch(pattern, name)]

@@ -31,8 +31,24 @@ class Table:
         """Return a column's header, or else its number."""
         return self.header[index] if self.header and self.header[index] else f"column {index + 1}"
 
-    def find(self, choice: str) -> int:
+    def sample(self, index: int) -> pl.Series:
+        """Return the filled cells of a column in about a thousand rows from all over the table."""
+        cells = self.rows["cells"].gather_every(len(self.rows) // 1000 + 1)
+        return cells.list.get(index, null_on_oob=True).drop_nulls()
+
+    def share_known(self, index: int, known: pl.Series) -> float:
+        """Estimate the share of a column's distinct values that are among `known`."""
+        values = self.sample(index).unique()
+        return known.filter(known.is_in(values.implode())).n_unique() / max(len(values), 1)
+
+    def counts_rows(self, index: int) -> bool:
+        """Say whether a column holds whole numbers that only rise, as row numbers do."""
+        numbers = self.column(index).cast(pl.Int64, strict=False)
+        return not numbers.has_nulls() and (numbers.diff() > 0).all()
+
+    def find(self, column: str | int) -> int:
         """Return the column that a user chose by its header or its number."""
+        choice = str(column)
         names = [name.lower() for name in self.header]
         if choice.lower() in names:
             return names.index(choice.lower())
@@ -45,13 +61,16 @@ class Table:
         """Name the file, and the line of the first row marked true."""
         return f"{self.path.name}, line {self.rows['line'].filter(rows)[0]}"
 
+    def remark(self, text: str) -> None:
+        self.notes.append(f"{self.path.name}: {text}.")
+
     def note(self, rows: pl.Series, what: str) -> None:
         """Note how many rows are marked true, and where; `what` says what became of them."""
         lines = self.rows["line"].filter(rows)
         if len(lines):
             listed = ", ".join(map(str, lines.head(3))) + (", ..." if len(lines) > 3 else "")
             where = f"line{'s' * (len(lines) > 1)} {listed}"
-            self.notes.append(f"{self.path.name}: {count(len(lines), 'row')} {what} ({where}).")
+            self.remark(f"{count(len(lines), 'row')} {what} ({where})")
 
     def without(self, rows: pl.Series, what: str) -> "Table":
         """Note the rows marked true, and return the table without them."""
@@ -79,7 +98,7 @@ def read_table(path: Path, has_header: bool | None = None) -> Table:
 
     n_cells = table.rows["cells"].list.len()
     # R leaves the column of row names out of the header.
-    if named and len(n_cells) and (n_cells == len(header) + 1).all() and _counts(table.column(0)):
+    if named and len(n_cells) and (n_cells == len(header) + 1).all() and table.counts_rows(0):
         header = [None, *header]
     width = len(header) or int(n_cells.to_numpy().max(initial=0))
     if named and (n_cells > width).any():
@@ -93,6 +112,10 @@ def read_table(path: Path, has_header: bool | None = None) -> Table:
         width -= 1
     if not named and has_header is None:
         header = top.header_in_comments(width)
+        if not header and top.may_be_header(start):
+            table.remark(
+                f"line {lines[start]} is read as data, though its names occur nowhere else"
+            )
     return replace(table, header=tuple(name or "" for name in header), width=width)
 
 
@@ -119,8 +142,3 @@ def _without_total(table: Table) -> Table:
     ):
         return table.without(table.rows["line"] == table.rows["line"][-1], "of totals skipped")
     return table
-
-
-def _counts(column: pl.Series) -> bool:
-    """Say whether a column reads 1, 2, 3, ..."""
-    return column.eq_missing(pl.int_range(1, len(column) + 1, eager=True).cast(pl.String)).all()
