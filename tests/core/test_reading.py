@@ -80,6 +80,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(write, name):
         ("papier,zitat\n1,2\n", [("1", "2")]),
         ("My network\nleft right\n1 2\n2 3\n", [("1", "2"), ("2", "3")]),
         ("3\n1 2\n2 3\n", [("1", "2"), ("2", "3")]),
+        ("9 5\n0 1\n0 2\n0 3\n0 4\n0 8\n", [("0", node) for node in "12348"]),
+        ("#Row ID\tGene A\tGene B\n7\t1\t2\n8\t2\t3\n", [("1", "2"), ("2", "3")]),
         ("ash 7\n7 8\n8 9\n", [("7", "ash"), ("7", "8"), ("8", "9")]),
         ("a -> b\nb -> c\n", [("a", "b"), ("b", "c")]),
         ("0,1\na,b\nb,c\n", [("a", "b"), ("b", "c")]),
@@ -136,7 +138,8 @@ RING = "".join(f"{node},{(node + step) % 60}\n" for node in range(60) for step i
     ("name", "text", "n_edges", "n_classes"),
     [
         ("group-edges.csv", "".join(f"{node},{node % 3}\n" for node in range(60)), 120, 3),
-        ("people.csv", "".join(f"{node},c{node % 20}\n" for node in range(60)), 120, 20),
+        ("people.csv", "".join(f"{node},{node % 20}\n" for node in range(60)), 120, 20),
+        ("more.csv", "label,user\n" + "".join(f"{n % 3},{n}\n" for n in range(60)), 120, 3),
         ("staff.csv", "id,dept\n" + "".join(f"{n},d{n % 55}\n" for n in range(60)), 120, 55),
         ("nodes.csv", "Id,Label,Start,End\n0,x,1990,1995\n1,x,1991,1999\n2,y,1,2\n3,y,3,4", 120, 2),
         ("names.txt", "".join(f"{node} Mr. H{node % 2}\n" for node in range(60)), 120, 2),
@@ -266,6 +269,7 @@ def test_what_was_skipped_or_assumed_is_noted_with_its_line(write):
 
 
 def test_types_keep_ids_apart(write):
+    assert "is one node" in nodeloom.read(write("userId,movieId\n1,1\n")).notes[0]
     typed = nodeloom.read(write("user,item\n1,1\n1,2\n"), kind="typed")
     assert list(edges_of(typed)) == [("item:1", "user:1"), ("item:2", "user:1")]
     text = "source_type,source,relation,target_type,target\nu,1,buys,i,1\nu,1,views,i,1\n"

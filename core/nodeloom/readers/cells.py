@@ -114,7 +114,9 @@ def _separator(lines: pl.Series) -> str:
     # Spaces, among tabs or beside decimal commas: `1 2<tab>0.5`, `a b 0,5`.
     numbers_only = all(is_number(word) for row in words for word in row)
     same_count = len({len(row) for row in words}) == 1 and len(words[0]) > 1
-    if best == "\t" and same_count and (numbers_only or any("\t" not in line for line in sample)):
+    tabless = any("\t" not in line for line in sample)
+    spaced_numbers = numbers_only and any(" " in line.strip() for line in sample)
+    if best == "\t" and same_count and (tabless or spaced_numbers):
         return " "
     if best == "," and all(
         len(row) > 2 and "," not in row[0] + row[1] and is_number(row[2])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from nodeloom.errors import ReadError
 from nodeloom.readers.cells import DATE
 from nodeloom.readers.options import ReadOptions
-from nodeloom.readers.roles import column_for, end_columns
+from nodeloom.readers.roles import column_for, end_columns, name_two_kinds
 from nodeloom.readers.table import Table
 from nodeloom.wording import excerpt
 
@@ -55,6 +55,8 @@ def choose_columns(table: Table, options: ReadOptions, is_konect: bool) -> EdgeC
         source, target = _ends_by_position(table, free, source, target)
     if source == target:
         raise ReadError(f"{table.path.name}: source and target are one column. Choose two.")
+    if not (options.kind or types) and name_two_kinds(table.name(source), table.name(target)):
+        table.remark("an id in both columns is one node; read two kinds (typed) to keep them apart")
     third_is_free = {source, target} == {0, 1} and 2 in free
     if not header and weight is None and options.weighted and third_is_free:
         weight = _unnamed_weight(table, options)

@@ -68,7 +68,7 @@ class Top:
         row, following = self.rows[index], self._following(index)
         if not following or self._recurs(index):
             return False
-        if _size(row) < min(2, self._usual_size):
+        if _size(row) < min(2, self._usual_size) or self._gives_counts(index):
             return True
         if _marked(row) and not _marked(following):
             return self._spaced or _size(row) < self._usual_size or not self._is_header(index)
@@ -79,6 +79,14 @@ class Top:
         names_next = not any(_number_at(following, column) for column in self._numeric)
         no_edge = not any(_number_at(row, column) for column in self._numeric if column < 2)
         return bool(self._numeric) and no_edge and (names_next or (off_size and 0 in self._numeric))
+
+    def _gives_counts(self, index: int) -> bool:
+        """Say whether a row holds the numbers of nodes and of edges that follow it."""
+        row, below = self.rows[index], self._cells.rows["cells"].slice(index + 1)
+        if len(row) != 2 or row[1] != str(len(below)) or len(below) < 5:
+            return False
+        ids = below.list.head(2).explode().cast(pl.Int64, strict=False).drop_nulls().to_numpy()
+        return row[0] in (str(ids.max(initial=0)), str(ids.max(initial=0) + 1))
 
     def _is_header(self, index: int) -> bool:
         row, following = self.rows[index], self._following(index)

@@ -57,13 +57,17 @@ def label_column(attributes: pl.DataFrame, n_nodes: int) -> str | None:
 
 
 def _id_column(table: Table, columns: list[int], known: pl.Series) -> int:
-    """Take the column that is named so, or the first; or, if it has no known id, one that has."""
+    """Take the column that is named so, or the first, unless another names far more nodes."""
     usual = column_for("id", table.header) or columns[0]
-    if table.share_known(usual, known) > 0:
-        return usual
-    # A few numbered classes may be known ids by chance.
-    varied = (each for each in columns[:20] if table.column(each).n_unique() * 2 > len(table.rows))
-    return next((each for each in varied if table.share_known(each, known) >= 0.5), usual)
+
+    def n_named(column: int) -> float:
+        share = table.share_known(column, known)
+        # A few numbered classes may be known ids by chance.
+        if column != usual and table.sample(column).n_unique() * 2 <= len(table.sample(column)):
+            return 0
+        return share * table.sample(column).n_unique() * (2 if column == usual else 1)
+
+    return max([usual, *columns[:20]], key=n_named)
 
 
 def _spaced_labels(table: Table) -> NodeRows:

@@ -79,6 +79,11 @@ def end_columns(names: Names) -> tuple[int, int] | None:
     return None
 
 
+def name_two_kinds(source: str, target: str) -> bool:
+    """Say whether the names of the ends, such as `user` and `item_id`, suggest two node types."""
+    return len(_matching(rf"{_THING}s?(id)?", [source, target])) == 2
+
+
 def sounds_like_header(names: Names) -> bool:
     """Say whether a row reads as column names: source, target, id, or two telling words."""
     words = "|".join([*_PATTERNS["id"], *_PATTERNS["label"], rf"{_THING}s?(id|name)?"])

@@ -39,7 +39,7 @@ def is_node_table(table: Table, known: pl.Series) -> bool:
         # Too many values for classes: they are names if they are no nodes, and if a hint says so.
         return ids_known and not values_known and _hints_at_nodes(table)
     # Numbered classes pass for known nodes, so then only the shape tells.
-    one_row_a_node = n_ids >= 0.7 * len(table.rows) and n_values**2 <= 4 * n_ids
+    one_row_a_node = n_ids >= 0.7 * len(table.rows) and n_values * 3 <= n_ids
     return _hints_at_nodes(table) or (ids_known and (one_row_a_node or not values_known))
 
 
