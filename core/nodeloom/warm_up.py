@@ -43,13 +43,15 @@ def warm_up_umap() -> None:
     """Compile UMAP, which has different kernels for small, middling and large inputs."""
     from tqdm import tqdm
 
-    from nodeloom.projection.umap_layout import umap_layout
+    from nodeloom.projection.umap_layout import Effort, umap_layout
 
     # UMAP's hidden progress bar would make a semaphore, which leaks if this process is killed.
     tqdm.set_lock(threading.RLock())
-    for n_points in (100, 1100, 4200):
+    for n_points in (100, 1100, 1200, 4200):
         points = np.random.default_rng(0).random((n_points, 4), np.float32)
-        umap_layout(points, points[:, :2], n_landmarks=n_points, n_epochs=22, threads=1)
+        umap_layout(
+            points, points[:, :2], Effort(n_points, 22, untangle=n_points == 1100), threads=1
+        )
 
 
 if __name__ == "__main__":

@@ -20,7 +20,8 @@ class NetworkPanel(QWidget):
         self._heading, self._title = label(role="heading"), label(role="title")
         self._files, self._notes = label(role="muted"), label(role="muted", wrap=True)
         self._notes.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self._notes.setFixedWidth(_TEXT_WIDTH)
+        # Else one long word, such as a file's name, would widen the panel.
+        self._notes.setMinimumWidth(1)
         self.nodes, self.edges, self.classes = Figure("nodes"), Figure(), Figure("classes")
         self.directed, self.weighted = QCheckBox("Directed"), QCheckBox("Weighted")
         self.directed.setToolTip("Read each edge as running from its source to its target")

@@ -10,15 +10,15 @@ from nodeloom.arrays import Floats, Indices
 from nodeloom.projection.align import align
 from nodeloom.projection.blas import blas_threads
 from nodeloom.projection.pca import principal_components
-from nodeloom.projection.umap_layout import LEAST_POINTS
+from nodeloom.projection.umap_layout import LEAST_POINTS, Effort
 
 MOST_SHOWN = 100_000
 _UMAP_COMPONENTS = 48
 # Landmarks and epochs: few while the vectors still move, many for the map that stays.
-_LIVE = 1_500, 24
-_FINAL = 12_000, 120
+_LIVE = Effort(1_500, 24, untangle=True)
+_FINAL = Effort(12_000, 120, untangle=False)
 
-Umap: TypeAlias = Callable[[Floats, Floats, int, int, int], Floats]
+Umap: TypeAlias = Callable[[Floats, Floats, Effort, int], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +48,6 @@ def project(
         if umap is None or len(nodes) < LEAST_POINTS:
             return Frame(nodes, align(principal_components(vectors[nodes], 2), last), "PCA")
         points = principal_components(vectors[nodes], _UMAP_COMPONENTS)
-    n_landmarks, n_epochs = _FINAL if final else _LIVE
+    effort = _FINAL if final else _LIVE
     start = points[:, :2] if last is None else last
-    return Frame(nodes, align(umap(points, start, n_landmarks, n_epochs, threads), last), "UMAP")
+    return Frame(nodes, align(umap(points, start, effort, threads), last), "UMAP")

@@ -1,6 +1,7 @@
 """UMAP, started from given positions. Its first use compiles for a minute, holding the GIL."""
 
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,15 +12,23 @@ LEAST_POINTS = 12
 _ROWS_AT_ONCE = 128
 # In UMAP's units, a landmark this far from a point's nearest one lies in another cluster.
 _SAME_CLUSTER = 1.5
+_UNTANGLING_ROUNDS = 40
 
 
-def umap_layout(
-    points: Floats, start: Floats, n_landmarks: int, n_epochs: int, threads: int
-) -> Floats:
-    """Lay the first `n_landmarks` points out by angle, and place the rest among their nearest."""
+class Effort(NamedTuple):
+    """`untangle` is for a start that was laid out for other vectors than these."""
+
+    n_landmarks: int
+    n_epochs: int
+    untangle: bool
+
+
+def umap_layout(points: Floats, start: Floats, effort: Effort, threads: int) -> Floats:
+    """Lay the first points out by angle, as landmarks, and place the rest among their nearest."""
     import numba
     from umap import UMAP
 
+    n_landmarks, n_epochs, untangle = effort
     lengths = np.linalg.norm(points, axis=1, keepdims=True)
     directions = points / np.maximum(lengths, 1e-12)
     landmarks, others = directions[:n_landmarks], directions[n_landmarks:]
@@ -28,11 +37,20 @@ def umap_layout(
     with blas_threads(threads), warnings.catch_warnings():
         # It warns that it cannot transform new points, which it is never asked to.
         warnings.simplefilter("ignore")
+        neighbours = nearest(landmarks, landmarks, n_neighbours)
+        start = np.ascontiguousarray(start[:n_landmarks])
+        # A few epochs cannot pull the parts of a torn cluster through another one. Averaging does,
+        # but would gather a small network in one point.
+        untangle = untangle and len(landmarks) >= 500
+        for _ in range(_UNTANGLING_ROUNDS * untangle):
+            start = start[neighbours[0]].mean(axis=1)
         positions: Floats = UMAP(
             n_neighbors=n_neighbours,
             n_epochs=n_epochs,
-            init=np.ascontiguousarray(start[:n_landmarks]),
-            precomputed_knn=nearest(landmarks, landmarks, n_neighbours),
+            init=start,
+            init_rescale="isotropic" if untangle else "balance",
+            init_scale_factor=0.7 if untangle else 1.0,
+            precomputed_knn=neighbours,
             # Few points are drawn large, and need more room.
             min_dist=1.0 if len(points) < 1000 else 0.5,
             compatibility_layout=False,
