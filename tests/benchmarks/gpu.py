@@ -35,7 +35,6 @@ def main():
             return timed_run(network)
 
     programs = {
-        "CPU, 2 threads": partial(timed_run, device="cpu", threads=2),
         "CPU, all cores": partial(timed_run, device="cpu"),
         "GPU": timed_run,
         "GPU without Triton": without_triton,

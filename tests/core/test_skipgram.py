@@ -110,6 +110,21 @@ def test_triton_matches_torch_in_its_interpreter():
     assert subprocess.call([sys.executable, "-c", check], env=os.environ | settings) == 0
 
 
+@pytest.mark.skipif(find_spec("triton") is None, reason="Triton is not installed")
+def test_triton_compiles_the_kernel_for_a_gpu():
+    """The interpreter takes code that the compiler refuses, and compiling needs no GPU."""
+    import triton
+    from triton.backends.compiler import GPUTarget
+
+    from nodeloom.training.skipgram_triton import _update_groups as kernel
+
+    constants = {"n_negatives": 3, "dim": 50, "width": 64, "group_size": GROUP}
+    types = [*["*fp32"] * 4, *["*i64"] * 3, "*fp32", "fp32", *["constexpr"] * 4]
+    signature = dict(zip(kernel.arg_names, types, strict=True))
+    source = triton.compiler.ASTSource(kernel, signature, constants)
+    assert "add.f32" in triton.compile(source, target=GPUTarget("cuda", 90, 32)).asm["ptx"]
+
+
 @pytest.mark.gpu
 @pytest.mark.skipif(not (torch.cuda.is_available() and find_spec("triton")), reason="needs CUDA")
 def test_the_fused_kernel_passes_its_check_on_this_gpu():

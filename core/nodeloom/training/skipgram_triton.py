@@ -1,6 +1,6 @@
 """The skip-gram update as one Triton kernel, which reads and writes each row once."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import triton
 import triton.language as tl
@@ -27,22 +27,22 @@ def fused_update(
 
 
 @triton.jit
-def _softplus(x: Any) -> Any:
+def _softplus(x: tl.tensor) -> tl.tensor:
     return tl.maximum(x, 0.0) + tl.log(1.0 + tl.exp(-tl.abs(x)))
 
 
 @triton.jit
 def _update_groups(
-    vertex: Any,
-    vertex_damping: Any,
-    context: Any,
-    context_damping: Any,
-    sources: Any,
-    targets: Any,
-    negatives: Any,
-    total_loss: Any,
-    rate: Any,
-    n_negatives: Any,
+    vertex: tl.tensor,
+    vertex_damping: tl.tensor,
+    context: tl.tensor,
+    context_damping: tl.tensor,
+    sources: tl.tensor,
+    targets: tl.tensor,
+    negatives: tl.tensor,
+    total_loss: tl.tensor,
+    rate: tl.tensor,
+    n_negatives: tl.constexpr,
     dim: tl.constexpr,
     width: tl.constexpr,
     group_size: tl.constexpr,
