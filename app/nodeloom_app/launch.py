@@ -38,12 +38,14 @@ def start() -> tuple[QApplication, Window]:
     app.setApplicationName("Nodeloom")
     app.setOrganizationName("Nodeloom")
     window = Window()
-    # Collecting on a worker could destroy widgets there, so a timer collects on this thread. It
-    # waits until warming up has frozen the imported objects, which take too long to go through.
+    # Collecting on a worker could destroy widgets there, so this thread collects. Going through all
+    # objects can stall it, so the timer takes the young ones and the rest wait for a new network.
     gc.disable()
+    frozen = window.session.kernels_ready.is_set
     collector = QTimer(window, interval=1000)
-    collector.timeout.connect(lambda: window.session.kernels_ready.is_set() and gc.collect())
+    collector.timeout.connect(lambda: frozen() and gc.collect(1))
     collector.start()
+    window.session.loader.loaded.connect(lambda: frozen() and gc.collect())
     window.show()
     QTimer.singleShot(50, window.session.warm_up)
     return app, window
