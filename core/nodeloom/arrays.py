@@ -1,6 +1,7 @@
 """Names for the array types that pass between packages."""
 
-from typing import TypeAlias
+from collections.abc import Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,3 +11,4 @@ Weights: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int32]
 Offsets: TypeAlias = NDArray[np.int64]
 Texts: TypeAlias = NDArray[np.object_]
+Parameters: TypeAlias = Mapping[str, NDArray[Any]]

@@ -34,4 +34,8 @@ class DivergedError(TrainingError):
 
 
 class ExportError(NodeloomError):
-    """Vectors cannot be written where or how they were asked for."""
+    """Vectors or a project cannot be written where or how they were asked for."""
+
+
+class ProjectError(NodeloomError):
+    """A project is damaged or too new, or lacks the run that was asked for."""

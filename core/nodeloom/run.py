@@ -1,19 +1,41 @@
 """A run: one model, on one network, with one set of settings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from nodeloom.arrays import Parameters
 from nodeloom.embedding import Embedding
-from nodeloom.errors import DivergedError, TrainingError
+from nodeloom.errors import DivergedError, ProjectError, TrainingError
 from nodeloom.models.base import Snapshot
 from nodeloom.models.registry import find_model
 from nodeloom.models.settings import Settings
 from nodeloom.models.weights import settle_weights
 from nodeloom.network.network import Network
+from nodeloom.projection.frames import Frame
 from nodeloom.training.devices import choose_device
 from nodeloom.training.loop import Loop
 from nodeloom.training.progress import Progress
+
+
+@dataclass(frozen=True, eq=False)
+class RunRecord:
+    """A run as it stood at one moment: all that a project saves of it.
+
+    `chosen` are the settings that the user gave, and `settings` all of them with "auto" filled in.
+    """
+
+    model: str
+    chosen: Mapping[str, object]
+    settings: Mapping[str, object]
+    device: str
+    notes: tuple[str, ...]
+    history: tuple[Progress, ...]
+    parameters: Parameters
+    snapshot: Snapshot
+    map: Frame | None = None
 
 
 class Run:
@@ -22,7 +44,10 @@ class Run:
     def __init__(self, network: Network, model: str = "line", **settings: object) -> None:
         self.network = network
         self.model = find_model(model)
-        self.settings: Settings = self.model.settings.parse(settings).resolved(network)
+        given = self.model.settings.parse(settings)
+        self._chosen: Mapping[str, object] = given.model_dump(exclude_defaults=True)
+        self.settings: Settings = given.resolved(network)
+        self.history: list[Progress] = []
         if network.n_nodes == 0:
             raise TrainingError("The network has no nodes. Open one that has some.")
         settled = settle_weights(network, self.settings)
@@ -37,6 +62,24 @@ class Run:
         self.notes = self.device.notes + self._training.notes
         self._loop = Loop(self._training.engine, self._training.planned)
 
+    @classmethod
+    def resume(cls, network: Network, record: RunRecord, **where: object) -> Self:
+        """Take a recorded run up again. `where` may give `device` and `threads` for this machine."""
+        device = "cpu" if record.settings["device"] == "cpu" else "auto"
+        machine = {"device": device, "threads": record.chosen.get("threads")} | where
+        run = cls(network, record.model, **{**record.settings, **machine})
+        try:
+            run._training.engine.restore(record.parameters)
+        except (KeyError, ValueError, RuntimeError):
+            raise ProjectError(
+                "The saved parameters do not fit the run's settings, so it cannot go on. Its "
+                "vectors can still be exported."
+            ) from None
+        run._chosen, run.history = record.chosen, list(record.history)
+        if run.history:
+            run._loop.go_to(run.history[-1])
+        return run
+
     @property
     def finished(self) -> bool:
         """Whether the last call of `train` was followed to its end."""
@@ -47,7 +90,9 @@ class Run:
 
         Called again, it takes a stopped run to its end, or trains a finished one as long again.
         """
-        return iter(self._loop)
+        for progress in self._loop:
+            self.history.append(progress)
+            yield progress
 
     def snapshot(self) -> Snapshot:
         """Copy the vectors as they stand. Call it between steps, on the thread that trains."""
@@ -57,6 +102,19 @@ class Run:
             raise DivergedError("The vectors diverged. Lower the learning rate and train again.")
         return snapshot
 
-    def embedding(self, snapshot: Snapshot | None = None) -> Embedding:
-        """Return the finished vectors as they stand, or as they stood in `snapshot`."""
-        return Embedding(self.network, (snapshot or self.snapshot()).vectors(self.device.threads))
+    def record(self) -> RunRecord:
+        """Copy the whole run as it stands. Call it as you would `snapshot`."""
+        return RunRecord(
+            self.model.name,
+            self._chosen,
+            self.settings.model_dump(),
+            self.device.title,
+            self.notes,
+            tuple(self.history),
+            self._training.engine.parameters(),
+            self.snapshot(),
+        )
+
+    def embedding(self) -> Embedding:
+        """Return the finished vectors as they stand."""
+        return Embedding(self.network, self.snapshot().vectors(self.device.threads))

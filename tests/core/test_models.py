@@ -58,6 +58,16 @@ def test_a_seed_repeats_on_one_thread_even_across_a_stop(model):
     np.testing.assert_array_equal(run.embedding().vectors, trained(SMALL, model))
 
 
+def test_a_recorded_run_goes_on_as_if_it_had_never_stopped(model):
+    run = Run(SMALL, model, threads=1, device="cpu", dim=8)
+    list(islice(run.train(), 3))
+    resumed = Run.resume(SMALL, run.record())
+    np.testing.assert_array_equal(resumed.embedding().vectors, run.embedding().vectors)
+    list(resumed.train())
+    np.testing.assert_array_equal(resumed.embedding().vectors, trained(SMALL, model))
+    assert resumed.history[:3] == run.history
+
+
 def test_a_finished_run_trains_as_long_again(model):
     run = Run(SMALL, model)
     first, before = list(run.train()), run.embedding().vectors
@@ -69,8 +79,7 @@ def test_a_finished_run_trains_as_long_again(model):
 
 def test_a_snapshot_is_not_changed_by_later_training(model):
     run = Run(SMALL, model)
-    snapshot = run.snapshot()
-    before = snapshot.vectors(1)
+    snapshot, before = run.snapshot(), run.embedding().vectors
     list(run.train())
     np.testing.assert_array_equal(snapshot.vectors(2), before)
 

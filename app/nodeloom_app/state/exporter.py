@@ -41,7 +41,7 @@ def _write(network: Network, result: Result, path: Path) -> Work:
     from nodeloom.exporters.export import Export
 
     export = Export(network, path)
-    yield from export.write(result.run.embedding(result.shot.snapshot).vectors)
+    yield from export.write(result.shot.snapshot.vectors(result.run.device.threads))
     yield Notice(
         " ".join([f"Exported {count(network.n_nodes, 'vector')} to {path}.", *export.notes])
     )

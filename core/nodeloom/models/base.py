@@ -1,5 +1,6 @@
 """What a model is: typed settings, an engine fed with its samples, and a way to read vectors."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -13,18 +14,24 @@ from nodeloom.training.loop import Engine
 S = TypeVar("S", bound=Settings)
 
 
-@dataclass(frozen=True, eq=False)
 class Snapshot:
-    """A copy of a model's raw vectors. Taking one is cheap; the costly part waits for `vectors`."""
+    """A copy of a model's raw vectors. Taking one is cheap; the costly part waits for `vectors`.
 
-    raw: Floats
-    # Rows of `raw` past these belong to extra nodes, such as the centres of hyperedges.
-    n_nodes: int
-    finish: Callable[[Floats, int], Floats]
+    Rows of `raw` past `n_nodes` belong to extra nodes, such as the centres of hyperedges.
+    """
+
+    def __init__(
+        self, raw: Floats, n_nodes: int, finish: Callable[[Floats, int], Floats] | None = None
+    ) -> None:
+        self.raw, self.n_nodes, self._finish = raw, n_nodes, finish
+        self._finishing = threading.Lock()
 
     def vectors(self, threads: int) -> Floats:
-        """Return the finished vectors, shaped (n_nodes, dim). Safe on any thread."""
-        return self.finish(self.raw, threads)[: self.n_nodes]
+        """Return the finished vectors, (n_nodes, dim), which replace `raw`. Safe on any thread."""
+        with self._finishing:
+            if self._finish:
+                self.raw, self._finish = self._finish(self.raw, threads), None
+        return self.raw[: self.n_nodes]
 
 
 @dataclass(frozen=True)

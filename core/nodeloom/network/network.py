@@ -31,10 +31,14 @@ class Categories:
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """None, one or several classes a node, as (node, class) pairs sorted by node."""
+    """None, one or several classes a node, as (node, class) pairs sorted by node.
+
+    `attribute` names the node attribute that shows the same classes as text.
+    """
 
     nodes: Indices
     classes: Categories
+    attribute: str = "label"
 
     def of(self, node: int) -> list[str]:
         """Return the classes of one node."""
@@ -75,11 +79,15 @@ class Edges:
 
 @dataclass(frozen=True, eq=False)
 class Hyperedges:
-    """Distinct sets of nodes: set `i` is `members[offsets[i]:offsets[i + 1]]`."""
+    """Distinct sets of nodes: set `i` is `members[offsets[i]:offsets[i + 1]]`.
+
+    `directed` says that the source gave heads and tails; together they make the set.
+    """
 
     offsets: Offsets
     members: Indices
     weights: Weights
+    directed: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +115,7 @@ class Network:
 
     @property
     def directed(self) -> bool:
-        return isinstance(self.links, Edges) and self.links.directed
+        return self.links.directed
 
     @property
     def relations(self) -> Categories | None:

@@ -187,7 +187,7 @@ def _nodes(keys: pl.Series, typed: bool, tables: list[tuple[NodeRows, Indices]])
     for name, frames in values.items():
         pairs = pl.concat(frames).unique(maintain_order=True).sort("node", maintain_order=True)
         if name == label:
-            labels = Labels(pairs["node"].to_numpy(), _categories(pairs["value"]))
+            labels = Labels(pairs["node"].to_numpy(), _categories(pairs["value"]), name)
         joined = pairs.group_by("node").agg(pl.col("value").str.join("; "))
         attributes[name] = np.full(len(keys), None, object)
         attributes[name][joined["node"].to_numpy()] = _texts(joined["value"])

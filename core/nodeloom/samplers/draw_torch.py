@@ -20,7 +20,7 @@ class TorchSampler:
             tables.offsets, tables.neighbours, tables.hops_on
         )
         self._device = device
-        self._generator = torch.Generator(device).manual_seed(seed)
+        self.generator = torch.Generator(device).manual_seed(seed)
 
     def pairs(self, n_pairs: int) -> tuple[Tensor, Tensor]:
         """Draw sources and their targets."""
@@ -51,7 +51,7 @@ class TorchSampler:
 
     def _bits(self, size: int) -> Tensor:
         # Integers, since a float32 has too few bits to choose fairly among millions.
-        return torch.randint(1 << 62, (size,), generator=self._generator, device=self._device)
+        return torch.randint(1 << 62, (size,), generator=self.generator, device=self._device)
 
     def _coins(self, size: int) -> Tensor:
-        return torch.rand(size, generator=self._generator, device=self._device)
+        return torch.rand(size, generator=self.generator, device=self._device)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import Protocol
 
+from nodeloom.arrays import Parameters
 from nodeloom.errors import DivergedError
 from nodeloom.training.progress import Progress
 from nodeloom.wording import count
@@ -30,6 +31,17 @@ class Engine(Protocol):
         """Do `ticks` out of a schedule of `n_ticks`, and return their mean loss for each curve."""
         ...
 
+    def parameters(self) -> Parameters:
+        """Return a copy of all that training has changed, in one layout on every device.
+
+        Projects save these arrays, so their names and shapes are part of the file format.
+        """
+        ...
+
+    def restore(self, parameters: Parameters) -> None:
+        """Take up what `parameters` returned."""
+        ...
+
 
 class Loop:
     """Drives an engine through a schedule that can be left, taken up again and lengthened."""
@@ -45,6 +57,13 @@ class Loop:
     @property
     def finished(self) -> bool:
         return self._tick == self._n_ticks
+
+    def go_to(self, progress: Progress) -> None:
+        """Take up the schedule where another loop left it, whose ticks may have another size."""
+        size = self._engine.tick_size
+        self._tick = -(-progress.done // size)
+        self._n_ticks = self._tick - (progress.done - progress.total) // size
+        self._seconds = progress.seconds
 
     def __iter__(self) -> Iterator[Progress]:
         """Train to the end of the schedule; one that has ended first grows by its first length."""

@@ -16,7 +16,7 @@ from typing import Protocol
 
 import numpy as np
 
-from nodeloom.arrays import Floats
+from nodeloom.arrays import Floats, Parameters
 from nodeloom.samplers.alias import chances
 from nodeloom.samplers.pairs import NOISE_POWER, PairTables
 from nodeloom.training.devices import Device
@@ -75,6 +75,14 @@ class Kernel(Protocol):
         """Write the vertex vectors, or vertex plus context, to `out`."""
         ...
 
+    def parameters(self) -> Parameters:
+        """Return copies of `vertex` and, unless it is tied, `context`."""
+        ...
+
+    def restore(self, parameters: Parameters) -> None:
+        """Take up what `parameters` returned."""
+        ...
+
 
 class SkipGram:
     """Trains named objectives side by side, at a learning rate that falls linearly to zero."""
@@ -107,6 +115,18 @@ class SkipGram:
 
         sums = on_threads(work_through, min(self._threads, len(ticks) * len(works)))
         return {name: sum(each[name] for each in sums) / len(ticks) for name in self.kernels}
+
+    def parameters(self) -> Parameters:
+        return {
+            f"{name}/{table}": values
+            for name, kernel in self.kernels.items()
+            for table, values in kernel.parameters().items()
+        }
+
+    def restore(self, parameters: Parameters) -> None:
+        for name, kernel in self.kernels.items():
+            own = [key for key in parameters if key.startswith(f"{name}/")]
+            kernel.restore({key.removeprefix(f"{name}/"): parameters[key] for key in own})
 
 
 def _kernel(objective: Objective, seed: int, device: Device) -> Kernel:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numba import njit
 
-from nodeloom.arrays import Floats, Indices, Offsets
+from nodeloom.arrays import Floats, Indices, Offsets, Parameters
 from nodeloom.samplers.draw_numba import DRAWS_PER_PAIR, draw_nodes, draw_pairs
 from nodeloom.samplers.pairs import PairTables
 from nodeloom.training.simd import (
@@ -75,6 +75,19 @@ class NumbaKernel:
     def copy_vectors(self, out: Floats, with_context: bool) -> None:
         dim = self._objective.dim
         np.add(self._vertex[:, :dim], self._context[:, :dim] if with_context else 0, out=out)
+
+    def parameters(self) -> Parameters:
+        return {name: table.copy() for name, table in self._tables().items()}
+
+    def restore(self, parameters: Parameters) -> None:
+        for name, table in self._tables().items():
+            table[:] = parameters[name]
+
+    def _tables(self) -> dict[str, Floats]:
+        tables = {"vertex": self._vertex} | (
+            {} if self._objective.tied else {"context": self._context}
+        )
+        return {name: table[:, : self._objective.dim] for name, table in tables.items()}
 
 
 @njit(cache=True, nogil=True, _nrt=False)

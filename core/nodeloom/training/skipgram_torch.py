@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from nodeloom.arrays import Floats
+from nodeloom.arrays import Floats, Parameters
 from nodeloom.samplers.draw_torch import TorchSampler
 from nodeloom.training.skipgram import GROUP, Objective
 
@@ -111,13 +111,17 @@ class TorchKernel:
             Rows(vectors, torch.as_tensor(factors, device=device))
             for vectors, factors in zip((vertex, context), damping, strict=True)
         )
-        self._batches = self._draw_batches()
+        self._tables = {"vertex": vertex} | ({} if objective.tied else {"context": context})
+        self._seed = seed
+        self._batches: Iterator[Batch] | None = None
 
     def work(self, ticks: range, rates: Floats) -> Callable[[], float]:
+        batches = self._batches = self._batches or self._draw_batches(ticks.start)
+
         def take_batches() -> float:
             loss = torch.zeros(1, device=self._vertex.vectors.device)
             for rate in rates.tolist():
-                self._update(self._vertex, self._context, next(self._batches), rate, loss)
+                self._update(self._vertex, self._context, next(batches), rate, loss)
             return loss.item() / self.batch_size
 
         return take_batches
@@ -126,8 +130,17 @@ class TorchKernel:
         vertex = self._vertex.vectors
         torch.from_numpy(out).copy_(vertex + self._context.vectors if with_context else vertex)
 
-    def _draw_batches(self) -> Iterator[Batch]:
+    def parameters(self) -> Parameters:
+        return {name: table.to("cpu", copy=True).numpy() for name, table in self._tables.items()}
+
+    def restore(self, parameters: Parameters) -> None:
+        for name, table in self._tables.items():
+            table.copy_(torch.tensor(parameters[name]))
+
+    def _draw_batches(self, first_tick: int) -> Iterator[Batch]:
         """Draw many batches at a time, since a small draw costs as many launches as a large one."""
+        # A run that is taken up again must not draw its first samples a second time.
+        self._sampler.generator.manual_seed(self._seed + 2 * first_tick)
         n_batches = min(_PAIRS_DRAWN_AT_ONCE // self.batch_size, 64)
         n_groups = self.batch_size // GROUP
         while True:

@@ -1,0 +1,83 @@
+"""What every reader gives: rows of edges or of hyperedges' members, and rows of nodes.
+
+Nodes are named by text keys. Rows may repeat, and may name nodes that are listed nowhere else:
+`assemble` numbers and merges them.
+"""
+
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+# ASCII's unit separator joins a type and an id into one key.
+JOIN = "\x1f"
+
+
+@dataclass(frozen=True)
+class EdgeRows:
+    """`frame` has the keys `end0` and `end1`, a Float64 `weight` and `one_way`.
+
+    It may also have a `relation`, and the `line` of each row in the file. A key is an id, or from
+    `typed_keys` if `typed`; a row with one null key is a node. `one_way` is null where the source
+    is silent.
+    """
+
+    frame: pl.DataFrame
+    typed: bool = False
+
+    def keys(self) -> pl.Series:
+        return pl.concat([self.frame["end0"], self.frame["end1"]])
+
+
+@dataclass(frozen=True)
+class MemberRows:
+    """`frame` has a list of keys, `members`, and a Float64 `weight`; it may also have `line`.
+
+    `weighted` says that the source has weights besides these, such as on single members.
+    """
+
+    frame: pl.DataFrame
+    typed: bool = False
+    directed: bool = False
+    weighted: bool = False
+
+    def keys(self) -> pl.Series:
+        return self.frame["members"].explode().drop_nulls()
+
+
+@dataclass(frozen=True)
+class NodeRows:
+    """Ids with attributes, each a column of text or of lists of text. An id may have several rows.
+
+    `label` names the attribute that holds classes. In a typed network, the attribute `type` gives
+    each node's type.
+    """
+
+    source: str
+    ids: pl.Series
+    attributes: pl.DataFrame
+    label: str | None = None
+
+    def outranked_by(self, other: "NodeRows") -> "NodeRows":
+        """Rename a column that would otherwise be merged with the classes of `other`."""
+        renaming = {other.label: f"{other.label} in {self.source}"} if other.label else {}
+        return replace(self, attributes=self.attributes.rename(renaming, strict=False))
+
+
+@dataclass(frozen=True)
+class Contents:
+    """One network as its source gives it. `nodes` are those that it declares, in its order."""
+
+    source: str
+    links: EdgeRows | MemberRows
+    nodes: NodeRows | None = None
+    notes: tuple[str, ...] = ()
+
+
+def typed_keys(types: pl.Series | str, ids: pl.Series) -> pl.Series:
+    """Return keys that keep user 1 apart from item 1."""
+    return pl.select(pl.concat_str(pl.lit(types), pl.lit(ids), separator=JOIN)).to_series()
+
+
+def split_keys(keys: pl.Series) -> pl.DataFrame:
+    """Return the `type` and the `id` in each of `typed_keys`."""
+    return keys.str.splitn(JOIN, 2).struct.rename_fields(["type", "id"]).struct.unnest()
