@@ -1,0 +1,1 @@
+"""Readers of the graph formats that are no tables. `registry` recognises them."""

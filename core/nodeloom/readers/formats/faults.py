@@ -1,0 +1,46 @@
+"""The errors that the formats share."""
+
+from collections.abc import Sequence
+
+from nodeloom.errors import ReadError
+from nodeloom.readers.limits import MOST_BYTES, MOST_DECLARED_NODES, MOST_NESTING
+
+MEND = "Mend it, or export the file again."
+FETCH_AGAIN = "Download or export the file again."
+
+
+class NoGraphError(ReadError):
+    """The file is sound XML, JSON or arrays, but of something other than a network."""
+
+
+def place(source: str, line: int | None) -> str:
+    return f"{source}, line {line}" if line else source
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(name[:40] for name in names[:12]) + ", ..." * bool(names[12:])
+
+
+def fault(source: str, line: int | None, cause: str, cure: str = MEND) -> ReadError:
+    return ReadError(f"{place(source, line)}: {cause}. {cure}")
+
+
+def cut_short(source: str, line: int | None, sign: str) -> ReadError:
+    return fault(source, line, f"the file is cut short: {sign}", FETCH_AGAIN)
+
+
+def too_deep(source: str, line: int | None) -> ReadError:
+    cause = f"the file is nested more than {MOST_NESTING} levels deep"
+    return fault(source, line, cause, "Export it without the nested data.")
+
+
+def check_node_count(source: str, line: int | None, n_nodes: int) -> None:
+    if n_nodes > MOST_DECLARED_NODES:
+        cause = f"{n_nodes:,} nodes are declared, and the limit is {MOST_DECLARED_NODES:,}"
+        raise fault(source, line, cause, "Mend the count, or give the edges as a table.")
+
+
+def check_unpacked_size(source: str, n_bytes: int) -> None:
+    if n_bytes > MOST_BYTES:
+        cause = f"it unpacks to more than the limit of {MOST_BYTES >> 30} GiB"
+        raise fault(source, None, cause, "Save only the network's matrix.")

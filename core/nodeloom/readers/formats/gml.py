@@ -1,0 +1,111 @@
+"""GML: nested lists of keys and values."""
+
+import html
+import re
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from nodeloom.readers.file import File
+from nodeloom.readers.formats.faults import cut_short, fault, too_deep
+from nodeloom.readers.formats.records import Records
+from nodeloom.readers.limits import MOST_NESTING
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.rows import Contents
+from nodeloom.wording import excerpt
+
+_Pairs: TypeAlias = list[tuple[str, str]]
+
+# One of: a key with its value, a closing bracket, the end of the text, or something stray.
+_GAP = r"(?:\s++|\#.*+)*+"
+_STEP = re.compile(
+    rf"""{_GAP}(?:
+        ([^\W\d][\w.:-]*+){_GAP}(\[|"[^"]*+"|[^\s\[\]"]++)
+        |(\]|\Z|\S++)
+    )""",
+    re.VERBOSE,
+)
+_ENTITY = re.compile(r"&#?\w{1,32};")
+_DRAWING = ("graphics", "LabelGraphics")
+_ENDS = ("source", "target")
+
+
+def read_gml(file: File, options: ReadOptions) -> Contents:
+    records = Records(file.name)
+    records.directed, n_graphs = False, 0
+    for kind, pairs, line in _blocks(file):
+        if kind == "graph" and n_graphs:
+            records.remark("graph", "after the first skipped", line)
+        elif kind == "graph":
+            said = {key.lower(): value.lower() for key, value in pairs}
+            records.directed = said.get("directed") in ("1", "true")
+        elif not n_graphs:
+            (_add_node if kind == "node" else _add_edge)(records, pairs, line)
+        n_graphs += kind == "graph"
+    if not n_graphs:
+        raise fault(file.name, None, "there is no list that starts with graph [")
+    return records.contents(options)
+
+
+def _add_node(records: Records, pairs: _Pairs, line: int) -> None:
+    named = {key.lower(): value for key, value in pairs}
+    row = records.node(named.get("id", named.get("label")), line)
+    for key, value in pairs:
+        # networkx marks a list of one item by giving it a first item that is none.
+        if key.lower() != "id" and not key.startswith(_DRAWING) and value != "_networkx_list_start":
+            records.node_values.add(row, key, value)
+    if "label" not in named:
+        records.node_values.add(row, "label", named.get("labelgraphics.text"))
+
+
+def _add_edge(records: Records, pairs: _Pairs, line: int) -> None:
+    named = {key.lower(): value for key, value in pairs}
+    row = records.edge(named.get("source"), named.get("target"), line)
+    for key, value in pairs:
+        if key.lower() not in _ENDS and not key.startswith(_DRAWING):
+            records.edge_values.add(row, key, value)
+
+
+def _blocks(file: File) -> Iterator[tuple[str, _Pairs, int]]:
+    """Yield each node, edge and graph as it closes. Keys of inner lists are joined by dots."""
+    text = file.text()
+    path: list[str] = []
+    graph: _Pairs = []
+    pairs = graph
+    line, counted, graph_line, reported = 1, 0, 1, 0
+    for step in _STEP.finditer(text):
+        key, value, other = step.groups()
+        if value == "[":
+            if len(path) == MOST_NESTING:
+                raise too_deep(file.name, text.count("\n", 0, step.end()) + 1)
+            if len(path) < 2:
+                start = step.start(1)
+                line, counted = line + text.count("\n", counted, start), start
+                key, pairs = key.lower(), []
+                if not path:
+                    graph, graph_line = pairs, line
+                if counted - reported > 1 << 20:
+                    reported = counted
+                    file.report(counted / len(text))
+            path.append(key)
+        elif key:
+            if value[0] == '"':
+                value = value[1:-1]
+                if "&" in value:
+                    value = _ENTITY.sub(lambda entity: html.unescape(entity[0]), value)
+            if len(path) > 2:
+                # Two levels are enough to tell values apart, and keep the names short.
+                key = f"{path[2][:100]}.{key}"
+            pairs.append((key, value))
+        elif other == "]" and path:
+            closed = path.pop()
+            if not path and closed == "graph":
+                yield closed, graph, graph_line
+            elif len(path) == 1:
+                if path[0] == "graph" and closed in ("node", "edge"):
+                    yield closed, pairs, line
+                pairs = graph
+        elif other or path:
+            line = text.count("\n", 0, step.start(3)) + 1
+            if path and not text[step.end() :].strip():
+                raise cut_short(file.name, line, "a list is still open")
+            raise fault(file.name, line, f"{excerpt(other)} is no key with a value")

@@ -1,0 +1,60 @@
+"""hMETIS hypergraphs: a line of counts, and then the members of a hyperedge on each line."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from nodeloom.errors import ReadError
+from nodeloom.readers.file import File
+from nodeloom.readers.formats.faults import check_node_count, cut_short, fault
+from nodeloom.readers.formats.lines import counts, node_numbers, read_words, word
+from nodeloom.readers.formats.numbered import numbered_ids
+from nodeloom.readers.formats.weights import line_weights
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.rows import Contents, MemberRows, NodeRows
+
+
+def read_hmetis(file: File, options: ReadOptions) -> Contents:
+    name, rows = file.name, read_words(file)
+    if rows.is_empty():
+        raise cut_short(name, None, "it has no line of counts")
+    line, words = rows.row(0)
+    form = "the numbers of hyperedges and of nodes, and perhaps a code"
+    n_edges, n_nodes, code = [*counts(name, line, words, (2, 3), form), 0][:3]
+    check_node_count(name, line, n_nodes)
+    if code not in (0, 1, 10, 11):
+        raise fault(name, line, f"the code is {code}", "Write 1, 10 or 11, or leave it out.")
+    n_rows = 1 + n_edges + n_nodes * (code >= 10)
+    if len(rows) < n_rows:
+        sign = f"it has {len(rows):,} of the {n_rows:,} lines that line {line} promises"
+        raise cut_short(name, rows["line"][-1], sign)
+    if len(rows) > n_rows:
+        cause = f"there are more lines than line {line} promises"
+        raise fault(name, rows["line"][n_rows], cause, "Mend the counts or the code.")
+
+    edges = rows[1 : 1 + n_edges].select(
+        "line",
+        weight=word(0) if code % 10 else pl.lit(None, pl.String),
+        members=pl.col("words").list.slice(code % 10),
+    )
+    pins = edges.select("line", "members").explode("members").drop_nulls()
+    node_numbers(name, pins["line"], pins["members"], n_nodes)
+    # 07 and +7 are node 7.
+    members = pl.col("members").list.eval(pl.element().str.strip_chars_start("+0"))
+    frame = edges.select("line", line_weights(name, edges, options), members)
+    attributes = rows[1 + n_edges :].select(weight=word(0)) if code >= 10 else pl.DataFrame()
+    return Contents(name, MemberRows(frame), NodeRows(name, numbered_ids(n_nodes), attributes))
+
+
+def try_hmetis(file: File, options: ReadOptions) -> Contents | None:
+    """Read a file of another name only if its first line's counts are exactly right."""
+    try:
+        contents = read_hmetis(file, options)
+    except ReadError:
+        return None
+    # METIS graphs and adjacency lists may start with counts too, but of nodes and then edges.
+    assert contents.nodes
+    if not (contents.links.keys() == str(len(contents.nodes.ids))).any():
+        return None
+    note = f"{file.name}: read as hMETIS, since its first line counts its hyperedges and nodes."
+    return replace(contents, notes=(note,))

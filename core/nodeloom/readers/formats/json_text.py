@@ -1,0 +1,42 @@
+"""Parsing JSON, and what the formats written in it share."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pydantic_core import from_json
+
+from nodeloom.readers.file import File
+from nodeloom.readers.formats.faults import cut_short, fault, too_deep
+
+_BATCH = 20_000
+
+
+def parse(file: File) -> Any:
+    """Parse the file. The parser's own limit on nesting is the same as ours."""
+    try:
+        return from_json(file.text().lstrip("\ufeff"))
+    except ValueError as error:
+        cause, _, position = str(error).partition(" at line ")
+        line = int(re.sub(r"\D.*", "", position) or 0)
+        if cause.startswith("EOF"):
+            raise cut_short(file.name, line, "a bracket or quote is still open") from None
+        if cause.startswith("recursion"):
+            raise too_deep(file.name, line) from None
+        raise fault(file.name, line, f"the JSON is broken: {cause}") from None
+
+
+def reported(file: File, items: Sequence[Any], start: float, stop: float) -> Iterator[Any]:
+    """Yield the items, while progress moves from `start` to `stop`."""
+    for first in range(0, len(items), _BATCH):
+        file.report(start + (stop - start) * first / len(items))
+        yield from items[first : first + _BATCH]
+
+
+def id_text(value: object) -> str | None:
+    """Write an id. JSON does not tell 7 from 7.0, and networkx writes a tuple as a list."""
+    if isinstance(value, str) or value is None:
+        return value
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(tuple(value) if isinstance(value, list) else value)
