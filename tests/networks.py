@@ -14,7 +14,7 @@ def network_of(pairs, weights=None, n_nodes=None, directed=False):
     pairs = np.asarray(pairs, np.int32).reshape(-1, 2)
     n_nodes = n_nodes or int(pairs.max()) + 1
     weights = np.ones(len(pairs)) if weights is None else np.asarray(weights, float)
-    edges, _ = merge_edges(Edges(pairs[:, 0], pairs[:, 1], weights, directed), n_nodes)
+    edges, *_ = merge_edges(Edges(pairs[:, 0], pairs[:, 1], weights, directed), n_nodes)
     return Network(Nodes(np.arange(n_nodes).astype(str).astype(object)), edges)
 
 

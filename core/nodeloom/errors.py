@@ -9,6 +9,10 @@ class ReadError(NodeloomError):
     """A file or graph cannot be read as a network."""
 
 
+class EmptyError(ReadError):
+    """A file holds nothing."""
+
+
 class WeightError(ReadError):
     """A weight is not a number; reading without weights would get past it."""
 

@@ -1,5 +1,7 @@
 """Phrases shared by notes, errors and both front ends."""
 
+from collections.abc import Mapping, Sequence
+
 
 def count(number: int, noun: str, plural: str = "") -> str:
     """Write a number with its noun.
@@ -21,6 +23,37 @@ def compact(number: float) -> str:
         if rounded >= size:
             return f"{rounded / size:g}{suffix}"
     return f"{rounded:g}"
+
+
+def listed(sizes: Mapping[str, int], most: int) -> str:
+    """Name the largest of some groups.
+
+    >>> listed({"a": 1, "b": 1200, "c": 5}, 2)
+    'b (1,200), c (5) and 1 more'
+    """
+    largest = sorted(sizes.items(), key=lambda item: -item[1])[:most]
+    text = ", ".join(f"{name} ({size:,})" for name, size in largest)
+    return text + f" and {len(sizes) - most:,} more" * (len(sizes) > most)
+
+
+def at_lines(lines: Sequence[int]) -> str:
+    """Name the first three of some lines, if there are any.
+
+    >>> at_lines([4]), at_lines([4, 5, 8, 9])
+    (' (line 4)', ' (lines 4, 5, 8, ...)')
+    """
+    listed = ", ".join(map(str, lines[:3])) + ", ..." * (len(lines) > 3)
+    return f" (line{'s' * (len(lines) > 1)} {listed})" if lines else ""
+
+
+def without_source(note: str, source: str) -> str:
+    """Shorten a note for a place that already names its file.
+
+    >>> without_source("a.csv: not used: x.", "a.csv"), without_source("b.csv: empty.", "a.csv")
+    ('Not used: x.', 'b.csv: empty.')
+    """
+    rest = note.removeprefix(f"{source}: ")
+    return note if rest == note else rest[:1].upper() + rest[1:]
 
 
 def excerpt(text: str) -> str:

@@ -4,27 +4,12 @@ from collections import Counter
 
 import networkx
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nodeloom
 from nodeloom.errors import OnlyNodesError, ReadError, SettingsError, WeightError
-
-seeded = settings(
-    derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
-)
-
-
-def edges_of(network):
-    names, links = network.nodes.names(), network.links
-    ends = tuple if network.directed else lambda pair: tuple(sorted(pair))
-    pairs = zip(names[links.sources], names[links.targets], strict=True)
-    return dict(zip(map(ends, pairs), links.weights.tolist(), strict=True))
-
-
-def labels_of(network):
-    return {name: network.nodes.labels.of(row) for row, name in enumerate(network.nodes.ids)}
-
+from read_back import edges_of, labels_of, seeded
 
 CLEAN = "source,target,weight\nann,bob,0.5\nbob,zoë,1200\nzoë,ann,3\n"
 SAME_NETWORK = {
@@ -220,11 +205,6 @@ def test_any_text_gives_a_network_or_a_refusal(write, text, as_labels):
         ("a;b;1.200\nb;c;950\n", "thousands or decimals"),
         ('a,b\n"c,d\ne,f\n', "line 2: a quoted cell is not closed"),
         ("source,target\na,b\nOak, red,c\n", "line 3: there are more cells"),
-        ("a likes b\nb likes c\n", "unclear which two cells"),
-        ("1 2 3 4 5\n2 3\n", "adjacency list"),
-        (",a,b,c\na,0,1,1\nb,1,0,0\nc,1,0,0\n", "adjacency matrix"),
-        ("%%MatrixMarket matrix\n2 2 1\n1 2 1\n", "Matrix Market"),
-        ('<?xml version="1.0"?>\n<graphml>', "XML"),
         (bytes(range(256)), "not text"),
     ],
 )
@@ -233,9 +213,9 @@ def test_a_refusal_names_the_file_and_the_cause(write, contents, message):
         nodeloom.read(write(contents))
 
 
-def test_a_missing_file_or_a_folder_is_refused(tmp_path):
-    for path in (tmp_path / "nothing.csv", tmp_path):
-        with pytest.raises(ReadError, match="cannot be opened"):
+def test_a_missing_file_or_an_empty_folder_is_refused(tmp_path):
+    for path, cause in ((tmp_path / "nothing.csv", "cannot be opened"), (tmp_path, "no file in")):
+        with pytest.raises(ReadError, match=cause):
             nodeloom.read(path)
 
 
@@ -269,7 +249,7 @@ def test_what_was_skipped_or_assumed_is_noted_with_its_line(write):
 
 
 def test_types_keep_ids_apart(write):
-    assert "is one node" in nodeloom.read(write("userId,movieId\n1,1\n")).notes[0]
+    assert "one kind of node" in str(nodeloom.read(write("userId,movieId\n1,1\n")).notes)
     typed = nodeloom.read(write("user,item\n1,1\n1,2\n"), kind="typed")
     assert list(edges_of(typed)) == [("item:1", "user:1"), ("item:2", "user:1")]
     text = "source_type,source,relation,target_type,target\nu,1,buys,i,1\nu,1,views,i,1\n"
@@ -279,7 +259,7 @@ def test_types_keep_ids_apart(write):
         {"buys": 1, "views": 1},
     )
     hyper = nodeloom.read(write("user,place,act\n0,0,0\n0,1,\n0,0,0\n"), kind="hyper")
-    assert (hyper.kind, hyper.n_nodes, hyper.links.weights.tolist()) == ("hyper", 4, [1, 2])
+    assert (hyper.kind, hyper.n_nodes, hyper.links.weights.tolist()) == ("hyper", 4, [2, 1])
 
 
 @pytest.mark.parametrize(
@@ -326,31 +306,3 @@ def test_a_networkx_graph_keeps_its_order_weights_direction_and_labels():
         nodeloom.read(networkx.Graph([(1, "1")]))
     with pytest.raises(WeightError, match="heavy"):
         nodeloom.read(networkx.Graph([(1, 2, {"weight": "heavy"})]))
-
-
-@pytest.mark.parametrize("folder", ["awkward", "samples"])
-def test_public_edge_lists_are_read_rightly_and_other_formats_refused(shared, folder):
-    other_formats = ("adjlist", "hyperedges-", "xlsx", "sif", "graphml", "gexf", "gml", "pajek")
-    other_formats += ("mtx", "mat/", "json", "triples", "hgr", "benson")
-    with (shared / folder / "MANIFEST.tsv").open(encoding="utf-8") as manifest:
-        rows = list(csv.DictReader(manifest, delimiter="\t", quoting=csv.QUOTE_NONE))
-    for row in rows:
-        files = [shared / folder / name for name in row["files"].split()]
-        if row["kind"] == "refuse" or any(name in row["files"] for name in other_formats):
-            with pytest.raises(ReadError):
-                nodeloom.read(files)
-            continue
-        found = nodeloom.read(files, kind=row.get("flags", "").removeprefix("--as ") or None)
-        assert [found.kind, str(found.n_nodes), str(found.n_edges)] == [
-            row["kind"],
-            row["nodes"],
-            row["edges"],
-        ]
-        if folder == "awkward":
-            assert set(found.nodes.ids) == set(row["ids"].split("|"))
-            assert row["total_weight"] in ("", f"{found.links.weights.sum():g}")
-        else:
-            assert (found.directed, found.weighted) == (
-                row["directed"] == "yes",
-                row["weighted"] == "yes",
-            )

@@ -27,10 +27,15 @@ def as_plain(network: Network) -> tuple[Edges, int, list[str]]:
 def adjacency_matrix(edges: Edges, n_nodes: int) -> csr_array:
     """Return the weights, none negative, scaled to at most 1 and with a row for each source.
 
-    An undirected edge stands in both of its rows. Edges of weight zero are left out.
+    Edges of weight zero are left out.
     """
-    sources, targets = edges.sources, edges.targets
-    weights = edges.weights / (edges.weights.max(initial=0) or 1)
+    scale = edges.weights.max(initial=0) or 1
+    return weight_matrix(replace(edges, weights=edges.weights / scale), n_nodes)
+
+
+def weight_matrix(edges: Edges, n_nodes: int) -> csr_array:
+    """Return the weights as they are. An undirected edge stands in both of its rows."""
+    sources, targets, weights = edges.sources, edges.targets, edges.weights
     if not edges.directed:
         back = sources != targets
         sources, targets = np.r_[sources, targets[back]], np.r_[targets, sources[back]]

@@ -4,63 +4,75 @@ from dataclasses import replace
 
 import numpy as np
 
-from nodeloom.arrays import Indices, Offsets, Weights
+from nodeloom.arrays import Offsets
 from nodeloom.network.network import Edges, Hyperedges
-from nodeloom.wording import count
+
+_PRIME = 1_000_003
 
 
-def merge_edges(rows: Edges, n_nodes: int) -> tuple[Edges, list[str]]:
-    """Merge the rows that name one edge, and say what was merged.
+def merge_edges(rows: Edges, n_nodes: int) -> tuple[Edges, Offsets, Offsets]:
+    """Merge the rows that name one edge; also return those that repeat one, and that reverse one.
 
     Repeats in one direction add up. Where an undirected pair is given both ways the heavier
     direction counts, so that listing every edge twice doubles nothing.
     """
     if len(rows.weights) == 0:
-        return rows, []
+        return rows, np.empty(0, np.int64), np.empty(0, np.int64)
     relations = rows.relations
     flipped = (rows.sources > rows.targets) & (not rows.directed)
-    keys = np.ravel_multi_index(
-        (
-            relations.codes if relations else 0,
-            np.where(flipped, rows.targets, rows.sources),
-            np.where(flipped, rows.sources, rows.targets),
-            flipped,
-        ),
-        (len(relations.names) if relations else 1, n_nodes, n_nodes, 2),
-    )
-    order = np.argsort(keys)
-    keys = keys[order]
+    keys = relations.codes.astype(np.int64) if relations else np.zeros(len(flipped), np.int64)
+    ends = rows.sources, rows.targets
+    for end in ends if rows.directed else (np.minimum(*ends), np.maximum(*ends)):
+        keys *= n_nodes
+        keys += end
+    order = _rows_that_may_repeat(keys)
+    keys = 2 * keys[order] + flipped[order]
+    by_key = np.argsort(keys)
+    order, keys = order[by_key], keys[by_key]
+
     arcs = _run_starts(keys)
-    weights = np.add.reduceat(rows.weights[order], arcs)
+    arc_rows, weights = np.minimum.reduceat(order, arcs), np.add.reduceat(rows.weights[order], arcs)
     pairs = _run_starts(keys[arcs] >> 1)
+    pair_rows = np.minimum.reduceat(arc_rows, pairs)
     most, least = np.maximum.reduceat(weights, pairs), np.minimum.reduceat(weights, pairs)
-    kept = order[arcs[pairs]]
-    edges = Edges(
-        rows.sources[kept],
-        rows.targets[kept],
-        np.where(most > -least, most, least),
-        rows.directed,
-        replace(relations, codes=relations.codes[kept]) if relations else None,
-    )
-    notes = _repeats_note(len(keys) - len(arcs))
-    if both_ways := len(arcs) - len(pairs):
-        notes.append(f"{count(both_ways, 'pair')} listed both ways: each is one edge.")
-    return edges, notes
+    merged = replace(rows, weights=rows.weights.copy())
+    merged.weights[pair_rows] = np.where(most > -least, most, least)
+    kept = np.ones(len(flipped), bool)
+    kept[order] = False
+    kept[pair_rows] = True
+    repeats = np.setdiff1d(order, arc_rows, assume_unique=True)
+    return merged.subset(kept), repeats, arc_rows[~kept[arc_rows]]
 
 
-def merge_hyperedges(rows: Indices, weights: Weights) -> tuple[Hyperedges, list[str]]:
-    """Merge rows of members, padded with -1, that name one set. Their weights add up."""
-    rows = np.sort(rows, axis=1)
-    rows[:, 1:][rows[:, 1:] == rows[:, :-1]] = -1
-    sets, which = np.unique(np.sort(rows, axis=1), axis=0, return_inverse=True)
-    offsets = np.concatenate([[0], np.cumsum((sets >= 0).sum(axis=1))])
-    merged = np.bincount(which.ravel(), weights).astype(np.float64)
-    return Hyperedges(offsets, sets[sets >= 0], merged), _repeats_note(len(rows) - len(sets))
+def merge_hyperedges(rows: Hyperedges) -> tuple[Hyperedges, Offsets]:
+    """Merge the rows, none empty, that name one set; also return the rows that repeat one.
+
+    Their weights add up. A set is known by the sum of 128 random bits for each of its members.
+    """
+    n_rows, n_nodes = len(rows.weights), int(rows.members.max(initial=0)) + 1
+    keys = np.sort(np.repeat(np.arange(n_rows), np.diff(rows.offsets)) * n_nodes + rows.members)
+    row, members = np.divmod(keys[_run_starts(keys)], n_nodes)
+    starts = _run_starts(row)
+    bits = np.random.default_rng(0).integers(1 << 64, size=(2, n_nodes), dtype=np.uint64)
+    sums = np.stack([np.add.reduceat(half[members], starts) for half in bits])
+    order = np.lexsort(sums)
+    sets = np.union1d(*(_run_starts(half[order]) for half in sums))
+    weights = np.zeros(n_rows)
+    weights[order[sets]] = np.add.reduceat(rows.weights[order], sets)
+    distinct = Hyperedges(np.r_[starts, len(row)], members.astype(np.int32), weights, rows.directed)
+    return distinct.subset(np.sort(order[sets])), np.delete(order, sets)
+
+
+def _rows_that_may_repeat(keys: Offsets) -> Offsets:
+    """Return every row whose key repeats, and a few others. Most rows need no more work.
+
+    Sorting the keys alone is several times faster than sorting their rows.
+    """
+    ordered = np.sort(keys)
+    repeats = np.zeros(_PRIME, bool)
+    repeats[ordered[1:][ordered[1:] == ordered[:-1]] % _PRIME] = True
+    return np.flatnonzero(repeats[np.remainder(keys, _PRIME, out=ordered)])
 
 
 def _run_starts(keys: Offsets) -> Offsets:
-    return np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
-
-
-def _repeats_note(n_repeats: int) -> list[str]:
-    return [f"{count(n_repeats, 'repeated row')} merged: weights add up."] if n_repeats else []
+    return np.flatnonzero(np.r_[len(keys) > 0, keys[1:] != keys[:-1]])

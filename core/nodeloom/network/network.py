@@ -1,15 +1,15 @@
 """The one network type: a node table, and either edges or hyperedges."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nodeloom.arrays import Indices, Offsets, Texts, Weights
-
-Kind: TypeAlias = Literal["plain", "typed", "hyper"]
+from nodeloom.network.kind import Kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,11 @@ class Categories:
         """Count the items with each name."""
         sizes = np.bincount(self.codes, minlength=len(self.names))
         return dict(zip(self.names, sizes.tolist(), strict=True))
+
+    def in_use(self) -> "Categories":
+        """Leave out the names that no item has."""
+        used, codes = np.unique(self.codes, return_inverse=True)
+        return Categories(tuple(self.names[code] for code in used), codes.astype(np.int32))
 
     def texts(self) -> Texts:
         """Return each item's name."""
@@ -65,6 +70,13 @@ class Nodes:
         names: Texts = self.types.texts() + ":" + self.ids
         return names
 
+    def without_types(self) -> "Nodes":
+        """Make the types an attribute. Where ids restart for each type, they become `TYPE:ID`."""
+        if self.types is None:
+            return self
+        ids = self.ids if len(set(self.ids)) == len(self) else self.names()
+        return Nodes(ids, None, {**self.attributes, "type": self.types.texts()}, self.labels)
+
 
 @dataclass(frozen=True, eq=False)
 class Edges:
@@ -75,6 +87,12 @@ class Edges:
     weights: Weights
     directed: bool = False
     relations: Categories | None = None
+
+    def subset(self, rows: NDArray[Any]) -> "Edges":
+        """Return the edges in these rows, which are numbered or marked true."""
+        relations = self.relations and replace(self.relations, codes=self.relations.codes[rows])
+        ends = self.sources[rows], self.targets[rows]
+        return Edges(*ends, self.weights[rows], self.directed, relations)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,13 +107,21 @@ class Hyperedges:
     weights: Weights
     directed: bool = False
 
+    def subset(self, rows: Offsets) -> "Hyperedges":
+        """Return the hyperedges in these rows."""
+        sizes = np.diff(self.offsets)[rows]
+        offsets = np.r_[0, np.cumsum(sizes)]
+        places = np.arange(offsets[-1]) + np.repeat(self.offsets[rows] - offsets[:-1], sizes)
+        return Hyperedges(offsets, self.members[places], self.weights[rows], self.directed)
+
 
 @dataclass(frozen=True, eq=False)
 class Network:
     """A plain network, a typed network or a hypergraph.
 
     `weighted` says whether the source gave a weight other than 1; merged repeats do not count.
-    `notes` say what was assumed, merged or skipped on the way in, and `files` where from.
+    `notes` say what was assumed, merged or skipped on the way in, `files` where from, and
+    `options` which of the `ReadOptions` the user chose.
     """
 
     nodes: Nodes
@@ -103,6 +129,7 @@ class Network:
     weighted: bool = False
     notes: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def n_nodes(self) -> int:
@@ -127,6 +154,19 @@ class Network:
             return "hyper"
         several_relations = self.relations is not None and len(self.relations.names) > 1
         return "typed" if self.nodes.types or several_relations else "plain"
+
+    def trains_like(self, other: "Network") -> bool:
+        """Say whether the two differ at most in labels and attributes, so that a run fits both."""
+
+        def arrays(network: Network) -> list[Any]:
+            named = [each.texts() for each in (network.nodes.types, network.relations) if each]
+            links = [each for each in vars(network.links).values() if isinstance(each, np.ndarray)]
+            return [*links, network.nodes.ids, *named]
+
+        if (self.kind, self.directed, self.n_edges) != (other.kind, other.directed, other.n_edges):
+            return False
+        own, others = arrays(self), arrays(other)
+        return len(own) == len(others) and all(map(np.array_equal, own, others))
 
     def summary(self) -> dict[str, Any]:
         """Return what `nodeloom info --json` prints."""

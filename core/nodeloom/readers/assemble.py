@@ -1,108 +1,180 @@
 """Joining rows of edges and rows of nodes, whatever they came from, into one network."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from nodeloom.arrays import Indices, Texts
+from nodeloom.arrays import Indices, Offsets
 from nodeloom.errors import ReadError
 from nodeloom.network.merge import merge_edges, merge_hyperedges
-from nodeloom.network.network import Categories, Edges, Hyperedges, Labels, Network, Nodes
-from nodeloom.wording import count, excerpt
-
-# ASCII's unit separator joins a type and an id into one key.
-_JOIN = "\x1f"
-
-
-@dataclass(frozen=True)
-class EdgeRows:
-    """`frame` has the keys `end0`, `end1`, ..., a `weight`, `one_way` and perhaps a `relation`.
-
-    A key is an id, or from `typed_keys` if `typed`. `one_way` is null where the source is silent.
-    """
-
-    frame: pl.DataFrame
-    typed: bool = False
-    hyper: bool = False
-
-    def ends(self) -> list[pl.Series]:
-        return self.frame.select(pl.col(r"^end\d+$")).get_columns()
-
-    def ids(self) -> pl.Series:
-        """Return the id at each end, without its type."""
-        keys = pl.concat(self.ends())
-        return _split(keys)["id"] if self.typed else keys
+from nodeloom.network.network import Edges, Hyperedges, Network
+from nodeloom.readers.nodes import build_nodes, type_column, typed_node_keys
+from nodeloom.readers.numbering import categories, number
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.rows import JOIN, Contents, EdgeRows, MemberRows, NodeRows
+from nodeloom.wording import at_lines, count, excerpt
 
 
-@dataclass(frozen=True)
-class NodeRows:
-    """Ids with text attributes, of which `label` names the one that holds classes."""
+class _Rows:
+    """The weights of all parts' rows, and the notes that say where some of those rows stood."""
 
-    source: str
-    ids: pl.Series
-    attributes: pl.DataFrame
-    label: str | None
+    def __init__(self, parts: Sequence[Contents]) -> None:
+        frames = [
+            part.links.frame.select(pl.col("^(line|weight|one_way|relation)$")) for part in parts
+        ]
+        self.frame = pl.concat(frames, how="diagonal_relaxed")
+        self.weights = self.frame["weight"].to_numpy()
+        self.notes = [note for part in parts for note in part.notes]
+        self._sources = [part.source for part in parts]
+        self._ends = np.cumsum([len(frame) for frame in frames])
 
-    def outranked_by(self, other: "NodeRows") -> "NodeRows":
-        """Rename a column that would otherwise be merged with the classes of `other`."""
-        renaming = {other.label: f"{other.label} in {self.source}"} if other.label else {}
-        return replace(self, attributes=self.attributes.rename(renaming, strict=False))
-
-
-def typed_keys(types: pl.Series | str, ids: pl.Series) -> pl.Series:
-    """Return keys that keep user 1 apart from item 1."""
-    return pl.select(pl.concat_str(pl.lit(types), pl.lit(ids), separator=_JOIN)).to_series()
+    def note(self, rows: Offsets, what: str) -> None:
+        rows = np.unique(rows)
+        for source, own in zip(
+            self._sources, np.split(rows, rows.searchsorted(self._ends)), strict=False
+        ):
+            if len(own):
+                lines = (
+                    self.frame["line"].gather(own[:1000]) if "line" in self.frame else pl.Series([])
+                )
+                where = at_lines(lines.drop_nulls().unique(maintain_order=True).head(4).to_list())
+                self.notes.append(f"{source}: {count(len(own), 'row')} {what}{where}.")
 
 
 def assemble(
-    parts: Sequence[EdgeRows],
+    parts: list[Contents],
     node_tables: Sequence[NodeRows],
-    directed: bool | None,
-    first: pl.Series | None = None,
+    options: ReadOptions,
+    report: Callable[[float], None] = lambda _: None,
 ) -> Network:
-    """Number the nodes as they appear, after any that come `first`, and merge repeated rows."""
-    typed, hyper = parts[0].typed, parts[0].hyper
-    if any(part.typed != typed for part in parts):
-        raise ReadError("Some of these edge lists give node types and some do not. Give all types.")
-    frame = pl.concat([part.frame for part in parts], how="diagonal")
-    ends = EdgeRows(frame).ends()
-    known = ends if first is None else [first, *ends]
-    listed = [_keys_of(table, pl.concat(ends)) if typed else table.ids for table in node_tables]
-    keys, numbers = _number(pl.concat([*known, *listed]))
-    columns = np.split(numbers, np.cumsum([len(column) for column in (*known, *listed)])[:-1])
-    numbered = columns[len(known) - len(ends) : len(known)]
-    tables = list(zip(node_tables, columns[len(known) :], strict=True))
+    """Number the nodes as they appear, and merge repeated rows. Empties `parts`, to free memory."""
+    hyper = options.kind == "hyper" or any(isinstance(part.links, MemberRows) for part in parts)
+    _check_kinds(parts, options, hyper)
+    typed, rows = parts[0].links.typed, _Rows(parts)
+    sets = [_as_members(part.links) for part in parts] if hyper else []
+    sizes = [each.frame["members"].list.len().to_numpy() for each in sets]
+    weighted = bool((rows.weights != 1).any()) or any(each.weighted for each in sets)
+    directed = any(each.directed for each in sets)
+    declared = [part.nodes for part in parts if part.nodes]
+    if hyper:
+        used = pl.concat(each.keys() for each in sets)
+    else:
+        used = pl.concat(part.links.frame[end] for end in ("end0", "end1") for part in parts)
+    parts.clear()
+    del sets
 
+    tables = [*declared, *node_tables]
+    listed = [typed_node_keys(table, used) if typed else table.ids for table in declared]
+    listed.append(used)
+    listed += [
+        typed_node_keys(each, pl.concat(listed)) if typed else each.ids for each in node_tables
+    ]
+    keys, numbers = number(pl.concat(listed))
+    columns = np.split(numbers, np.cumsum([len(column) for column in listed])[:-1])
+    del used, listed
+    report(0.5)
+    n_known = 1 + max(column.max(initial=-1) for column in columns[: len(declared) + 1])
+    ends = columns.pop(len(declared))
+
+    kept = np.ones(len(rows.weights), bool)
+    least = options.least_weight
+    if least is not None and weighted:
+        kept = rows.weights >= least
+        rows.note(np.flatnonzero(~kept), f"below the least weight, {least:g}, left out")
+    if not options.weighted:
+        weighted, rows.weights = False, np.ones(len(kept))
     links: Edges | Hyperedges
     if hyper:
-        links, notes = merge_hyperedges(np.column_stack(numbered), frame["weight"].to_numpy())
+        links = _hyperedges(rows, kept, ends, np.concatenate(sizes))
+        links = replace(links, directed=directed and options.directed is not False)
     else:
-        links, notes = merge_edges(_edges(frame, *numbered, directed=directed), len(keys))
+        links = _edges(rows, kept, ends, len(keys), options)
+    if least is not None and kept.all() and not weighted and options.weighted:
+        rows.notes.append(
+            f"{count(int((links.weights < least).sum()), 'edge')} listed fewer than {least:g} "
+            "times left out."
+        )
+        links = links.subset(np.flatnonzero(links.weights >= least))
+    report(0.8)
+
+    notes = rows.notes + _negative_weights(links, rows)
+    for table, nodes in zip(node_tables, columns[len(declared) :], strict=True):
+        notes += _added_nodes(table, nodes, n_known)
+    nodes_ = build_nodes(keys, typed, list(zip(tables, columns, strict=True)))
+    network = Network(nodes_, links, weighted, (*notes, *_look_alikes(keys)))
+    return _as_kind(network, tables, options)
+
+
+def _check_kinds(parts: Sequence[Contents], options: ReadOptions, hyper: bool) -> None:
+    typed = {part.links.typed: part.source for part in parts}
+    if len(typed) > 1:
+        raise ReadError(
+            f"{typed[True]} gives node types and {typed[False]} does not. Give both types."
+        )
+    if hyper and options.kind in ("plain", "typed"):
+        raise ReadError(
+            f"{parts[0].source} holds hyperedges, and cannot be read as {options.kind}. Open it as "
+            "it is: every model trains on a hypergraph."
+        )
+    if hyper and options.directed and not any(getattr(part.links, "directed", 0) for part in parts):
+        raise ReadError("These hyperedges have no direction. Read them as undirected.")
+
+
+def _as_members(links: EdgeRows | MemberRows) -> MemberRows:
+    if isinstance(links, MemberRows):
+        return links
+    members = pl.concat_list("end0", "end1").list.drop_nulls()
+    return MemberRows(links.frame.with_columns(members=members), links.typed)
+
+
+def _hyperedges(
+    rows: _Rows, kept: NDArray[np.bool_], members: Indices, sizes: Offsets
+) -> Hyperedges:
+    given = Hyperedges(np.r_[0, np.cumsum(sizes, dtype=np.int64)], members, rows.weights)
+    rows.note(np.flatnonzero(sizes == 0), "without members skipped")
+    used = np.flatnonzero(kept & (sizes > 0))
+    merged, repeats = merge_hyperedges(given.subset(used))
+    rows.note(used[repeats], "repeating a hyperedge merged: weights add up")
+    return merged
+
+
+def _edges(
+    rows: _Rows, kept: NDArray[np.bool_], ends: Indices, n_nodes: int, options: ReadOptions
+) -> Edges:
+    sources, targets = np.split(ends, 2)
+    frame, directed = rows.frame, options.directed
+    related = "relation" in frame and options.kind != "plain"
+    relations = categories(frame["relation"].fill_null("")) if related else None
+    two_ways = np.empty(0, np.int64)
+    kept = kept & (sources >= 0) & (targets >= 0)
+    if directed is None and frame["one_way"].any():
+        directed = True
+        # Among directed edges, one that is declared undirected runs both ways.
+        two_ways = np.flatnonzero(
+            kept & ~frame["one_way"].fill_null(True).to_numpy() & (sources != targets)
+        )
+    given = Edges(sources, targets, rows.weights, bool(directed), relations)
+    used = np.r_[np.flatnonzero(kept), two_ways]
+    if len(two_ways) or not kept.all():
+        given, back = given.subset(used), slice(len(used) - len(two_ways), None)
+        given.sources[back], given.targets[back] = targets[two_ways], sources[two_ways]
+        if given.relations:
+            given = replace(given, relations=given.relations.in_use())
+    merged, repeats, reversals = merge_edges(given, n_nodes)
+    rows.note(used[repeats], "repeating an edge merged: weights add up")
+    rows.note(used[reversals], "giving an edge the other way round merged: the heavier way counts")
+    return merged
+
+
+def _negative_weights(links: Edges | Hyperedges, rows: _Rows) -> list[str]:
     if n_negative := int((links.weights < 0).sum()):
-        notes.append(f"{count(n_negative, 'negative weight')}: training will ask what that means.")
-    elif n_negative := int((frame["weight"] < 0).sum()):
-        notes.append(f"{count(n_negative, 'negative weight')} outweighed by repeats of the edge.")
-    n_known = 1 + max(column.max(initial=-1) for column in columns[: len(known)])
-    for table, rows in tables:
-        notes += _added_nodes(table, rows, n_known)
-    notes += _look_alikes(keys)
-    return Network(_nodes(keys, typed, tables), links, (frame["weight"] != 1).any(), tuple(notes))
-
-
-def _number(values: pl.Series) -> tuple[pl.Series, Indices]:
-    """Return the distinct values as they first appear, and each one's number; -1 for a null."""
-    rows = values.to_frame("value").with_row_index()
-    first_seen = rows.select(pl.col("index").first().over("value")).to_series()
-    is_new = (first_seen == rows["index"]) & values.is_not_null()
-    numbers = (is_new.cum_sum().cast(pl.Int32) - 1).gather(first_seen)
-    return values.filter(is_new), np.where(values.is_null(), np.int32(-1), numbers)
-
-
-def _categories(values: pl.Series) -> Categories:
-    names, codes = _number(values)
-    return Categories(tuple(names), codes)
+        return [f"{count(n_negative, 'negative weight')}: training will ask what that means."]
+    if n_negative := int((rows.weights < 0).sum()):
+        return [f"{count(n_negative, 'negative weight')} left out, or outweighed by repeats."]
+    return []
 
 
 def _added_nodes(table: NodeRows, rows: Indices, n_known: int) -> list[str]:
@@ -120,78 +192,32 @@ def _added_nodes(table: NodeRows, rows: Indices, n_known: int) -> list[str]:
 
 def _look_alikes(keys: pl.Series) -> list[str]:
     """Note ids that may be one node spelt two ways. Only the user knows if `Bob` is `BOB`."""
+    if not keys.str.contains(r"[^\x00-@\[-~]|\.$").any():
+        return []
     folded = keys.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
     if folded.n_unique() == len(keys):
         return []
-    alike = keys.filter(folded == folded.filter(folded.is_duplicated())[0]).str.replace(_JOIN, ":")
+    alike = keys.filter(folded == folded.filter(folded.is_duplicated())[0]).str.replace(JOIN, ":")
     pair = f"{excerpt(alike[0])} and {excerpt(alike[1])}"
     return [f"Ids that differ only in spelling, such as {pair}, are different nodes."]
 
 
-def _edges(frame: pl.DataFrame, *ends: Indices, directed: bool | None) -> Edges:
-    sources, targets = ends
-    rows = np.flatnonzero((sources >= 0) & (targets >= 0))
-    back = rows[:0]
-    if directed is None and frame["one_way"].any():
-        directed = True
-        # Among directed edges, one that is declared undirected runs both ways.
-        both_ways = ~frame["one_way"].fill_null(True).to_numpy()
-        back = rows[both_ways[rows] & (sources[rows] != targets[rows])]
-    both = np.r_[rows, back]
-    return Edges(
-        np.r_[sources[rows], targets[back]],
-        np.r_[targets[rows], sources[back]],
-        frame["weight"].to_numpy()[both],
-        bool(directed),
-        _categories(frame["relation"].fill_null("").gather(both)) if "relation" in frame else None,
-    )
-
-
-def _texts(values: pl.Series) -> Texts:
-    """Convert in pieces, between which another thread may have the GIL."""
-    starts = range(0, len(values) + 1, 100_000)
-    return np.concatenate([values.slice(start, 100_000).to_numpy() for start in starts])
-
-
-def _split(keys: pl.Series) -> pl.DataFrame:
-    return keys.str.splitn(_JOIN, 2).struct.rename_fields(["type", "id"]).struct.unnest()
-
-
-def _keys_of(table: NodeRows, keys: pl.Series) -> pl.Series:
-    """Find a node table's rows in a typed network, by its `type` column or by unique ids."""
-    for name in table.attributes.columns:
-        if name.lower() == "type":
-            return typed_keys(table.attributes[name].fill_null(""), table.ids)
-    keys = keys.drop_nulls().unique()
-    ids = _split(keys)["id"]
-    once = ids.is_unique()
-    found = table.ids.replace_strict(ids.filter(once), keys.filter(once), default=None)
-    if found.has_nulls():
-        raise ReadError(
-            f"{table.source}: the id {excerpt(table.ids.filter(found.is_null())[0])} does not name "
-            "exactly one node of this typed network. Add a column named type."
+def _as_kind(network: Network, tables: Sequence[NodeRows], options: ReadOptions) -> Network:
+    """Drop the types for `plain`; for `typed`, take them from a node attribute if need be."""
+    nodes = network.nodes
+    if options.kind == "plain":
+        return replace(network, nodes=nodes.without_types())
+    if options.kind != "typed" or nodes.types:
+        return network
+    if name := next(filter(None, map(type_column, tables)), None):
+        attributes = dict(nodes.attributes)
+        types = categories(pl.Series(attributes.pop(name).tolist(), dtype=pl.String).fill_null(""))
+        labels = nodes.labels if nodes.labels and nodes.labels.attribute != name else None
+        return replace(
+            network, nodes=replace(nodes, types=types, attributes=attributes, labels=labels)
         )
-    return found
-
-
-def _nodes(keys: pl.Series, typed: bool, tables: list[tuple[NodeRows, Indices]]) -> Nodes:
-    values: dict[str, list[pl.DataFrame]] = {}
-    for table, rows in tables:
-        for column in table.attributes:
-            if not (typed and column.name.lower() == "type"):
-                pairs = pl.DataFrame({"node": rows, "value": column}).drop_nulls()
-                values.setdefault(column.name, []).append(pairs)
-    label = next((table.label for table, _ in reversed(tables) if table.label in values), None)
-
-    attributes, labels = {}, None
-    for name, frames in values.items():
-        pairs = pl.concat(frames).unique(maintain_order=True).sort("node", maintain_order=True)
-        if name == label:
-            labels = Labels(pairs["node"].to_numpy(), _categories(pairs["value"]), name)
-        joined = pairs.group_by("node").agg(pl.col("value").str.join("; "))
-        attributes[name] = np.full(len(keys), None, object)
-        attributes[name][joined["node"].to_numpy()] = _texts(joined["value"])
-    if not typed:
-        return Nodes(_texts(keys), None, attributes, labels)
-    parts = _split(keys)
-    return Nodes(_texts(parts["id"]), _categories(parts["type"]), attributes, labels)
+    if network.kind != "typed":
+        raise ReadError(
+            "This network has no types or relations. Give its nodes a column named type."
+        )
+    return network

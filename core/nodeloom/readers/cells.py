@@ -4,26 +4,29 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain, islice
-from pathlib import Path
+from itertools import chain, islice, repeat
 
 import numpy as np
 import polars as pl
 
-from nodeloom.errors import ReadError
-from nodeloom.readers.text import read_text
+from nodeloom.errors import EmptyError, ReadError
+from nodeloom.readers.file import File
 
-MOST_COLUMNS = 10_000
 DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}"
+PADDING = " \t\n\x00\x1a\u00a0\u200b\u3000\ufeff"
 _SAMPLE = 200
-_PADDING = " \t\n\x00\x1a\u00a0\u200b\u3000\ufeff"
+_AT_ONCE = 4
 _NUMBER = r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?"
+# Excel's `sep=;` line is as good as a comment: the separator shows in the rows.
+_COMMENT = r"^\s*([#%]([\s#%!*=-]|$)|%(sym|asym|bip)\b|//\s|```)|^\"?sep=.\"?\s*$"
 # networkx ends each row with a dictionary of attributes.
 _ATTRIBUTES = r"\{('[^\n]*)?\}$"
 _WEIGHT_ATTRIBUTE = r"\{.*'weight': (?:np\.\w+\()?([^,})]+).*\}$"
 _TUPLE = r"^\s*[(\[]([^()\[\]]*,[^()\[\]]*)[)\]],?\s*$"
 _ARROW = r" *(-+>|→) *| +-- +"
+_TEXT = pl.col("text")
 
 
 @dataclass(frozen=True)
@@ -31,77 +34,122 @@ class Cells:
     """`rows` has a `line` number and a `cells` list for each row. An empty cell is null.
 
     A row that starts with `#word` or `%word` is kept here, as it may be a name or a comment.
+    `separator` is empty if the source is no text, and `header` is None unless it declares one.
     """
 
-    path: Path
+    source: str
     rows: pl.DataFrame
-    separator: str
-    comments: tuple[str, ...]
+    separator: str = ""
+    comments: tuple[str, ...] = ()
+    header: tuple[str, ...] | None = None
 
 
 def is_number(text: str) -> bool:
     return re.fullmatch(_NUMBER, text) is not None
 
 
-def read_cells(path: Path) -> Cells:
+def read_cells(file: File) -> Cells:
     """Read a file whose cells are set apart by tabs, semicolons, commas, bars or spaces."""
-    text = pl.col("text")
-    lines = pl.Series("text", [read_text(path)]).str.split("\n").explode().to_frame()
-    lines = lines.with_row_index("line", offset=1)
-    # Excel's `sep=;` line is as good as a comment: the separator shows in the rows.
-    comment = text.str.contains(r"^\s*([#%]([\s#%!*=-]|$)|//\s|```)|^\"?sep=.\"?\s*$")
-    comments = tuple(lines.head(_SAMPLE).filter(comment)["text"])
-    content = lines.filter(~comment & text.str.contains(r"\S"))
-    if content.is_empty():
-        raise ReadError(f"{path.name} is empty. It needs one edge a row, such as: alice,bob")
-    content = _as_plain_rows(content)
-    separator = _separator(content["text"])
+    pieces, comments = _lines(file)
+    last = pl.concat(pieces[-2:])["text"].tail(3)
+    pieces = [piece.with_columns(_as_plain_rows(last)) for piece in pieces]
+    separator = _separator(pl.concat(pieces)["text"], file.name)
     if separator == " ":
-        spaced = text.str.replace_all("\t", " ", literal=True).str.strip_chars()
-        content = content.with_columns(
-            spaced.str.replace_all(r"  +", " ").str.replace(r" # .*", "")
-        )
-    if _uses_quotes(content["text"], separator):
-        rows = pl.concat(_quoted_rows(path, content, separator))
-    else:
-        rows = content.select("line", cells=text.str.split(separator))
-    cell = pl.element().str.strip_chars(_PADDING)
-    rows = rows.with_columns(pl.col("cells").list.eval(pl.when(cell != "").then(cell)))
-    rows = rows.filter(pl.col("cells").list.eval(pl.element().is_not_null()).list.any())
+        pieces = [_single_spaced(piece) for piece in pieces]
+    quoted = _uses_quotes(pl.concat(pieces)["text"], separator)
+    done: list[pl.DataFrame] = []
+    # Each piece is let go once it is cut, so that lines and cells never both fill the memory.
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        while pieces:
+            file.report(0.5 + len(done) / (len(done) + len(pieces)) / 2)
+            if not quoted:
+                done += pool.map(_split, pieces[:_AT_ONCE], repeat(separator))
+                del pieces[:_AT_ONCE]
+            else:
+                done += _with_quotes(file, pieces, separator)
+    rows = pl.concat(done)
     if rows.is_empty():
-        raise ReadError(f"{path.name} has only empty cells. It needs one edge a row.")
-    if len(too_wide := rows.filter(pl.col("cells").list.len() > MOST_COLUMNS)):
-        raise ReadError(
-            f"{path.name}, line {too_wide['line'][0]}: over the limit of {MOST_COLUMNS:,} columns. "
-            "Write one edge a row."
+        raise EmptyError(f"{file.name} has only empty cells. It needs one edge a row.")
+    return Cells(file.name, rows, separator, comments)
+
+
+def tidied(rows: pl.DataFrame, padding: str = PADDING) -> pl.DataFrame:
+    """Strip each cell, make empty ones null, and drop rows that have no other."""
+    cell = pl.element().str.strip_chars(padding)
+    rows = rows.with_columns(pl.col("cells").list.eval(pl.when(cell != "").then(cell)))
+    return rows.filter(pl.col("cells").list.eval(pl.element().is_not_null()).list.any())
+
+
+def _lines(file: File) -> tuple[list[pl.DataFrame], tuple[str, ...]]:
+    """Return pieces of numbered lines that have content, and the comments at the top."""
+
+    def numbered(text: str, first_line: int) -> pl.DataFrame:
+        lines = pl.Series("text", [text]).str.split("\n").explode().to_frame()
+        return lines.with_row_index("line", offset=first_line).filter(
+            ~_TEXT.str.contains(rf"{_COMMENT}|^\s*$")
         )
-    return Cells(path, rows, separator, comments)
+
+    futures, next_line = [], 1
+    with ThreadPoolExecutor(1) as other_core:
+        for text, share in file.pieces():
+            file.report(share / 2)
+            futures.append(other_core.submit(numbered, text, next_line))
+            next_line += text.count("\n")
+    pieces = [future.result() for future in futures if len(future.result())]
+    if not pieces:
+        raise EmptyError(f"{file.name} is empty. It needs one edge a row, such as: alice,bob")
+    top = file.head.split("\n")[:_SAMPLE]
+    return pieces, tuple(line for line in top if re.search(_COMMENT, line))
 
 
-def _as_plain_rows(content: pl.DataFrame) -> pl.DataFrame:
+def _as_plain_rows(last: pl.Series) -> pl.Expr:
     """Rewrite edges that were printed from Python or drawn with arrows, going by the last rows."""
-    text, last = pl.col("text"), content["text"].tail(3)
     if last.str.contains(_ATTRIBUTES).all():
-        text = text.str.replace(_WEIGHT_ATTRIBUTE, "$1").str.replace(_ATTRIBUTES, "1")
-    elif last.str.contains(_TUPLE).all():
-        text = text.str.replace(_TUPLE, "$1").str.replace_all(r"'([^',]*)'", "$1")
-    elif last.str.contains(_ARROW).all() and not last.str.contains("[,\t]").any():
-        text = text.str.replace(_ARROW, "\t")
-    return content.with_columns(text)
+        return _TEXT.str.replace(_WEIGHT_ATTRIBUTE, "$1").str.replace(_ATTRIBUTES, "1")
+    if last.str.contains(_TUPLE).all():
+        return _TEXT.str.replace(_TUPLE, "$1").str.replace_all(r"'([^',]*)'", "$1")
+    if last.str.contains(_ARROW).all() and not last.str.contains("[,\t]").any():
+        return _TEXT.str.replace(_ARROW, "\t")
+    return _TEXT
+
+
+def _single_spaced(piece: pl.DataFrame) -> pl.DataFrame:
+    if not piece["text"].str.contains(r"\t| [ #]|^\s|\s$").any():
+        return piece
+    spaced = _TEXT.str.replace_all("\t", " ", literal=True).str.strip_chars()
+    return piece.with_columns(spaced.str.replace_all(r"  +", " ").str.replace(r" # .*", ""))
+
+
+def _split(piece: pl.DataFrame, separator: str) -> pl.DataFrame:
+    rows = piece.select("line", cells=_TEXT.str.split(separator))
+    edge = f"[{separator}{PADDING}]"
+    untidy = piece["text"].str.contains(
+        f"^$|^{edge}|{edge}$|[{separator}]{edge}|{edge}[{separator}]"
+    )
+    return tidied(rows) if untidy.any() else rows
 
 
 def _uses_quotes(lines: pl.Series, separator: str) -> bool:
     """Between tabs, many programs never quote, and a name may open with a quoted word."""
+    lines = lines.filter(lines.str.contains('"', literal=True))
     if not lines.str.contains(rf'(^|[{separator}]) *"').any():
         return False
     return separator != "\t" or not lines.str.contains(r'(^|\t)"[^"\t]*" *[^"\t ]').any()
 
 
-def _separator(lines: pl.Series) -> str:
+def _simply_quoted(piece: pl.DataFrame, separator: str) -> pl.Series:
+    """Mark the lines whose quotes could be left out."""
+    cell = f'("[^"{separator}]*"|[^"{separator}]*)'
+    return piece["text"].str.contains(f"^{cell}([{separator}]{cell})*$")
+
+
+def _separator(lines: pl.Series, name: str) -> str:
     """Choose the mark that cuts most lines into equally many cells, or for want of one a space."""
+    if name.lower().endswith(".sif") and lines.str.contains("\t").any():
+        return "\t"
     sample = [*lines.head(_SAMPLE), *lines.slice(_SAMPLE).tail(_SAMPLE)]
-    sample = [line for line in sample if line[0] not in "#%"] or sample
-    sample = [re.sub(r'"[^"]*"', "x", line) for line in sample]
+    sample = [line for line in sample if line[:1] not in "#%"] or sample
+    sample = [re.sub(r'"[^"]*"', "x", line[:10_000]) for line in sample]
     words = [line.split() for line in sample]
 
     def share(mark: str) -> float:
@@ -116,45 +164,60 @@ def _separator(lines: pl.Series) -> str:
     same_count = len({len(row) for row in words}) == 1 and len(words[0]) > 1
     tabless = any("\t" not in line for line in sample)
     spaced_numbers = numbers_only and any(" " in line.strip() for line in sample)
-    if best == "\t" and same_count and (tabless or spaced_numbers):
+    if best == "\t" and (spaced_numbers or (same_count and tabless)):
         return " "
     if best == "," and all(
         len(row) > 2 and "," not in row[0] + row[1] and is_number(row[2])
         for row in words[1:] or words
     ):
         return " "
-    return best if share(best) >= 0.5 else " "
+    # In a list of neighbours or members, most rows may be a lone id.
+    lone_ids = all(re.fullmatch(r"[\d,;\t]+", line) for line in sample)
+    return best if share(best) >= 0.5 or (lone_ids and share(best)) else " "
 
 
-def _quoted_rows(path: Path, content: pl.DataFrame, separator: str) -> Iterator[pl.DataFrame]:
+def _with_quotes(file: File, pieces: list[pl.DataFrame], separator: str) -> list[pl.DataFrame]:
+    """Cut the first of `pieces`, or all of them if a cell may run on over several lines."""
+    piece = pieces.pop(0)
+    simple = _simply_quoted(piece, separator)
+    plain = piece.filter(simple).with_columns(_TEXT.str.replace_all('"', "", literal=True))
+    if simple.all():
+        return [_split(plain, separator)]
+    if (piece["text"].str.count_matches('"', literal=True) % 2 == 1).any():
+        rest = pl.concat([piece, *pieces])
+        pieces.clear()
+        return list(_quoted_rows(file, rest, separator))
+    parts = [_split(plain, separator), *_quoted_rows(file, piece.filter(~simple), separator)]
+    return [pl.concat(parts).sort("line")]
+
+
+def _quoted_rows(file: File, content: pl.DataFrame, separator: str) -> Iterator[pl.DataFrame]:
     """Cut lines with the `csv` module, which unlike polars takes a quote inside a bare cell."""
     numbers = content["line"].to_numpy()
     texts = content["text"].str.strip_chars_end()
-    if separator != " ":
+    if separator != " " and texts.str.contains('" ', literal=True).any():
         # Spaces may pad a quoted cell on either side.
         texts = texts.str.replace_all(rf'((^|[{separator}]) *"[^"]*") +', "$1")
-    lines = (line + "\n" for line in texts)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))
+    reader = csv.reader(texts + "\n", delimiter=separator, skipinitialspace=True, strict=True)
+    ends = [0]
 
-    def numbered() -> Iterator[tuple[int, list[str]]]:
-        start = 0
+    def rows() -> Iterator[list[str]]:
         try:
             for cells in reader:
-                yield int(numbers[start]), cells
-                start = reader.line_num
+                ends.append(reader.line_num)
+                yield cells
         except csv.Error:
             raise ReadError(
-                f"{path.name}, line {numbers[start]}: a quoted cell is not closed before the next "
-                'separator. Close it, and write a quote inside a name as "".'
+                f"{file.name}, line {numbers[ends[-1]]}: a quoted cell is not closed before the "
+                'next separator. Close it, and write a quote inside a name as "".'
             ) from None
 
-    rows = numbered()
-    while chunk := list(islice(rows, 10_000)):
-        line_numbers, cells = zip(*chunk, strict=True)
-        flat = pl.DataFrame(
-            {
-                "line": np.repeat(np.array(line_numbers, np.uint32), [len(row) for row in cells]),
-                "cells": pl.Series(list(chain.from_iterable(cells)), dtype=pl.String),
-            }
-        )
-        yield flat.group_by("line", maintain_order=True).agg("cells")
+    every = rows()
+    while chunk := list(islice(every, 10_000)):
+        file.report(0.5)
+        lines = np.repeat(numbers[ends[:-1]], [len(row) for row in chunk])
+        del ends[:-1]
+        cells = pl.Series(list(chain.from_iterable(chunk)), dtype=pl.String)
+        flat = pl.DataFrame({"line": lines, "cells": cells})
+        yield tidied(flat.group_by("line", maintain_order=True).agg("cells"))

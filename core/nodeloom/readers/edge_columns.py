@@ -1,77 +1,68 @@
 """Which columns of an edge list are the ends, the weight, the relation and the types."""
 
-from dataclasses import dataclass
-
 from nodeloom.errors import ReadError
 from nodeloom.readers.cells import DATE
 from nodeloom.readers.options import ReadOptions
-from nodeloom.readers.roles import column_for, end_columns, name_two_kinds
+from nodeloom.readers.roles import Role, column_for, end_columns, name_two_kinds
 from nodeloom.readers.table import Table
 from nodeloom.wording import excerpt
 
-_CHOOSE = "Add a header such as source,target,weight, or choose the source and target columns."
-_DIRECTIONS = ["directed", "undirected", "mutual"]
+CHOOSE = "Add a header such as source,target,weight, or choose the source and target columns."
+DIRECTIONS = ["directed", "undirected", "mutual"]
 # A date, or the seconds or milliseconds from 1970 to a day between 1989 and 2033.
 _TIME = rf"^{DATE}" + r"|^([6-9]\d{8}|1\d{9})(\d{3})?$"
+_NAMED_ROLES: tuple[Role, ...] = ("weight", "relation", "source_type", "target_type", "time")
 
 
-@dataclass(frozen=True)
-class EdgeColumns:
-    ends: list[int]
-    types: list[int]
-    weight: int | None
-    relation: int | None
-    direction: int | None
-
-
-def choose_columns(table: Table, options: ReadOptions, is_konect: bool) -> EdgeColumns:
-    """Go by the user's choices, then by the header, then by position; note what is assumed."""
-    header = table.header
-    source, target = end_columns(header) or (None, None)
-    source = table.find(options.source_column) if options.source_column else source
-    target = table.find(options.target_column) if options.target_column else target
-    weight = (
-        table.find(options.weight_column) if options.weight_column else column_for("weight", header)
-    )
-    relation, direction = column_for("relation", header), _direction_column(table)
-    type_columns = column_for("source_type", header), column_for("target_type", header)
-    types = [column for column in type_columns if column is not None and None not in type_columns]
-
-    taken = {source, target, weight, relation, direction, *types}
-    free = [
-        column
-        for column in range(table.width)
-        if column not in taken and _has_contents(table, column)
-    ]
+def choose_columns(table: Table, options: ReadOptions) -> None:
+    """Fill `table.roles` by the user's choices, then the header, then the contents and position."""
+    roles = table.roles
+    chosen = [(table.find(column), role) for role, column in options.columns.items()]
+    for column, role in [*chosen, *((table.find(each), "skip") for each in options.skip_columns)]:
+        if roles.setdefault(column, role) != role:
+            raise ReadError(
+                f"{table.source}: {excerpt(table.name(column))} cannot be both {roles[column]} and "
+                f"{role}. Give each column one role."
+            )
+    _go_by_header(table, options)
+    free = [at for at in range(table.width) if at not in roles and _has_contents(table, at)]
     if options.kind == "hyper":
-        members = [
-            column for column in range(table.width) if column in (source, target, relation, *free)
-        ]
-        return EdgeColumns(members, [], weight if options.weighted else None, None, None)
-
-    if source is None or target is None:
-        if not (is_konect or options.chooses_ends):
-            _refuse_other_shapes(table)
-        source, target = _ends_by_position(table, free, source, target)
-    if source == target:
-        raise ReadError(f"{table.path.name}: source and target are one column. Choose two.")
-    if not (options.kind or types) and name_two_kinds(table.name(source), table.name(target)):
-        table.remark("an id in both columns is one node; read two kinds (typed) to keep them apart")
-    third_is_free = {source, target} == {0, 1} and 2 in free
-    if not header and weight is None and options.weighted and third_is_free:
-        weight = _unnamed_weight(table, options)
-    if unused := [table.name(column) for column in free if column not in (source, target, weight)]:
-        table.remark(f"not used: {', '.join(unused[:5])}{', ...' if unused[5:] else ''}")
-    weight = weight if options.weighted else None
-    return EdgeColumns([source, target], types, weight, relation, direction)
+        members = [table.column_with(role) for role in ("source", "target", "relation")]
+        times = [column for column in free if table.header and _holds_times(table, column)]
+        roles.update(dict.fromkeys({*members, *free} - {None, *times}, "member"))  # type: ignore[arg-type]
+    else:
+        if not (table.header or roles or table.konect) and len(free) >= 3:
+            _go_by_words(table, options)
+        if "member" not in roles.values():
+            _go_by_position(table, [column for column in free if column not in roles], options)
+    unused = [
+        at
+        for at in range(table.width)
+        if roles.get(at) == "time" or (at in free and at not in roles)
+    ]
+    if names := [table.name(column) for column in unused]:
+        table.remark(f"not used: {', '.join(names[:5])}{', ...' if names[5:] else ''}")
 
 
-def _direction_column(table: Table) -> int | None:
-    """Find Gephi's `Type` column, whose name alone could mean anything."""
-    column = column_for("direction", table.header)
-    if column is None or not table.column(column).str.to_lowercase().is_in(_DIRECTIONS).all():
-        return None
-    return column
+def _go_by_header(table: Table, options: ReadOptions) -> None:
+    named: dict[str, int | None] = dict(
+        zip(("source", "target"), end_columns(table.header) or (), strict=False)
+    )
+    named |= {role: column_for(role, table.header) for role in _NAMED_ROLES}
+    types = "source_type", "target_type"
+    if any(named[role] is None and role not in options.columns for role in types):
+        if options.columns.keys() & types:
+            raise ReadError(f"{table.source}: only one end has a type column. Choose both.")
+        named = {role: column for role, column in named.items() if role not in types}
+    # Gephi's `Type` is the direction, but other programs' is the relation.
+    if (column := column_for("direction", table.header)) is not None:
+        if table.sample(column).str.to_lowercase().is_in(DIRECTIONS).all():
+            named["direction"] = column
+        elif named["relation"] is None and "source" in named and _are_kinds(table, column):
+            named["relation"] = column
+    for role, column in named.items():
+        if column is not None and table.column_with(role) is None:
+            table.roles.setdefault(column, role)
 
 
 def _has_contents(table: Table, column: int) -> bool:
@@ -81,54 +72,76 @@ def _has_contents(table: Table, column: int) -> bool:
     return len(table.sample(column)) > 0 or table.column(column).count() > 0
 
 
-def _ends_by_position(
-    table: Table, free: list[int], source: int | None, target: int | None
-) -> tuple[int, int]:
-    """Take the first free columns, passing over times and row numbers if there are others."""
-    n_wanted = (source is None) + (target is None)
-    if len(free) < n_wanted:
-        raise ReadError(f"{table.path.name} has no two columns of nodes. {_CHOOSE}")
-    first = free[0]
-    times = _holds_times(table, first) and not all(_holds_times(table, each) for each in free[:2])
-    row_numbers = bool(table.header) and table.counts_rows(first) and len(table.rows) > 2
-    candidates = free[1:] if len(free) > n_wanted and (times or row_numbers) else list(free)
-    source = candidates.pop(0) if source is None else source
-    target = candidates.pop(0) if target is None else target
-    if table.header or (source, target) != (0, 1):
-        names = f"{excerpt(table.name(source))} and {excerpt(table.name(target))}"
-        table.remark(f"{names} are read as the ends of each edge")
-    return source, target
+def _go_by_words(table: Table, options: ReadOptions) -> None:
+    """Find the relation of triples, or three members, among three columns without a header."""
+    has_times = any(_holds_times(table, column) for column in range(3))
+    if has_times or (table.holds_numbers(1) and table.holds_numbers(2)):
+        return
+    heads = table.column(0).head(200_000)
+    middle, last = (table.share_known(column, heads) for column in (1, 2))
+    n_middle, n_last = (table.sample(column).n_unique() for column in (1, 2))
+    if table.holds_numbers(2):
+        # WordNet's triples, whose ids are numbers, against a user, an item and a rating.
+        if not (table.holds_numbers(0) and last > 0 and middle == 0 and n_middle < n_last):
+            return
+    elif min(middle, last) > 0.2 and not options.kind:
+        table.roles.update(dict.fromkeys(range(3), "member"))
+        table.ask("each row is read as a hyperedge, since all three columns name the same nodes")
+        return
+    relation = 1 if (last, n_last) >= (middle, n_middle) else 2
+    if not _are_kinds(table, relation):
+        return
+    table.roles.update({0: "source", relation: "relation", 3 - relation: "target"})
+    order = "head, relation, tail" if relation == 1 else "source, target, relation"
+    sure = relation == 1 and (last > 0 or 2 * n_middle <= n_last)
+    (table.remark if sure else table.ask)(f"the columns are read as {order}")
+
+
+def _are_kinds(table: Table, column: int) -> bool:
+    """Say whether a column's values repeat, as far as its length lets that show."""
+    values = table.sample(column)
+    return len(values) > 0 and (len(values) < 20 or values.n_unique() < 0.9 * len(values))
+
+
+def _go_by_position(table: Table, free: list[int], options: ReadOptions) -> None:
+    """Take the first free columns as ends, passing over times and row numbers if there are more."""
+    wanted = [role for role in ("source", "target") if table.column_with(role) is None]
+    if len(free) < len(wanted):
+        raise ReadError(f"{table.source} has no two columns of nodes. {CHOOSE}")
+    if wanted and len(free) > len(wanted):
+        times = _holds_times(table, free[0]) and not _holds_times(table, free[1])
+        if times or (table.header and len(table.rows) > 2 and table.counts_rows(free[0])):
+            free = free[1:]
+    table.roles.update(zip(free, wanted, strict=False))
+    free = free[len(wanted) :]
+    source, target = (table.name(column) for column in table.ends)
+    names = f"{excerpt(source)} and {excerpt(target)}"
+    untyped = not options.kind and table.column_with("source_type") is None
+    if untyped and name_two_kinds(source, target):
+        table.ask(f"{names} are read as one kind of node; read them as typed to keep them apart")
+    elif wanted and (table.header or table.ends != [0, 1]):
+        say = table.ask if free else table.remark
+        say(f"{names} are read as the ends of each edge")
+    if not table.header and free and table.column_with("weight") is None and options.weighted:
+        _find_unnamed_weight(table, free[0])
 
 
 def _holds_times(table: Table, column: int) -> bool:
     return table.sample(column).str.contains(_TIME).all()
 
 
-def _unnamed_weight(table: Table, options: ReadOptions) -> int | None:
-    """Take a third column without a name as the weight, unless it holds times or words."""
-    cells = table.sample(2)
-    if _holds_times(table, 2):
-        return None
-    if cells.str.contains(r"^[-+−.]*\d[-+\d.,eE\s]*$").sum() * 2 >= len(cells):
-        table.remark("column 3 is read as weights")
-        return 2
-    if options.chooses_ends:
-        return None
-    raise ReadError(
-        f"{table.place(table.column(2).is_not_null())}: the third cell, {excerpt(cells[0])}, "
-        f"is no weight, so it is unclear which two cells are the nodes. {_CHOOSE}"
-    )
-
-
-def _refuse_other_shapes(table: Table) -> None:
-    """Refuse adjacency lists and matrices, whose first two columns would pass for edges."""
-    if table.width > 3 and list(table.header[1:]) == table.column(0).head(table.width).to_list():
-        raise ReadError(f"{table.path.name} is an adjacency matrix. Save it with one edge a row.")
-    if table.header or table.width < 4:
+def _find_unnamed_weight(table: Table, column: int) -> None:
+    """Take the column after the ends as the weight, unless it holds times or words."""
+    if column < max(table.ends):
         return
-    sizes = table.rows["cells"].list.drop_nulls().list.len()
-    if table.width > 4 or sizes.n_unique() > 1:
-        raise ReadError(
-            f"{table.place(sizes == sizes.max())}: a row of {sizes.max()!s} cells is no edge; this "
-            f"may be a matrix, an adjacency list or a list of hyperedges. {_CHOOSE}"
-        )
+    name, values = table.name(column), table.sample(column)
+    if _holds_times(table, column):
+        table.roles[column] = "time"
+        table.remark(f"{name} is read as times")
+    elif table.holds_numbers(column):
+        table.roles[column] = "weight"
+        # Whole numbers might as well be years, or the ids of third members.
+        whole = values.str.contains(r"^\d+$").all() and values.n_unique() > 1
+        (table.ask if whole and not table.konect else table.remark)(f"{name} is read as weights")
+    else:
+        table.ask(f"{name} holds words, such as {excerpt(values[0])}, and is left out")

@@ -1,62 +1,104 @@
-"""Reading a table as edges or hyperedges."""
+"""Reading a table that has one edge or hyperedge a row, with a role for each column."""
 
-import re
+from collections.abc import Sequence
 
 import polars as pl
 
 from nodeloom.errors import ReadError
-from nodeloom.readers.assemble import EdgeRows, typed_keys
-from nodeloom.readers.edge_columns import choose_columns
+from nodeloom.readers.edge_columns import DIRECTIONS, choose_columns
+from nodeloom.readers.limits import MOST_COLUMNS
 from nodeloom.readers.numbers import read_weights
 from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.roles import numbered_thing
+from nodeloom.readers.rows import EdgeRows, MemberRows, typed_keys
 from nodeloom.readers.table import Table
+from nodeloom.wording import excerpt
 
 
-def read_edges(table: Table, options: ReadOptions) -> EdgeRows:
-    """Read one edge or hyperedge from each row."""
+def give_roles(table: Table, options: ReadOptions) -> None:
+    """Check that the table can be an edge list, and choose its columns."""
     if table.rows.is_empty():
-        raise ReadError(f"{table.path.name} has no edges. Add one a row, such as: alice,bob")
+        raise ReadError(f"{table.source} has no edges. Add one a row, such as: alice,bob")
     if table.width < 2:
         raise ReadError(
-            f"{table.path.name} has only one column. An edge needs two, set apart by a comma, a "
+            f"{table.source} has only one column. An edge needs two, set apart by a comma, a "
             "semicolon, a tab or a space."
         )
-    konect = re.match(r"%\s*(sym|asym|bip)\b", table.comments[0] if table.comments else "")
-    declared = konect[1] if konect else None
-    kind = options.kind or ("typed" if declared == "bip" else None)
-    columns = choose_columns(table, options, declared is not None)
+    if table.width > MOST_COLUMNS:
+        raise ReadError(f"{table.source} is over the limit of {MOST_COLUMNS:,} columns.")
+    choose_columns(table, options)
 
-    ends = _whole_numbers([table.column(column) for column in columns.ends])
-    if columns.types and kind != "plain":
-        types = [table.column(column) for column in columns.types]
+
+def read_edges(
+    table: Table, options: ReadOptions, types: Sequence[str] | None = None
+) -> EdgeRows | MemberRows:
+    """Read the rows by `table.roles`. `types` are those of the ends, where other files tell."""
+    hyper = "member" in table.roles.values()
+    ends = _whole_numbers([table.column(column) for column in table.ends])
+    n_ends = pl.select(
+        pl.sum_horizontal(end.is_not_null().cast(pl.UInt16) for end in ends)
+    ).to_series()
+    table.note(n_ends == 0, "without a node skipped")
+    if not hyper:
+        table.note(n_ends == 1, "with one end read as a node without an edge")
+    end_types = _types(table, ends, options, types)
+    if end_types:
+        ends = list(map(typed_keys, end_types, ends))
+
+    frame = table.rows.select("line", weight=pl.lit(1.0))
+    if (weight := table.column_with("weight")) is not None and options.weighted:
+        frame = frame.with_columns(weight=read_weights(table, weight, n_ends > (not hyper)))
+    if hyper:
+        frame = frame.with_columns(members=pl.concat_list(map(pl.lit, ends)).list.drop_nulls())
+        return MemberRows(frame.filter(n_ends > 0), bool(end_types))
+
+    one_way: pl.Series | pl.Expr = pl.lit(None, pl.Boolean)
+    if (relation := table.column_with("relation")) is not None:
+        frame = frame.with_columns(relation=table.column(relation).fill_null(""))
+    if (direction := table.column_with("direction")) is not None:
+        words = table.column(direction).str.to_lowercase()
+        if (unknown := ~words.is_in(DIRECTIONS).fill_null(True)).any():
+            raise ReadError(
+                f"{table.place(unknown)}: {excerpt(words.filter(unknown)[0])} is no direction. "
+                "Write directed or undirected."
+            )
+        one_way = words == "directed"
+    elif table.konect:
+        one_way = pl.lit(table.konect == "asym")
+    elif relation is not None and table.column_with("source_type") is None:
+        # Head, relation, tail: the triples of a knowledge graph.
+        are_triples = (
+            table.ends[0] < relation < table.ends[1] or table.name(table.ends[0]).lower() == "head"
+        )
+        one_way = pl.lit(are_triples or None, pl.Boolean)
+    frame = frame.with_columns(end0=ends[0], end1=ends[1], one_way=one_way)
+    return EdgeRows(frame if n_ends.min() else frame.filter(n_ends > 0), bool(end_types))
+
+
+def _types(
+    table: Table, ends: list[pl.Series], options: ReadOptions, given: Sequence[str] | None
+) -> Sequence[pl.Series | str]:
+    """Return the node type of each end, or nothing if there is one kind of node."""
+    columns = [table.column_with(role) for role in ("source_type", "target_type")]
+    if len(ends) == 2 and (types := [table.column(at) for at in columns if at is not None]):
         for end, end_type in zip(ends, types, strict=True):
             if (untyped := end.is_not_null() & end_type.is_null()).any():
                 raise ReadError(f"{table.place(untyped)}: a node has no type. Fill it in.")
-        ends = list(map(typed_keys, types, ends))
-    elif kind in ("typed", "hyper"):
-        ends = list(map(typed_keys, map(table.name, columns.ends), ends))
-    frame = pl.DataFrame({f"end{index}": end for index, end in enumerate(ends)})
-    n_ends = frame.select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
-    table.note(n_ends == 0, "without a node skipped")
-    if kind != "hyper":
-        table.note(n_ends == 1, "with one end read as a node without an edge")
-
-    weight = pl.lit(1.0) if columns.weight is None else read_weights(table, columns.weight)
-    frame = frame.with_columns(weight=weight)
-    related = columns.relation is not None and kind != "plain"
-    if related and columns.relation is not None:
-        frame = frame.with_columns(relation=table.column(columns.relation).fill_null(""))
-
-    one_way: pl.Series | pl.Expr = pl.lit(None, pl.Boolean)
-    if columns.direction is not None:
-        one_way = table.column(columns.direction).str.to_lowercase() == "directed"
-    elif declared:
-        one_way = pl.lit(declared == "asym")
-    elif related and not columns.types and columns.relation == 1:
-        # Head, relation, tail: the triples of a knowledge graph.
-        one_way = pl.lit(True)
-    typed = kind in ("typed", "hyper") or (bool(columns.types) and kind != "plain")
-    return EdgeRows(frame.with_columns(one_way=one_way).filter(n_ends > 0), typed, kind == "hyper")
+        return types
+    if given is not None:
+        return given
+    names = [table.name(column) for column in table.ends]
+    if options.kind == "hyper" and table.header:
+        # author1, author2 and venue are two types.
+        names = [numbered_thing(name) or name for name in names]
+        return names if len(set(names)) > 1 else []
+    if options.kind == "hyper":
+        restart = all(end.cast(pl.Int64, strict=False).min() in (0, 1) for end in ends)
+        full = not any(end.has_nulls() for end in ends)
+        table.remark("each column is a node type" if restart and full else "there is one node type")
+        return names if restart and full else []
+    triples = table.column_with("relation") == 1 and table.ends == [0, 2]
+    return names if table.konect == "bip" or (options.kind == "typed" and not triples) else []
 
 
 def _whole_numbers(ends: list[pl.Series]) -> list[pl.Series]:
@@ -65,6 +107,9 @@ def _whole_numbers(ends: list[pl.Series]) -> list[pl.Series]:
     def all_like(end: pl.Series, form: str) -> bool:
         return end.head(100).str.contains(form).all() and end.str.contains(form).all()
 
+    # numpy.savetxt writes every number like 7.000000000000000000e+00.
+    if all(all_like(end, r"^\d\.\d{18}e\+\d\d$") for end in ends):
+        return [end.cast(pl.Float64).cast(pl.String).str.strip_suffix(".0") for end in ends]
     pointed = [all_like(end, r"^-?\d+\.0$") for end in ends]
     if any(pointed) and any(end.count() and all_like(end, r"^-?\d+$") for end in ends):
         return [

@@ -1,67 +1,125 @@
-"""Opening several files as one network."""
+"""Opening several files, folders and archives as one network."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import polars as pl
-
-from nodeloom.errors import OnlyNodesError, ReadError
+from nodeloom.errors import EmptyError, ReadError
 from nodeloom.network.network import Network
-from nodeloom.readers.assemble import assemble
-from nodeloom.readers.edge_list import read_edges
-from nodeloom.readers.node_table import read_nodes
+from nodeloom.readers.benson import benson_part, read_node_parts, read_simplices
+from nodeloom.readers.cells import Cells, read_cells
+from nodeloom.readers.file import File
+from nodeloom.readers.formats.faults import NoGraphError
+from nodeloom.readers.formats.registry import read_format
+from nodeloom.readers.frames import read_parquet
+from nodeloom.readers.gather import Entry, Gatherer
 from nodeloom.readers.options import ReadOptions
-from nodeloom.readers.sorting import is_node_table, main_edge_list
-from nodeloom.readers.table import Table, read_table
+from nodeloom.readers.preview import Preview
+from nodeloom.readers.reading import Reading
+from nodeloom.readers.rows import Contents
+
+# In a folder or an archive, these are no part of the network.
+_NO_DATA = (
+    r"(^|[\W_])(read_?me|licen[cs]e|copying|citation|changelog|manifest)(\.|$)|^(readme|meta)\."
+    r"|\.(md|rst|pdf|html?|bib|cff|png|jpe?g|svg|gif|docx?|pptx|py|r|m|sh|ipynb|ya?ml|toml|log"
+    r"|nodeloom|names\.json|zip|tar|tgz|pkl|pickle)$"
+)
+_OUR_EXPORT = rb"(?s)<creator>Nodeloom<|\APK.{28}vectors\.npy|\A\d+ \d+\n\S+ [^\n]*[\x00-\x08]"
+_WORKBOOK = rb"(?s)\A\xd0\xcf\x11\xe0|\APK.*(xl/|spreadsheet|content\.xml)"
+_PACKED = rb"(?s)\A(BZh[1-9]1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|\x1f\x8b|.{257}ustar)"
+_READING_SHARE = 0.6
 
 
 def read_files(
-    paths: Sequence[Path], labels: Path | None, options: ReadOptions, beside: Network | None = None
+    paths: Sequence[Path],
+    labels: Path | None,
+    options: ReadOptions,
+    beside: Network | None = None,
+    watch: Callable[[float | Preview], None] = lambda _: None,
 ) -> Network:
-    """Read edge lists and node tables, in any order. `labels` is a node table whatever it holds.
+    """Read edges and nodes from files in any order. `labels` is a node table whatever it holds.
 
+    `watch` is told the share done, and how the main table was understood; it may raise to cancel.
     Raises `OnlyNodesError` if there are no edges, or a lone file describes the nodes of `beside`.
     """
-    paths = list({path.resolve(): path for path in paths if path != labels}.values())
-    tables = [read_table(path, options.header) for path in paths]
-    told = options.chooses_ends or (options.kind and len(tables) == 1)
-    main = tables[0] if tables and told else main_edge_list(tables)
-    if main is None or (beside and len(tables) == 1 and _describes(main, beside)):
-        names = " and ".join(path.name for path in [*paths, *filter(None, [labels])]) or "no file"
-        raise OnlyNodesError(
-            f"There are nodes but no edges in {names}. Open an edge list too; if this is one, name "
-            "its columns source and target."
-        )
+    reading = Reading(options, watch)
+    files = add_files(reading, paths, labels)
+    if not files:
+        raise EmptyError(f"There is no file in {', '.join(map(str, paths)) or 'this list'}.")
+    return replace(reading.network(beside), files=files)
 
-    edge_tables, edges, node_tables = [main], [read_edges(main, options)], []
-    known = edges[0].ids()
-    for table in tables:
-        if table is main:
+
+def add_files(reading: Reading, paths: Sequence[Path], labels: Path | None) -> tuple[Path, ...]:
+    """Add what the files hold to `reading`, and return their paths on disk."""
+    gatherer = Gatherer()
+    label_entries = gatherer.entries([labels] if labels else [])
+    entries = gatherer.entries(paths)
+    entries = [entry for entry in entries if not (labels and entry.path.samefile(labels))]
+    names = [entry.name for entry in entries]
+    total, done = sum(entry.size for entry in entries + label_entries) or 1, 0
+    sets: dict[str, dict[str, File]] = {}
+    used = []
+    for entry in entries + label_entries:
+        if entry.found and re.search(_NO_DATA, entry.name.lower()):
+            reading.skipped.append(entry.name)
             continue
-        if (main.header and table.header == main.header) or not is_node_table(table, known):
-            table.remark("read as more edges")
-            edge_tables.append(table)
-            edges.append(read_edges(table, options))
+
+        def report(share: float, start: int = done, size: int = entry.size) -> None:
+            reading.watch(_READING_SHARE * (start + share * size) / total)
+
+        report(0)
+        file = File(entry.name, gatherer.load(entry), report)
+        done += entry.size
+        if part := benson_part(entry.name, names):
+            sets.setdefault(part[0], {})[part[1]] = file
         else:
-            if not table.header:
-                table.remark("read as a table of nodes")
-            node_tables.append(table)
-    if labels:
-        node_tables.append(read_table(labels))
-    if options.label_column and not node_tables:
-        raise ReadError("A label column was chosen, but there is no label table. Add one.")
-
-    known = pl.concat([known, *(rows.ids() for rows in edges[1:])])
-    nodes = [read_nodes(table, options.label_column, known) for table in node_tables]
-    if labels:
-        nodes = [*(rows.outranked_by(nodes[-1]) for rows in nodes[:-1]), nodes[-1]]
-    network = assemble(edges, nodes, options.directed)
-    notes = [note for table in edge_tables + node_tables for note in table.notes]
-    files = tuple(table.path.absolute() for table in edge_tables + node_tables)
-    return replace(network, notes=(*notes, *network.notes), files=files)
+            _add_file(reading, file, entry, is_labels=entry in label_entries)
+        # An earlier export in a folder is no input, and may be replaced.
+        if not (entry.found and reading.skipped[-1:] == [entry.path.name]):
+            used.append(entry.path.absolute())
+        del file
+    for parts in sets.values():
+        if parts.keys() & {"nverts", "simplices"}:
+            reading.documents.append(read_simplices(parts))
+        reading.late_nodes.append(lambda ids, parts=parts: read_node_parts(parts, ids))  # type: ignore[misc]
+        reading.skipped += [
+            parts[each].name for each in parts if re.match("times|simplex-|hyper", each)
+        ]
+    return tuple(dict.fromkeys(used))
 
 
-def _describes(table: Table, network: Network) -> bool:
-    known = pl.Series(network.nodes.ids.tolist(), dtype=pl.String)
-    return table.share_known(0, known) >= 0.5 and is_node_table(table, known)
+def _add_file(reading: Reading, file: File, entry: Entry, is_labels: bool) -> None:
+    if entry.found and re.search(_OUR_EXPORT, file.data[:1000]):
+        reading.skipped.append(file.name)
+        return
+    try:
+        parts = _binary_tables(file, reading.options, is_labels)
+        if parts is None and (contents := read_format(file, reading.options)):
+            parts = [contents]
+        if parts is None and entry.found and file.encoding is None:
+            raise EmptyError
+        for part in parts or [read_cells(file)]:
+            reading.add(part, is_labels, found=entry.found or len(parts or ()) > 1)
+    except (EmptyError, NoGraphError):
+        if not entry.found:
+            raise
+        reading.skipped.append(file.name)
+
+
+def _binary_tables(
+    file: File, options: ReadOptions, is_labels: bool
+) -> Sequence[Cells | Contents] | None:
+    """Return the tables in a file that is no text, or None if it is text or a graph format."""
+    data = file.data
+    if data.startswith(b"PAR1"):
+        return [read_parquet(file)]
+    if re.match(_WORKBOOK, data[:4] + data[-(1 << 16) :]):
+        from nodeloom.readers.workbook import sheet_cells
+
+        return sheet_cells(file, None if is_labels else options.sheet)
+    if data.startswith(b"PK") and b"project.json" in data[-(1 << 20) :]:
+        raise ReadError(f"{file.name} is a project. Open it by itself.")
+    if re.match(_PACKED, data[:300]):
+        raise ReadError(f"{file.name} is packed, other than by zip or gzip. Unpack it first.")
+    return None

@@ -34,6 +34,8 @@ class Top:
         """Return the index of the table's first row, and whether that row is a header."""
         candidates = range(min(len(self.rows), _MOST_TITLE_ROWS))
         if has_header is not False:
+            if margin := [index for index in candidates if self._is_margin(index)]:
+                return margin[0], True
             for index in candidates:
                 if self._names_ends(index):
                     return index, True
@@ -57,6 +59,14 @@ class Top:
             if len(names) == width and end_columns(names):
                 return names
         return []
+
+    def _is_margin(self, index: int) -> bool:
+        """Say whether a row names the columns of a matrix as the first column names its rows."""
+        row, below = self.rows[index], self._cells.rows["cells"].slice(index + 1)
+        if len(below) < 3 or len(row) - len(below) not in (0, 1):
+            return False
+        names = below.list.first().to_list()
+        return row[-len(names) :] == names and len(set(names)) == len(names)
 
     def _names_ends(self, index: int) -> bool:
         row = self.rows[index]
@@ -108,7 +118,9 @@ class Top:
         """Say whether a row differs from data such as `user1,user2` above `user3,user4`."""
         row, following = self.rows[index], self._following(index)
         alike = len({re.sub(r"\d", "", str(each[:2])) for each in (row, following)}) == 1
-        return not (alike or sounds_like_header(following) or self._recurs(index))
+        # Below a row that names the ends, words such as user and item are values of type columns.
+        names_next = end_columns(following) if end_columns(row) else sounds_like_header(following)
+        return not (alike or names_next or self._recurs(index))
 
     def _following(self, index: int) -> Row:
         return next((row for row in self.rows[index:] if row != self.rows[index]), [])

@@ -1,59 +1,120 @@
 """Reading a table as nodes, with their labels and other attributes."""
 
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
 import polars as pl
 
 from nodeloom.errors import ReadError
-from nodeloom.readers.assemble import NodeRows
-from nodeloom.readers.roles import column_for, columns_for
+from nodeloom.readers.options import Column
+from nodeloom.readers.roles import column_for, columns_for, end_type
+from nodeloom.readers.rows import NodeRows
 from nodeloom.readers.table import Table
 from nodeloom.wording import excerpt
 
 _MOST_UNNAMED_CLASSES = 50
+# So few rows need show no repeats.
+_FEW_ROWS = 10
+_MEASURE = r"(?i)([xyz]+|pos|position|weight|size|degree)( \d+)?"
 
 
-def read_nodes(table: Table, label: str | int | None, known: pl.Series) -> NodeRows:
+def read_nodes(table: Table, label: Column | None, known: pl.Series, typed: bool) -> NodeRows:
     """Read a node a row; a node may have a row for each label. `known` are the network's ids."""
     if table.rows.is_empty():
-        raise ReadError(f"{table.path.name} lists no nodes. Add one a row, such as: alice,staff")
+        raise ReadError(f"{table.source} lists no nodes. Add one a row, such as: alice,staff")
     columns = [column for column in range(table.width) if not table.header or table.header[column]]
     id_column = _id_column(table, columns, known)
     columns.remove(id_column)
     table = table.without(table.column(id_column).is_null(), "without an id skipped")
-    if not table.header and table.separator == " " and label is None and id_column == 0 and columns:
+    spaced = not table.header and table.separator == " " and label is None and id_column == 0
+    if spaced and columns and (len(columns) < 4 or table.column(columns[-1]).has_nulls()):
         return _spaced_labels(table)
 
     names = {column: table.name(column) for column in columns}
     if not table.header and len(columns) == 1:
         names = {columns[0]: "label"}
-    for column, name in names.items():
-        if list(names.values()).count(name) > 1:
-            names[column] = f"{name} {column + 1}"
+    uses = Counter(names.values())
+    names = {at: name if uses[name] == 1 else f"{name} {at + 1}" for at, name in names.items()}
     attributes = pl.DataFrame({name: table.column(column) for column, name in names.items()})
-    ids = table.column(id_column)
-    chosen = names.get(table.find(label)) if label else label_column(attributes, ids.n_unique())
+    ids = table.column(id_column).alias(end_type(table.name(id_column)) or "")
+    chosen = (
+        names.get(table.find(label)) if label else _label_column(attributes, typed, wanted=True)
+    )
     if chosen is None:
         table.remark("no column holds classes")
     elif len(columns) > 1 and not label:
         table.remark(f"the classes are read from {excerpt(chosen)}")
-    return NodeRows(table.path.name, ids, attributes, chosen)
+    return NodeRows(table.source, ids, attributes, chosen)
 
 
-def label_column(attributes: pl.DataFrame, n_nodes: int) -> str | None:
+def with_label(nodes: NodeRows, label: Column | None, typed: bool) -> NodeRows:
+    """Choose which attribute of a document's nodes holds their classes."""
+    if label is None:
+        return replace(
+            nodes, label=nodes.label or _label_column(nodes.attributes, typed, wanted=False)
+        )
+    for name in nodes.attributes.columns:
+        if name.lower() == str(label).lower():
+            return replace(nodes, label=name)
+    known = ", ".join(nodes.attributes.columns[:20]) or "none"
+    raise ReadError(f"No node has the attribute {excerpt(str(label))}. There are: {known}.")
+
+
+def by_name(rows: NodeRows, known: pl.Series, declared: Sequence[NodeRows]) -> NodeRows:
+    """Where a document numbers its nodes, let a table name them by their labels."""
+    if not declared or rows.ids.is_in(known.implode()).any():
+        return rows
+    for nodes in declared:
+        for names in nodes.attributes.select(pl.col(pl.String)):
+            if names.is_unique().all() and rows.ids.is_in(names.implode()).sum() * 2 > len(
+                rows.ids
+            ):
+                return replace(rows, ids=rows.ids.replace(names, nodes.ids))
+    return rows
+
+
+def _label_column(attributes: pl.DataFrame, typed: bool, wanted: bool) -> str | None:
     """Choose the attribute that holds classes: one named so, or else one with few values.
 
-    Gephi's `Label` holds a name for each node, which is why a column of repeats comes first.
+    Gephi's `Label` holds a name for each node, which is why values must repeat. In a table, which
+    was `wanted` for its labels, a few repeats will do, and so will a lone column of any name.
     """
-    names = attributes.columns
-    sizes = {name: attributes[name].drop_nulls().n_unique() for name in names}
-    few = [name for name in names if 0 < sizes[name] <= _MOST_UNNAMED_CLASSES]
-    repeating = [name for name in names if 0 < sizes[name] < min(n_nodes, attributes[name].count())]
-    likely = names if len(names) == 1 else [names[column] for column in columns_for("label", names)]
+    names = [name for name in attributes.columns if not (typed and column_for("type", [name]) == 0)]
+    cells = {name: attributes[name] for name in names}
+    cells = {
+        name: (each.explode() if each.dtype == pl.List else each).drop_nulls()
+        for name, each in cells.items()
+    }
+    sizes = {name: cells[name].n_unique() for name in names}
+    repeating = [name for name in names if 0 < sizes[name] < len(cells[name])]
+    grouping = [name for name in repeating if 2 * sizes[name] <= len(cells[name])]
+    likely = [names[column] for column in columns_for("label", names)]
+    likely = names if wanted and len(names) == 1 else likely
+    unnamed = [
+        name
+        for name in repeating
+        if 1 < sizes[name] <= min(_MOST_UNNAMED_CLASSES, 0.7 * len(cells[name]))
+        and not (re.fullmatch(_MEASURE, name) or _are_fractions(cells[name]))
+    ]
+    if len(unnamed) > 20:
+        # So many are features, such as a flag for each word; classes among them are words.
+        unnamed = [name for name in unnamed if cells[name].str.contains(r"[^\d.]").any()]
     candidates = [
-        *(name for name in likely if name in repeating and sizes[name] * 2 <= n_nodes),
-        *(name for name in repeating if name in few and sizes[name] > 1),
-        *(name for name in likely if name in few or name in repeating),
+        *(name for name in likely if name in grouping),
+        *unnamed,
+        *(
+            name
+            for name in likely
+            if wanted and (name in repeating or 0 < sizes[name] <= _FEW_ROWS)
+        ),
     ]
     return next(iter(candidates), None)
+
+
+def _are_fractions(cells: pl.Series) -> bool:
+    return cells.cast(pl.String).str.contains(r"^-?\d*\.\d*[1-9]").any()
 
 
 def _id_column(table: Table, columns: list[int], known: pl.Series) -> int:
@@ -77,4 +138,4 @@ def _spaced_labels(table: Table) -> NodeRows:
     if not rows["label"].str.contains(r"^\d+$").all():
         joined = rest.list.join(" ").replace("", None)
         rows = pl.DataFrame({"id": table.column(0), "label": joined})
-    return NodeRows(table.path.name, rows["id"], rows.select("label"), "label")
+    return NodeRows(table.source, rows["id"], rows.select("label"), "label")

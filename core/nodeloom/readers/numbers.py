@@ -3,17 +3,17 @@
 import polars as pl
 
 from nodeloom.errors import WeightError
+from nodeloom.readers.limits import MOST_WEIGHT
 from nodeloom.readers.table import Table
 from nodeloom.wording import excerpt
 
-MOST_WEIGHT = 1e100
 _COMMA_GROUPS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
 _POINT_GROUPS = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$"
 _OPEN = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
-def read_weights(table: Table, column: int) -> pl.Series:
-    """Return a column as finite numbers; an empty cell counts 1."""
+def read_weights(table: Table, column: int, wanted: pl.Series | bool = True) -> pl.Series:
+    """Return a column as finite numbers. An empty cell counts 1, and is noted where `wanted`."""
     written = table.column(column)
     weights = written.cast(pl.Float64, strict=False)
     if weights.null_count() > written.null_count() or table.separator == ";":
@@ -27,7 +27,7 @@ def read_weights(table: Table, column: int) -> pl.Series:
             f"{table.place(bad)}: the weight {excerpt(written.filter(bad)[0])} {fault}. "
             "Mend it, or open the file as unweighted."
         )
-    table.note(written.is_null() & table.column(1).is_not_null(), "without a weight given 1")
+    table.note(written.is_null() & wanted, "without a weight given 1")
     return weights.fill_null(1.0)
 
 

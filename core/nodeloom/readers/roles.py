@@ -6,14 +6,15 @@ from typing import Literal, TypeAlias
 
 Names: TypeAlias = Sequence[str | None]
 Role: TypeAlias = Literal[
-    "weight", "relation", "direction", "source_type", "target_type", "id", "label"
+    "weight", "relation", "direction", "source_type", "target_type", "time", "type", "id", "label"
 ]
 
 _NODE = r"(node|vertex)"
 _THING = (
     r"(node|vertex|id|name|user|item|gene|protein|drug|person|author|paper|page|actor|movie|product"
     r"|customer|word|term|tag|hashtag|character|member|friend|interactor|symbol|city|airport"
-    r"|station|country|company|employee|manager|team|player|entity|disease|account)"
+    r"|station|country|company|employee|manager|team|player|entity|disease|account"
+    r"|business|book|song|artist|venue|student|course)"
 )
 _SOURCE = r"(source|src|from|origin)"
 _TARGET = r"(target|tgt|trg|dst|dest|destination|to)"
@@ -27,6 +28,7 @@ _ENDS = (
         "receiver|recipient|callee|cited|followee|prey|child|nach",
     ),
     ("head", "tail"),
+    ("h", "t"),
 )
 # These also name times, topics and values, so they count only where nothing else names a node.
 _WEAK_ENDS = (("subject", "object"), ("start", "end"), ("u", "v"), ("i", "j"))
@@ -35,9 +37,13 @@ _WEAK_ENDS = (("subject", "object"), ("start", "end"), ("u", "v"), ("i", "j"))
 _PATTERNS: dict[Role, tuple[str, ...]] = {
     "weight": (
         r"(edge|link)?weights?|w|wt",
-        r"(combined)?score|value|strength|count|rating|freq(uency)?",
+        r"(combined)?score|value|strength|count|rating|stars|freq(uency)?",
     ),
-    "relation": (r"relation(ship)?(type)?|predicate|edgetype",),
+    "relation": (
+        r"relation(ship)?(type|name)?|predicate|(edge|link|rel)type|rel|r|interaction(type)?",
+    ),
+    "time": (r"(date)?time(stamp)?|date|year",),
+    "type": (r"(node)?type",),
     "direction": (r"type|direction",),
     "source_type": (rf"({_SOURCE}|head)type",),
     "target_type": (rf"({_TARGET}|tail)type",),
@@ -79,9 +85,28 @@ def end_columns(names: Names) -> tuple[int, int] | None:
     return None
 
 
+def end_type(name: str) -> str | None:
+    """Return the node type that a column's name suggests; none if it names only the edge's end.
+
+    >>> [end_type(name) for name in ("userId", "Gene 2", "to_airport", "source", "friend")]
+    ['user', 'gene', 'airport', None, None]
+    """
+    ends = "|".join(end for pair in (*_ENDS, *_WEAK_ENDS) for end in pair)
+    neutral = rf"{ends}|{_NODE}|id|name|friend|column|[a-z]"
+    words = re.findall(r"[^\W\d_]+", re.sub("([a-z])([A-Z])", r"\1 \2", name).lower())
+    kept = [word for word in words if not re.fullmatch(neutral, word)]
+    return re.sub(rf"^{_THING}id$", r"\1", "_".join(kept)) or None
+
+
 def name_two_kinds(source: str, target: str) -> bool:
     """Say whether the names of the ends, such as `user` and `item_id`, suggest two node types."""
-    return len(_matching(rf"{_THING}s?(id)?", [source, target])) == 2
+    return len({end_type(source), end_type(target)} - {None}) == 2
+
+
+def numbered_thing(name: str) -> str | None:
+    """Return `author` for `author2`."""
+    found = re.fullmatch(rf"{_THING}[\W_]*\d+", name.lower())
+    return found[1] if found else None
 
 
 def sounds_like_header(names: Names) -> bool:

@@ -1,31 +1,61 @@
 """Telling edge lists from node tables, among files that are opened together."""
 
-import re
 from collections.abc import Sequence
 
 import polars as pl
 
-from nodeloom.readers.roles import column_for, end_columns
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.relations import telling_words
+from nodeloom.readers.roles import column_for, end_columns, end_type
 from nodeloom.readers.table import Table
 
 _NODE_WORDS = {
     *("label", "labels", "class", "classes", "category", "categories", "group", "groups"),
-    *("community", "communities", "membership", "attributes", "nodes", "vertices"),
+    *("community", "communities", "membership", "attributes", "nodes", "vertices", "names"),
+    *("features", "content", "entity", "entities", "id"),
 }
+_EDGE_WORDS = {"edge", "edges", "edgelist", "link", "links", "cites", "train"}
 
 
-def main_edge_list(tables: Sequence[Table]) -> Table | None:
-    """Return the table that is most surely an edge list, unless all say that they hold nodes."""
+def main_edge_list(tables: Sequence[Table], sure: bool) -> Table | None:
+    """Return the table that is most surely an edge list; if `sure`, only one that says so."""
 
     def sureness(table: Table) -> tuple[bool, bool, bool, int]:
-        called_edges = re.search("edge|link", table.path.stem, re.IGNORECASE) is not None
-        named_ends = end_columns(table.header) is not None
-        return named_ends, not _hints_at_nodes(table), called_edges, len(table.rows)
+        says_so = bool(table.layout or table.konect or end_columns(table.header))
+        called_edges = not _EDGE_WORDS.isdisjoint(table.words)
+        return says_so, not _hints_at_nodes(table), called_edges, len(table.rows)
 
-    return max((each for each in tables if not _declares_nodes(each)), key=sureness, default=None)
+    candidates = [each for each in tables if each.layout or not _declares_nodes(each)]
+    return max(
+        (each for each in candidates if sureness(each)[0] or not sure), key=sureness, default=None
+    )
 
 
-def is_node_table(table: Table, known: pl.Series) -> bool:
+def holds_more_edges(
+    table: Table, main: Table | None, known: pl.Series, options: ReadOptions
+) -> bool:
+    """Say whether a table goes on with the edges of `main`, whose ids are `known`."""
+    if table.konect or (table.layout and not (options.layout and _hints_at_nodes(table))):
+        return True
+    if main:
+        alike = (table.header, table.width) == (main.header, main.width)
+        same_name = telling_words(table) == telling_words(main)
+        if alike and (main.header or same_name or len(main.roles) > 2) and table.width > 1:
+            return bool(main.header) or not _hints_at_nodes(table)
+        if table.width == 2 and not table.header and main.column_with("relation") is not None:
+            return False
+        if (
+            options.kind == "typed"
+            and table.width == 2
+            and _NODE_WORDS.isdisjoint(table.words[-1:])
+        ):
+            types = {end_type(name) for name in table.header} - {"label", "class", "type"}
+            if len(types - {None}) == 2:
+                return True
+    return not describes_nodes(table, known)
+
+
+def describes_nodes(table: Table, known: pl.Series) -> bool:
     """Say whether a table describes the nodes whose ids are `known`, or else holds more edges."""
     if table.width < 2 or _declares_nodes(table):
         return True
@@ -33,6 +63,12 @@ def is_node_table(table: Table, known: pl.Series) -> bool:
         return False
     if column_for("label", table.header) == 0:
         return table.share_known(1, known) >= 0.5
+    if table.width > 4 and table.column(0).is_unique().all() and table.share_known(0, known) >= 0.5:
+        return (
+            table.share_known(1, known) < 0.5
+            or table.sample(1).n_unique() < 3
+            or _hints_at_nodes(table)
+        )
     n_ids, n_values = table.column(0).n_unique(), table.column(1).n_unique()
     ids_known, values_known = (table.share_known(column, known) >= 0.5 for column in (0, 1))
     if n_values * 2 > n_ids:
@@ -49,10 +85,9 @@ def _declares_nodes(table: Table) -> bool:
 
 
 def _hints_at_nodes(table: Table) -> bool:
-    words = re.split(r"[\W_\d]+", table.path.stem.lower())
     return (
         table.width < 2
         or column_for("id", table.header) == 0
         or column_for("label", table.header) is not None
-        or not _NODE_WORDS.isdisjoint(words)
+        or not _NODE_WORDS.isdisjoint(table.words)
     )

@@ -1,0 +1,5 @@
+"""The three kinds of network, apart from the arrays so that `--help` loads no numpy."""
+
+from typing import Literal, TypeAlias
+
+Kind: TypeAlias = Literal["plain", "typed", "hyper"]

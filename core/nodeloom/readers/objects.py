@@ -1,0 +1,38 @@
+"""Reading objects in memory: networkx graphs, data frames and matrices."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from nodeloom.errors import ReadError
+from nodeloom.network.network import Network
+from nodeloom.readers.files import add_files
+from nodeloom.readers.formats.matrix import matrix_contents
+from nodeloom.readers.formats.networkx_graph import graph_contents
+from nodeloom.readers.frames import is_frame, read_frame
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.reading import Reading
+
+
+def read_objects(sources: Sequence[Any], labels: Any, options: ReadOptions) -> Network:
+    """Read objects and paths as one network. `labels` is a path, a data frame or None."""
+    reading = Reading(options, lambda _: None)
+    for index, source in enumerate(sources, 1):
+        number = f" {index}" * (len(sources) > 1)
+        if is_frame(source):
+            reading.add(read_frame(source, f"data{number}"))
+        elif hasattr(source, "is_multigraph"):
+            reading.add(graph_contents(source, reading.options))
+        elif hasattr(source, "tocoo") or getattr(source, "ndim", 0) == 2:
+            reading.add(matrix_contents(source, f"matrix{number}", reading.options))
+        elif not isinstance(source, Path):
+            raise ReadError(
+                f"This {type(source).__name__} is no network. Pass paths, a networkx graph, data "
+                "frames or a matrix."
+            )
+    if is_frame(labels):
+        reading.add(read_frame(labels, "labels"), is_labels=True)
+    paths = [source for source in sources if isinstance(source, Path)]
+    files = add_files(reading, paths, None if labels is None or is_frame(labels) else Path(labels))
+    return replace(reading.network(), files=files)

@@ -1,0 +1,141 @@
+"""One network in the making, from any mix of tables and documents."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+import polars as pl
+
+from nodeloom.errors import OnlyNodesError, ReadError, SettingsError
+from nodeloom.network.network import Network
+from nodeloom.readers.assemble import assemble
+from nodeloom.readers.cells import Cells
+from nodeloom.readers.header import Row
+from nodeloom.readers.node_table import by_name, read_nodes, with_label
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.preview import Preview
+from nodeloom.readers.rows import Contents, NodeRows
+from nodeloom.readers.sorting import describes_nodes
+from nodeloom.readers.table import Table, find_table
+from nodeloom.readers.tables import ids_in, open_table, read_tables
+
+_NO_DATA_SHEET = r"(?i)\[(read ?me|notes?|about|info|legend|description|licen[cs]e|metadata)\]$"
+
+
+class Reading:
+    """Collects the sources; `network` then tells edges from nodes, and joins them."""
+
+    def __init__(self, options: ReadOptions, watch: Callable[[float | Preview], None]) -> None:
+        self._given = options
+        # A least weight needs the weights, even if they are then dropped.
+        self.options = replace(
+            options, weighted=options.weighted or options.least_weight is not None
+        )
+        self.watch = watch
+        self.documents: list[Contents] = []
+        # Node tables that can be read only once the ids in use are known.
+        self.late_nodes: list[Callable[[pl.Series], list[NodeRows]]] = []
+        self.skipped: list[str] = []
+        self._tables: list[Table] = []
+        self._label_tables: list[Table] = []
+        self._found: set[str] = set()
+
+    def add(self, part: Cells | Contents, is_labels: bool = False, found: bool = False) -> None:
+        """A table that was `found` among others, rather than named, may turn out to be no data."""
+        if isinstance(part, Contents):
+            if is_labels:
+                raise ReadError(f"{part.source} is a network. Give a table of ids and classes.")
+            self.documents.append(part)
+        elif found and (re.search(_NO_DATA_SHEET, part.source) or _are_vectors(part)):
+            self.skipped.append(part.source)
+        elif is_labels:
+            self._label_tables.append(find_table(part, None))
+        else:
+            self._tables.append(open_table(part, self.options))
+            self._found |= {part.source} if found else set()
+
+    def network(self, beside: Network | None = None) -> Network:
+        parts, node_tables = self._edges(beside)
+        self.watch(0.7)
+        nodes, notes = self._nodes(parts, node_tables)
+        del node_tables
+        if self.skipped:
+            listed = ", ".join(self.skipped[:5]) + ", ..." * bool(self.skipped[5:])
+            notes.append(f"Skipped, as no part of the network: {listed}.")
+        network = assemble(parts, nodes, self._given, lambda share: self.watch(0.7 + 0.3 * share))
+        return replace(network, notes=(*network.notes, *notes), options=self._given.chosen())
+
+    def _edges(self, beside: Network | None) -> tuple[list[Contents], list[Table]]:
+        tables, self._tables = self._tables, []
+        documents, self.documents = self.documents, []
+        parts: list[Contents] = []
+        node_tables = tables
+        if not (beside and len(tables) == 1 and not documents and _describes(tables[0], beside)):
+            parts, node_tables = read_tables(tables, documents, self.options, self.watch)
+        if not parts and documents and self.options.needs_table:
+            raise SettingsError(
+                f"{documents[0].source} is no table, so it has no header, layout or columns to "
+                "choose. Leave those choices out."
+            )
+        if self.options.sheet and all(table.separator for table in tables):
+            raise SettingsError("A sheet was chosen, but there is no workbook. Leave it out.")
+        if not parts and not documents:
+            names = " and ".join(table.source for table in tables + self._label_tables)
+            raise OnlyNodesError(
+                f"There are no edges in {names or 'these files'}. Open an edge list too; if this "
+                "is one, name its columns source and target."
+            )
+        return documents + parts, node_tables
+
+    def _nodes(
+        self, parts: list[Contents], tables: list[Table]
+    ) -> tuple[list[NodeRows], list[str]]:
+        label = self.options.label_column
+        has_tables = bool(tables or self._label_tables or self.late_nodes)
+        for index, part in enumerate(parts):
+            if part.nodes and not has_tables:
+                parts[index] = replace(part, nodes=with_label(part.nodes, label, part.links.typed))
+        if not has_tables:
+            if label and not any(part.nodes for part in parts):
+                raise ReadError("A label column was chosen, but there is no label table. Add one.")
+            return [], []
+
+        known = ids_in(parts)
+        declared = [part.nodes for part in parts if part.nodes]
+        nodes = [rows for read in self.late_nodes for rows in read(known)]
+        notes, typed = [], parts[0].links.typed
+        for table in tables + self._label_tables:
+            rows = by_name(read_nodes(table, label, known, typed), known, declared)
+            if table.source in self._found and not rows.ids.is_in(known.implode()).any():
+                self.skipped.append(table.source)
+                continue
+            if not table.header and table in tables:
+                table.remark("read as a table of nodes")
+            nodes.append(rows)
+            notes += table.notes
+        if self._label_tables:
+            nodes = [*(rows.outranked_by(nodes[-1]) for rows in nodes[:-1]), nodes[-1]]
+        for index, part in enumerate(parts):
+            if part.nodes:
+                own = with_label(part.nodes, None, typed)
+                parts[index] = replace(part, nodes=own.outranked_by(nodes[-1]) if nodes else own)
+        return nodes, notes
+
+
+def _are_vectors(cells: Cells) -> bool:
+    """Say whether a table is an export: with a header, as word2vec text, or as bare numbers."""
+    top: list[Row] = [*cells.rows["cells"].head(2).to_list(), [], []]
+    first, second = top[:2]
+    names = cells.header or first
+    if "id" in names[:1] and any(marks <= set(names) for marks in ({"v0", "v1"}, {"vector", "x"})):
+        return True
+    if len(second) > 2 and first == [str(len(cells.rows) - 1), str(len(second) - 1)]:
+        return "." in "".join(filter(None, second[1:3]))
+    return len(first) > 2 and all(
+        re.fullmatch(r"-?\d\.\d{4,}(e-?\d+)?", each or "") for each in first[:3]
+    )
+
+
+def _describes(table: Table, network: Network) -> bool:
+    known = pl.Series(network.nodes.ids.tolist(), dtype=pl.String)
+    return not table.layout and table.share_known(0, known) >= 0.5 and describes_nodes(table, known)

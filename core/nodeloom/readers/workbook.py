@@ -1,0 +1,76 @@
+"""The sheets of a workbook (xlsx, xls or ods), as cells of text."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from itertools import islice
+
+import polars as pl
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+
+from nodeloom.errors import EmptyError, ReadError
+from nodeloom.readers.cells import Cells, tidied
+from nodeloom.readers.file import File
+from nodeloom.readers.frames import cell_text
+from nodeloom.readers.limits import MOST_CELLS
+from nodeloom.wording import excerpt
+
+
+def sheet_cells(file: File, wanted: str | None) -> list[Cells]:
+    """Return the `wanted` sheet, or else each visible one that is not empty."""
+    try:
+        _check_extent(file)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(file.data))
+        sheets = book.sheets_metadata
+        names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+        if wanted is not None:
+            names = [sheet.name for sheet in sheets if sheet.name.lower() == wanted.lower()]
+            if not names:
+                known = ", ".join(book.sheet_names[:20])
+                raise ReadError(
+                    f"{file.name} has no sheet {excerpt(wanted)}. Choose from: {known}."
+                )
+        pieces = {name: list(_rows(file, book.get_sheet_by_name(name))) for name in names}
+    except (CalamineError, zipfile.BadZipFile, zlib.error, pl.exceptions.PanicException):
+        raise ReadError(
+            f"{file.name} is a damaged or locked workbook. Save it again, without a password."
+        ) from None
+    filled = {name: pl.concat(each) for name, each in pieces.items() if any(map(len, each))}
+    if not filled:
+        raise EmptyError(f"{file.name} is empty. It needs one edge a row.")
+    return [
+        Cells(f"{file.name} [{name}]" if len(filled) > 1 else file.name, rows)
+        for name, rows in filled.items()
+    ]
+
+
+def _rows(file: File, sheet: CalamineSheet) -> Iterator[pl.DataFrame]:
+    if sheet.start is None:
+        return
+    rows, line = iter(sheet.iter_rows()), 1
+    while chunk := list(islice(rows, 20_000 // sheet.width + 1)):
+        file.report(line / (sheet.start[0] + sheet.height))
+        columns = list(zip(*chunk, strict=True))[-sheet.width :]
+        texts = {str(at): list(map(cell_text, cells)) for at, cells in enumerate(columns)}
+        frame = pl.DataFrame(texts, dict.fromkeys(texts, pl.String))
+        yield tidied(frame.select(cells=pl.concat_list(pl.all())).with_row_index("line", line))
+        line += len(chunk)
+
+
+def _check_extent(file: File) -> None:
+    """calamine holds a sheet as one block, so a stray cell far out would take all the memory."""
+    if not file.data.startswith(b"PK"):
+        return
+    archive = zipfile.ZipFile(io.BytesIO(file.data))
+    for name in archive.namelist():
+        text = archive.read(name) if name.startswith("xl/worksheets/") else b""
+        if far := re.search(rb' r="([A-Z]{3}\d+)"', text):
+            last_row = re.match(rb' r="[A-Z]*(\d+)"', text[text.rfind(b' r="') :])
+            # Three letters may stand for up to 16,384 columns.
+            if last_row and int(last_row[1]) * 16_384 > MOST_CELLS // 4:
+                raise ReadError(
+                    f"{file.name} has cells as far out as {far[1].decode()} and row "
+                    f"{last_row[1].decode()}. Delete stray cells, or save the sheet as CSV."
+                )
