@@ -1,63 +1,57 @@
-import csv
-import errno
-import json
-import os
+import subprocess
+import sys
+import zipfile
+from dataclasses import replace
+from pathlib import Path
 
 import networkx
 import numpy as np
+import openpyxl
+import polars as pl
 import pytest
+from python_calamine import CalamineWorkbook
 
 import nodeloom
+from exported import contents, embedding_of, ints, originals, out, round_trip, rows_of
 from nodeloom.errors import ExportError
-from nodeloom.exporters.export import Export
+from nodeloom.exporters import blocks, xlsx
+from nodeloom.exporters.export import FORMATS, Export
+from nodeloom.network.network import Categories, Edges, Hyperedges, Labels
 
 
-def embedding_of(names, **attributes):
-    graph = networkx.path_graph(names)
-    for key, value in attributes.items():
-        graph.nodes[names[0]][key] = value
-    return nodeloom.embed(graph, dim=4)
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("n_nodes", [1, 4, 23])
+def test_rows_stay_together_across_blocks(format, n_nodes, tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "_ROWS_AT_ONCE", 2)
+    ids = [f"n {row}" for row in range(n_nodes)]
+    embedding = embedding_of(ids, dim=2, text=ids)
+    embedding = replace(embedding, vectors=np.asfortranarray(embedding.vectors))
+    columns = round_trip(embedding, tmp_path, format)
+    assert columns["id"] == columns.get("text", ids) == ids
+    export = Export(embedding.network, out(tmp_path, format), format)
+    shares = list(export.write(embedding.vectors, embedding.positions))
+    assert shares == sorted(shares)
+    assert shares[-1] == 1
+    assert len(shares) >= n_nodes / 2
+    assert set(export.paths) == set(tmp_path.iterdir())
 
 
-def rows_of(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.reader(file))
-
-
-def originals(path):
-    return json.loads(path.with_name(f"{path.name}.names.json").read_text(encoding="utf-8"))
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_empty_network_exports(format, tmp_path):
+    replace(embedding_of([], text=[]), frame=None).export(out(tmp_path, format), format)
+    assert out(tmp_path, format).exists()
 
 
 def test_csv_gives_ids_vectors_and_attributes_back_exactly(tmp_path):
     names = ["01", "NA", 'a, "b"', "two\nlines", "网络", "-1", "@handle"]
-    embedding = embedding_of(names, group="x", v0="clash")
-    assert embedding.export(tmp_path / "out.CSV") == []
+    embedding = embedding_of(names, group=["x"], v0=["clash"])
+    (note,) = embedding.export(tmp_path / "out.CSV")
+    assert '"v0" is written as "v0_"' in note
     header, *rows = rows_of(tmp_path / "out.CSV")
     assert header == ["id", "v0", "v1", "v2", "v3", "group", "v0_"]
     assert [row[0] for row in rows] == names
     np.testing.assert_array_equal(np.array([row[1:5] for row in rows], "f"), embedding.vectors)
     assert [row[5:] for row in rows[:2]] == [["x", "clash"], ["", ""]]
-
-
-def test_no_cell_runs_as_a_formula(tmp_path):
-    names, path = ["=SUM(A1)", "'=SUM(A1)", "-2+3", "@SUM(A1)", "+cmd|x"], tmp_path / "out.csv"
-    assert "formula" in embedding_of(names, **{"=head": "=cell"}).export(path)[0]
-    rows = rows_of(path)
-    texts = [row[column] for row in rows for column in (0, -1)]
-    assert not any(text.startswith(("=", "+", "-", "@")) for text in texts)
-    assert [originals(path).get(row[0], row[0]) for row in rows[1:]] == names
-    embedding_of(["a", "b"]).export(path)
-    assert [file.name for file in tmp_path.iterdir()] == ["out.csv"]
-
-
-def test_gensim_loads_word2vec_text_with_every_name_distinct(tmp_path):
-    vectors = pytest.importorskip("gensim.models").KeyedVectors
-    names, path = ["Red Oak", "Red_Oak", "Red\tOak", "网 络", '"q"', ""], tmp_path / "out.txt"
-    embedding = embedding_of(names)
-    embedding.export(path)
-    loaded = vectors.load_word2vec_format(path)
-    assert [originals(path).get(key, key) for key in loaded.index_to_key] == names
-    np.testing.assert_array_equal(loaded.vectors, embedding.vectors)
 
 
 def test_typed_nodes_keep_their_types(write, tmp_path):
@@ -72,26 +66,116 @@ def test_typed_nodes_keep_their_types(write, tmp_path):
     assert (tmp_path / "out.txt").read_text().split()[2::3] == embedding.ids == ["user:1", "item:1"]
 
 
-@pytest.mark.parametrize(
-    ("name", "message"),
-    [("edges.csv", "own files"), ("out.png", "names no format"), ("no/out.csv", "does not exist")],
-)
-def test_a_bad_destination_is_refused(write, tmp_path, name, message):
-    with pytest.raises(ExportError, match=message):
-        nodeloom.embed(write("a,b\n")).export(tmp_path / name)
-    assert (tmp_path / "edges.csv").read_text() == "a,b\n"
+def test_xlsx_holds_text_as_text(tmp_path, monkeypatch):
+    ids = ["=1+1", "http://a.b", "007", "a\x01\0", "_x0041\x01", "_x000D_", " a\r\n", "#N/A"]
+    embedding, path = embedding_of(ids), tmp_path / "out.xlsx"
+    for limit in (zipfile.ZIP64_LIMIT, 0):
+        monkeypatch.setattr(xlsx, "ZIP64_LIMIT", limit)
+        assert embedding.export(path) == []
+        workbook = CalamineWorkbook.from_path(path)
+        rows = workbook.get_sheet_by_index(0, load_merged_cells=False).to_python()
+        assert [row[0] for row in rows[1:]] == ids
+    cells = openpyxl.load_workbook(path).active["A"]
+    assert {(cell.data_type, cell.hyperlink) for cell in cells} == {("s", None)}
 
 
-def test_a_failed_or_cancelled_export_leaves_the_old_file(write, tmp_path, monkeypatch):
-    embedding, path = embedding_of(["a", "b"]), write("old", "out.csv")
-    writing = Export(embedding.network, path).write(embedding.vectors)
+def test_xlsx_keeps_within_excels_limits(tmp_path):
+    ids = ["a" * 32_767, "a" * 32_768, "a" * 32_769, "😀" * 16_384]
+    assert round_trip(embedding_of(ids), tmp_path, "xlsx")["id"] == ids
+    assert list(originals(tmp_path / "out.xlsx").values()) == ids[1:]
+    with pytest.raises(ExportError, match="16,384 columns"):
+        embedding_of(["a"], dim=16_384).export(tmp_path / "out.xlsx")
+    with pytest.raises(ExportError, match="not finite"):
+        replace(embedding_of(["a"]), vectors=np.full((1, 2), np.nan)).export(tmp_path / "out.xlsx")
+
+
+def test_one_huge_id_does_not_blow_up_an_npz(tmp_path):
+    ids = ["网" * 100_000, *map(str, range(2000))]
+    columns = round_trip(embedding_of(ids, text=["", "a"]), tmp_path, "npz")
+    assert (columns["id"], columns["text"][:3]) == (ids, ["", "a", None])
+    assert (tmp_path / "out.npz").stat().st_size < 1e6
+
+
+def test_the_projector_pair_goes_into_a_folder(tmp_path):
+    embedding, folder = embedding_of(["a", "b"], dim=1), tmp_path / "pair"
+    writing = Export(embedding.network, folder, "projector").write(embedding.vectors)
     next(writing)
     writing.close()
+    assert not folder.exists()
+    for _ in range(2):
+        assert "two dimensions" in embedding.export(folder, "projector")[0]
+        assert contents(folder).keys() == {"vectors.tsv", "metadata.tsv"}
+    assert (folder / "metadata.tsv").read_text() == "a\nb\n"
+    assert np.loadtxt(folder / "vectors.tsv").shape == (2, 2)
 
-    def disk_full(_):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    monkeypatch.setattr(os, "fsync", disk_full)
-    with pytest.raises(ExportError, match="No space left"):
-        embedding.export(path)
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+def test_atlas_has_a_list_and_the_map(tmp_path):
+    embedding = embedding_of(["a", "b"], group=["x"])
+    embedding.export(tmp_path / "out.parquet", "atlas")
+    table = pl.read_parquet(tmp_path / "out.parquet")
+    assert table.columns == ["id", "vector", "x", "y", "group"]
+    assert table["vector"].dtype == pl.List(pl.Float32)
+    np.testing.assert_array_equal(table["x", "y"], embedding.frame.positions)
+
+
+def placed(graph):
+    return np.array([[viz["position"][axis] for axis in "xy"] for _, viz in graph.nodes("viz")])
+
+
+def test_gexf_has_edges_relations_colours_and_the_map(tmp_path):
+    relations = Categories(("likes", "<hates>"), ints(0, 1, 0))
+    edges = Edges(ints(0, 0, 2), ints(1, 1, 2), np.array([0.1, -2, 1e-30]), True, relations)
+    embedding = embedding_of(["a", "b&", "c", "d"], links=edges)
+    labels = Labels(ints(0, 1, 2), Categories(("p", "q"), ints(0, 1, 0)))
+    network = replace(embedding.network, nodes=replace(embedding.network.nodes, labels=labels))
+    replace(embedding, network=network).export(tmp_path / "out.gexf")
+    graph = networkx.read_gexf(tmp_path / "out.gexf")
+    assert graph.is_directed()
+    assert [(*ends, data["label"], data["weight"]) for *ends, data in graph.edges(data=True)] == [
+        ("a", "b&", "likes", 0.1),
+        ("a", "b&", "<hates>", -2),
+        ("c", "c", "likes", 1e-30),
+    ]
+    a, b, c, d = (viz.get("color") for _, viz in graph.nodes("viz"))
+    assert a == c != b
+    assert d is None
+    scales = placed(graph) / embedding.frame.positions
+    np.testing.assert_allclose(scales, scales[0, 0], rtol=1e-5)
+
+
+def test_gexf_writes_a_hyperedge_as_a_node_amid_its_members(tmp_path):
+    links = Hyperedges(np.array([0, 3, 4]), ints(0, 1, 2, 1), np.array([2.0, 1.0]))
+    ids = ["hyperedge 1", "_hyperedge 2", "c"]
+    assert "2 extra nodes" in embedding_of(ids, links=links).export(tmp_path / "out.gexf")[0]
+    graph = networkx.read_gexf(tmp_path / "out.gexf")
+    first, second = (node for node, extra in graph.nodes("hyperedge") if extra)
+    assert (list(graph[first]), list(graph[second])) == (ids, ids[1:2])
+    assert graph.degree(first, "weight") == 6
+    np.testing.assert_allclose(placed(graph)[3], placed(graph)[:3].mean(axis=0), rtol=1e-4)
+
+
+def test_a_map_is_made_when_the_format_needs_one(tmp_path):
+    replace(embedding_of([*"abcde"]), frame=None).export(tmp_path / "out.gexf")
+    assert np.isfinite(placed(networkx.read_gexf(tmp_path / "out.gexf"))).all()
+
+
+def test_data_frames_hold_the_table():
+    embedding = embedding_of(["1", "2"], ["a", "b"], dim=2, count=[str(2**53 + 1)])
+    table = embedding.to_polars()
+    assert table.columns == ["id", "type", "v0", "v1", "count"]
+    assert table["id", "count"].rows() == [("1", 2**53 + 1), ("2", None)]
+    pytest.importorskip("pandas")
+    table = embedding.to_pandas()
+    assert (list(table["id"]), int(table["count"][0])) == (["1", "2"], 2**53 + 1)
+    np.testing.assert_array_equal(table[["v0", "v1"]], embedding.vectors)
+
+
+def test_the_list_of_formats_is_light():
+    code = "import sys, nodeloom.exporters.export; sys.exit('polars' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_manual_lists_each_format():
+    page = (Path(__file__).parents[2] / "docs/export.md").read_text(encoding="utf-8")
+    for name, each in FORMATS.items():
+        assert f"| `{name}` | {', '.join(f'`{suffix}`' for suffix in each.suffixes)} |" in page

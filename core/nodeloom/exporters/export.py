@@ -1,101 +1,93 @@
-"""Writing vectors in the format that a path's extension names."""
+"""One export: where its files go, and writing them all or none."""
 
-import io
-import json
-import os
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from pkgutil import resolve_name
 
-import polars as pl
+import numpy as np
 
 from nodeloom.arrays import Floats
 from nodeloom.errors import ExportError
-from nodeloom.exporters.atomic import replacing
-from nodeloom.exporters.layout import Layout
-from nodeloom.exporters.table import csv_layout
-from nodeloom.exporters.word2vec import word2vec_layout
-from nodeloom.network.network import Network, Nodes
+from nodeloom.exporters.atomic import check_destination, replacing_together, reporting
+from nodeloom.exporters.formats import FORMATS, choose_format
+from nodeloom.network.network import Network
 from nodeloom.wording import count
 
-_NUMBERS_AT_ONCE = 1 << 20
-
-
-@dataclass(frozen=True)
-class Format:
-    title: str
-    layout: Callable[[Nodes, int], Layout]
-
-
-FORMATS = {
-    ".csv": Format("CSV table", csv_layout),
-    ".txt": Format("word2vec text", word2vec_layout),
-}
+__all__ = ["FORMATS", "Export"]
 
 
 class Export:
-    """Checks a destination when it is made, so that a bad one is found before training."""
+    """Checks a destination when it is made, so that a bad one is found before training.
 
-    def __init__(self, network: Network, path: Path) -> None:
-        if path.suffix.lower() not in FORMATS:
-            known = " or ".join(f"{suffix} ({each.title})" for suffix, each in FORMATS.items())
-            raise ExportError(f"{path.name} names no format. End the name with {known}.")
-        if path.is_dir() or not path.parent.is_dir():
-            fault = "is a folder" if path.is_dir() else "is in a folder that does not exist"
-            raise ExportError(f"{path} {fault}. Choose another place.")
-        if path.exists() and any(file.exists() and path.samefile(file) for file in network.files):
-            raise ExportError(
-                f"{path.name} is one of the network's own files. Choose another name."
-            )
-        if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
-            raise ExportError(f"{path} is read-only. Choose another place.")
-        self.path = path
+    `format` is a key of `FORMATS`. `paths` lists the files, the vectors first. Once they are
+    written, it includes any mapping file, and `notes` say what had to be changed.
+    """
+
+    def __init__(self, network: Network, path: Path, format: str | None = None) -> None:
+        self.format = choose_format(path, format)
         self.notes: list[str] = []
-        self._nodes = network.nodes
-
-    def write(self, vectors: Floats) -> Iterator[float]:
-        """Write the file, yielding the share done. Closing the iterator early writes nothing."""
-        n_nodes, dim = vectors.shape
-        layout = FORMATS[self.path.suffix.lower()].layout(self._nodes, dim)
-        stride = _NUMBERS_AT_ONCE // dim
-        try:
-            with replacing(self.path) as file:
-                file.write(layout.heading.encode())
-                for start in range(0, n_nodes, stride):
-                    file.write(_rows(layout, vectors, slice(start, start + stride)))
-                    yield min(1.0, (start + stride) / n_nodes)
-                file.flush()
-                self._write_names(layout)
-        except OSError as error:
+        self._network = network
+        with reporting(path):
+            self._files = _projector_files(path) if self.format == "projector" else [path]
+            self._new_folder = path != self._files[0] and not path.exists()
+        self._mapping = Path(f"{self._files[0]}.names.json")
+        self.paths = list(self._files)
+        for file in [path] if self._new_folder else [*self._files, self._mapping]:
+            check_destination(file, network.files)
+        chosen = FORMATS[self.format]
+        if chosen.most_nodes and network.n_nodes > chosen.most_nodes:
             raise ExportError(
-                f"{self.path} could not be written: {error.strerror}. Any earlier file there is "
-                "unchanged. Make room, or choose another place."
-            ) from None
+                f"{path.name} cannot hold {count(network.n_nodes, 'node')}: a sheet has room for "
+                f"{chosen.most_nodes:,}. Export to .csv or .parquet."
+            )
 
-    def _write_names(self, layout: Layout) -> None:
-        path = self.path.with_name(f"{self.path.name}.names.json")
-        if not layout.renamed:
-            # One left by an earlier export would no longer be true.
-            path.unlink(missing_ok=True)
-            return
-        originals = {written: original for original, written in layout.renamed.items()}
-        with replacing(path) as file:
-            file.write(json.dumps(originals, ensure_ascii=False, indent=1).encode())
-        self.notes.append(
-            f"{count(len(originals), 'name')} {layout.why} replaced; {path.name} has the originals."
-        )
+    def write(
+        self, vectors: Floats, positions: Floats | None = None
+    ) -> Generator[float, None, None]:
+        """Write the files, yielding the share done. Closing the iterator early writes nothing.
+
+        `positions` is `(n_nodes, 2)`, for a format that `needs_map`.
+        """
+        from nodeloom.exporters.job import Job
+
+        chosen, n_nodes = FORMATS[self.format], self._network.n_nodes
+        if vectors.ndim != 2 or len(vectors) != n_nodes or not vectors.shape[1]:
+            raise ValueError(f"Expected a vector for each of {n_nodes} nodes, not {vectors.shape}.")
+        if positions is None:
+            positions = np.empty((0, 2), np.float32)
+        if chosen.needs_map and positions.shape != (n_nodes, 2):
+            raise ValueError(f"{chosen.title} needs positions of shape ({n_nodes}, 2).")
+        writer = resolve_name(f"{__package__}.{chosen.writer}")
+        path, *companions = [*self._files, self._mapping]
+        with self._folder(), replacing_together(path, companions) as draft:
+            job = Job(self._network, vectors, positions, [draft(file) for file in self._files])
+            with closing(writer(job)) as shares:
+                yield from shares
+            if job.names.replaced:
+                job.names.write(draft(self._mapping))
+        self.paths, self.notes = list(self._files), job.notes
+        if job.names.replaced:
+            self.paths.append(self._mapping)
+            self.notes.append(f"{job.names.summary()}; {self._mapping.name} has the originals.")
+
+    @contextmanager
+    def _folder(self) -> Iterator[None]:
+        """Make the folder that was asked for, and take it away again if it stays empty."""
+        folder = self._files[0].parent
+        if self._new_folder:
+            with reporting(folder):
+                folder.mkdir(exist_ok=True)
+        try:
+            yield
+        finally:
+            if self._new_folder:
+                with suppress(OSError):
+                    folder.rmdir()
 
 
-def _rows(layout: Layout, vectors: Floats, rows: slice) -> bytes:
-    numbers = pl.from_numpy(vectors[rows], orient="row").get_columns()
-    columns = [
-        *(each[rows] for each in layout.before),
-        *numbers,
-        *(each[rows] for each in layout.after),
-    ]
-    frame = pl.DataFrame({str(index): column for index, column in enumerate(columns)})
-    text = io.BytesIO()
-    frame.write_csv(
-        text, include_header=False, separator=layout.separator, quote_style=layout.quoting
-    )
-    return text.getvalue()
+def _projector_files(path: Path) -> list[Path]:
+    if path.is_dir() or not (path.suffix or path.exists()):
+        path /= "vectors.tsv"
+    prefix = "" if path.name == "vectors.tsv" else f"{path.stem}."
+    return [path, path.with_name(f"{prefix}metadata{path.suffix}")]

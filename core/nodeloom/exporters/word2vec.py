@@ -1,22 +1,36 @@
-"""word2vec text: a line `count dim`, then each name and its numbers, set apart by spaces."""
+"""word2vec: a line `count dim`, then each name, a space and its vector, as text or as float32."""
 
-import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import polars as pl
 
-from nodeloom.exporters.layout import Layout
-from nodeloom.exporters.names import replacements
-from nodeloom.network.network import Nodes
+from nodeloom.arrays import Floats
+from nodeloom.exporters.blocks import joined, lines, write_blocks
+from nodeloom.exporters.columns import node_columns
+from nodeloom.exporters.job import Job
+from nodeloom.exporters.names import forbidding
 
 # The format has no quoting, and its readers differ in what they take for a space.
-_UNSAFE = r"[\s\x00-\x1f]|^$"
+_SPACES = forbidding(r"[\s\x00-\x1f]|^$", "that word2vec cannot hold")
 
 
-def word2vec_layout(nodes: Nodes, dim: int) -> Layout:
-    names = pl.Series(list(nodes.names()), dtype=pl.String)
-    renamed = replacements(
-        [names], lambda texts: texts.str.contains(_UNSAFE), lambda name: re.sub(_UNSAFE, "_", name)
+def write_text(job: Job) -> Iterator[float]:
+    return _write(job, lambda names, vectors: lines([names, joined(vectors, " ")]))
+
+
+def write_binary(job: Job) -> Iterator[float]:
+    def records(names: pl.Series, vectors: Floats) -> bytes:
+        rows = zip(names.cast(pl.Binary), vectors.astype("<f4", copy=False), strict=True)
+        return b"".join([b"%b %b\n" % (name, vector.tobytes()) for name, vector in rows])
+
+    return _write(job, records)
+
+
+def _write(job: Job, encode: Callable[[pl.Series, Floats], bytes]) -> Iterator[float]:
+    columns = node_columns(replace(job.network.nodes, attributes={}), ())
+    names = job.names.tell_apart(job.names.mend([columns.node_names()], _SPACES)[0], columns)
+    job.files[0].write(f"{len(names)} {job.dim}\n".encode())
+    yield from write_blocks(
+        job.files[0].write, lambda rows: encode(names[rows], job.vectors[rows]), len(names), job.dim
     )
-    written = names.replace(renamed) if renamed else names
-    why = "with spaces, which word2vec cannot hold,"
-    return Layout(f"{len(names)} {dim}\n", [written], [], " ", "never", renamed, why)

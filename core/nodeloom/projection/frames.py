@@ -13,10 +13,10 @@ from nodeloom.projection.pca import principal_components
 from nodeloom.projection.umap_layout import LEAST_POINTS, Effort
 
 MOST_SHOWN = 100_000
-_UMAP_COMPONENTS = 48
+UMAP_COMPONENTS = 48
 # Landmarks and epochs: few while the vectors still move, many for the map that stays.
 _LIVE = Effort(1_500, 24, untangle=True)
-_FINAL = Effort(12_000, 120, untangle=False)
+FINAL = Effort(12_000, 120, untangle=False)
 
 Umap: TypeAlias = Callable[[Floats, Floats, Effort, int], Floats]
 
@@ -47,7 +47,7 @@ def project(
     with blas_threads(threads):
         if umap is None or len(nodes) < LEAST_POINTS:
             return Frame(nodes, align(principal_components(vectors[nodes], 2), last), "PCA")
-        points = principal_components(vectors[nodes], _UMAP_COMPONENTS)
-    effort = _FINAL if final else _LIVE
+        points = principal_components(vectors[nodes], UMAP_COMPONENTS)
+    effort = FINAL if final else _LIVE
     start = points[:, :2] if last is None else last
     return Frame(nodes, align(umap(points, start, effort, threads), last), "UMAP")

@@ -29,9 +29,7 @@ def umap_layout(points: Floats, start: Floats, effort: Effort, threads: int) -> 
     from umap import UMAP
 
     n_landmarks, n_epochs, untangle = effort
-    lengths = np.linalg.norm(points, axis=1, keepdims=True)
-    directions = points / np.maximum(lengths, 1e-12)
-    landmarks, others = directions[:n_landmarks], directions[n_landmarks:]
+    landmarks, others = np.split(directions(points), [n_landmarks])
     n_neighbours = min(15, len(landmarks) // 2)
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
     with blas_threads(threads), warnings.catch_warnings():
@@ -55,10 +53,24 @@ def umap_layout(points: Floats, start: Floats, effort: Effort, threads: int) -> 
             min_dist=1.0 if len(points) < 1000 else 0.5,
             compatibility_layout=False,
         ).fit_transform(landmarks)
-        around = positions[nearest(others, landmarks, 3)[0]]
-    close = np.linalg.norm(around - around[:, :1], axis=2, keepdims=True) < _SAME_CLUSTER
-    placed = (around * close).sum(axis=1) / close.sum(axis=1, dtype=np.float32)
-    return np.concatenate([positions, placed])
+        return np.concatenate([positions, place(others, landmarks, positions, _SAME_CLUSTER)])
+
+
+def directions(points: Floats) -> Floats:
+    """Scale each point to unit length."""
+    scaled: Floats = points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-12)
+    return scaled
+
+
+def place(points: Floats, landmarks: Floats, positions: Floats, reach: float) -> Floats:
+    """Put each point amid its three nearest landmarks, save any beyond `reach` of the nearest.
+
+    Points and landmarks have unit length, and `positions` are where the landmarks lie.
+    """
+    around = positions[nearest(points, landmarks, min(3, len(landmarks)))[0]]
+    close = np.linalg.norm(around - around[:, :1], axis=2, keepdims=True) < reach
+    placed: Floats = (around * close).sum(axis=1) / close.sum(axis=1, dtype=np.float32)
+    return placed
 
 
 def nearest(queries: Floats, points: Floats, k: int) -> tuple[Indices, Floats]:

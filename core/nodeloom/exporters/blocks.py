@@ -1,0 +1,76 @@
+"""Writing a block of rows at a time: for progress, bounded memory and short holds of the GIL."""
+
+import io
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Literal, TypeVar
+
+import polars as pl
+
+from nodeloom.arrays import Floats
+
+T = TypeVar("T")
+
+_CELLS_AT_ONCE = 1 << 19
+_ROWS_AT_ONCE = 1 << 15
+_BLOCKS_AHEAD = min(pl.thread_pool_size(), 4)
+
+
+def blocks(n_rows: int, width: int = 1) -> list[slice]:
+    """Cut up rows of `width` numbers each."""
+    stride = max(1, min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // max(width, 1)))
+    return [slice(start, min(start + stride, n_rows)) for start in range(0, n_rows, stride)]
+
+
+def write_blocks(
+    write: Callable[[T], object], make: Callable[[slice], T], n_rows: int, width: int
+) -> Iterator[float]:
+    """Write what `make` makes of each block, and yield the share done.
+
+    The next few blocks are made meanwhile on other threads, since polars and zlib free the GIL.
+    """
+    waiting = deque(blocks(n_rows, width))
+    begun = deque[tuple[int, Future[T]]]()
+    with ThreadPoolExecutor(_BLOCKS_AHEAD) as pool:
+        while waiting or begun:
+            while waiting and len(begun) <= _BLOCKS_AHEAD:
+                rows = waiting.popleft()
+                begun.append((rows.stop, pool.submit(make, rows)))
+            stop, block = begun.popleft()
+            write(block.result())
+            yield stop / n_rows
+
+
+def in_turn(*stages: tuple[float, Iterable[float]]) -> Iterator[float]:
+    """Run stages, each given with its amount of work, and yield the share done of them all."""
+    done, total = 0.0, sum(work for work, _ in stages)
+    for work, shares in stages:
+        for share in shares:
+            yield (done + share * work) / total
+        done += work
+
+
+def number_columns(vectors: Floats) -> list[pl.Series]:
+    return pl.from_numpy(vectors, orient="row").get_columns()
+
+
+def joined(vectors: Floats, separator: str) -> pl.Series:
+    """Return each vector as one text, in the fewest digits that read back the same."""
+    return pl.Series(vectors.ravel()).cast(pl.String).reshape(vectors.shape).arr.join(separator)
+
+
+def glued(*parts: str | pl.Series) -> pl.Series:
+    """Join texts and columns row by row. A row with a missing part is empty."""
+    return pl.select(pl.concat_str(map(pl.lit, parts)).fill_null("")).to_series()
+
+
+def lines(
+    columns: Iterable[pl.Series],
+    separator: str = " ",
+    quoting: Literal["necessary", "never"] = "never",
+) -> bytes:
+    frame = pl.DataFrame({str(index): column for index, column in enumerate(columns)})
+    text = io.BytesIO()
+    frame.write_csv(text, include_header=False, separator=separator, quote_style=quoting)
+    return text.getvalue()

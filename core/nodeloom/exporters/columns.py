@@ -1,0 +1,105 @@
+"""The node table as polars columns: `id`, `type` where there are types, and the attributes."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Self
+
+import polars as pl
+
+from nodeloom.arrays import Floats, Texts
+from nodeloom.errors import ExportError
+from nodeloom.exporters.blocks import blocks, number_columns
+from nodeloom.network.network import Nodes
+from nodeloom.wording import excerpt
+
+# polars hands the names of columns to Arrow as C strings.
+UNSAFE_FOR_ARROW = r"\x00"
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """The series themselves have no names: polars would take `*` or `^a$` for a pattern."""
+
+    keys: dict[str, pl.Series]
+    attributes: dict[str, pl.Series]
+
+    def __getitem__(self, rows: slice) -> Self:
+        keys, attributes = (
+            {name: column[rows] for name, column in part.items()}
+            for part in (self.keys, self.attributes)
+        )
+        return replace(self, keys=keys, attributes=attributes)
+
+    def around(self, middle: dict[str, pl.Series]) -> dict[str, pl.Series]:
+        return self.keys | middle | self.attributes
+
+    def table(self, vectors: Floats) -> dict[str, pl.Series]:
+        """Return `id`, `type`, `v0`, `v1`, ..., then the attributes."""
+        names = vector_names(vectors.shape[1])
+        return self.around(dict(zip(names, number_columns(vectors), strict=True)))
+
+    def typed(self, largest: int = 2**63 - 1) -> Self:
+        """Make numbers of the attributes that lose nothing by it, given the `largest` integer."""
+        typed = {name: _numbers_if_exact(each, largest) for name, each in self.attributes.items()}
+        return replace(self, attributes=typed)
+
+    def node_names(self) -> pl.Series:
+        """Return what `Nodes.names` does, without holding the GIL for it."""
+        ids = self.keys["id"]
+        return self.keys["type"] + ":" + ids if "type" in self.keys else ids
+
+
+def node_columns(nodes: Nodes, reserved: Collection[str], unsafe: str | None = None) -> Columns:
+    """Attribute names get `_` for each `unsafe` character, and more until they are free."""
+    keys = {"id": _series(nodes.ids)}
+    if nodes.types:
+        keys["type"] = pl.Series(nodes.types.names, dtype=pl.String).gather(nodes.types.codes)
+    taken, attributes = {*keys, *reserved}, {}
+    for original, texts in nodes.attributes.items():
+        name = re.sub(unsafe, "_", original) if unsafe else original
+        while name in taken or (name != original and name in nodes.attributes):
+            name += "_"
+        taken.add(name)
+        attributes[name] = _series(texts)
+    return Columns(keys, attributes)
+
+
+def vector_names(dim: int) -> list[str]:
+    return [f"v{column}" for column in range(dim)]
+
+
+def _series(texts: Texts) -> pl.Series:
+    try:
+        parts = [pl.Series(texts[rows].tolist(), dtype=pl.String) for rows in blocks(len(texts))]
+    except UnicodeEncodeError as error:
+        # Half of a surrogate pair, which Python and JSON allow and UTF-8 does not.
+        text = error.object.encode(errors="backslashreplace").decode()
+        raise ExportError(
+            f"{excerpt(text)} is not valid Unicode. Correct it in the network."
+        ) from None
+    return pl.concat([pl.Series(dtype=pl.String), *parts], rechunk=True)
+
+
+def _numbers_if_exact(texts: pl.Series, largest: int) -> pl.Series:
+    """`7` and `0.5` are numbers; `007`, `0.50`, `nan`, or `1` beside `1.5`, would change."""
+    given = texts.drop_nulls()
+    # By block, so that a column of words is told by its first one.
+    parts = [given[rows] for rows in blocks(len(given), width=64)]
+    if parts and all(_are_integers(part, largest) for part in parts):
+        return texts.cast(pl.Int64)
+    if parts and all(map(_are_decimals, parts)):
+        return texts.cast(pl.Float64)
+    return texts
+
+
+def _are_integers(texts: pl.Series, largest: int) -> bool:
+    integers = texts.cast(pl.Int64, strict=False)
+    return integers.cast(pl.String).equals(texts) and integers.is_between(-largest, largest).all()
+
+
+def _are_decimals(texts: pl.Series) -> bool:
+    """Python is the judge, since polars spells small ones differently."""
+    floats = texts.cast(pl.Float64, strict=False)
+    finite = floats.is_finite().fill_null(False).all()
+    return finite and list(map(repr, floats.to_list())) == texts.to_list()

@@ -1,0 +1,46 @@
+"""The export formats. Menus and `--help` read this list, so it imports no writer."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from nodeloom.errors import ExportError
+from nodeloom.wording import excerpt
+
+
+@dataclass(frozen=True)
+class Format:
+    """`writer` is `module:function` in this package. The first suffix is the usual one."""
+
+    title: str
+    suffixes: tuple[str, ...]
+    writer: str
+    needs_map: bool = False
+    most_nodes: int | None = None
+
+
+# A suffix picks the first format that has it.
+FORMATS = {
+    "csv": Format("CSV table", (".csv",), "table:write_csv"),
+    "tsv": Format("TSV table", (".tsv",), "table:write_tsv"),
+    "xlsx": Format("Excel workbook", (".xlsx",), "xlsx:write_xlsx", most_nodes=2**20 - 1),
+    "parquet": Format("Parquet table", (".parquet",), "parquet:write_table"),
+    "npz": Format("NumPy arrays", (".npz",), "npz:write_npz"),
+    "word2vec": Format("word2vec text", (".txt", ".vec", ".emb"), "word2vec:write_text"),
+    "word2vec-binary": Format("word2vec binary", (".bin",), "word2vec:write_binary"),
+    "projector": Format("TensorBoard Projector", (".tsv",), "projector:write_pair"),
+    "atlas": Format("Embedding Atlas", (".parquet",), "parquet:write_atlas", needs_map=True),
+    "gexf": Format("GEXF for Gephi", (".gexf",), "gexf:write_gexf", needs_map=True),
+}
+
+
+def choose_format(path: Path, name: str | None) -> str:
+    """Return the name of the format that was asked for, or else of the one that `path` ends in."""
+    if name is not None:
+        if name not in FORMATS:
+            raise ExportError(f"{excerpt(name)} is no format. Choose from {', '.join(FORMATS)}.")
+        return name
+    for known, each in FORMATS.items():
+        if path.suffix.lower() in each.suffixes:
+            return known
+    suffixes = ", ".join(dict.fromkeys(each.suffixes[0] for each in FORMATS.values()))
+    raise ExportError(f"{path.name} names no format. End the name with one of {suffixes}.")

@@ -1,0 +1,158 @@
+"""GEXF 1.2, which Gephi and networkx both read: the network, laid out as on the map."""
+
+import colorsys
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from nodeloom.arrays import Floats
+from nodeloom.exporters.blocks import glued, in_turn, joined, lines, write_blocks
+from nodeloom.exporters.job import Job
+from nodeloom.exporters.markup import DECLARATION, FORBIDDEN, escaped
+from nodeloom.exporters.names import forbidding
+from nodeloom.network.convert import as_plain
+from nodeloom.network.network import Edges, Hyperedges, Nodes
+from nodeloom.wording import count
+
+_CONTROLS = forbidding(f"[{''.join(FORBIDDEN)}]", "that XML cannot hold")
+# Our own attributes, and the names that networkx uses for what else a node has.
+_RESERVED = ("vector", "hyperedge", "label", "viz", "pid", "self", "node_for_adding")
+_TYPES = {pl.String: "string", pl.Int64: "long", pl.Float64: "double"}
+_OPENING = (
+    '<gexf xmlns="http://www.gexf.net/1.2draft" xmlns:viz="http://www.gexf.net/1.2draft/viz" '
+    'version="1.2">\n<meta><creator>Nodeloom</creator></meta>\n'
+)
+
+
+def write_gexf(job: Job) -> Iterator[float]:
+    network, file = job.network, job.files[0]
+    columns = job.columns(_RESERVED).typed()
+    relations = pl.Series(network.relations.names if network.relations else (), dtype=pl.String)
+    columns, (names, relations) = job.names.mend_table(
+        columns, _CONTROLS, columns.node_names(), relations
+    )
+    names = job.names.tell_apart(names, columns, [*columns.around({}).values(), relations])
+    values = columns.around({})
+    labels = values.pop("id")
+    positions, colours = _spread(job.positions), _colours(network.nodes)
+    kinds = {name: _TYPES[column.dtype.base_type()] for name, column in values.items()}
+    kinds["vector"] = "string"
+
+    if isinstance(network.links, Hyperedges):
+        edges, centres = as_plain(network)[0], _centres(network.links, positions)
+        names = pl.concat([names, _hyperedge_names(len(centres), names)], rechunk=True)
+        kinds["hyperedge"] = "boolean"
+        job.notes.append(
+            f"GEXF has no hyperedges, so they are written as {count(len(centres), 'extra node')}."
+        )
+    else:
+        edges, centres = network.links, positions[:0]
+    names, relations = escaped(names), escaped(relations)
+
+    def node_rows(rows: slice) -> pl.Series:
+        texts = [*(escaped(each[rows]) for each in values.values()), joined(job.vectors[rows], " ")]
+        return glued(
+            *('<node id="', names[rows], '" label="', escaped(labels[rows]), '"><attvalues>'),
+            *(
+                glued(f'<attvalue for="{key}" value="', text, '"/>')
+                for key, text in enumerate(texts)
+            ),
+            *("</attvalues>", colours[rows], _position(positions[rows]), "</node>"),
+        )
+
+    def hyperedge_rows(rows: slice) -> pl.Series:
+        own = names[network.n_nodes :][rows]
+        return glued(
+            *('<node id="', own, '" label="', own, '">'),
+            f'<attvalues><attvalue for="{len(kinds) - 1}" value="true"/></attvalues>',
+            *(_position(centres[rows]), '<viz:size value="3"/></node>'),
+        )
+
+    def section(
+        make: Callable[[slice], pl.Series], n_rows: int, width: int, closing: str = ""
+    ) -> tuple[int, Iterator[float]]:
+        def write() -> Iterator[float]:
+            yield from write_blocks(file.write, lambda rows: lines([make(rows)]), n_rows, width)
+            file.write(closing.encode())
+
+        return n_rows * width, write()
+
+    file.write(_heading(kinds, edges.directed).encode())
+    # Each edge repeats two names, so long ones call for smaller blocks.
+    edge_width = 8 + int(names.str.len_bytes().to_numpy().max(initial=0)) // 64
+    yield from in_turn(
+        section(node_rows, network.n_nodes, job.dim + 4 * len(kinds) + 8),
+        section(hyperedge_rows, len(centres), 8, "</nodes>\n<edges>\n"),
+        section(
+            lambda rows: _edge_rows(edges, rows, names, relations),
+            len(edges.weights),
+            edge_width,
+            "</edges>\n</graph>\n</gexf>\n",
+        ),
+    )
+
+
+def _heading(kinds: dict[str, str], directed: bool) -> str:
+    titles = escaped(pl.Series(list(kinds)))
+    attributes = "".join(
+        f'<attribute id="{key}" title="{title}" type="{kind}"/>\n'
+        for key, (title, kind) in enumerate(zip(titles, kinds.values(), strict=True))
+    )
+    return (
+        f'{DECLARATION}{_OPENING}<graph defaultedgetype="{"" if directed else "un"}directed">\n'
+        f'<attributes class="node">\n{attributes}</attributes>\n<nodes>\n'
+    )
+
+
+def _edge_rows(edges: Edges, rows: slice, names: pl.Series, relations: pl.Series) -> pl.Series:
+    relation: str | pl.Series = ""
+    if edges.relations:
+        # Gephi merges parallel edges unless they differ in `kind`; networkx reads only `label`.
+        texts = relations.gather(edges.relations.codes[rows])
+        relation = glued(' label="', texts, '" kind="', texts, '"')
+    return glued(
+        *('<edge id="', pl.int_range(rows.start, rows.stop, eager=True)),
+        *('" source="', names.gather(edges.sources[rows])),
+        *('" target="', names.gather(edges.targets[rows])),
+        *('" weight="', pl.Series(edges.weights[rows]), '"', relation, "/>"),
+    )
+
+
+def _position(positions: Floats) -> pl.Series:
+    return glued('<viz:position x="', joined(positions, '" y="'), '" z="0"/>')
+
+
+def _spread(positions: Floats) -> Floats:
+    """Scale a map so that nodes of Gephi's usual size, 10, have room however many they are."""
+    spread = float(np.sqrt(positions.var(axis=0).mean())) if len(positions) else 0
+    return positions * np.float32(25 * len(positions) ** 0.5 / (spread or 1))
+
+
+def _colours(nodes: Nodes) -> pl.Series:
+    """Give each class a hue, or else each type. A node of several classes takes one of them."""
+    codes = np.zeros(len(nodes), np.int32)
+    if nodes.labels:
+        codes[nodes.labels.nodes] = nodes.labels.classes.codes + 1
+    elif nodes.types:
+        codes = nodes.types.codes + 1
+    # Steps of the golden ratio keep any number of hues about evenly apart.
+    shades = (colorsys.hsv_to_rgb((0.6 + 0.618 * step) % 1, 0.7, 230) for step in range(500))
+    tags = [f'<viz:color r="{r:.0f}" g="{g:.0f}" b="{b:.0f}"/>' for r, g, b in shades]
+    return pl.Series(["", *tags]).gather(np.where(codes, (codes - 1) % len(tags) + 1, 0))
+
+
+def _centres(links: Hyperedges, positions: Floats) -> Floats:
+    sizes = np.diff(links.offsets)
+    ones = np.ones(len(links.members), np.float32)
+    members = csr_array((ones, links.members, links.offsets), (len(sizes), len(positions)))
+    centres: Floats = members @ positions / np.maximum(sizes, 1).astype(np.float32)[:, None]
+    return centres
+
+
+def _hyperedge_names(n_hyperedges: int, taken: pl.Series) -> pl.Series:
+    prefix = "hyperedge "
+    while taken.str.starts_with(prefix).any():
+        prefix = f"_{prefix}"
+    return glued(prefix, pl.int_range(1, n_hyperedges + 1, eager=True))

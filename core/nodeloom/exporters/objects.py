@@ -1,0 +1,71 @@
+"""A network as the objects of other libraries. Nodes are named as in `Embedding.ids`."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from nodeloom.errors import ExportError
+from nodeloom.exporters.columns import UNSAFE_FOR_ARROW, node_columns
+from nodeloom.network.network import Edges, Network
+
+if TYPE_CHECKING:
+    import networkx
+    import scipy.sparse
+
+
+def to_frames(network: Network) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return a table of the edges or hyperedges, and a table of the nodes."""
+    links, columns = network.links, node_columns(network.nodes, (), UNSAFE_FOR_ARROW)
+    nodes = pl.DataFrame(columns.typed().around({}))
+    if not isinstance(links, Edges):
+        names = columns.node_names().gather(links.members)
+        rows = np.repeat(np.arange(network.n_edges), np.diff(links.offsets))
+        sets = pl.DataFrame({"row": rows, "members": names}).group_by("row", maintain_order=True)
+        return sets.agg("members").select("members", weight=links.weights), nodes
+    edges = {
+        end + suffix: columns.keys[key].gather(rows)
+        for key, suffix in (("id", ""), ("type", "_type"))
+        for end, rows in (("source", links.sources), ("target", links.targets))
+        if key in columns.keys
+    }
+    if links.relations:
+        edges["relation"] = pl.Series(links.relations.names).gather(links.relations.codes)
+    return pl.DataFrame({**edges, "weight": links.weights}), nodes
+
+
+def to_networkx(network: Network) -> "networkx.Graph":
+    """Return a graph with `weight` on its edges; one with relations is a multigraph."""
+    import networkx
+
+    links, nodes = network.links, network.nodes
+    if not isinstance(links, Edges):
+        raise ExportError("networkx has no hyperedges. Use to_sparse or to_frames.")
+    graph = getattr(networkx, "Multi" * bool(links.relations) + "Di" * links.directed + "Graph")()
+    names = nodes.names()
+    attributes = {**nodes.attributes, **({"type": nodes.types.texts()} if nodes.types else {})}
+    for row, name in enumerate(names):
+        graph.add_node(name)
+        graph.nodes[name].update(
+            (key, values[row]) for key, values in attributes.items() if values[row] is not None
+        )
+    data: list[dict[str, Any]] = [{"weight": weight} for weight in links.weights.tolist()]
+    if links.relations:
+        for each, relation in zip(data, links.relations.texts(), strict=True):
+            each["relation"] = relation
+    graph.add_edges_from(zip(names[links.sources], names[links.targets], data, strict=True))
+    return graph
+
+
+def to_sparse(network: Network) -> "scipy.sparse.csr_array":
+    """Return the weights as (sources, targets), or for a hypergraph as (nodes, hyperedges)."""
+    from scipy.sparse import csc_array
+
+    from nodeloom.network.convert import weight_matrix
+
+    links = network.links
+    if isinstance(links, Edges):
+        return weight_matrix(links, network.n_nodes)
+    weights = np.repeat(links.weights, np.diff(links.offsets))
+    shape = network.n_nodes, network.n_edges
+    return csc_array((weights, links.members, links.offsets), shape=shape).tocsr()

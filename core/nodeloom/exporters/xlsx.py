@@ -1,0 +1,117 @@
+"""An Excel workbook with one sheet: the table, with text as text.
+
+The XML is put together here, by column. Libraries take a Python call a cell, and so minutes.
+"""
+
+from collections.abc import Iterator
+from zipfile import ZIP64_LIMIT, ZIP_DEFLATED, ZipFile
+
+import numpy as np
+import polars as pl
+
+from nodeloom.errors import ExportError
+from nodeloom.exporters.blocks import glued, joined, lines, write_blocks
+from nodeloom.exporters.columns import vector_names
+from nodeloom.exporters.job import Job
+from nodeloom.exporters.markup import DECLARATION, FORBIDDEN, escaped
+from nodeloom.exporters.names import Rule
+
+_MOST_COLUMNS = 16_384
+_LARGEST_INTEGER = 10**15 - 1
+# Excel counts in UTF-16, where a character may take two places.
+_TOO_LONG = Rule(
+    lambda texts: texts.str.len_chars() + texts.str.count_matches(r"[^\x00-\uffff]") > 32_767,
+    lambda texts: texts.str.head(16_000) + "...",
+    "too long for a cell",
+)
+_ESCAPES = {character: f"_x{ord(character):04X}_" for character in FORBIDDEN}
+
+_SCHEMAS = "http://schemas.openxmlformats.org"
+_MAIN = f'xmlns="{_SCHEMAS}/spreadsheetml/2006/main"'
+_LINKS = f"{_SCHEMAS}/officeDocument/2006/relationships"
+_TYPE = "application/vnd.openxmlformats-"
+_SHEET = "xl/worksheets/sheet1.xml"
+
+
+def _link(kind: str, target: str) -> str:
+    return (
+        f'<Relationships xmlns="{_SCHEMAS}/package/2006/relationships">'
+        f'<Relationship Id="rId1" Type="{_LINKS}/{kind}" Target="{target}"/></Relationships>'
+    )
+
+
+_PARTS = {
+    "[Content_Types].xml": (
+        f'<Types xmlns="{_SCHEMAS}/package/2006/content-types">'
+        f'<Default Extension="rels" ContentType="{_TYPE}package.relationships+xml"/>'
+        '<Default Extension="xml" ContentType="application/xml"/>'
+        '<Override PartName="/xl/workbook.xml" '
+        f'ContentType="{_TYPE}officedocument.spreadsheetml.sheet.main+xml"/>'
+        f'<Override PartName="/{_SHEET}" '
+        f'ContentType="{_TYPE}officedocument.spreadsheetml.worksheet+xml"/></Types>'
+    ),
+    "_rels/.rels": _link("officeDocument", "xl/workbook.xml"),
+    "xl/workbook.xml": (
+        f'<workbook {_MAIN} xmlns:r="{_LINKS}">'
+        '<sheets><sheet name="vectors" sheetId="1" r:id="rId1"/></sheets></workbook>'
+    ),
+    "xl/_rels/workbook.xml.rels": _link("worksheet", "worksheets/sheet1.xml"),
+}
+
+
+def write_xlsx(job: Job) -> Iterator[float]:
+    columns = job.columns(vector_names(job.dim)).typed(_LARGEST_INTEGER)
+    columns, _ = job.names.mend_table(columns, _TOO_LONG)
+    header = pl.Series([*columns.keys, *vector_names(job.dim), *columns.attributes])
+    n_nodes, width = len(job.vectors), len(header)
+    if width > _MOST_COLUMNS:
+        raise ExportError(
+            f"A sheet has room for {_MOST_COLUMNS:,} columns, not {width:,}. Export to .parquet."
+        )
+
+    def block(rows: slice) -> bytes:
+        if not np.isfinite(job.vectors[rows]).all():
+            raise ExportError("Excel cannot hold vectors that are not finite. Export to .parquet.")
+        keys, attributes = columns[rows].keys.values(), columns[rows].attributes.values()
+        numbers = pl.int_range(rows.start + 2, rows.stop + 2, eager=True)
+        vectors = glued("<c><v>", joined(job.vectors[rows], "</v></c><c><v>"), "</v></c>")
+        cells = (*map(_cells, keys), vectors, *map(_cells, attributes))
+        return lines([glued('<row r="', numbers, '">', *cells, "</row>")])
+
+    # Only a sheet that may need Zip64 gets it, since some spreadsheets refuse it.
+    texts = [each for each in [header, *columns.around({}).values()] if each.dtype == pl.String]
+    text_bytes = sum(each.str.len_bytes().cast(pl.Int64).sum() for each in texts)
+    most_bytes = (n_nodes + 1) * (32 * job.dim + 128 * (width - job.dim)) + 12 * text_bytes
+    with ZipFile(job.files[0], "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, part in _PARTS.items():
+            archive.writestr(name, DECLARATION + part)
+        with archive.open(_SHEET, "w", force_zip64=most_bytes > ZIP64_LIMIT) as sheet:
+            last_cell = f"{_letters(width)}{n_nodes + 1}"
+            sheet.write(
+                f'{DECLARATION}<worksheet {_MAIN}><dimension ref="A1:{last_cell}"/>'
+                f'<sheetData><row r="1">{"".join(_cells(header))}</row>\n'.encode()
+            )
+            yield from write_blocks(sheet.write, block, n_nodes, width)
+            sheet.write(b"</sheetData></worksheet>")
+
+
+def _cells(column: pl.Series) -> pl.Series:
+    """Cells carry no address, so a missing value needs an empty one to hold its place."""
+    if column.dtype != pl.String:
+        return ("<c><v>" + column.cast(pl.String) + "</v></c>").fill_null("<c/>")
+    # Excel reads `_x000D_` as a character, and openpyxl does not undo the escape for that. Cut
+    # into two runs of text, it reads the same in both.
+    start = '<t xml:space="preserve">'
+    texts = escaped(column).str.replace_all("_(x[0-9A-Fa-f]{4})", f"_</t></r><r>{start}$1")
+    texts = start + texts.str.replace_many(_ESCAPES) + "</t>"
+    texts = ("<r>" + texts + "</r>").zip_with(texts.str.contains("<r>", literal=True), texts)
+    return ('<c t="inlineStr"><is>' + texts + "</is></c>").fill_null("<c/>")
+
+
+def _letters(column: int) -> str:
+    """Name a column, counting from 1.
+
+    >>> _letters(1), _letters(27), _letters(16_384)
+    ('A', 'AA', 'XFD')
+    """
+    return _letters((column - 1) // 26) + chr(65 + (column - 1) % 26) if column else ""

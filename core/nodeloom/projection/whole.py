@@ -1,0 +1,55 @@
+"""A position for every node, from a frame that may show only a sample."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from nodeloom.arrays import Floats
+from nodeloom.projection.blas import blas_threads
+from nodeloom.projection.frames import FINAL, UMAP_COMPONENTS, Frame, Umap, project
+from nodeloom.projection.pca import principal_components
+from nodeloom.projection.umap_layout import directions, place
+
+_ROWS_AT_ONCE = 25_000
+# As a share of the map's spread: a landmark this far from the nearest lies in another cluster.
+_SAME_CLUSTER = 0.25
+
+
+def whole_map(vectors: Floats, frame: Frame | None, umap: Umap | None, threads: int) -> Floats:
+    """Return `(n_nodes, 2)` in node order: as in `frame`, or else in a map made with `project`.
+
+    Other nodes go among their nearest of the frame's first nodes, or through the frame's own
+    linear map if it is PCA. Either takes time in proportion to the nodes.
+    """
+    positions = np.empty((len(vectors), 2), np.float32)
+    if not len(vectors):
+        return positions
+    frame = frame or project(vectors, None, umap, True, threads)
+    positions[frame.nodes] = frame.positions
+    unplaced = np.ones(len(vectors), bool)
+    unplaced[frame.nodes] = False
+    others = np.flatnonzero(unplaced)
+    landmarks = vectors[frame.nodes[: FINAL.n_landmarks]]
+    known = frame.positions[: FINAL.n_landmarks]
+    extend = _by_plane if frame.method == "PCA" else _by_neighbours
+    blocks = [others[at : at + _ROWS_AT_ONCE] for at in range(0, len(others), _ROWS_AT_ONCE)]
+    # A thread a block, since BLAS would share out the products but not the search through them.
+    with blas_threads(1), ThreadPoolExecutor(threads) as pool:
+        placed = pool.map(lambda rows: extend(vectors[rows], landmarks, known), blocks)
+        for rows, block in zip(blocks, placed, strict=True):
+            positions[rows] = block
+    return positions
+
+
+def _by_plane(vectors: Floats, landmarks: Floats, known: Floats) -> Floats:
+    mean, centre = landmarks.mean(axis=0), known.mean(axis=0)
+    plane = np.linalg.lstsq(landmarks - mean, known - centre)[0]
+    placed: Floats = (vectors - mean) @ plane + centre
+    return placed
+
+
+def _by_neighbours(vectors: Floats, landmarks: Floats, known: Floats) -> Floats:
+    # The axes are fitted to the first rows, so they are those that the map was made from.
+    points = principal_components(np.concatenate([landmarks, vectors]), UMAP_COMPONENTS)
+    landmarks, points = np.split(directions(points), [len(landmarks)])
+    return place(points, landmarks, known, _SAME_CLUSTER * (float(known.std()) or 1))
