@@ -14,20 +14,38 @@ from nodeloom.errors import NodeloomError
 if TYPE_CHECKING:
     from nodeloom.api import embed, read
     from nodeloom.embedding import Embedding
+    from nodeloom.exporters.objects import to_frames, to_networkx, to_sparse
     from nodeloom.network.network import Network
+    from nodeloom.project.project import Project
     from nodeloom.run import Run
     from nodeloom.training.progress import Progress
 
-__all__ = ["Embedding", "Network", "NodeloomError", "Progress", "Run", "embed", "read"]
+__all__ = [
+    "Embedding",
+    "Network",
+    "NodeloomError",
+    "Progress",
+    "Project",
+    "Run",
+    "embed",
+    "read",
+    "to_frames",
+    "to_networkx",
+    "to_sparse",
+]
 
 # Imported on first use, so that each command and helper process loads only what it needs.
 _HOMES = {
     "Embedding": "embedding",
     "Network": "network.network",
     "Progress": "training.progress",
+    "Project": "project.project",
     "Run": "run",
     "embed": "api",
     "read": "api",
+    "to_frames": "exporters.objects",
+    "to_networkx": "exporters.objects",
+    "to_sparse": "exporters.objects",
 }
 
 

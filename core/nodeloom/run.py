@@ -10,14 +10,17 @@ from nodeloom.arrays import Parameters
 from nodeloom.embedding import Embedding
 from nodeloom.errors import DivergedError, ProjectError, TrainingError
 from nodeloom.models.base import Snapshot
-from nodeloom.models.registry import find_model
+from nodeloom.models.registry import MODELS, find_model
 from nodeloom.models.settings import Settings
 from nodeloom.models.weights import settle_weights
 from nodeloom.network.network import Network
 from nodeloom.projection.frames import Frame
-from nodeloom.training.devices import choose_device
+from nodeloom.training.devices import choose_device, usable_cores
 from nodeloom.training.loop import Loop
 from nodeloom.training.progress import Progress
+
+# These say where to train, and not what, so a run may go on with others.
+MACHINE_SETTINGS = ("device", "threads")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,36 @@ class RunRecord:
     snapshot: Snapshot
     map: Frame | None = None
 
+    @property
+    def finished(self) -> bool:
+        return bool(self.history) and self.history[-1].fraction == 1
+
+    @property
+    def model_title(self) -> str:
+        return MODELS[self.model].title if self.model in MODELS else self.model
+
+    @property
+    def title(self) -> str:
+        """The model, and what sets this run apart from its defaults."""
+        chosen = [f"{name}={value}" for name, value in self.chosen.items()]
+        return ", ".join([self.model_title, *chosen, *["stopped"] * (not self.finished)])
+
+    def summary(self) -> dict[str, object]:
+        """Return what `nodeloom info --json` prints of a run."""
+        last = self.history[-1] if self.history else None
+        return {
+            "model": self.model,
+            "settings": dict(self.settings),
+            "finished": self.finished,
+            "samples": last.done if last else 0,
+            "losses": dict(last.losses) if last else {},
+            "map": self.map.method if self.map else None,
+        }
+
+    def embedding(self, network: Network) -> Embedding:
+        """Return the finished vectors, for the network that they were trained on."""
+        return Embedding(network, self.snapshot.vectors(usable_cores()), self.map)
+
 
 class Run:
     """Sets a model up for training. `settings` are those that `nodeloom models` lists."""
@@ -45,7 +78,7 @@ class Run:
         self.network = network
         self.model = find_model(model)
         given = self.model.settings.parse(settings)
-        self._chosen: Mapping[str, object] = given.model_dump(exclude_defaults=True)
+        self.chosen: Mapping[str, object] = given.model_dump(exclude_defaults=True)
         self.settings: Settings = given.resolved(network)
         self.history: list[Progress] = []
         if network.n_nodes == 0:
@@ -64,8 +97,8 @@ class Run:
 
     @classmethod
     def resume(cls, network: Network, record: RunRecord, **where: object) -> Self:
-        """Take a recorded run up again. `where` may give `device` and `threads` for this machine."""
-        device = "cpu" if record.settings["device"] == "cpu" else "auto"
+        """Take a recorded run up again. `where` may give the `MACHINE_SETTINGS`."""
+        device = "cpu" if record.settings.get("device") == "cpu" else "auto"
         machine = {"device": device, "threads": record.chosen.get("threads")} | where
         run = cls(network, record.model, **{**record.settings, **machine})
         try:
@@ -75,7 +108,7 @@ class Run:
                 "The saved parameters do not fit the run's settings, so it cannot go on. Its "
                 "vectors can still be exported."
             ) from None
-        run._chosen, run.history = record.chosen, list(record.history)
+        run.chosen, run.history = record.chosen, list(record.history)
         if run.history:
             run._loop.go_to(run.history[-1])
         return run
@@ -106,7 +139,7 @@ class Run:
         """Copy the whole run as it stands. Call it as you would `snapshot`."""
         return RunRecord(
             self.model.name,
-            self._chosen,
+            self.chosen,
             self.settings.model_dump(),
             self.device.title,
             self.notes,

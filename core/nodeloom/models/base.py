@@ -7,7 +7,8 @@ from typing import Generic, TypeVar
 
 from nodeloom.arrays import Floats
 from nodeloom.models.settings import Settings
-from nodeloom.network.network import Kind, Network
+from nodeloom.network.kind import Kind
+from nodeloom.network.network import Network
 from nodeloom.training.devices import Device
 from nodeloom.training.loop import Engine
 

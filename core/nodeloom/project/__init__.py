@@ -1,0 +1,1 @@
+"""A network with its runs, and the `.nodeloom` file that holds them."""

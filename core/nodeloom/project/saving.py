@@ -1,0 +1,107 @@
+"""Writing a project file."""
+
+import json
+from collections.abc import Generator
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+from zipfile import ZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nodeloom.exporters.atomic import check_destination, replacing
+from nodeloom.network.network import Categories, Edges, Network
+from nodeloom.project.contents import CONTENTS, VERSION, Contents, NetworkEntry, RunEntry, Step
+from nodeloom.project.project import Project
+from nodeloom.project.sources import is_project
+from nodeloom.run import RunRecord
+
+_Arrays: TypeAlias = dict[str, NDArray[Any]]
+
+_TEXTS_A_LINE = 20_000
+
+
+def check_project_path(path: Path, network: Network) -> None:
+    """Raise `ExportError` unless a project can be saved there. It may replace its own file."""
+    check_destination(path, [file for file in network.files if not is_project(file)])
+
+
+def save_project(project: Project, path: Path) -> Generator[float, None, None]:
+    """Write the file, yielding the share done. Closing the iterator early writes nothing."""
+    check_project_path(path, project.network)
+    network, arrays = _network_parts(project.network)
+    runs = []
+    for number, record in enumerate(project.runs, 1):
+        entry, own = _run_parts(record, project.network)
+        runs.append(entry)
+        arrays |= {f"runs/{number}/{name}": array for name, array in own.items()}
+    contents = Contents(format="nodeloom", version=VERSION, network=network, runs=runs)
+
+    done, total = 0, sum(array.nbytes for array in arrays.values()) or 1
+    with replacing(path) as draft, ZipFile(draft, "w") as archive:
+        archive.writestr(CONTENTS, json.dumps(contents.model_dump()))
+        for name, array in arrays.items():
+            suffix, write = (".jsonl", _write_texts) if array.dtype == object else (".npy", _write)
+            with archive.open(name + suffix, "w", force_zip64=True) as file:
+                write(file, array)
+            done += array.nbytes
+            yield done / total
+
+
+def _network_parts(network: Network) -> tuple[NetworkEntry, _Arrays]:
+    nodes, links, labels = network.nodes, network.links, network.nodes.labels
+    arrays: _Arrays = {"nodes/ids": nodes.ids, "links/weights": links.weights}
+    arrays |= {f"nodes/attributes/{at}": each for at, each in enumerate(nodes.attributes.values())}
+    if isinstance(links, Edges):
+        arrays |= {"links/sources": links.sources, "links/targets": links.targets}
+    else:
+        arrays |= {"links/offsets": links.offsets, "links/members": links.members}
+    if labels:
+        arrays["labels/nodes"] = labels.nodes
+
+    def names(member: str, categories: Categories | None) -> list[str] | None:
+        if categories is None:
+            return None
+        arrays[member] = categories.codes
+        return list(categories.names)
+
+    entry = NetworkEntry(
+        links="edges" if isinstance(links, Edges) else "hyperedges",
+        directed=network.directed,
+        weighted=network.weighted,
+        node_types=names("nodes/types", nodes.types),
+        relations=names("links/relations", network.relations),
+        attributes=list(nodes.attributes),
+        classes=names("labels/classes", labels.classes if labels else None),
+        label_attribute=labels.attribute if labels else None,
+        read_options=dict(network.options),
+        notes=list(network.notes),
+    )
+    return entry, arrays
+
+
+def _run_parts(record: RunRecord, network: Network) -> tuple[RunEntry, _Arrays]:
+    arrays: _Arrays = {"vectors": record.embedding(network).vectors}
+    arrays |= {f"parameters/{at}": each for at, each in enumerate(record.parameters.values())}
+    if record.map:
+        arrays |= {"map/nodes": record.map.nodes, "map/positions": record.map.positions}
+    entry = RunEntry(
+        model=record.model,
+        chosen=dict(record.chosen),
+        settings=dict(record.settings),
+        device=record.device,
+        notes=list(record.notes),
+        history=[Step(**vars(progress)) for progress in record.history],
+        parameters=list(record.parameters),
+        map=record.map.method if record.map else None,
+    )
+    return entry, arrays
+
+
+def _write(file: IO[bytes], array: NDArray[Any]) -> None:
+    np.lib.format.write_array(file, array, allow_pickle=False)
+
+
+def _write_texts(file: IO[bytes], texts: NDArray[Any]) -> None:
+    for start in range(0, len(texts), _TEXTS_A_LINE):
+        file.write(json.dumps(texts[start : start + _TEXTS_A_LINE].tolist()).encode() + b"\n")
