@@ -22,7 +22,7 @@ def launch(source: Source | None) -> None:
 
 def run_to_exit(app: QApplication, window: Window) -> None:
     """Run the event loop until the window closes, and then end the process at once."""
-    signal.signal(signal.SIGINT, lambda *_: window.close())
+    signal.signal(signal.SIGINT, lambda *_: window.close_anyway())
     app.exec()
     # What work is left only reads, and may be cut off: a long call into numpy or polars cannot be
     # interrupted, and unloading the libraries takes a while.

@@ -4,7 +4,14 @@ import threading
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, QSettings, Qt, QThread, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QPushButton
+from PySide6.QtWidgets import (
+    QApplication,
+    QComboBox,
+    QFileDialog,
+    QLineEdit,
+    QMessageBox,
+    QPushButton,
+)
 
 from networks import planted_pairs
 from nodeloom_app.state.trainer import Phase
@@ -36,7 +43,9 @@ class User:
     def button(self, name):
         buttons = [each for each in self.window.findChildren(QPushButton) if each.isVisible()]
         (button,) = [
-            each for each in buttons if name in (each.text().strip(), each.accessibleName())
+            each
+            for each in buttons
+            if name in (each.text().strip().replace("&", ""), each.accessibleName())
         ]
         return button
 
@@ -46,8 +55,32 @@ class User:
 
     def type(self, setting, text):
         field = self.window.sidebar.form.fields[setting]
-        field.clear()
+        field.selectAll()
         self.qtbot.keyClicks(field, text)
+
+    def pick(self, name, text):
+        """Choose from the box that screen readers call `name`, and wait for any reading."""
+        boxes = self.window.findChildren(QComboBox)
+        (box,) = [each for each in boxes if each.accessibleName() == name and each.isVisible()]
+        index = box.findText(text, Qt.MatchFlag.MatchStartsWith)
+        assert box.isEnabled() and index >= 0
+        box.setCurrentIndex(index)
+        box.activated.emit(index)
+        self.wait(lambda: not self.session.loader.reading)
+
+    def choose_file(self, path, kind=None):
+        (dialog,) = [each for each in self.window.findChildren(QFileDialog) if each.isVisible()]
+        if kind:
+            (chosen,) = [each for each in dialog.nameFilters() if each.startswith(kind)]
+            dialog.selectNameFilter(chosen)
+            dialog.filterSelected.emit(chosen)
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        dialog.accept()
+
+    @property
+    def question(self):
+        boxes = self.window.findChildren(QMessageBox)
+        return next((box.text() for box in boxes if box.isVisible()), "")
 
     def train(self, button="Train"):
         self.click(button)
@@ -77,7 +110,7 @@ def user(qtbot, tmp_path):
     window.session.warm_up()
     yield User(qtbot, window)
 
-    window.close()
+    window.close_anyway()
     window.session.wait(20)
     assert [job.objectName() for job in window.findChildren(QThread) if job.isRunning()] == []
     # Python keeps a stand-in for each QThread that it has seen.

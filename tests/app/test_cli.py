@@ -31,14 +31,17 @@ def test_info(nodeloom):
         "node_types": {},
         "relations": {},
         "labels": {"x": 2, "y": 1},
-        "notes": ["1 pair listed both ways: each is one edge."],
+        "notes": [
+            "edges.csv: 1 row giving an edge the other way round merged: the heavier way counts "
+            "(line 3)."
+        ],
     }
     words = nodeloom("info edges.csv --directed --unweighted")[1].split()
     assert " ".join(words) == "kind plain nodes 3 edges 3 directed yes weighted no total weight 3"
 
 
 def test_models(nodeloom):
-    (line,) = json.loads(nodeloom("models --json")[1])["models"]
+    line, *_ = json.loads(nodeloom("models --json")[1])["models"]
     assert (line["name"], line["takes"]) == ("line", "plain")
     assert line["settings"][0]["choices"] == ["both", "first", "second"]
     assert "order=both" in nodeloom("models")[1]
@@ -69,6 +72,10 @@ def test_train(nodeloom, tmp_path):
         ("edges.csv --set order", 2, "KEY=VALUE"),
         ("edges.csv --dim 4 --set dim=8", 2, "both 4 and 8"),
         ("edges.csv --set learning_rate=99", 1, "diverged"),
+        ("edges.csv --resume", 1, "has no run"),
+        ("edges.csv --resume --dim 4", 2, "its own model and settings"),
+        ("edges.csv --run 1", 2, "Add --resume"),
+        ("edges.csv --out v.txt --format projector", 2, "fits no --out"),
         ("edges.csv labels.csv --out labels.csv", 1, "own files"),
     ],
 )
@@ -79,6 +86,36 @@ def test_bad_input_gives_a_message_and_writes_nothing(
     assert (found, out) == (status, "")
     assert message in err
     assert not (tmp_path / "v.csv").exists()
+
+
+def test_reading_flags(nodeloom, write):
+    write("when,stars,who,what,how\n1,5,1,1,buys\n2,1,1,2,buys\n", "r.csv")
+    flags = (
+        "--source-column who --target-column 4 --weight-column stars --least-weight 2 --as typed"
+    )
+    found = json.loads(nodeloom(f"info r.csv {flags} --relation-column how --json")[1])
+    assert (found["node_types"], found["relations"]) == ({"who": 1, "what": 2}, {"buys": 1})
+    found = json.loads(
+        nodeloom("info r.csv --as hyper --skip-column stars --time-column 1 --json")[1]
+    )
+    assert list(found["node_types"]) == ["who", "what", "how"]
+
+
+def test_a_project_gathers_runs_and_exports_any_of_them(nodeloom, tmp_path):
+    assert nodeloom("train edges.csv labels.csv --dim 3 --out p.nodeloom --out first.csv")[0] == 0
+    assert nodeloom("train p.nodeloom --dim 5 --out p.nodeloom")[0] == 0
+    assert json.loads(nodeloom("export p.nodeloom --out v.txt --json")[1])["dim"] == 5
+    assert nodeloom("export p.nodeloom --run 1 --out v.csv --out board --format projector")[0] == 0
+    assert (tmp_path / "v.csv").read_bytes() == (tmp_path / "first.csv").read_bytes()
+    assert (tmp_path / "board/metadata.tsv").exists()
+
+    before = json.loads(nodeloom("info p.nodeloom --json")[1])["runs"]
+    assert nodeloom("train p.nodeloom --resume --run 1 --out p.nodeloom")[0] == 0
+    after = json.loads(nodeloom("info p.nodeloom --json")[1])["runs"]
+    assert (after[0]["samples"], after[1:]) == (2 * before[0]["samples"], before[1:])
+    assert "no run 3" in nodeloom("export p.nodeloom --run 3 --out v.csv")[2]
+    assert "own files" in nodeloom("export p.nodeloom --out p.nodeloom")[2]
+    assert "already read" in nodeloom("info p.nodeloom --directed")[2]
 
 
 def test_training_on_the_cpu_imports_neither_qt_nor_torch(write, tmp_path):

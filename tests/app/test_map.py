@@ -32,7 +32,7 @@ def test_a_quick_run_is_replayed_from_pca_to_umap(user, files):
     done = [scene.done for scene in scenes]
     assert len(scenes) > 10
     assert done == sorted(done)
-    assert (done[0], done[-1]) == (0, result.shot.done)
+    assert (done[0], done[-1]) == (0, result.history[-1].done)
     assert (scenes[0].frame.method, scenes[-1].frame.method) == ("PCA", "UMAP")
 
 
@@ -73,7 +73,7 @@ def test_training_goes_on_with_pca_if_the_umap_process_dies(user, files):
     for process in multiprocessing.active_children():
         process.kill()
     user.drop(*files)
-    assert user.train().run.finished
+    assert user.train().finished
     mapper.skip_ahead()
     assert settle(user).frame.method == "PCA"
     assert "UMAP has stopped" in user.window.map.caption.text()

@@ -1,17 +1,9 @@
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QLineEdit
 
-from nodeloom_app.state import session as session_module
 from nodeloom_app.state.trainer import Phase
 from nodeloom_resources.examples import EXAMPLES
-
-
-def choose_file(user, path):
-    (dialog,) = [each for each in user.window.findChildren(QFileDialog) if each.isVisible()]
-    dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
-    dialog.accept()
 
 
 def test_drop_train_and_export(user, files, tmp_path):
@@ -24,29 +16,29 @@ def test_drop_train_and_export(user, files, tmp_path):
 
     result = user.train()
     assert window.monitor.title.text() == "Finished"
-    assert result.run.device.title in window.monitor.detail.text()
+    assert result.device in window.monitor.detail.text()
     assert list(window.monitor.loss.curves) == ["first order", "second order"]
 
     user.click("Export…")
-    choose_file(user, tmp_path / "vectors")
+    user.choose_file(tmp_path / "vectors")
     user.wait(lambda: "Exported 300 vectors" in user.notice)
     written = np.loadtxt(
         tmp_path / "vectors.csv", "f", delimiter=",", skiprows=1, usecols=range(1, 129)
     )
-    np.testing.assert_array_equal(written, result.run.embedding().vectors)
+    np.testing.assert_array_equal(written, result.snapshot.vectors(1))
 
 
 def test_the_shortcuts_open_and_train(user, files):
     with user.qtbot.waitActive(user.window):
         user.window.activateWindow()
     user.qtbot.keyClick(user.window, Qt.Key.Key_O, Qt.KeyboardModifier.ControlModifier)
-    choose_file(user, files[0])
+    user.choose_file(files[0])
     user.wait(lambda: user.session.opened)
     with user.qtbot.waitActive(user.window):
         user.window.activateWindow()
     user.qtbot.keyClick(user.window, Qt.Key.Key_R, Qt.KeyboardModifier.ControlModifier)
     user.wait(lambda: user.session.trainer.result)
-    assert user.session.trainer.result.run.finished
+    assert user.session.trainer.result.finished
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.title)
@@ -72,9 +64,9 @@ def test_pause_resume_stop_and_continue(user, files):
     stopped = user.train("Stop")
     assert user.window.monitor.title.text() == "Stopped"
     assert user.button("Export…").isEnabled()
-    assert np.isfinite(stopped.shot.snapshot.vectors(1)).all()
+    assert np.isfinite(stopped.snapshot.vectors(1)).all()
     user.click("Continue")
-    user.wait(lambda: trainer.history[-1].done > stopped.shot.done)
+    user.wait(lambda: trainer.history[-1].done > stopped.history[-1].done)
     assert trainer.history[-1].total == stopped.history[-1].total
 
 
@@ -84,7 +76,7 @@ def test_a_finished_run_trains_longer_with_the_settings_it_began_with(user, file
     user.type("dim", "16")
     assert not user.button("Train longer").isEnabled()
     user.type("dim", "128")
-    assert user.train("Train longer").shot.done == 2 * first.shot.done
+    assert user.train("Train longer").history[-1].done == 2 * first.history[-1].done
 
 
 @pytest.mark.parametrize("header", ["id,label\n", "id,department\n", ""])
@@ -92,17 +84,16 @@ def test_labels_dropped_later_recolour_the_result(user, files, write, header):
     user.drop(files[0])
     result = user.train()
     user.drop(write(header + files[1].read_text().partition("\n")[2], "staff.csv"))
-    assert user.session.trainer.result is result
+    assert user.session.trainer.result.snapshot is result.snapshot
     assert user.window.map.legend.isVisible()
 
 
 def test_the_boxes_read_the_file_again(user, write):
-    user.drop(write("1,2,5\n2,1,1\n"))
+    user.drop(write("from,to,weight\n1,2,5\n2,1,1\n"))
     panel = user.window.sidebar.network
     for box, expected in (
         (panel.directed, (2, 2, 6)),
         (panel.weighted, (2, 2, 2)),
-        (panel.two_mode, (4, 2, 2)),
     ):
         box.click()
         user.wait(lambda: not user.session.loader.reading)
@@ -114,7 +105,7 @@ def test_bad_input_leaves_the_network_and_the_result_as_they_were(user, files, w
     session = user.session
     user.drop(*files)
     opened, result = session.opened, user.train()
-    vectors = result.shot.snapshot.vectors(1)
+    vectors = result.snapshot.vectors(1)
 
     user.drop(write("a,b,1\nb,c,heavy\n", "bad.csv"))
     assert 'bad.csv, line 2: the weight "heavy"' in user.notice
@@ -129,30 +120,20 @@ def test_bad_input_leaves_the_network_and_the_result_as_they_were(user, files, w
     user.wait(lambda: "own files" in user.notice)
 
     assert session.opened is opened
-    assert session.trainer.result is result
+    assert session.trainer.result.snapshot is result.snapshot
     assert tuple(session.trainer.history) == result.history
-    np.testing.assert_array_equal(result.shot.snapshot.vectors(1), vectors)
+    np.testing.assert_array_equal(result.snapshot.vectors(1), vectors)
     user.wait(lambda: session.mapper.is_settled)
-    assert session.mapper.scene.done == result.shot.done
+    assert session.mapper.scene.done == result.history[-1].done
 
 
 def test_errors_offer_their_cures(user, write):
     user.drop(write("a,b,1\nb,c,heavy\n"))
     user.click("Open unweighted")
     user.wait(lambda: user.session.opened)
-    user.drop(write("a,b,1\nb,c,-2\n"))
+    user.drop(write("a,b,0.5\nb,c,-2\n"))
     assert user.train() is None
-    assert user.train("Use absolute values").run.settings.negative_weights == "absolute"
-
-
-def test_a_long_run_is_not_dropped_without_a_question(user, files, write, monkeypatch):
-    monkeypatch.setattr(session_module, "_WORTH_ASKING_SECONDS", 0)
-    user.drop(*files)
-    user.start_long_run()
-    user.drop(write("a,b\n", "other.csv"))
-    assert user.session.trainer.phase is Phase.TRAINING
-    user.click("Drop them and open")
-    assert (user.session.trainer.phase, user.session.opened.network.n_nodes) == (Phase.IDLE, 2)
+    assert user.train("Use absolute values").settings["negative_weights"] == "absolute"
 
 
 @pytest.mark.parametrize("phase", [Phase.PREPARING, Phase.TRAINING, Phase.PAUSED])
@@ -165,7 +146,7 @@ def test_closing_ends_all_work(user, files, phase):
     if phase is Phase.PAUSED:
         user.click("Pause")
     assert user.session.trainer.phase is phase
-    user.window.close()
+    user.window.close_anyway()
     assert user.session.wait(20)
 
 
@@ -183,23 +164,3 @@ def test_labels_dropped_while_the_edges_are_read_join_them(user, files):
     user.session.open_files(files[:1])
     user.drop(files[1])
     assert user.session.opened.network.files == files
-
-
-def test_labels_that_add_a_node_wait_until_the_vectors_are_exported(user, files, write, tmp_path):
-    user.drop(files[0])
-    result = user.train()
-    user.drop(write("id,label\nn1,x\nnew,y\n", "more.csv"))
-    assert user.session.trainer.result is result
-    user.session.export(tmp_path / "v.txt")
-    user.wait(lambda: "Exported" in user.notice)
-    user.click("Now open the other network")
-    assert user.session.opened.network.n_nodes == 301
-
-
-def test_closing_lets_an_export_end(user, files, tmp_path):
-    user.drop(*files)
-    user.train()
-    user.session.export(tmp_path / "v.txt")
-    user.window.close()
-    user.wait(lambda: not user.window.isVisible())
-    assert len((tmp_path / "v.txt").read_text().splitlines()) == 301

@@ -97,20 +97,20 @@ def script(args, window):
     report(f"UMAP map {time.time() - args.launched:.1f} s after launch", stall)
 
     for what, samples in (("default run", ""), ("long run", args.samples)):
-        session.set_setting("samples", samples)
+        session.choice.set("samples", samples)
         ratios = []
         for _ in range(args.repeats):
             from measure import timed_run
 
-            alone = timed_run(session.opened.network, **session.settings)[1]
+            alone = timed_run(session.opened.network, **session.choice.settings)[1]
             yield lambda: True
             ratios.append((yield from watch(what)) / alone)
         print(f"{what}, watched over unwatched: {median(ratios):.2f}x", file=sys.stderr)
 
-    for action in (session.stop, window.close):
+    for action in (session.stop, window.close_anyway):
         session.train()
         yield lambda: trainer.history and trainer.history[-1].fraction > 0.1
-        if action == window.close:
+        if action == window.close_anyway:
             print(time.time(), flush=True)
         started = time.perf_counter()
         action()

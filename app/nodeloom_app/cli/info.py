@@ -3,21 +3,26 @@
 import json
 from argparse import Namespace
 
-from nodeloom.readers.files import read_files
+from nodeloom.project.sources import open_files
+from nodeloom.wording import listed
 from nodeloom_app.cli.reading import print_notes, read_options
 
 _MOST_LISTED = 8
 
 
 def run(args: Namespace) -> None:
-    summary = read_files(args.files, args.labels, read_options(args)).summary()
+    project = open_files(args.files, args.labels, read_options(args))
+    summary = project.network.summary()
     if args.json:
-        print(json.dumps(summary))
+        runs = [record.summary() for record in project.runs]
+        print(json.dumps(summary | ({"runs": runs} if runs else {})))
         return
     notes = summary.pop("notes")
     for key, value in summary.items():
         if value != {}:
             print(f"{key.replace('_', ' '):14}{_readable(value)}")
+    for number, record in enumerate(project.runs, 1):
+        print(f"{f'run {number}':14}{record.title}")
     print_notes(notes)
 
 
@@ -28,9 +33,5 @@ def _readable(value: object) -> str:
         case int() | float():
             return f"{value:,.12g}"
         case dict():
-            largest = sorted(value.items(), key=lambda item: -item[1])[:_MOST_LISTED]
-            listed = ", ".join(f"{name} ({size:,})" for name, size in largest)
-            return listed + (
-                f" and {len(value) - len(largest):,} more" * (len(value) > len(largest))
-            )
+            return listed(value, _MOST_LISTED)
     return str(value)

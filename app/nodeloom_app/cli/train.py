@@ -7,36 +7,48 @@ from argparse import Namespace
 from tqdm import tqdm
 
 from nodeloom.errors import SettingsError
-from nodeloom.exporters.export import Export
 from nodeloom.models.registry import find_model
-from nodeloom.readers.files import read_files
-from nodeloom.run import Run
+from nodeloom.project.sources import open_files
+from nodeloom.run import MACHINE_SETTINGS, Run
 from nodeloom.training.progress import Progress
 from nodeloom.wording import count, excerpt
 from nodeloom_app.cli.reading import print_notes, read_options
+from nodeloom_app.cli.writing import Outputs
 
 
 def run(args: Namespace) -> None:
-    settings = _settings(args)
-    find_model(args.model).settings.parse(settings)
+    settings, model = _settings(args), args.model or "line"
+    find_model(model).settings.parse(settings)
+    if args.resume and (args.model or settings.keys() - set(MACHINE_SETTINGS)):
+        raise SettingsError(
+            "A run goes on with its own model and settings. With --resume, give only --device "
+            "and --threads."
+        )
+    if args.run is not None and not args.resume:
+        raise SettingsError("--run picks the run that goes on. Add --resume, or leave it out.")
 
     started = time.perf_counter()
-    network = read_files(args.files, args.labels, read_options(args))
-    read_at = time.perf_counter()
+    project = open_files(args.files, args.labels, read_options(args))
+    network, read_at = project.network, time.perf_counter()
     print_notes(network.notes)
-    exports = [Export(network, path) for path in args.out]
+    outputs = Outputs(network, args.out, args.format)
 
-    training = Run(network, args.model, **settings)
+    training = (
+        project.resume(args.run, **settings) if args.resume else Run(network, model, **settings)
+    )
     print_notes(training.notes)
     last = _train_with_bar(training)
-    vectors = training.embedding().vectors
-    trained_at = time.perf_counter()
+    if outputs.projects:
+        # Only a project needs the copy of all parameters.
+        index = project.index(args.run) if args.resume else len(project.runs)
+        project.runs[index : index + 1] = [training.record()]
+        embedding = project.embedding(index + 1)
+    else:
+        embedding = training.embedding()
+    vectors, trained_at = embedding.vectors, time.perf_counter()
 
-    for export in exports:
-        with tqdm(desc=export.path.name, total=1, delay=1, bar_format="{l_bar}{bar}|") as bar:
-            for share in export.write(vectors):
-                bar.update(share - bar.n)
-        print_notes(export.notes)
+    outputs.save(project)
+    outputs.export(embedding)
     seconds = {
         "read": read_at - started,
         "train": trained_at - read_at,
@@ -53,14 +65,14 @@ def run(args: Namespace) -> None:
             "losses": dict(last.losses),
             "seconds": seconds,
             "settings": training.settings.model_dump(),
-            "out": [str(path) for path in args.out],
-            "notes": [*network.notes, *training.notes, *(n for e in exports for n in e.notes)],
+            "out": outputs.written,
+            "notes": [*network.notes, *training.notes, *outputs.notes],
         }
         print(json.dumps(report))
     else:
         print(
             f"Trained {count(network.n_nodes, 'vector')} of dimension {vectors.shape[1]} in "
-            f"{seconds['train']:.1f} s. Wrote {', '.join(map(str, args.out))}."
+            f"{seconds['train']:.1f} s. Wrote {', '.join(outputs.written)}."
         )
 
 

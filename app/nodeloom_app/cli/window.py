@@ -42,7 +42,9 @@ def run(args: Namespace) -> None:
     from nodeloom_app.launch import launch
     from nodeloom_app.state.loader import Source
 
-    launch(Source(tuple(args.files), args.labels, read_options(args)) if args.files else None)
+    options = read_options(args)
+    source = Source(tuple(args.files), args.labels, options, confirmed=bool(options.chosen()))
+    launch(source if args.files else None)
 
 
 def missing_packages(x11: bool = True) -> list[str]:

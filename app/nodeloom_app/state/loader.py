@@ -1,82 +1,170 @@
-"""Reading networks off the GUI thread."""
+"""Reading networks off the GUI thread, and holding one whose meaning the user is to confirm."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from nodeloom.errors import OnlyNodesError, WeightError
+from nodeloom.errors import NodeloomError, OnlyNodesError, WeightError
 from nodeloom.network.network import Network
 from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.preview import Preview
+from nodeloom.run import RunRecord
 from nodeloom_app.state.notice import error_notice
-from nodeloom_app.workers.job import Job, Work, cancel_jobs
+from nodeloom_app.workers.job import Job, Work, cancel_jobs, report
 from nodeloom_resources.examples import Example
 
 
 @dataclass(frozen=True)
 class Source:
-    """Where a network comes from, and how to read it."""
+    """Where a network comes from, and how to read it. A `confirmed` one raises no questions."""
 
     origin: tuple[Path, ...] | Example
     labels: Path | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
+    confirmed: bool = False
+
+    @property
+    def title(self) -> str:
+        origin = self.origin
+        return origin.title if isinstance(origin, Example) else origin[0].absolute().name
 
 
 @dataclass(frozen=True)
 class Opened:
+    """`preview` is of the main table, if there is one. `runs` came with the file `project`."""
+
     source: Source
     network: Network
+    preview: Preview | None = None
+    project: Path | None = None
+    runs: tuple[RunRecord, ...] = ()
 
     @property
     def title(self) -> str:
+        """The name of the main table, or else of what the user chose."""
         origin = self.source.origin
-        return origin.title if isinstance(origin, Example) else self.network.files[0].name
+        several = self.preview and isinstance(origin, tuple) and len(origin) > 1
+        return self.preview.source if several and self.preview else self.source.title
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A table on show, and the network that `source` makes of it, or the reason why none."""
+
+    source: Source
+    preview: Preview
+    outcome: Opened | NodeloomError
 
 
 class Loader(QObject):
     """Reads one source at a time; a newer request replaces an older one."""
 
     changed = Signal()
+    progressed = Signal(float)
     loaded = Signal(object)
     noticed = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.reading: Source | None = None
+        self.draft: Draft | None = None
+        self._preview: Preview | None = None
+        self._accept_when_read = False
+
+    @property
+    def draft_options(self) -> ReadOptions:
+        """The latest choices for the draft, which may still be being read."""
+        source = self.reading or (self.draft.source if self.draft else None)
+        return source.options if source else ReadOptions()
 
     def read(self, source: Source, beside: Opened | None = None) -> None:
         """Read `source`. Should it be only a label table, add it to what is being read or open."""
-        labelled = self.reading or (beside.source if beside else None)
-        work = _read(source, beside.network if beside and not self.reading else None)
+        under_way = self.reading or (self.draft.source if self.draft else None)
+        self.draft = None
+        labelled = under_way or (beside.source if beside else None)
+        self._start(source, beside.network if beside and not under_way else None, labelled)
+
+    def cancel(self) -> None:
+        """Give up the reading and the draft."""
         cancel_jobs(self)
-        self.reading = source
-        Job(self, work, self._done, lambda error: self._fail(error, source, labelled))
+        self.reading = self.draft = None
         self.changed.emit()
 
-    def _done(self, opened: Opened) -> None:
-        self.reading = None
+    def show_draft(self, draft: Draft) -> None:
+        cancel_jobs(self)
+        self.reading, self.draft = None, draft
+        self.changed.emit()
+
+    def redraft(self, options: ReadOptions) -> None:
+        """Read the draft again in another way."""
+        if self.draft:
+            self._start(replace(self.draft.source, options=options), None, None)
+
+    def accept(self) -> None:
+        """Open the draft, once the latest choices have been read."""
+        if self.reading:
+            self._accept_when_read = True
+        elif self.draft and isinstance(opened := self.draft.outcome, Opened):
+            self._open(replace(opened, source=replace(opened.source, confirmed=True)))
+
+    def _start(self, source: Source, beside: Network | None, labelled: Source | None) -> None:
+        cancel_jobs(self)
+        self.reading, self._preview, self._accept_when_read = source, None, False
+        work = _read(source, beside)
+        Job(self, work, self._receive, lambda error: self._fail(error, source, labelled))
+        self.progressed.emit(0.0)
+        self.changed.emit()
+
+    def _receive(self, item: float | Preview | Opened) -> None:
+        if isinstance(item, Preview):
+            self._preview = item
+        elif not isinstance(item, Opened):
+            self.progressed.emit(item)
+        elif (preview := self._preview) and (
+            self.draft or (preview.questions and not item.source.confirmed)
+        ):
+            self.show_draft(Draft(item.source, preview, replace(item, preview=preview)))
+            if self._accept_when_read:
+                self.accept()
+        else:
+            self._open(replace(item, preview=preview))
+
+    def _open(self, opened: Opened) -> None:
+        self.reading = self.draft = None
         self.loaded.emit(opened)
         self.changed.emit()
 
     def _fail(self, error: Exception, source: Source, labelled: Source | None) -> None:
-        paths: Sequence[Path] = source.origin if isinstance(source.origin, tuple) else ()
-        self.reading = None
+        self.reading, preview = None, self._preview
+        if self.draft and isinstance(error, NodeloomError):
+            self.show_draft(Draft(source, preview or self.draft.preview, error))
+            return
+        paths = source.origin if isinstance(source.origin, tuple) else ()
         if isinstance(error, OnlyNodesError) and labelled and len(paths) == 1:
             self.read(replace(labelled, labels=paths[0]))
             return
-        unweighted = replace(source, options=replace(source.options, weighted=False))
-        actions = {"Open unweighted": lambda: self.read(unweighted)}
-        self.noticed.emit(error_notice(error, actions if isinstance(error, WeightError) else None))
+        actions = {}
+        if isinstance(error, WeightError):
+            unweighted = replace(source, options=replace(source.options, weighted=False))
+            actions["Open unweighted"] = lambda: self.read(unweighted)
+        if preview and isinstance(error, NodeloomError):
+            draft = Draft(source, preview, error)
+            actions["Choose columns…"] = lambda: self.show_draft(draft)
+        self.noticed.emit(error_notice(error, actions))
         self.changed.emit()
 
 
 def _read(source: Source, beside: Network | None) -> Work:
     # Imported here, on the job's thread, to keep polars off the way to the first window.
-    from nodeloom.readers.files import read_files
-    from nodeloom.readers.graphs import read_graph
+    from nodeloom.project.sources import is_project, open_files
 
-    if isinstance(source.origin, Example):
-        yield Opened(source, read_graph(source.origin.graph(), source.labels, source.options))
+    origin = source.origin
+    if isinstance(origin, Example):
+        from nodeloom.readers.objects import read_objects
+
+        yield Opened(source, read_objects([origin.graph()], source.labels, source.options))
     else:
-        yield Opened(source, read_files(source.origin, source.labels, source.options, beside))
+        project = open_files(origin, source.labels, source.options, beside, report)
+        path = origin[0].absolute() if is_project(origin[0]) else None
+        yield Opened(source, project.network, None, path, tuple(project.runs))

@@ -12,11 +12,12 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from nodeloom.projection.frames import Frame, Umap, project
 from nodeloom.projection.umap_layout import LEAST_POINTS, umap_layout
+from nodeloom.run import RunRecord
 from nodeloom.training.devices import usable_cores
 from nodeloom_app.state.notice import error_notice
 from nodeloom_app.workers.helper import Helper, HelperError
 from nodeloom_app.workers.job import Job, Work
-from nodeloom_app.workers.training import Shot
+from nodeloom_app.workers.training import Shot, final_shot
 from nodeloom_app.workers.warm_up import load_umap
 
 FRAME_SECONDS = 0.42
@@ -43,6 +44,9 @@ class Mapper(QObject):
 
     changed = Signal()
     noticed = Signal(object)
+    # The final frame of a snapshot is made; `finished` follows, and also comes if that fails.
+    mapped = Signal(object, object)
+    finished = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -53,7 +57,7 @@ class Mapper(QObject):
         self._shots: deque[Shot] = deque()
         self._scenes: deque[Scene] = deque()
         self._final_shot: Shot | None = None
-        self._kept: tuple[Shot, Scene] | None = None
+        self._final_scene: Scene | None = None
         self._job: Job | None = None
         self._n_frames = 0
         self._showing = QTimer(self, singleShot=True, interval=int(FRAME_SECONDS * 1000))
@@ -68,6 +72,11 @@ class Mapper(QObject):
             self.scene and self.scene.final and not (self._shots or self._job or self._scenes)
         )
 
+    @property
+    def owes_final(self) -> bool:
+        """Whether training has ended, and its map is still in the making."""
+        return bool(self._final_shot and (self._shots or self._job))
+
     def start_umap(self) -> None:
         Job(self, load_umap(self._helper), self._umap_loaded, self._umap_failed)
 
@@ -81,27 +90,33 @@ class Mapper(QObject):
         if shot.done == 0:
             self._drop_pending()
             self._n_frames = 0
-        self._final_shot = shot if shot.final else None
+        self._final_shot, self._final_scene = shot if shot.final else None, None
         self._shots.append(shot)
         self._advance()
 
     def skip_ahead(self) -> None:
         """Leave out the replay."""
-        final, self._final_shot = self._final_shot, None
         self._drop_pending()
-        if final:
-            self.offer(final)
+        if self._final_scene:
+            self._show_final(self._final_scene)
+        elif self._final_shot:
+            self.offer(self._final_shot)
 
-    def go_back(self, shot: Shot | None) -> None:
-        """Show an earlier result as it was, or nothing."""
+    def show(self, record: RunRecord | None) -> None:
+        """Show a kept run as it was, or nothing."""
         self._drop_pending()
-        self._final_shot, self.scene = shot, None
-        if shot is None:
-            self._kept = None
-        elif self._kept and self._kept[0] is shot:
-            self.scene = self._kept[1]
+        self._final_shot = final_shot(record) if record else None
+        self.scene = self._final_scene = None
+        if record and record.map and self._final_shot:
+            self._show_final(Scene(record.map, self._final_shot.done, final=True))
         else:
-            self.offer(shot)
+            self.skip_ahead()
+            self.changed.emit()
+
+    def _show_final(self, scene: Scene) -> None:
+        self.scene = self._final_scene = scene
+        self._move_on_to_umap()
+        self._advance()
         self.changed.emit()
 
     def _drop_pending(self) -> None:
@@ -116,8 +131,6 @@ class Mapper(QObject):
     def _advance(self) -> None:
         if self._scenes and not self._showing.isActive():
             self.scene = self._scenes.popleft()
-            if self.scene.final and self._final_shot:
-                self._kept = self._final_shot, self.scene
             self._showing.start()
             self.changed.emit()
         # Beside training, work one frame ahead and rest between frames; after it, work flat out.
@@ -128,6 +141,8 @@ class Mapper(QObject):
             self._project(self._shots.popleft(), 1 if training else usable_cores())
         elif training:
             self.is_idle.set()
+        else:
+            self.finished.emit()
 
     def _project(self, shot: Shot, threads: int) -> None:
         wanted = shot.final or self._n_frames >= _PCA_FRAMES
@@ -139,6 +154,9 @@ class Mapper(QObject):
         def receive(scene: Scene) -> None:
             self._job = None
             self._scenes.append(scene)
+            if shot is self._final_shot:
+                self._final_scene = scene
+                self.mapped.emit(shot.snapshot, scene.frame)
             # A slow frame is followed by a rest, in which training has every core.
             overtime = time.perf_counter() - started - FRAME_SECONDS
             if overtime > 0:

@@ -1,30 +1,29 @@
 """Everything that one window has open, and how its controllers work together."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from nodeloom.errors import NegativeWeightsError, SettingsError
-from nodeloom.models.registry import MODELS
-from nodeloom.network.network import Network
-from nodeloom_app.state.exporter import Exporter
-from nodeloom_app.state.loader import Loader, Opened, Source
+from nodeloom.errors import ExportError, NegativeWeightsError, SettingsError
+from nodeloom.exporters.formats import FORMATS, choose_format
+from nodeloom.project.project import SUFFIX
+from nodeloom_app.state.choice import Choice
+from nodeloom_app.state.keeper import Keeper
+from nodeloom_app.state.loader import Draft, Loader, Opened, Source
 from nodeloom_app.state.mapper import Mapper
 from nodeloom_app.state.notice import Notice, error_notice
+from nodeloom_app.state.recent import Recent
 from nodeloom_app.state.trainer import Phase, Trainer
 from nodeloom_app.workers.helper import Helper
 from nodeloom_app.workers.job import Job, cancel_jobs, wait_for_jobs
 from nodeloom_app.workers.warm_up import load_training
 from nodeloom_resources.examples import Example
 
-# Vectors that took longer than this to train are not dropped without asking.
-_WORTH_ASKING_SECONDS = 5
 _NEGATIVE_WEIGHTS = {
     "Use absolute values": "absolute",
     "Drop them": "drop",
@@ -38,47 +37,59 @@ class Session(QObject):
     changed = Signal()
     # A `Notice` to show, or None to take the last one away.
     noticed = Signal(object)
+    # Unsaved work would be dropped: what for, and what to call if the user goes ahead.
+    asked = Signal(str, object)
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.opened: Opened | None = None
-        self.model = next(iter(MODELS.values()))
-        # As typed, and only those that differ from the defaults.
-        self.settings: dict[str, str] = {}
         self.kernels_ready = threading.Event()
         # What training would have to wait for, until `kernels_ready` is set.
         self.waiting_for = "Loading the training kernel"
         self._compiler = Helper()
-        # A network that was read, and that waits for leave to replace the vectors.
-        self._pending: Opened | None = None
+        self._train_when_open = False
 
-        self.loader, self.mapper, self.exporter = Loader(self), Mapper(self), Exporter(self)
+        self.choice, self.recent = Choice(self), Recent(self)
+        self.loader, self.mapper = Loader(self), Mapper(self)
         self.trainer = Trainer(self, self.kernels_ready, self.mapper.is_idle)
-        self.loader.noticed.connect(self.noticed)
-        self.mapper.noticed.connect(self.noticed)
-        self.exporter.noticed.connect(self._exported)
-        for signal in (self.loader.changed, self.trainer.changed, self.exporter.changed):
-            signal.connect(self.changed)
+        self.keeper = Keeper(self, self.trainer, self.mapper)
+        self.writer = self.keeper.writer
+        for noticer in (self.loader, self.mapper, self.writer):
+            noticer.noticed.connect(self.noticed)
+        for changer in (self.choice, self.loader, self.trainer, self.writer):
+            changer.changed.connect(self.changed)
         self.loader.loaded.connect(self._loaded)
         self.trainer.shot_taken.connect(self.mapper.offer)
-        self.trainer.given_up.connect(self._training_given_up)
+        self.trainer.shown.connect(self.mapper.show)
+        self.trainer.failed.connect(self._training_failed)
+        self.mapper.mapped.connect(self.trainer.keep_map)
+        self.keeper.saved.connect(self._saved)
 
     @property
-    def can_train(self) -> bool:
-        return bool(self.opened) and self.trainer.phase is Phase.IDLE and not self.loader.reading
+    def is_idle(self) -> bool:
+        """Whether a network is open, and nothing is being read, trained or written."""
+        busy = self.loader.reading or self.loader.draft or self.writer.doing
+        return bool(self.opened) and self.trainer.phase is Phase.IDLE and not busy
 
     @property
     def can_go_on(self) -> bool:
         """A run goes on with the settings that it began with, so not while others are typed."""
         result = self.trainer.result
-        return bool(
-            self.can_train and result and result.can_go_on and result.settings == self.settings
-        )
+        return bool(self.is_idle and result and self.choice.matches(result))
 
     @property
     def can_export(self) -> bool:
-        idle = self.trainer.phase is Phase.IDLE and self.exporter.share is None
-        return idle and self.trainer.result is not None
+        return self.is_idle and self.trainer.result is not None
+
+    @property
+    def title(self) -> str:
+        """The name of the project's file, or else of the network."""
+        path = self.keeper.path
+        return path.name if path else self.opened.title if self.opened else ""
+
+    @property
+    def has_unsaved(self) -> bool:
+        return bool(self.opened and self.keeper.has_unsaved(self.opened))
 
     def warm_up(self) -> None:
         """Load the kernels, and then UMAP. Call it once the window is up."""
@@ -94,10 +105,19 @@ class Session(QObject):
         """Say whether every thread ended in time."""
         return wait_for_jobs(self, seconds)
 
+    def leave(self, purpose: str, then: Callable[[], None]) -> None:
+        """Call `then` once any file is written, and the user agrees to drop any unsaved work."""
+        if self.writer.doing:
+            self.writer.after(partial(self.leave, purpose, then))
+        elif self.has_unsaved:
+            self.asked.emit(purpose, then)
+        else:
+            then()
+
     def open(self, source: Source) -> None:
         """Open a network. An example trains at once; a lone label table joins the open network."""
         self.noticed.emit(None)
-        self._pending = None
+        self._train_when_open = isinstance(source.origin, Example) and not source.labels
         is_new = self.opened and source.origin != self.opened.source.origin
         self.loader.read(source, self.opened if is_new else None)
 
@@ -115,95 +135,115 @@ class Session(QObject):
         """Read the open network with some of its `ReadOptions` changed."""
         if self.opened:
             source = self.opened.source
-            self.open(replace(source, options=replace(source.options, **options)))
+            self.open(replace(source, options=replace(source.options, **options), confirmed=True))
 
-    def set_setting(self, name: str, text: str) -> None:
-        """Set one setting as typed; empty text stands for its default."""
-        self.settings = {
-            key: value for key, value in (self.settings | {name: text}).items() if value
-        }
-        self.changed.emit()
+    def choose_columns(self) -> None:
+        if (opened := self.opened) and opened.preview:
+            self.noticed.emit(None)
+            self.loader.show_draft(Draft(opened.source, opened.preview, opened))
+
+    def accept_draft(self, and_train: bool = False) -> None:
+        self._train_when_open = and_train
+        self.loader.accept()
 
     def train(self) -> None:
-        if not (self.opened and self.can_train):
-            return
-        try:
-            self.model.settings.parse(self.settings)
-        except SettingsError as error:
-            self.noticed.emit(error_notice(error))
-            return
-        self.noticed.emit(None)
-        self.trainer.train(self.opened.network, self.model.name, self.settings)
+        if self.loader.draft:
+            self.accept_draft(and_train=True)
+        elif self.opened and self.is_idle:
+            try:
+                self.choice.model.settings.parse(self.choice.settings)
+            except SettingsError as error:
+                self.noticed.emit(error_notice(error))
+                return
+            self.noticed.emit(None)
+            self.trainer.train(self.opened.network, self.choice.model.name, self.choice.settings)
 
     def go_on(self) -> None:
-        if self.can_go_on:
+        if self.opened and self.can_go_on:
             self.noticed.emit(None)
-            self.trainer.go_on()
+            self.trainer.go_on(self.opened.network, self.choice.machine)
 
     def stop(self) -> None:
         if self.trainer.phase in (Phase.TRAINING, Phase.PAUSED):
             self.mapper.skip_ahead()
         self.trainer.stop()
 
-    def export(self, path: Path) -> None:
-        if self.opened and self.trainer.result and self.can_export:
-            self.exporter.export(self.opened.network, self.trainer.result, path)
+    def show_run(self, index: int) -> None:
+        """Show a kept run, and put its settings in the form."""
+        self.trainer.show(index)
+        if self.trainer.result:
+            self.choice.take_from(self.trainer.result)
+
+    def delete_run(self) -> None:
+        """Delete the run on show, with a way back."""
+        trainer, index, record = self.trainer, self.trainer.index, self.trainer.result
+        if record is None:
+            return
+
+        def undo() -> None:
+            trainer.runs.insert(index, record)
+            self.show_run(index)
+
+        del trainer.runs[index]
+        self.show_run(index)
+        self.noticed.emit(Notice(f"Deleted run {index + 1}.", actions={"Undo": undo}))
+
+    def export(self, path: Path, format: str | None = None) -> None:
+        if not (self.opened and self.can_export):
+            return
+        if path.suffix.lower() == SUFFIX:
+            self.save(path)
+            return
+        try:
+            needs_map = FORMATS[choose_format(path, format)].needs_map
+        except ExportError as error:
+            self.noticed.emit(error_notice(error))
+            return
+        self.keeper.export(self.opened.network, path, format, needs_map)
+
+    def save(self, path: Path, then: Callable[[], None] | None = None) -> None:
+        """Save the project; a run in training is stopped, and saved as it stands."""
+        if self.opened and not self.writer.doing:
+            self.stop()
+            self.keeper.save(self.opened.network, path)
+            if then:
+                self.writer.after(then)
+
+    def _saved(self, path: Path) -> None:
+        self.recent.add(Source((path,)))
+        self.changed.emit()
 
     def _loaded(self, opened: Opened) -> None:
-        if self.opened and _trains_alike(self.opened.network, opened.network):
-            again = opened.source == self.opened.source
-            self.opened = opened
-            if again and isinstance(opened.source.origin, Example):
-                self.train()
-        elif self._would_miss_vectors(opened):
-            self._pending = opened
-            text = f"Opening {opened.title} drops the vectors trained so far. Export them first?"
-            self.noticed.emit(
-                Notice(text, actions={"Drop them and open": partial(self._take, opened)})
-            )
+        train, self._train_when_open = self._train_when_open, False
+        old = self.opened
+        brings_runs = opened.project and not opened.source.labels
+        if old and not brings_runs and old.network.trains_like(opened.network):
+            self._take(opened, train, keep_runs=True)
         else:
-            self._take(opened)
+            self.leave(f"opening {opened.title}", partial(self._take, opened, train))
 
-    def _would_miss_vectors(self, opened: Opened) -> bool:
-        """Vectors are missed if they took long, or if the user only meant to add labels."""
-        trainer = self.trainer
-        lasts = [*trainer.history[-1:], *(trainer.result.history[-1:] if trainer.result else ())]
-        only_labels = (
-            self.opened
-            and opened.source.labels
-            and replace(self.opened.source, labels=opened.source.labels) == opened.source
-        )
-        return any(last.seconds > _WORTH_ASKING_SECONDS or only_labels for last in lasts)
-
-    def _exported(self, notice: Notice) -> None:
-        if self._pending and not notice.is_error:
-            notice = replace(
-                notice, actions={"Now open the other network": partial(self._take, self._pending)}
-            )
-        self.noticed.emit(notice)
-
-    def _take(self, opened: Opened) -> None:
-        self._pending = None
-        self.trainer.clear()
-        self.opened = opened
-        # What negative weights meant in one network says nothing about the next.
-        self.set_setting("negative_weights", "")
-        if isinstance(opened.source.origin, Example):
+    def _take(self, opened: Opened, train: bool, keep_runs: bool = False) -> None:
+        # The runs live on in the trainer alone, so that a deleted one is freed.
+        self.opened = replace(opened, runs=())
+        if not keep_runs:
+            self.noticed.emit(None)
+            self.keeper.start_with(opened)
+            self.trainer.show(len(opened.runs) - 1, opened.runs)
+            # What negative weights meant in one network says nothing about the next.
+            self.choice.set("negative_weights", "")
+            if opened.runs:
+                self.choice.take_from(opened.runs[-1])
+        self.recent.add(opened.source)
+        if train:
             self.train()
 
-    def _training_given_up(self, error: Exception | None) -> None:
-        result = self.trainer.result
-        self.mapper.go_back(result.shot if result else None)
-        if isinstance(error, NegativeWeightsError):
-            actions = {
-                title: partial(self._train_with, way) for title, way in _NEGATIVE_WEIGHTS.items()
-            }
-            self.noticed.emit(error_notice(error, actions))
-        elif error:
-            self.noticed.emit(error_notice(error))
+    def _training_failed(self, error: Exception) -> None:
+        ways = _NEGATIVE_WEIGHTS if isinstance(error, NegativeWeightsError) else {}
+        actions = {title: partial(self._train_with, way) for title, way in ways.items()}
+        self.noticed.emit(error_notice(error, actions))
 
     def _train_with(self, negative_weights: str) -> None:
-        self.set_setting("negative_weights", negative_weights)
+        self.choice.set("negative_weights", negative_weights)
         self.train()
 
     def _kernels_loading(self, step: str | None) -> None:
@@ -217,13 +257,3 @@ class Session(QObject):
     def _kernels_failed(self, error: Exception) -> None:
         self.noticed.emit(error_notice(error))
         self._kernels_loading(None)
-
-
-def _trains_alike(old: Network, new: Network) -> bool:
-    """Say whether two networks differ at most in labels and attributes, so that a run fits both."""
-    if (old.kind, old.directed) != (new.kind, new.directed):
-        return False
-    arrays = [name for name, value in vars(old.links).items() if isinstance(value, np.ndarray)]
-    return np.array_equal(old.nodes.ids, new.nodes.ids) and all(
-        np.array_equal(getattr(old.links, name), getattr(new.links, name)) for name in arrays
-    )

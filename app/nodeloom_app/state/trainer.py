@@ -1,17 +1,19 @@
-"""What Train, Pause, Stop and Train longer mean."""
+"""What Train, Pause, Stop and Train longer mean, and the runs that they leave."""
 
 import threading
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from enum import Enum, auto
 
 from PySide6.QtCore import QObject, Signal
 
+from nodeloom.models.base import Snapshot
 from nodeloom.network.network import Network
-from nodeloom.run import Run
+from nodeloom.projection.frames import Frame
+from nodeloom.run import Run, RunRecord
 from nodeloom.training.progress import Progress
 from nodeloom_app.workers.job import Job, Work, cancel_jobs
-from nodeloom_app.workers.training import Flags, Shot, go_on, start_run
+from nodeloom_app.workers.training import Flags, Shot, final_shot, go_on, start_run
 
 
 class Phase(Enum):
@@ -22,47 +24,45 @@ class Phase(Enum):
     STOPPING = auto()
 
 
-@dataclass(frozen=True)
-class Result:
-    """A run that finished or was stopped. Nothing that happens to the run later changes `shot`."""
-
-    run: Run
-    settings: Mapping[str, str]
-    shot: Shot
-    history: tuple[Progress, ...]
-    can_go_on: bool = True
-
-
 class Trainer(QObject):
-    """Runs one training job at a time. `result` is replaced only when a job ends well."""
+    """Runs one training job at a time. `runs` changes only when a job ends well.
+
+    `run` is the one in training, `runs[index]` the one on show otherwise, and `history` of either.
+    """
 
     changed = Signal()
     progressed = Signal()
     shot_taken = Signal(object)
-    # A job has ended without a result; with the error, or None if the user gave it up.
-    given_up = Signal(object)
+    # A kept run is on show, or None.
+    shown = Signal(object)
+    failed = Signal(object)
 
     def __init__(
         self, parent: QObject, kernels_ready: threading.Event, map_is_idle: threading.Event
     ) -> None:
         super().__init__(parent)
         self.phase = Phase.IDLE
-        self.result: Result | None = None
+        self.runs: list[RunRecord] = []
+        self.index = 0
         self.run: Run | None = None
         self.history: list[Progress] = []
-        self._settings: Mapping[str, str] = {}
         self._flags = Flags(kernels_ready, map_is_idle)
         self._job: Job | None = None
+        # Where in `runs` the run in training will stand.
+        self._place = 0
+
+    @property
+    def result(self) -> RunRecord | None:
+        return self.runs[self.index] if self.runs else None
 
     def train(self, network: Network, model: str, settings: Mapping[str, str]) -> None:
-        self.run, self.history, self._settings = None, [], settings
-        self._start(start_run(network, model, settings, self._fresh_flags()), Phase.PREPARING)
+        self.history = []
+        self._start(start_run(network, model, settings, self._fresh_flags()), len(self.runs))
 
-    def go_on(self) -> None:
+    def go_on(self, network: Network, where: Mapping[str, str]) -> None:
         """Take a stopped run to its end, or train a finished one as long again."""
         if self.result:
-            size = self.result.shot.snapshot.raw.nbytes
-            self._start(go_on(self.result.run, size, self._fresh_flags()), Phase.TRAINING)
+            self._start(go_on(network, self.result, where, self._fresh_flags()), self.index)
 
     def toggle_pause(self) -> None:
         if self._job and self.phase is Phase.TRAINING:
@@ -75,26 +75,34 @@ class Trainer(QObject):
     def stop(self) -> None:
         """End training and keep its vectors; before it has begun, give it up."""
         if self.phase is Phase.PREPARING:
-            self._give_up(None)
+            self.show(self.index)
         elif self._job and self.phase is not Phase.IDLE:
             self._flags.stop.set()
             self._job.resume()
             self._enter(Phase.STOPPING)
 
-    def clear(self) -> None:
-        """Forget the run and its result."""
-        self.result = None
-        self._give_up(None)
+    def show(self, index: int, runs: Sequence[RunRecord] | None = None) -> None:
+        """Give up any training and show a kept run, or the nearest; `runs` replace those kept."""
+        self.runs = self.runs if runs is None else list(runs)
+        self.index = max(min(index, len(self.runs) - 1), 0)
+        self.history = list(self.result.history) if self.result else []
+        self.shown.emit(self.result)
+        self._enter(Phase.IDLE)
+
+    def keep_map(self, snapshot: Snapshot, frame: Frame) -> None:
+        self.runs = [
+            replace(each, map=frame) if each.snapshot is snapshot else each for each in self.runs
+        ]
 
     def _fresh_flags(self) -> Flags:
         self._flags = replace(self._flags, stop=threading.Event())
         return self._flags
 
-    def _start(self, work: Work, phase: Phase) -> None:
-        self._job = Job(self, work, self._receive, self._give_up)
-        self._enter(phase)
+    def _start(self, work: Work, place: int) -> None:
+        self._job, self._place = Job(self, work, self._receive, self._fail), place
+        self._enter(Phase.PREPARING)
 
-    def _receive(self, item: Run | Progress | Shot | None) -> None:
+    def _receive(self, item: Run | Progress | Shot | RunRecord | None) -> None:
         match item:
             case Run():
                 self.run = item
@@ -104,25 +112,20 @@ class Trainer(QObject):
                 self.progressed.emit()
             case Shot():
                 self.shot_taken.emit(item)
-                if item.final and self.run:
-                    self.result = Result(self.run, self._settings, item, tuple(self.history))
-                    self._enter(Phase.IDLE)
+            case RunRecord():
+                self.index = self._place
+                self.runs[self.index : self.index + 1] = [item]
+                self.shot_taken.emit(final_shot(item))
+                self._enter(Phase.IDLE)
 
-    def _give_up(self, error: Exception | None) -> None:
-        cancel_jobs(self)
-        result = self.result
-        if result and result.run is self.run:
-            # It failed while training longer: the kept vectors are good, the model's are not.
-            self.result = replace(result, can_go_on=False)
-        self.run, self.history = (result.run, list(result.history)) if result else (None, [])
-        self._settings = result.settings if result else {}
-        self._enter(Phase.IDLE)
-        self.given_up.emit(error)
+    def _fail(self, error: Exception) -> None:
+        self.show(self.index)
+        self.failed.emit(error)
 
     def _enter(self, phase: Phase) -> None:
         if phase is Phase.IDLE:
             # A pause may have been asked for after the job's last look at it.
             cancel_jobs(self)
-            self._job = None
+            self._job = self.run = None
         self.phase = phase
         self.changed.emit()

@@ -32,7 +32,8 @@ class Commands(QObject):
         self._commands = {command.id: command for command in commands}
         self._buttons: list[tuple[Command, QPushButton]] = []
         self.actions: dict[str, QAction] = {}
-        menus: dict[str, QMenu] = {}
+        self.menus: dict[str, QMenu] = {}
+        menus = self.menus
         for command in self._commands.values():
             if command.menu not in menus:
                 menus[command.menu] = window.menuBar().addMenu(f"&{command.menu}")
@@ -48,7 +49,7 @@ class Commands(QObject):
         if role != "icon":
             button.setText(f" {text or command.title}" if command.icon else text or command.title)
         keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-        button.setToolTip(f"{command.title} ({keys})" if keys else "")
+        button.setToolTip(f"{command.title} ({keys})" if keys else command.title * (role == "icon"))
         button.setIconSize(QSize(17, 17))
         button.clicked.connect(action.trigger)
         action.enabledChanged.connect(button.setEnabled)

@@ -64,14 +64,16 @@ class Monitor(Panel):
         title = _TITLES.get(trainer.phase, idle_title)
         if trainer.run:
             detail = f"{trainer.run.model.title} on {trainer.run.device.title}"
+        elif trainer.phase is Phase.IDLE and trainer.result:
+            detail = f"{trainer.result.model_title} on {trainer.result.device}"
         elif trainer.phase is Phase.IDLE:
             detail = "Nothing is trained yet"
         elif session.kernels_ready.is_set():
-            detail = "Building the sampling tables"
+            detail = "Setting the model up"
         else:
             detail = session.waiting_for
-        if session.exporter.share is not None:
-            title, share = "Exporting", session.exporter.share
+        if session.writer.doing:
+            title, share = session.writer.doing, session.writer.share
         self.title.setText(title)
         set_elided(self.detail, detail, _WIDTH)
         self._percent.setText(f"{int(share * 100)}%" if last else "")

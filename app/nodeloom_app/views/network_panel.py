@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from nodeloom.wording import compact
+from nodeloom.wording import compact, count, listed, without_source
 from nodeloom_app.state.session import Session
 from nodeloom_app.views.commands import Commands
 from nodeloom_app.views.widgets import STRETCH, Figure, column, label, row, set_elided
@@ -11,6 +11,7 @@ from nodeloom_resources.examples import Example
 
 _KINDS = {"plain": "Network", "typed": "Typed network", "hyper": "Hypergraph"}
 _TEXT_WIDTH = 260
+_MOST_NOTES = 30
 
 
 class NetworkPanel(QWidget):
@@ -26,22 +27,21 @@ class NetworkPanel(QWidget):
         self.directed, self.weighted = QCheckBox("Directed"), QCheckBox("Weighted")
         self.directed.setToolTip("Read each edge as running from its source to its target")
         self.weighted.setToolTip("Read the file's weights")
-        self.two_mode = QCheckBox("Two kinds of node")
-        self.two_mode.setToolTip(
-            "Each column is a type, as with users and items: user 1 is not item 1"
-        )
         self.directed.clicked.connect(lambda on: session.read_again(directed=on))
         self.weighted.clicked.connect(lambda on: session.read_again(weighted=on))
-        self.two_mode.clicked.connect(lambda on: session.read_again(kind="typed" if on else None))
-        self._add_labels = commands.button("labels", "link")
+        self._add_labels, self._columns = (
+            commands.button(each, "link") for each in ("labels", "columns")
+        )
+        self._types = label(role="muted", wrap=True)
+        self._types.setMinimumWidth(1)
         self.setLayout(
             column(
                 self._heading,
                 column(self._title, self._files, spacing=1),
                 row(self.nodes, self.edges, self.classes, STRETCH, spacing=22),
+                self._types,
                 row(self.directed, self.weighted, STRETCH, spacing=18),
-                self.two_mode,
-                self._add_labels,
+                row(self._add_labels, self._columns, STRETCH, spacing=18),
                 self._notes,
                 spacing=10,
             )
@@ -54,11 +54,13 @@ class NetworkPanel(QWidget):
             return
         network, origin = opened.network, opened.source.origin
         self._heading.setText("READING…" if reading else _KINDS[network.kind].upper())
-        set_elided(self._title, opened.title, _TEXT_WIDTH)
+        set_elided(self._title, self._session.title, _TEXT_WIDTH)
         if isinstance(origin, Example):
             about = "Built-in example"
-        elif others := network.files[1:]:
-            about = "with " + ", ".join(path.name for path in others)
+        elif others := [path.name for path in network.files if path.name != self._session.title]:
+            about = ("from " if len(others) == len(network.files) else "with ") + ", ".join(
+                others[:20]
+            )
         else:
             about = f"in {network.files[0].parent.name or network.files[0].parent}"
         set_elided(self._files, about, _TEXT_WIDTH)
@@ -74,15 +76,26 @@ class NetworkPanel(QWidget):
         if not reading:
             self.directed.setChecked(network.directed)
             self.weighted.setChecked(network.weighted)
-            self.two_mode.setChecked(opened.source.options.kind == "typed")
-        open_question = network.kind == "plain" or opened.source.options.kind == "typed"
-        self.two_mode.setVisible(open_question and not isinstance(origin, Example))
-        self.directed.setEnabled(network.kind != "hyper" and not isinstance(origin, Example))
-        self.weighted.setEnabled(network.weighted or not opened.source.options.weighted)
+        from_files = not (isinstance(origin, Example) or opened.project)
+        self.directed.setEnabled(from_files and network.kind != "hyper")
+        self.weighted.setEnabled(
+            from_files and (network.weighted or not opened.source.options.weighted)
+        )
+        self._columns.setVisible(opened.preview is not None)
+        named = {"Types": network.nodes.types, "Relations": network.relations}
+        self._types.setText(
+            "\n".join(
+                f"{title}: {listed(each.counts(), 4)}" for title, each in named.items() if each
+            )
+        )
+        self._types.setVisible(any(named.values()))
 
-        run = self._session.trainer.run
+        run = self._session.trainer.run or self._session.trainer.result
         notes = [*network.notes, *(run.notes if run else ())]
-        self._notes.setText("\n".join(f"•  {note}" for note in notes))
+        notes[_MOST_NOTES:] = [f"And {count(len(notes) - _MOST_NOTES, 'more note')}."] * (
+            len(notes) > _MOST_NOTES
+        )
+        self._notes.setText("\n".join(f"•  {without_source(note, opened.title)}" for note in notes))
         self._notes.setVisible(bool(notes))
 
 

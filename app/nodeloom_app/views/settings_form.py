@@ -1,10 +1,12 @@
-"""The settings form, generated from the model's typed settings."""
+"""The choice of model, and a form generated from its typed settings."""
 
 from functools import partial
+from itertools import pairwise
 
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
 
 from nodeloom.errors import SettingsError
+from nodeloom.models.registry import MODELS
 from nodeloom.models.settings import Setting
 from nodeloom.wording import compact
 from nodeloom_app.state.session import Session
@@ -17,12 +19,35 @@ class SettingsForm(QWidget):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session = session
-        model = session.model
+        self._session, self._choice = session, session.choice
+        self._built_for = ""
+        self._settings: list[Setting] = []
+        self.fields: dict[str, QComboBox | QLineEdit] = {}
+        self.models = QComboBox()
+        self.models.setAccessibleName("Model")
+        self.models.setProperty("role", "title")
+        self.models.addItems([model.title for model in MODELS.values()])
+        self.models.activated.connect(lambda index: self._choice.choose_model(list(MODELS)[index]))
+        self._summary = label(role="muted", wrap=True)
+        self._form = QFormLayout(horizontalSpacing=10, verticalSpacing=7)
+        self.more = push_button("link", "More settings")
+        self.more.setCheckable(True)
+        self.more.toggled.connect(self._refresh)
+        about = column(self.models, self._summary, spacing=6)
+        self.setLayout(
+            column(label("MODEL", "heading"), about, self._form, row(self.more), spacing=10)
+        )
+        session.changed.connect(self._refresh)
+
+    def _build(self) -> None:
+        model = self._choice.model
+        self._built_for = model.name
+        self.models.setCurrentText(model.title)
+        self._summary.setText(model.summary)
+        while self._form.rowCount():
+            self._form.removeRow(0)
         self._settings = sorted(model.settings.describe(), key=lambda setting: not setting.basic)
         self.fields = {setting.name: self._field(setting) for setting in self._settings}
-
-        self._form = QFormLayout(horizontalSpacing=10, verticalSpacing=7)
         for setting in self._settings:
             title, field = label(setting.title), self.fields[setting.name]
             title.setFixedSize(116, 28)
@@ -30,63 +55,63 @@ class SettingsForm(QWidget):
             for widget in (title, field):
                 widget.setToolTip(f"<p>{setting.description}</p>")
             self._form.addRow(title, field)
-        self.more = push_button("link", "More settings")
-        self.more.setCheckable(True)
-        self.more.toggled.connect(self._refresh)
-        about = column(
-            label(model.title, "title"), label(model.summary, "muted", wrap=True), spacing=2
-        )
-        self.setLayout(
-            column(label("MODEL", "heading"), about, self._form, row(self.more), spacing=10)
-        )
-        session.changed.connect(self._refresh)
+        order = [self.models, *self.fields.values(), self.more]
+        for earlier, later in pairwise(order):
+            self.setTabOrder(earlier, later)
 
     def _field(self, setting: Setting) -> QComboBox | QLineEdit:
         edited = partial(self._edited, setting)
         if setting.choices:
             box = QComboBox()
             box.addItems(setting.choices)
-            box.setCurrentText(setting.default)
-            box.currentTextChanged.connect(edited)
+            box.textActivated.connect(edited)
             return box
-        line = QLineEdit("" if setting.default is None else str(setting.default))
-        line.textChanged.connect(edited)
+        line = QLineEdit(_default(setting))
+        line.textEdited.connect(edited)
         return line
 
     def _edited(self, setting: Setting, text: str) -> None:
-        self._session.set_setting(
-            setting.name, "" if text == str(setting.default) else text.strip()
-        )
+        self._choice.set(setting.name, _as_typed(setting, text))
 
     def _refresh(self) -> None:
-        session = self._session
-        wrong = {name for name in session.settings if not self._is_possible(name)}
-        possible = {name: text for name, text in session.settings.items() if name not in wrong}
-        values = session.model.settings.parse(possible)
+        session, choice = self._session, self._choice
+        if self._built_for != choice.model.name:
+            self._build()
+        wrong = {name for name in choice.settings if not self._is_possible(name)}
+        possible = {name: text for name, text in choice.settings.items() if name not in wrong}
+        values = choice.model.settings.parse(possible)
         if session.opened:
             values = values.resolved(session.opened.network)
         self.more.setText("Fewer settings" if self.more.isChecked() else "More settings")
+        idle = session.trainer.phase is Phase.IDLE
+        self.models.setEnabled(idle)
         for setting in self._settings:
             field, value = self.fields[setting.name], getattr(values, setting.name)
-            field.setEnabled(session.trainer.phase is Phase.IDLE)
+            field.setEnabled(idle)
             # A setting that was changed stays in sight.
-            shown = setting.basic or self.more.isChecked() or setting.name in session.settings
+            shown = setting.basic or self.more.isChecked() or setting.name in choice.settings
             self._form.setRowVisible(field, shown or field.hasFocus())
             if isinstance(field, QComboBox):
                 field.setCurrentText(value)
                 continue
-            typed = session.settings.get(setting.name)
-            if typed and typed != field.text().strip():
-                field.setText(typed)
+            typed = choice.settings.get(setting.name, "")
+            if typed != _as_typed(setting, field.text()):
+                field.setText(typed or _default(setting))
             set_flag(field, "wrong", setting.name in wrong)
-            if setting.default is not None:
-                field.setPlaceholderText(str(setting.default))
-            elif value is not None:
-                field.setPlaceholderText(f"auto ({compact(value)})")
+            rule = f"auto ({compact(value)})" if isinstance(value, int | float) else "auto"
+            field.setPlaceholderText(_default(setting) or rule)
 
     def _is_possible(self, name: str) -> bool:
         try:
-            self._session.model.settings.parse({name: self._session.settings[name]})
+            self._choice.model.settings.parse({name: self._choice.settings[name]})
         except SettingsError:
             return False
         return True
+
+
+def _default(setting: Setting) -> str:
+    return "" if setting.default is None else str(setting.default)
+
+
+def _as_typed(setting: Setting, text: str) -> str:
+    return "" if text.strip() == _default(setting) else text.strip()

@@ -8,6 +8,7 @@ from nodeloom_app.state.session import Session
 from nodeloom_app.state.trainer import Phase
 from nodeloom_app.views.commands import Commands
 from nodeloom_app.views.network_panel import NetworkPanel
+from nodeloom_app.views.run_chooser import RunChooser
 from nodeloom_app.views.settings_form import SettingsForm
 from nodeloom_app.views.theme import ICONS
 from nodeloom_app.views.widgets import STRETCH, Panel, column, label, row
@@ -20,7 +21,7 @@ class Sidebar(Panel):
         self.setFixedWidth(308)
         logo = QSvgWidget(str(ICONS / "logo.svg"))
         logo.setFixedSize(26, 26)
-        tools = commands.button("open", "icon"), commands.button("theme", "icon")
+        tools = [commands.button(name, "icon") for name in ("open", "save", "theme")]
         top = row(logo, 6, label("Nodeloom", "title"), STRETCH, *tools, spacing=2, margins=(18, 14))
 
         self.network, self.form = NetworkPanel(session, commands), SettingsForm(session)
@@ -40,7 +41,10 @@ class Sidebar(Panel):
         )
         controls = Panel("controls")
         running = row(self._train, self._pause, self._resume, self._stop)
-        controls.setLayout(column(running, row(self._go_on, self._export), margins=(18, 16)))
+        self.runs = RunChooser(session, commands)
+        controls.setLayout(
+            column(self.runs, running, row(self._go_on, self._export), margins=(18, 16))
+        )
         self.setLayout(column(top, scroll, controls, spacing=0))
         session.changed.connect(self._refresh)
 
@@ -55,5 +59,5 @@ class Sidebar(Panel):
         ):
             button.setVisible(shown)
         self._train.setText(" Train again" if result else " Train")
-        stopped = result and result.history[-1].fraction < 1
+        stopped = result and not result.finished
         self._go_on.setText(" Continue" if stopped else " Train longer")

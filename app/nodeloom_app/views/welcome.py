@@ -1,6 +1,7 @@
 """The empty state: a drop target, and examples that train in one click."""
 
 from functools import partial
+from itertools import zip_longest
 
 from PySide6.QtCore import Qt
 from PySide6.QtSvgWidgets import QSvgWidget
@@ -8,12 +9,13 @@ from PySide6.QtWidgets import QLabel, QPushButton
 
 from nodeloom_app.state.session import Session
 from nodeloom_app.views.commands import Commands
+from nodeloom_app.views.file_menu import where
 from nodeloom_app.views.theme import ICONS
-from nodeloom_app.views.widgets import STRETCH, Panel, column, label, push_button, row
+from nodeloom_app.views.widgets import STRETCH, Panel, column, elided, label, push_button, row
 from nodeloom_resources.examples import EXAMPLES, Example
 
 _WIDTH = 820
-_INVITATION = "Drop a network here"
+_MOST_RECENT = 4
 
 
 class Welcome(Panel):
@@ -23,16 +25,21 @@ class Welcome(Panel):
         logo, hero = QSvgWidget(str(ICONS / "logo.svg")), QSvgWidget(str(ICONS / "hero.svg"))
         logo.setFixedSize(42, 42)
         hero.setFixedSize(440, 130)
-        self._invitation = _centred(label(_INVITATION, "title"))
+        self._recent = [push_button("link", "") for _ in range(_MOST_RECENT)]
+        for index, button in enumerate(self._recent):
+            button.clicked.connect(partial(self._open_recent, index))
+        self._recent_title = label("RECENT", "heading")
 
         target = Panel("target")
         target.setFixedWidth(_WIDTH)
-        hint = "An edge list as text or CSV, with a table of labels if you have one"
+        hint = (
+            "Tables, workbooks, GraphML, GEXF, Pajek and more; also folders, archives and projects"
+        )
         target.setLayout(
             column(
                 row(STRETCH, hero, STRETCH),
                 12,
-                self._invitation,
+                _centred(label("Drop a network here", "title")),
                 _centred(label(hint, "muted")),
                 8,
                 row(STRETCH, commands.button("open", "primary", "Open files…"), STRETCH),
@@ -48,6 +55,7 @@ class Welcome(Panel):
             ),
             14,
             target,
+            row(self._recent_title, *self._recent, STRETCH, spacing=18),
             14,
             label("OR TRAIN AN EXAMPLE", "heading"),
             row(*map(self._card, EXAMPLES), spacing=12),
@@ -55,7 +63,8 @@ class Welcome(Panel):
             margins=(0, 16),
         )
         self.setLayout(row(STRETCH, page, STRETCH))
-        session.changed.connect(self._refresh)
+        session.recent.changed.connect(self._refresh)
+        self._refresh()
 
     def _card(self, example: Example) -> QPushButton:
         card = push_button("card", example.title)
@@ -67,7 +76,17 @@ class Welcome(Panel):
         return card
 
     def _refresh(self) -> None:
-        self._invitation.setText("Reading…" if self._session.loader.reading else _INVITATION)
+        self._sources = self._session.recent.sources()[:_MOST_RECENT]
+        self._recent_title.setVisible(bool(self._sources))
+        for button, source in zip_longest(self._recent, self._sources):
+            button.setVisible(source is not None)
+            if source:
+                button.setText(elided(button, source.title, 160).replace("&", "&&"))
+                button.setAccessibleName(source.title)
+                button.setToolTip(where(source))
+
+    def _open_recent(self, index: int, _checked: bool = False) -> None:
+        self._session.open(self._sources[index])
 
 
 def _centred(widget: QLabel) -> QLabel:

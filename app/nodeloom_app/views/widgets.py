@@ -37,7 +37,7 @@ def push_button(role: str, name: str) -> QPushButton:
     return button
 
 
-def elided(widget: QLabel, text: str, width: int) -> str:
+def elided(widget: QWidget, text: str, width: int) -> str:
     """Return `text` as one line that takes at most `width` pixels in `widget`."""
     widget.ensurePolished()
     line = " ".join(text.split())

@@ -15,14 +15,15 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
-from nodeloom_app.state.notice import Notice
 from nodeloom_app.state.session import Session
 from nodeloom_app.state.trainer import Phase
 from nodeloom_app.views.banner import Banner
 from nodeloom_app.views.commands import Command, Commands
-from nodeloom_app.views.dialogs import ask_to_export, ask_to_open
+from nodeloom_app.views.file_menu import FileMenu
+from nodeloom_app.views.import_page import ImportPage
 from nodeloom_app.views.map_panel import MapPanel
 from nodeloom_app.views.monitor import Monitor
+from nodeloom_app.views.reading_strip import ReadingStrip
 from nodeloom_app.views.sidebar import Sidebar
 from nodeloom_app.views.theme import ICONS, Theme
 from nodeloom_app.views.welcome import Welcome
@@ -35,19 +36,25 @@ class Window(QMainWindow):
         super().__init__()
         session = self.session = Session(self)
         self.theme = Theme(self)
+        self._files = FileMenu(self, session)
         self.commands = Commands(self, self.theme, self._list_commands())
+        self.commands.menus["File"].insertMenu(self.commands.actions["labels"], self._files.recent)
+        for first in ("labels", "save", "quit"):
+            self.commands.menus["File"].insertSeparator(self.commands.actions[first])
+        self.preview = ImportPage(session, self.theme)
         self.welcome = Welcome(session, self.commands)
         self.sidebar = Sidebar(session, self.commands)
         self.map = MapPanel(session, self.commands, self.theme)
         self.monitor = Monitor(session, self.theme)
 
-        workspace = QWidget()
+        workspace = self._workspace = QWidget()
         workspace.setLayout(row(self.sidebar, column(self.map, self.monitor, spacing=0), spacing=0))
         self._pages = QStackedWidget()
-        self._pages.addWidget(self.welcome)
-        self._pages.addWidget(workspace)
+        for page in (self.welcome, workspace, self.preview):
+            self._pages.addWidget(page)
         self.setCentralWidget(self._pages)
         self.banner = Banner(self._pages, self.theme)
+        self.reading = ReadingStrip(self._pages, session.loader, Banner.WIDTH)
         self._veil = label("Drop to open", "hero")
         self._veil.setObjectName("veil")
         self._veil.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -59,8 +66,7 @@ class Window(QMainWindow):
         self.resize(self.screen().availableSize().boundedTo(QSize(1360, 860)))
         self.setFocus()
         session.noticed.connect(self.banner.show_notice)
-        self._close_after_export = False
-        session.exporter.noticed.connect(self._exported)
+        self._may_close = False
         session.changed.connect(self._refresh)
         self._refresh()
 
@@ -73,16 +79,11 @@ class Window(QMainWindow):
         stoppable = in_phase(Phase.PREPARING, Phase.TRAINING, Phase.PAUSED)
         # fmt: off
         return [
-            Command("open", "File", "Open…", self._open, "Ctrl+O", "open"),
-            Command("labels", "File", "Add labels…", self._add_labels, "Ctrl+L", "",
-                    lambda: session.opened),
-            Command("export", "File", "Export vectors…", self._export, "Ctrl+E", "export",
-                    lambda: session.can_export),
-            Command("quit", "File", "Quit", self.close, "Ctrl+Q"),
+            *self._files.commands(),
             *(Command(example.title, "Examples", example.title,
                       partial(session.open_example, example)) for example in EXAMPLES),
             Command("train", "Run", "Train", session.train, "Ctrl+R", "play",
-                    lambda: session.can_train),
+                    lambda: session.is_idle or session.loader.draft),
             Command("pause", "Run", "Pause", trainer.toggle_pause, "Ctrl+P", "pause",
                     in_phase(Phase.TRAINING)),
             Command("resume", "Run", "Resume", trainer.toggle_pause, "Ctrl+P", "play",
@@ -90,6 +91,8 @@ class Window(QMainWindow):
             Command("stop", "Run", "Stop", session.stop, "Ctrl+.", "stop", stoppable),
             Command("longer", "Run", "Train longer", session.go_on, "Ctrl+Shift+R", "longer",
                     lambda: session.can_go_on),
+            Command("delete", "Run", "Delete this run", session.delete_run, "", "delete",
+                    lambda: session.can_export),
             Command("fit", "View", "Fit the map", lambda: self.map.view.fit(), "Ctrl+0", "fit",
                     lambda: session.opened),
             Command("theme", "View", "Switch theme", self.theme.toggle, "Ctrl+T", "theme"),
@@ -120,49 +123,35 @@ class Window(QMainWindow):
         self._place_banner()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self.session.exporter.share is not None:
-            # The export ends first; should it fail, the window stays, with the reason.
-            self._close_after_export = True
+        if self._may_close or not (self.session.writer.doing or self.session.has_unsaved):
+            self.session.close()
+            super().closeEvent(event)
+        else:
             event.ignore()
-            return
-        self.session.close()
-        super().closeEvent(event)
+            self.session.leave("closing", self.close_anyway)
 
-    def _exported(self, notice: Notice) -> None:
-        if self._close_after_export and not notice.is_error:
-            self.close()
-        self._close_after_export = False
+    def close_anyway(self) -> None:
+        """Close without a question."""
+        self._may_close = True
+        self.close()
 
     def _refresh(self) -> None:
-        opened = self.session.opened
-        self.setWindowTitle(f"{opened.title} – Nodeloom" if opened else "Nodeloom")
-        if self._pages.currentIndex() != bool(opened):
-            self._pages.setCurrentIndex(bool(opened))
+        session = self.session
+        name = "• " * session.has_unsaved + session.title
+        self.setWindowTitle(f"{name} – Nodeloom" if name else "Nodeloom")
+        page = self._workspace if session.opened else self.welcome
+        page = self.preview if session.loader.draft else page
+        if self._pages.currentWidget() is not page:
+            self._pages.setCurrentWidget(page)
             self.setFocus()
         self.commands.refresh()
         self._place_banner()
 
     def _place_banner(self) -> None:
-        beside_sidebar = self.sidebar.width() + 16
-        self.banner.move(
-            beside_sidebar if self.session.opened else (self.width() - Banner.WIDTH) // 2, 12
-        )
-
-    def _folder(self) -> Path:
-        opened = self.session.opened
-        return opened.network.files[0].parent if opened and opened.network.files else Path.cwd()
-
-    def _open(self) -> None:
-        ask_to_open(self, "Open a network", self._folder(), True, self.session.open_files)
-
-    def _add_labels(self) -> None:
-        add = self.session.add_labels
-        ask_to_open(self, "Add labels", self._folder(), False, lambda paths: add(paths[0]))
-
-    def _export(self) -> None:
-        if opened := self.session.opened:
-            name = f"{Path(opened.title).stem}-{self.session.model.name}"
-            ask_to_export(self, self._folder() / name, lambda paths: self.session.export(paths[0]))
+        beside_sidebar = self._pages.currentWidget() is self._workspace
+        left = self.sidebar.width() + 16 if beside_sidebar else (self.width() - Banner.WIDTH) // 2
+        for strip in (self.banner, self.reading):
+            strip.move(left, 12)
 
 
 def _paths(data: QMimeData) -> list[Path]:

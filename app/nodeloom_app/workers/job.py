@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any, TypeAlias
 
 from PySide6.QtCore import QDeadlineTimer, QObject, QThread, Signal
@@ -11,6 +11,17 @@ Work: TypeAlias = Generator[Any, None, None]
 
 # BLAS and LLVM overflow the default stack of a thread on macOS.
 _STACK_BYTES = 16 << 20
+
+_this_thread = threading.local()
+
+
+class _Cancelled(BaseException):
+    """Passes through any `except Exception` between `report` and the job."""
+
+
+def report(item: object) -> None:
+    """Do what `yield item` does in a job's generator, from a function that it calls."""
+    _this_thread.hand_over(item)
 
 
 class Job(QThread):
@@ -53,15 +64,21 @@ class Job(QThread):
         self.resume()
 
     def run(self) -> None:
+        _this_thread.hand_over = self._hand_over
         try:
-            with closing(self._work):
+            with suppress(_Cancelled), closing(self._work):
                 for item in self._work:
-                    self._yielded.emit(item)
-                    self._may_go_on.wait()
-                    if self._cancelled:
-                        return
+                    self._hand_over(item)
         except Exception as error:
             self._failed.emit(error)
+        finally:
+            del _this_thread.hand_over
+
+    def _hand_over(self, item: object) -> None:
+        self._yielded.emit(item)
+        self._may_go_on.wait()
+        if self._cancelled:
+            raise _Cancelled
 
     def _deliver(self, item: object) -> None:
         if not self._cancelled:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from nodeloom.models.base import Snapshot
 from nodeloom.network.network import Network
-from nodeloom.run import Run
+from nodeloom.run import Run, RunRecord
 from nodeloom_app.workers.job import Work
 
 # However short the run, the map gets this many snapshots to replay, if they fit in the budget.
@@ -32,21 +32,36 @@ class Flags:
     stop: threading.Event = field(default_factory=threading.Event)
 
 
+def final_shot(record: RunRecord) -> Shot:
+    return Shot(record.snapshot, record.history[-1].done if record.history else 0, final=True)
+
+
 def start_run(network: Network, model: str, settings: Mapping[str, str], flags: Flags) -> Work:
-    """Yield the new `Run`, a `Shot` of its starting vectors, and then as `go_on` does."""
-    while not flags.kernels_ready.wait(0.02):
-        yield None
+    """Yield the new `Run`, each `Progress` with `Shot`s between them, and last a `RunRecord`."""
+    yield from _wait_for_kernels(flags)
     run = Run(network, model, **settings)
     yield run
     first = Shot(run.snapshot(), 0)
     size = first.snapshot.raw.nbytes
     yield first
     del first
-    yield from go_on(run, size, flags)
+    yield from _train(run, size, flags)
 
 
-def go_on(run: Run, snapshot_bytes: int, flags: Flags) -> Work:
-    """Yield each `Progress` with `Shot`s between them, and end with a final one."""
+def go_on(network: Network, record: RunRecord, where: Mapping[str, str], flags: Flags) -> Work:
+    """Take a kept run up again, and yield as `start_run` does."""
+    yield from _wait_for_kernels(flags)
+    run = Run.resume(network, record, **where)
+    yield run
+    yield from _train(run, record.snapshot.raw.nbytes, flags)
+
+
+def _wait_for_kernels(flags: Flags) -> Work:
+    while not flags.kernels_ready.wait(0.02):
+        yield None
+
+
+def _train(run: Run, snapshot_bytes: int, flags: Flags) -> Work:
     n_marks = _REPLAYED if _REPLAYED * snapshot_bytes <= _REPLAY_BYTES else 1
     start, mark = None, 1
     for progress in run.train():
@@ -59,4 +74,4 @@ def go_on(run: Run, snapshot_bytes: int, flags: Flags) -> Work:
         if at_mark or flags.map_is_idle.is_set():
             flags.map_is_idle.clear()
             yield Shot(run.snapshot(), progress.done)
-    yield Shot(run.snapshot(), progress.done, final=True)
+    yield run.record()

@@ -1,0 +1,54 @@
+"""The files that `--out` names."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from tqdm import tqdm
+
+from nodeloom.embedding import Embedding
+from nodeloom.errors import SettingsError
+from nodeloom.exporters.export import FORMATS, Export
+from nodeloom.network.network import Network
+from nodeloom.project.project import SUFFIX, Project
+from nodeloom.project.saving import check_project_path, save_project
+from nodeloom_app.cli.reading import print_notes
+
+
+class Outputs:
+    """Checks every destination when it is made, so that a bad one is found before training."""
+
+    def __init__(self, network: Network, paths: Sequence[Path], format: str | None) -> None:
+        self.projects = [path for path in paths if path.suffix.lower() == SUFFIX]
+        self.written: list[str] = []
+        self.notes: list[str] = []
+        for path in self.projects:
+            check_project_path(path, network)
+        others = [path for path in paths if path not in self.projects]
+        # Among several files, one whose extension names another format keeps that.
+        foreign = {suffix for each in FORMATS.values() for suffix in each.suffixes}
+        foreign -= set(FORMATS[format].suffixes) if format else set()
+        formats = [
+            None if others[1:] and path.suffix.lower() in foreign else format for path in others
+        ]
+        if format not in (*formats, None):
+            raise SettingsError(f"--format {format} fits no --out. Leave it out, or add one.")
+        self._exports = [Export(network, *each) for each in zip(others, formats, strict=True)]
+
+    def save(self, project: Project) -> None:
+        for path in self.projects:
+            _with_bar(path, save_project(project, path))
+            self.written.append(str(path))
+
+    def export(self, embedding: Embedding) -> None:
+        for export in self._exports:
+            positions = embedding.positions if FORMATS[export.format].needs_map else None
+            _with_bar(export.paths[0], export.write(embedding.vectors, positions))
+            print_notes(export.notes)
+            self.written += map(str, export.paths)
+            self.notes += export.notes
+
+
+def _with_bar(path: Path, shares: Iterator[float]) -> None:
+    with tqdm(desc=path.name, total=1, delay=1, bar_format="{l_bar}{bar}|") as bar:
+        for share in shares:
+            bar.update(share - bar.n)

@@ -1,0 +1,99 @@
+"""The commands that ask for a file, and the menu of recent ones."""
+
+from collections.abc import Callable
+from functools import partial
+from html import escape
+from pathlib import Path
+
+from PySide6.QtWidgets import QMenu, QWidget
+
+from nodeloom_app.state.loader import Source
+from nodeloom_app.state.session import Session
+from nodeloom_app.views.commands import Command
+from nodeloom_app.views.dialogs import (
+    Mode,
+    ask_about_unsaved,
+    ask_to_export,
+    ask_to_open,
+    ask_to_save,
+)
+
+
+class FileMenu:
+    def __init__(self, window: QWidget, session: Session) -> None:
+        self._window, self._session = window, session
+        self.recent = QMenu("Open recent", window, toolTipsVisible=True)
+        self.recent.aboutToShow.connect(self._list_recent)
+        session.asked.connect(self._ask)
+
+    def commands(self) -> list[Command]:
+        session = self._session
+
+        def opener(
+            title: str, mode: Mode, then: Callable[[list[Path]], None]
+        ) -> Callable[[], None]:
+            return lambda: ask_to_open(self._window, title, self._folder(), mode, then)
+
+        files = opener("Open a network or a project", Mode.ExistingFiles, session.open_files)
+        folder = opener("Open a folder as one network", Mode.Directory, session.open_files)
+        labels = opener("Add labels", Mode.ExistingFile, lambda paths: session.add_labels(paths[0]))
+        # fmt: off
+        return [
+            Command("open", "File", "Open…", files, "Ctrl+O", "open"),
+            Command("folder", "File", "Open folder…", folder, "Ctrl+Shift+O"),
+            Command("labels", "File", "Add labels…", labels, "Ctrl+L", "", lambda: session.opened),
+            Command("columns", "File", "Choose columns…", session.choose_columns, "Ctrl+I", "",
+                    lambda: session.is_idle and session.opened and session.opened.preview),
+            Command("save", "File", "Save project", self._save, "Ctrl+S", "save",
+                    lambda: session.is_idle),
+            Command("save as", "File", "Save project as…", self._save_as, "Ctrl+Shift+S", "",
+                    lambda: session.is_idle),
+            Command("export", "File", "Export vectors…", self._export, "Ctrl+E", "export",
+                    lambda: session.can_export),
+            Command("quit", "File", "Quit", self._window.close, "Ctrl+Q"),
+        ]
+        # fmt: on
+
+    def _list_recent(self) -> None:
+        self.recent.clear()
+        sources = self._session.recent.sources()
+        for source in sources:
+            action = self.recent.addAction(source.title.replace("&", "&&"))
+            action.setToolTip(where(source))
+            action.triggered.connect(lambda _=False, source=source: self._session.open(source))
+        self.recent.addSeparator()
+        self.recent.addAction("Clear this list", self._session.recent.clear).setEnabled(
+            bool(sources)
+        )
+
+    def _ask(self, purpose: str, then: Callable[[], None]) -> None:
+        ask_about_unsaved(self._window, purpose, partial(self._save, then), then)
+
+    def _folder(self) -> Path:
+        opened, recent = self._session.opened, self._session.recent.sources()
+        origin = opened.source.origin if opened else recent[0].origin if recent else None
+        path = self._session.keeper.path or (origin[0] if isinstance(origin, tuple) else None)
+        return path.absolute().parent if path else Path.cwd()
+
+    def _stem(self, ending: str = "") -> Path:
+        return self._folder() / f"{Path(self._session.title).stem}{ending}"
+
+    def _save(self, then: Callable[[], None] | None = None) -> None:
+        if path := self._session.keeper.path:
+            self._session.save(path, then)
+        else:
+            self._save_as(then)
+
+    def _save_as(self, then: Callable[[], None] | None = None) -> None:
+        ask_to_save(self._window, self._stem(), lambda path: self._session.save(path, then))
+
+    def _export(self) -> None:
+        if result := self._session.trainer.result:
+            ask_to_export(self._window, self._stem(f"-{result.model}"), self._session.export)
+
+
+def where(source: Source) -> str:
+    """Return a tooltip with a source's paths."""
+    paths = source.origin if isinstance(source.origin, tuple) else ()
+    lines = [escape(str(path)) for path in (*paths[:8], source.labels) if path]
+    return f"<p style='white-space: pre'>{'<br>'.join(lines)}</p>"

@@ -1,0 +1,117 @@
+import networkx
+import numpy as np
+import pytest
+
+from nodeloom import Project
+from nodeloom_app.state.trainer import Phase
+
+
+@pytest.fixture
+def path(user, files, tmp_path):
+    """Two runs are on show, and saved here."""
+    user.drop(*files)
+    user.train()
+    user.type("dim", "8")
+    user.train("Train again")
+    user.click("Save project")
+    user.choose_file(tmp_path / "my.work")
+    user.wait(lambda: "Saved the network and 2 runs" in user.notice)
+    return tmp_path / "my.work.nodeloom"
+
+
+def test_a_project_opens_as_it_was_left_and_trains_on(user, path, write):
+    session, before = user.session, Project.open(path).runs[-1]
+    assert not session.has_unsaved
+    user.drop(write("a,b\n", "other.csv"))
+    user.drop(path)
+    assert user.window.windowTitle().startswith("my.work.nodeloom")
+    assert user.window.sidebar.form.fields["dim"].text() == "8"
+    assert session.trainer.history == list(before.history)
+    np.testing.assert_array_equal(session.mapper.scene.frame.positions, before.map.positions)
+
+    user.pick("Run on show", "Run 1")
+    assert user.window.sidebar.form.fields["dim"].text() == "128"
+    first = session.trainer.result
+    assert user.train("Train longer").history[-1].done == 2 * first.history[-1].done
+    assert session.has_unsaved
+    user.click("Save project")
+    user.wait(lambda: not session.has_unsaved)
+    assert Project.open(path).runs[0].history == session.trainer.result.history
+
+
+def test_a_deleted_run_can_be_brought_back(user, path):
+    user.click("Delete this run")
+    assert len(user.session.trainer.runs) == 1 and user.session.has_unsaved
+    user.click("Undo")
+    assert user.session.trainer.result.settings["dim"] == 8 and not user.session.has_unsaved
+
+
+def test_labels_added_to_a_project_keep_its_runs(user, path, write):
+    user.drop(path)
+    user.drop(write("id,team\nn1,x\nn2,x\nn3,y\nunknown,y\n", "labels2.csv"))
+    assert user.window.sidebar.network.classes.value.text() == "2"
+    assert len(user.session.trainer.runs) == 2 and user.session.has_unsaved
+
+
+def test_a_damaged_project_leaves_what_is_open(user, path, write):
+    user.drop(write(path.read_bytes()[:-100], "cut.nodeloom"))
+    assert "cut.nodeloom is damaged" in user.notice
+    assert len(user.session.trainer.runs) == 2
+
+
+@pytest.mark.parametrize(("answer", "n_nodes"), [("Cancel", 300), ("Don't save", 2), ("Save", 2)])
+def test_unsaved_work_is_not_dropped_without_a_question(
+    user, files, write, tmp_path, answer, n_nodes
+):
+    user.drop(*files)
+    user.start_long_run()
+    user.drop(write("a,b\n", "other.csv"))
+    assert user.question == "Save the project before opening other.csv?"
+    user.click(answer)
+    if answer == "Save":
+        user.choose_file(tmp_path / "p")
+    user.wait(lambda: user.session.opened.network.n_nodes == n_nodes)
+    assert (user.session.trainer.phase is Phase.TRAINING) == (answer == "Cancel")
+    if answer == "Save":
+        assert not Project.open(tmp_path / "p.nodeloom").runs[0].finished
+
+
+def test_a_failed_save_keeps_the_window_open(user, path):
+    user.train("Train again")
+    path.unlink()
+    path.mkdir()
+    user.window.close()
+    user.click("Save")
+    user.wait(lambda: "is a folder" in user.notice)
+    assert user.window.isVisible() and user.session.has_unsaved
+
+
+def test_closing_lets_an_export_end(user, path, tmp_path):
+    user.session.export(tmp_path / "v.txt")
+    user.window.close()
+    user.wait(lambda: not user.window.isVisible())
+    assert len((tmp_path / "v.txt").read_text().splitlines()) == 301
+
+
+def test_an_example_as_it_comes_is_dropped_without_a_question(user):
+    user.click("Karate club")
+    user.wait(lambda: user.session.trainer.result)
+    assert not user.session.has_unsaved
+    user.type("dim", "8")
+    user.train("Train again")
+    assert user.session.has_unsaved
+
+
+def test_the_list_picks_a_format_and_gexf_has_the_map_on_show(user, path, tmp_path):
+    user.click("Export…")
+    user.choose_file(tmp_path / "v", "TensorBoard")
+    user.wait(lambda: "Exported" in user.notice)
+    assert (tmp_path / "v.metadata.tsv").exists()
+    user.click("Export…")
+    user.choose_file(tmp_path / "v.gexf")
+    user.wait(lambda: "v.gexf" in user.notice)
+    places = [
+        viz["position"]["x"] for _, viz in networkx.read_gexf(tmp_path / "v.gexf").nodes("viz")
+    ]
+    frame = user.session.trainer.result.map
+    assert np.corrcoef(np.array(places)[frame.nodes], frame.positions[:, 0])[0, 1] > 0.999
