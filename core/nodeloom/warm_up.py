@@ -6,15 +6,23 @@ import numpy as np
 
 
 def warm_up_training() -> None:
-    """Compile the CPU kernels, or load them from the cache, by training on a triangle."""
+    """Compile the CPU kernels, or load them from the cache, by training on a ring that grows."""
+    from nodeloom.models.registry import MODELS
     from nodeloom.network.network import Edges, Network, Nodes
-    from nodeloom.run import Run
+    from nodeloom.training.devices import choose_device
 
-    corners = np.arange(3, dtype=np.int32)
-    nodes = Nodes(corners.astype(str).astype(object))
-    run = Run(Network(nodes, Edges(corners, np.roll(corners, 1), np.ones(3))), device="cpu")
-    next(run.train())
-    run.embedding()
+    def ring(n_nodes: int) -> Network:
+        corners = np.arange(n_nodes, dtype=np.int32)
+        nodes = Nodes(corners.astype(str).astype(object))
+        return Network(nodes, Edges(corners, np.roll(corners, 1), np.ones(n_nodes)))
+
+    # node2vec and hierarchical softmax are branches within DeepWalk's kernels.
+    for model in (MODELS["line"], MODELS["deepwalk"]):
+        settings = model.settings().resolved(ring(3))
+        training = model.prepare(ring(3), settings, choose_device("cpu", 1))
+        training.engine.advance(range(1), 1)
+        training.snapshot().vectors(1)
+        training.add_nodes(ring(4))
 
 
 def load_compiled_training() -> bool:

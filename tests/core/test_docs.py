@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 from nodeloom.models.registry import MODELS
+from nodeloom.models.settings import Settings
 
 ROOT = Path(__file__).parents[2]
 
@@ -13,9 +14,23 @@ def test_the_library_page_runs(tmp_path, monkeypatch):
     assert (tmp_path / "vectors.csv").exists()
 
 
-def test_each_models_page_lists_its_settings():
+def test_each_model_has_a_page_that_lists_its_settings():
+    pages = [path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md")]
     for model in MODELS.values():
-        page = (ROOT / f"docs/{model.name}.md").read_text(encoding="utf-8")
-        for setting in model.settings.describe():
-            default = "auto" if setting.default is None else setting.default
-            assert f"| `{setting.name}` | {default} | {setting.description} |" in page
+        rows = [
+            f"| `{each.name}` | {'auto' if each.default is None else each.default} | "
+            f"{each.description} |"
+            for each in model.settings.describe()
+            if each.name not in Settings.model_fields or model.name == "line"
+        ]
+        assert any(all(row in page for row in rows) for page in pages), model.name
+
+
+def test_links_between_pages_lead_somewhere():
+    for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text("utf-8")):
+            target = path.parent / file if file else path
+            assert target.exists(), (path.name, file)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+                assert anchor in [each.lower().replace(" ", "-") for each in headings], path.name

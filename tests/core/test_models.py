@@ -1,15 +1,17 @@
 """What every registered model must do."""
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import pytest
 
-from networks import network_of, planted
+from networks import network_of, planted, planted_pairs
 from nodeloom import Run
 from nodeloom.errors import DivergedError, NegativeWeightsError, SettingsError, TrainingError
 from nodeloom.models.registry import MODELS
-from nodeloom.network.network import Hyperedges, Network, Nodes
+from nodeloom.network.network import Edges, Network, Nodes
+from prepared import hypergraph_of, prepared_model, trained_model
 
 pytestmark = pytest.mark.parametrize("model", MODELS)
 
@@ -24,18 +26,18 @@ AWKWARD = {
     "sinks": network_of([(0, 1), (1, 2), (1, 3)], directed=True),
     "wide weights": network_of([(0, 1), (1, 2), (2, 3), (3, 0)], [1e100, 1e-300, 0, 3]),
     "zero weights": network_of([(0, 1), (1, 2)], [0, 0]),
-    "hypergraph": Network(
-        Nodes(np.array(list("abcd"), object)),
-        Hyperedges(np.array([0, 3, 4]), np.array([0, 1, 2, 3], np.int32), np.ones(2)),
-    ),
+    "hypergraph": hypergraph_of([(0, 1, 2), (3,)]),
 }
 SMALL = planted(60, 240, n_groups=3)
+# The papers' schedules are long, and what goes wrong does so early, while the rate is high.
+MOST_SAMPLES = 3_000_000
 
 
 def trained(network, model, **settings):
     run = Run(network, model, **{"threads": 1, "device": "cpu", "dim": 8} | settings)
-    for _ in run.train():
-        pass
+    for progress in run.train():
+        if progress.done > MOST_SAMPLES:
+            break
     return run.embedding().vectors
 
 
@@ -58,14 +60,29 @@ def test_a_seed_repeats_on_one_thread_even_across_a_stop(model):
     np.testing.assert_array_equal(run.embedding().vectors, trained(SMALL, model))
 
 
-def test_a_recorded_run_goes_on_as_if_it_had_never_stopped(model):
-    run = Run(SMALL, model, threads=1, device="cpu", dim=8)
-    list(islice(run.train(), 3))
+@pytest.mark.parametrize("form", ["improved", "paper"])
+@pytest.mark.parametrize("n_steps", [0, 3])
+def test_a_recorded_run_goes_on_as_if_it_had_never_stopped(model, n_steps, form):
+    run = Run(SMALL, model, threads=1, device="cpu", dim=8, form=form)
+    list(islice(run.train(), n_steps))
     resumed = Run.resume(SMALL, run.record())
     np.testing.assert_array_equal(resumed.embedding().vectors, run.embedding().vectors)
+    assert resumed.history == run.history
     list(resumed.train())
-    np.testing.assert_array_equal(resumed.embedding().vectors, trained(SMALL, model))
-    assert resumed.history[:3] == run.history
+    list(run.train())
+    np.testing.assert_array_equal(resumed.embedding().vectors, run.embedding().vectors)
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_a_run_can_stop_at_any_moment_and_be_taken_up_again(model, name):
+    run = Run(AWKWARD[name], model, threads=1, device="cpu", dim=8)
+    for _ in range(3):
+        vectors = run.embedding().vectors
+        assert np.isfinite(vectors).all()
+        resumed = Run.resume(AWKWARD[name], run.record())
+        np.testing.assert_array_equal(resumed.embedding().vectors, vectors)
+        assert next(resumed.train()).done == next(run.train()).done
+        np.testing.assert_array_equal(resumed.embedding().vectors, run.embedding().vectors)
 
 
 def test_a_finished_run_trains_as_long_again(model):
@@ -109,10 +126,56 @@ def test_negative_weights_are_refused_until_they_are_explained(model, way, weigh
     assert signed.links.weights[0] == -2
 
 
-@pytest.mark.parametrize("samples", [1, None])
-def test_a_diverging_run_says_so_and_gives_no_vectors(model, samples):
+@pytest.mark.parametrize("shortest", [False, True])
+def test_a_diverging_run_says_so_and_gives_no_vectors(model, shortest):
+    lengths = {"samples", "walks"} & set(MODELS[model].settings.model_fields) if shortest else ()
     with pytest.raises(DivergedError, match="Lower the learning rate"):
-        trained(SMALL, model, learning_rate=50, samples=samples)
+        trained(SMALL, model, learning_rate=50, **dict.fromkeys(lengths, 1))
+
+
+def with_new_nodes(network):
+    """Add a node linked to an old one, one linked to that, a pair apart and an isolated node."""
+    n_old, links = network.n_nodes, network.links
+    pairs = np.array([(n_old, 0), (n_old, n_old + 1), (n_old + 2, n_old + 3)], np.int32)
+    weights = np.r_[np.ones(3), links.weights]
+    if isinstance(links, Edges):
+        ends = np.r_[pairs, np.c_[links.sources, links.targets]]
+        return network_of(ends, weights, n_old + 5, links.directed)
+    offsets, members = np.r_[0, 2, 4, links.offsets + 6], np.r_[pairs.ravel(), links.members]
+    nodes = Nodes(np.arange(n_old + 5).astype(str).astype(object))
+    return Network(nodes, replace(links, offsets=offsets, members=members, weights=weights))
+
+
+@pytest.mark.parametrize("form", ["improved", "paper"])
+@pytest.mark.parametrize("name", AWKWARD)
+def test_adding_nodes_gives_finite_vectors_repeats_and_changes_nothing(model, name, form):
+    training = prepared_model(AWKWARD[name], model, dim=7, form=form)
+    training.engine.advance(range(3), 3)
+    parameters, vectors = training.engine.parameters(), training.snapshot().vectors(1)
+    grown = with_new_nodes(AWKWARD[name])
+    new = training.add_nodes(grown)
+    assert (new.shape, new.dtype) == ((5, 7), np.float32)
+    assert np.isfinite(new).all()
+    assert training.add_nodes(AWKWARD[name]).shape == (0, 7)
+    np.testing.assert_array_equal(training.add_nodes(grown), new)
+    np.testing.assert_equal(training.engine.parameters(), parameters)
+    np.testing.assert_array_equal(training.snapshot().vectors(1), vectors)
+
+
+@pytest.mark.parametrize("form", ["improved", "paper"])
+def test_new_nodes_join_their_groups_also_after_the_parameters_are_restored(model, form):
+    pairs = planted_pairs(120, 1000, n_groups=3, inside=0.9)
+    old, grown = network_of(pairs[pairs.max(axis=1) < 99]), network_of(pairs)
+    training = trained_model(old, model, dim=16, form=form)
+    known, new = training.snapshot().vectors(1), training.add_nodes(grown)
+    nearest = np.linalg.norm(new[:, None] - known, axis=2).argmin(axis=1)
+    assert np.mean(nearest % 3 == np.arange(21) % 3) > 0.9
+    assert np.linalg.norm(new, axis=1).mean() == pytest.approx(
+        np.linalg.norm(known, axis=1).mean(), rel=0.3
+    )
+    restored = prepared_model(old, model, dim=16, form=form)
+    restored.engine.restore(training.engine.parameters())
+    np.testing.assert_array_equal(restored.add_nodes(grown), new)
 
 
 @pytest.mark.parametrize(

@@ -3,32 +3,36 @@
 import os
 import subprocess
 import sys
+from collections import Counter
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
 import torch
 from torch.nn.functional import logsigmoid
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from networks import groups_found, network_of, planted
 from nodeloom import Run
-from nodeloom.training import skipgram, skipgram_numba, skipgram_torch
+from nodeloom.samplers.tree import climb, depth_of, huffman_tree
+from nodeloom.training import skipgram, skipgram_torch, skipgram_update
 from nodeloom.training.simd import tiled_zeros
 from nodeloom.training.skipgram import GROUP
-from nodeloom.training.skipgram_torch import Batch, Rows, TorchKernel
+from nodeloom.training.skipgram_fit import descend
+from nodeloom.training.skipgram_torch import Batch, Paths, Rows, TorchKernel
+from nodeloom.training.skipgram_update import Terms
+from prepared import one_torch_thread, prepared_model
 
 
 def damping_of(table):
     return np.linspace(0.5, 1, len(table), dtype=np.float32)
 
 
-def by_formula(tables, sources, targets, negatives, rate):
+def descended(tables, loss_of, rate):
+    """Return the tables after a damped step down `loss_of(vertex, context)`, and the mean loss."""
     tensors = [torch.tensor(table, dtype=torch.float64, requires_grad=True) for table in tables]
-    vertex, context = tensors[0], tensors[-1]
-    loss = sum(
-        -logsigmoid(vertex[i] @ context[j]) - logsigmoid(-context[negatives] @ vertex[i]).sum()
-        for i, j in zip(sources, targets, strict=True)
-    )
+    loss = loss_of(tensors[0], tensors[-1])
     loss.backward()
     return [
         tensor.detach().numpy() - rate * damping_of(tensor)[:, None] * tensor.grad.numpy()
@@ -36,19 +40,34 @@ def by_formula(tables, sources, targets, negatives, rate):
     ], loss.item() / GROUP
 
 
+def by_formula(tables, sources, targets, negatives, rate):
+    def loss_of(vertex, context):
+        return sum(
+            -logsigmoid(vertex[i] @ context[j]) - logsigmoid(-context[negatives] @ vertex[i]).sum()
+            for i, j in zip(sources, targets, strict=True)
+        )
+
+    return descended(tables, loss_of, rate)
+
+
+def tiled(table):
+    padded = tiled_zeros(*table.shape)
+    padded[:, : table.shape[1]] = table
+    return padded
+
+
+def numba_rows(tables):
+    padded = [tiled(table) for table in tables]
+    return skipgram_update.Rows(padded[0], padded[-1], np.stack([damping_of(tables[0])] * 2))
+
+
 def by_numba(tables, sources, targets, negatives, rate):
-    n_rows, dim = tables[0].shape
-    padded = [tiled_zeros(n_rows, dim) for _ in tables]
-    for copy, table in zip(padded, tables, strict=True):
-        copy[:, :dim] = table
-    scratch = np.empty((len(negatives) + 1, GROUP), np.float32), tiled_zeros(len(negatives), dim)
+    rows, dim = numba_rows(tables), tables[0].shape[1]
     nodes = (np.array(each, np.int32) for each in (sources, targets, negatives))
-    damping = np.stack([damping_of(tables[0])] * 2)
-    loss = skipgram_numba.update(
-        padded[0], padded[-1], damping, *nodes, np.float32(rate), 1, *scratch
-    )
-    assert not padded[0][:, dim:].any()
-    return [table[:, :dim] for table in padded], loss
+    terms = Terms.sampled(len(negatives) + 1, dim)
+    loss = skipgram_update.update(rows, *nodes, np.float32(rate), 1, terms)
+    assert not rows.vertex[:, dim:].any()
+    return [table[:, :dim] for table in rows[: len(tables)]], loss
 
 
 @pytest.fixture(params=["numba", "torch", "fastest"])
@@ -99,6 +118,49 @@ def test_no_change_is_lost_when_rows_repeat(kernel, n_tables):
     np.testing.assert_allclose(np.subtract(found, tables), np.subtract(expected, tables), atol=3e-5)
 
 
+@pytest.mark.parametrize("target", [0, 39], ids=["long path", "short path"])
+@pytest.mark.parametrize("dim", [5, 70])
+def test_a_hierarchical_update_is_one_gradient_step(torch_device, target, dim):
+    tables, tree = random_tables(2, 40, dim), huffman_tree(np.arange(1.0, 41) ** 3)
+    depth, sources = depth_of(tree), np.arange(GROUP, dtype=np.int32)
+    forks, sides = np.hstack(list(map(np.array, climb(tree, np.array([target]), depth))), dtype=int)
+
+    def loss_of(vertex, context):
+        path = [(fork, side) for fork, side in zip(forks, sides, strict=True) if side]
+        return -sum(
+            logsigmoid(side * (vertex[sources] @ context[fork])).sum() for fork, side in path
+        )
+
+    expected, true_loss = descended(tables, loss_of, 0.1)
+
+    rows, scratch = numba_rows(tables), (np.empty(size, np.int32) for size in (GROUP, depth))
+    batch = tree, sources, np.array([target], np.int32), np.float32(0.1), 1
+    loss = skipgram_update.update_paths(rows, *batch, *scratch, Terms.sampled(depth + 1, dim))
+    np.testing.assert_allclose([table[:, :dim] for table in rows[:2]], expected, atol=5e-5)
+    assert loss == pytest.approx(true_loss, rel=1e-4)
+
+    tensor = partial(torch.tensor, device=torch_device)
+    rows, loss = [Rows(tensor(table), tensor(damping_of(table))) for table in tables], tensor([0.0])
+    paths = Paths(tensor(sources).long(), tensor(forks[None]), tensor(sides[None]).float())
+    skipgram_torch.update_paths(*rows, paths, 0.1, loss)
+    np.testing.assert_allclose([each.vectors.cpu().numpy() for each in rows], expected, atol=5e-5)
+    assert loss.item() / GROUP == pytest.approx(true_loss, rel=1e-4)
+
+
+def test_fitting_a_new_row_is_a_gradient_step_that_moves_nothing_else():
+    tables, rng = random_tables(2, 10, 40), np.random.default_rng(0)
+    rows, signs = rng.integers(10, size=(10, 6), dtype=np.int32), rng.integers(-1, 2, (10, 6))
+
+    def loss_of(own, other):
+        return -logsigmoid(torch.tensor(signs) * (own[:, None] * other[rows]).sum(dim=2)).sum()
+
+    change = (descended(tables, loss_of, 0.1)[0][0] - tables[0]) / damping_of(tables[0])[:, None]
+    own, other = map(tiled, tables)
+    descend(own, other, rows, signs.astype("f"), np.float32(0.1))
+    np.testing.assert_allclose(own[:, :40], tables[0] + change, atol=5e-5)
+    np.testing.assert_array_equal(other[:, :40], tables[1])
+
+
 @pytest.mark.skipif(find_spec("triton") is None, reason="Triton is not installed")
 def test_triton_matches_torch_in_its_interpreter():
     check = (
@@ -145,16 +207,49 @@ def trained_in_torch(monkeypatch, torch_device):
         skipgram, "_kernel", lambda what, seed, _: TorchKernel(what, seed, torch_device)
     )
 
-    def train(network):
-        run = Run(network, dim=32, threads=1, device="cpu")
+    def train(network, **settings):
+        run = Run(network, **settings, dim=32, threads=1, device="cpu")
         return list(run.train()), run.embedding().vectors
 
-    return train
+    with one_torch_thread():
+        yield train
 
 
 def test_torch_finds_planted_groups(trained_in_torch):
     _, vectors = trained_in_torch(planted(1000, 8000, n_groups=5))
     assert groups_found(vectors, 5) > 0.97
+
+
+WALKS = [
+    {"model": "deepwalk"},
+    {"model": "deepwalk", "negatives": 0},
+    {"model": "node2vec", "p": 4, "q": 0.25},
+]
+
+
+@pytest.mark.parametrize("settings", WALKS, ids=str)
+def test_torch_walks_find_planted_groups(trained_in_torch, settings):
+    network = planted(300, 2400, n_groups=5, inside=0.9)
+    _, vectors = trained_in_torch(network, **settings, walks=5, smoothing=0)
+    assert groups_found(vectors, 5) > 0.95
+
+
+@pytest.mark.usefixtures("trained_in_torch")
+@pytest.mark.parametrize("settings", WALKS, ids=str)
+def test_a_step_of_walks_takes_few_launches_and_waits_only_for_its_loss(settings):
+    calls = Counter()
+
+    class Counting(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+            calls[operation.overloadpacket.__name__] += not operation.is_view
+            return operation(*args, **kwargs or {})
+
+    engine = prepared_model(planted(100, 400), **settings, dim=4).engine
+    with Counting():
+        engine.advance(range(512), 512)
+    assert calls["_local_scalar_dense"] == 1
+    assert not {"nonzero", "masked_select", "equal", "is_nonzero"} & set(calls)
+    assert calls.total() < 60 * 512
 
 
 def test_torch_batches_do_not_overshoot_on_a_hub(trained_in_torch):

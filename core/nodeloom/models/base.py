@@ -40,12 +40,18 @@ class Training:
     """A model set up on one network.
 
     `planned` counts in the engine's unit, and `notes` tell the user how the network was converted.
+
+    `add_nodes` takes a grown network: the old nodes in their order and then the new ones, with old
+    and new links, and weights settled as for `prepare`. It returns finished vectors for the new
+    nodes alone, in the space of the old ones. It reads the engine's parameters and changes none,
+    and gives the same vectors each time. Call it between steps.
     """
 
     engine: Engine
     planned: int
     snapshot: Callable[[], Snapshot]
     notes: tuple[str, ...]
+    add_nodes: Callable[[Network], Floats]
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,12 @@ from typing import Any
 
 from nodeloom.errors import SettingsError
 from nodeloom.models.base import Model
+from nodeloom.models.deepwalk import DEEPWALK
 from nodeloom.models.line import LINE
+from nodeloom.models.node2vec import NODE2VEC
 from nodeloom.wording import excerpt
 
-MODELS: dict[str, Model[Any]] = {model.name: model for model in (LINE,)}
+MODELS: dict[str, Model[Any]] = {model.name: model for model in (LINE, DEEPWALK, NODE2VEC)}
 
 
 def find_model(name: str) -> Model[Any]:

@@ -1,1 +1,1 @@
-"""Alias tables, and drawing pairs and negatives from them on the CPU or on a GPU."""
+"""Alias tables, and drawing pairs, walks and negatives from them on the CPU or on a GPU."""

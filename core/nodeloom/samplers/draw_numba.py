@@ -14,28 +14,40 @@ DRAWS_PER_PAIR = 4
 
 
 @njit(inline="always")
-def _random(counter: int) -> tuple[np.int64, np.float32]:
-    """Hash `counter` with SplitMix64, into 32 random bits and a coin from [0, 1)."""
+def _hash(counter: int) -> np.uint64:
+    """SplitMix64."""
     bits = np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    bits ^= bits >> np.uint64(31)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@njit(_nrt=False)
+def scramble(counter: int) -> np.int64:
+    """Hash `counter` into 62 random bits: enough to start a run of counters of its own."""
+    return np.int64(_hash(counter) >> np.uint64(2))
+
+
+@njit(_nrt=False)
+def random(counter: int) -> tuple[np.int64, np.float32]:
+    """Hash `counter` into 32 random bits and a coin from [0, 1)."""
+    bits = _hash(counter)
     coin = np.float32(np.int32(bits & np.uint64(0xFFFFFF))) * np.float32(2.0**-24)
     return np.int64(bits >> np.uint64(32)), coin
 
 
-@njit(nogil=True, _nrt=False)
+@njit(cache=True, nogil=True, _nrt=False)
 def draw_nodes(keep: Floats, alias: Indices, counter: int, nodes: Indices) -> None:
     """Fill `nodes` from an alias table, using the random numbers from `counter` on."""
     for i in range(len(nodes)):
-        bits, coin = _random(counter + i)
+        bits, coin = random(counter + i)
         slot = np.uint64(bits * len(keep) >> 32)
         other = alias[slot]
         nodes[i] = np.int32(slot) if coin < keep[slot] else other
 
 
 @njit(nogil=True, _nrt=False)
-def _step(tables: PairTables, counter: int, nodes: Indices, reached: Indices) -> None:
+def step(tables: PairTables, counter: int, nodes: Indices, reached: Indices) -> None:
     """Take one weighted step from each of `nodes`; a sink stays where it is.
 
     Each pass has one chain of cache misses an item, so the CPU overlaps those of many items.
@@ -43,13 +55,13 @@ def _step(tables: PairTables, counter: int, nodes: Indices, reached: Indices) ->
     for i in range(len(nodes)):
         node = np.uint64(nodes[i])
         start, end = tables.offsets[node], tables.offsets[node + np.uint64(1)]
-        reached[i] = start + (_random(counter + i)[0] * (end - start) >> 32) if end > start else -1
+        reached[i] = start + (random(counter + i)[0] * (end - start) >> 32) if end > start else -1
     if len(tables.edge_keep):
         for i in range(len(nodes)):
             if reached[i] >= 0:
                 slot = np.uint64(reached[i])
                 other = tables.edge_alias[slot]
-                kept = _random(counter + i)[1] < tables.edge_keep[slot]
+                kept = random(counter + i)[1] < tables.edge_keep[slot]
                 reached[i] = reached[i] if kept else other
     for i in range(len(nodes)):
         reached[i] = tables.neighbours[np.uint64(reached[i])] if reached[i] >= 0 else nodes[i]
@@ -61,16 +73,22 @@ def draw_pairs(tables: PairTables, counter: int, nodes: Indices) -> None:
 
     Each pair uses `DRAWS_PER_PAIR` random numbers, from `counter` on.
     """
+    draw_nodes(tables.source_keep, tables.source_alias, counter, nodes[0])
+    draw_targets(tables, counter, nodes)
+
+
+@njit(cache=True, nogil=True, _nrt=False)
+def draw_targets(tables: PairTables, counter: int, nodes: Indices) -> None:
+    """Do the rest of `draw_pairs`, for the sources in the first row."""
     sources, targets, vias, seconds = nodes[0], nodes[1], nodes[2], nodes[3]
     n_pairs = len(sources)
-    draw_nodes(tables.source_keep, tables.source_alias, counter, sources)
-    _step(tables, counter + n_pairs, sources, targets)
+    step(tables, counter + n_pairs, sources, targets)
     if len(tables.hops_on):
         # Pairs that go no further step from the first target, which costs no cache miss or branch.
         for i in range(n_pairs):
             hops = _hops_on(tables, counter + 2 * n_pairs + i, sources[i])
             vias[i] = targets[i * hops]
-        _step(tables, counter + 3 * n_pairs, vias, seconds)
+        step(tables, counter + 3 * n_pairs, vias, seconds)
         for i in range(n_pairs):
             hops = _hops_on(tables, counter + 2 * n_pairs + i, sources[i])
             # A node is not its own second neighbour.
@@ -79,4 +97,4 @@ def draw_pairs(tables: PairTables, counter: int, nodes: Indices) -> None:
 
 @njit(inline="always")
 def _hops_on(tables: PairTables, counter: int, source: int) -> bool:
-    return _random(counter)[1] < tables.hops_on[np.uint64(source)]
+    return random(counter)[1] < tables.hops_on[np.uint64(source)]

@@ -10,16 +10,13 @@ class TorchSampler:
     """Draws as `nodeloom.samplers.draw_numba` does, a whole batch at a time."""
 
     def __init__(self, tables: PairTables, seed: int, device: str) -> None:
-        def moved(*arrays: object) -> list[Tensor]:
-            return [torch.as_tensor(array, device=device) for array in arrays]
-
-        self._sources = moved(tables.source_keep, tables.source_alias)
-        self._edges = moved(tables.edge_keep, tables.edge_alias)
-        self._noise = moved(tables.noise_keep, tables.noise_alias)
-        self._offsets, self._neighbours, self._hops_on = moved(
+        self._device = device
+        self._sources = self._moved(tables.source_keep, tables.source_alias)
+        self._edges = self._moved(tables.edge_keep, tables.edge_alias)
+        self._noise = self._moved(tables.noise_keep, tables.noise_alias)
+        self._offsets, self._neighbours, self._hops_on = self._moved(
             tables.offsets, tables.neighbours, tables.hops_on
         )
-        self._device = device
         self.generator = torch.Generator(device).manual_seed(seed)
 
     def pairs(self, n_pairs: int) -> tuple[Tensor, Tensor]:
@@ -36,6 +33,9 @@ class TorchSampler:
         """Draw negatives."""
         return self._choose(self._bits(n_negatives) % len(self._noise[0]), *self._noise)
 
+    def _moved(self, *arrays: object) -> list[Tensor]:
+        return [torch.as_tensor(array, device=self._device) for array in arrays]
+
     def _step(self, nodes: Tensor) -> Tensor:
         """Take one weighted step from each of `nodes`; a sink stays where it is."""
         start = self._offsets[nodes]
@@ -49,9 +49,9 @@ class TorchSampler:
     def _choose(self, slots: Tensor, keep: Tensor, alias: Tensor) -> Tensor:
         return torch.where(self._coins(len(slots)) < keep[slots], slots, alias[slots])
 
-    def _bits(self, size: int) -> Tensor:
+    def _bits(self, *shape: int) -> Tensor:
         # Integers, since a float32 has too few bits to choose fairly among millions.
-        return torch.randint(1 << 62, (size,), generator=self.generator, device=self._device)
+        return torch.randint(1 << 62, shape, generator=self.generator, device=self._device)
 
-    def _coins(self, size: int) -> Tensor:
-        return torch.rand(size, generator=self.generator, device=self._device)
+    def _coins(self, *shape: int) -> Tensor:
+        return torch.rand(shape, generator=self.generator, device=self._device)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from nodeloom.arrays import Floats, Indices, Offsets
+from nodeloom.arrays import Floats, Indices, Offsets, Weights
 from nodeloom.samplers.alias import AliasTable, alias_table
 
 NOISE_POWER = 0.75
@@ -30,7 +30,9 @@ class PairTables(NamedTuple):
     noise_alias: Indices
 
 
-def pair_tables(adjacency: csr_array, expand_below: int) -> PairTables:
+def pair_tables(
+    adjacency: csr_array, expand_below: int, visits: Weights | None = None
+) -> PairTables:
     """Build the tables for a matrix of positive weights, with a row for each source.
 
     A node i with fewer than `expand_below` neighbours also gains its second neighbours j, with
@@ -38,16 +40,17 @@ def pair_tables(adjacency: csr_array, expand_below: int) -> PairTables:
     it, so i is drawn twice as often and half of its pairs take a second step. The product is never
     formed, which beside a hub would cost the hub's degree squared.
 
-    Negatives are drawn by weighted degree, as a target, to the power of `NOISE_POWER`.
+    Negatives are drawn by weighted degree, as a target, to the power of `NOISE_POWER`. Where walks
+    give the pairs, their `visits` stand in for the degrees.
     """
     offsets = adjacency.indptr.astype(np.int64)
     weights = adjacency.data
     n_neighbours = np.diff(offsets)
     expands = (n_neighbours > 0) & (n_neighbours < expand_below)
     none = AliasTable(np.empty(0, np.float32), np.empty(0, np.int32))
-    sources = alias_table(adjacency.sum(axis=1) * (1 + expands))
+    sources = alias_table(adjacency.sum(axis=1) * (1 + expands) if visits is None else visits)
     edges = none if weights.min() == weights.max() else alias_table(weights, offsets)
-    noise = alias_table(adjacency.sum(axis=0) ** NOISE_POWER)
+    noise = alias_table((adjacency.sum(axis=0) if visits is None else visits) ** NOISE_POWER)
     neighbours = adjacency.indices.astype(np.int32, copy=False)
     hops_on = expands.astype(np.float32) / 2 if expands.any() else none.keep
     return PairTables(*sources, offsets, neighbours, *edges, hops_on, *noise)

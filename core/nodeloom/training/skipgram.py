@@ -7,18 +7,26 @@ A pair (i, j) with negatives n₁..n_K has the loss
 where u are the vertex vectors, and c the context vectors or u again. Each `GROUP` of pairs shares
 its negatives, and all of its gradients are taken before any is applied. The numba, torch and Triton
 kernels all make this same update.
+
+Hierarchical softmax has no negatives. The context vectors belong to the forks f on the path to j in
+a binary tree, which leaves each on a side s of ±1, and the pairs of a group share their target:
+
+    −Σ_f log σ(s_f uᵢ·c_f)
 """
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
-from nodeloom.arrays import Floats, Parameters
+from nodeloom.arrays import Floats, Indices, Parameters, Weights
 from nodeloom.samplers.alias import chances
 from nodeloom.samplers.pairs import NOISE_POWER, PairTables
+from nodeloom.samplers.tree import climb, depth_of
+from nodeloom.samplers.walks import Walks
 from nodeloom.training.devices import Device
 from nodeloom.training.threads import on_threads
 
@@ -27,16 +35,27 @@ GROUP = 16
 
 @dataclass(frozen=True)
 class Objective:
-    """One set of vectors to train. `tied` makes the context vectors the vertex vectors."""
+    """One set of vectors to train. `tied` makes the context vectors the vertex vectors.
+
+    With `walks`, pairs come from those rather than from the edges; a `tree` may then take the place
+    of negatives.
+    """
 
     tables: PairTables
     dim: int
     tied: bool
     negatives: int
+    walks: Walks | None = None
+    tree: Indices | None = None
 
     @property
     def n_nodes(self) -> int:
         return len(self.tables.source_keep)
+
+    @cached_property
+    def most_terms(self) -> int:
+        """The most terms in the loss of one pair."""
+        return 1 + self.negatives if self.tree is None else depth_of(self.tree)
 
     def damping(self, n_pairs: int, most_visits: float) -> tuple[Floats, Floats]:
         """Return the factors that scale each vertex row's changes, and each context row's.
@@ -46,14 +65,24 @@ class Objective:
         expects more than `most_visits` among those pairs has its changes scaled down to that many.
         """
         as_source = chances(self.tables.source_keep, self.tables.source_alias)
-        as_negative = chances(self.tables.noise_keep, self.tables.noise_alias)
-        degree = as_negative ** (1 / NOISE_POWER)
-        as_context = degree / degree.sum() + self.negatives * as_negative
-        # A source moves for its target and for each negative.
-        as_source *= 1 + self.negatives
+        as_context = self._context_visits()
+        # A source moves for each context row that it meets.
+        as_source *= as_context.sum()
         visits = [as_source + as_context] * 2 if self.tied else [as_source, as_context]
         vertex, context = (1 / np.maximum(each * n_pairs / most_visits, 1) for each in visits)
         return vertex.astype(np.float32), context.astype(np.float32)
+
+    def _context_visits(self) -> Weights:
+        """Return the visits that each context row expects from one pair."""
+        as_negative = chances(self.tables.noise_keep, self.tables.noise_alias)
+        degree = as_negative ** (1 / NOISE_POWER)
+        as_target: Weights = degree / degree.sum()
+        if self.tree is None:
+            return as_target + self.negatives * as_negative
+        visits, leaves = np.zeros(self.n_nodes), np.arange(self.n_nodes, dtype=np.int32)
+        for forks, sides in climb(self.tree, leaves, self.most_terms):
+            visits += np.bincount(forks, as_target * abs(sides), self.n_nodes)
+        return visits
 
 
 class Kernel(Protocol):
@@ -93,12 +122,11 @@ class SkipGram:
         self, objectives: Mapping[str, Objective], learning_rate: float, seed: int, device: Device
     ) -> None:
         seeds = np.random.SeedSequence(seed).generate_state(len(objectives)).tolist()
-        self.kernels = {
-            name: _kernel(objective, own_seed, device)
-            for (name, objective), own_seed in zip(objectives.items(), seeds, strict=True)
-        }
+        self.objectives, self._device = dict(objectives), device
+        self._seeds = dict(zip(objectives, seeds, strict=True))
+        self.kernels = {name: self._new_kernel(name) for name in objectives}
         self.tick_size = sum(kernel.batch_size for kernel in self.kernels.values())
-        untrained_loss = (1 + max(each.negatives for each in objectives.values())) * math.log(2)
+        untrained_loss = max(each.most_terms for each in objectives.values()) * math.log(2)
         self.loss_limit = 10 * untrained_loss
         self._learning_rate = learning_rate
         self._threads = device.threads if device.kind == "cpu" else 1
@@ -117,16 +145,35 @@ class SkipGram:
         return {name: sum(each[name] for each in sums) / len(ticks) for name in self.kernels}
 
     def parameters(self) -> Parameters:
-        return {
+        trees = {
+            f"{name}/tree": objective.tree.copy()
+            for name, objective in self.objectives.items()
+            if objective.tree is not None
+        }
+        return trees | {
             f"{name}/{table}": values
             for name, kernel in self.kernels.items()
             for table, values in kernel.parameters().items()
         }
 
     def restore(self, parameters: Parameters) -> None:
-        for name, kernel in self.kernels.items():
-            own = [key for key in parameters if key.startswith(f"{name}/")]
-            kernel.restore({key.removeprefix(f"{name}/"): parameters[key] for key in own})
+        for name, objective in self.objectives.items():
+            own = _tables_of(name, parameters)
+            # Another machine may round the visits otherwise, and so have built another tree.
+            if objective.tree is not None and not np.array_equal(objective.tree, own["tree"]):
+                tree = own["tree"].astype(np.int32).reshape(objective.tree.shape)
+                self.objectives[name] = replace(objective, tree=tree)
+                self.kernels[name] = self._new_kernel(name)
+            self.kernels[name].restore(own)
+
+    def _new_kernel(self, name: str) -> Kernel:
+        return _kernel(self.objectives[name], self._seeds[name], self._device)
+
+
+def _tables_of(objective: str, parameters: Parameters) -> Parameters:
+    """Pick one objective's tables out of the engine's parameters."""
+    own = [key for key in parameters if key.startswith(f"{objective}/")]
+    return {key.removeprefix(f"{objective}/"): parameters[key] for key in own}
 
 
 def _kernel(objective: Objective, seed: int, device: Device) -> Kernel:

@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeAlias
+from itertools import repeat
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -11,11 +12,16 @@ from torch.nn.functional import softplus
 
 from nodeloom.arrays import Floats, Parameters
 from nodeloom.samplers.draw_torch import TorchSampler
+from nodeloom.samplers.tree import climb
+from nodeloom.samplers.walks_torch import TorchWalker
 from nodeloom.training.skipgram import GROUP, Objective
 
 _BATCH_SIZES = 256, 1 << 18
 _PAIRS_DRAWN_AT_ONCE = 1 << 21
+_BATCHES_WALKED_AT_ONCE = 512
 _MOST_VISITS = 16
+# Hierarchical softmax trains at a quarter of the rate, and its upper forks need the visits.
+_MOST_VISITS_IN_TREE = 4 * _MOST_VISITS
 
 
 class Rows(NamedTuple):
@@ -24,6 +30,11 @@ class Rows(NamedTuple):
     vectors: Tensor
     damping: Tensor
 
+    def move(self, nodes: Tensor, changes: Tensor, rate: float) -> None:
+        """Add damped `changes`, which this overwrites, to the rows of `nodes`."""
+        damped = changes.view(len(nodes), -1).mul_(self.damping[nodes, None])
+        self.vectors.index_add_(0, nodes, damped, alpha=rate)
+
 
 class Batch(NamedTuple):
     """Pairs, and the negatives that each `GROUP` of them shares: shaped (groups, negatives)."""
@@ -31,6 +42,14 @@ class Batch(NamedTuple):
     sources: Tensor
     targets: Tensor
     negatives: Tensor
+
+
+class Paths(NamedTuple):
+    """Sources, and the path that each `GROUP` of them shares: shaped (groups, depth)."""
+
+    sources: Tensor
+    forks: Tensor
+    sides: Tensor
 
 
 Update: TypeAlias = Callable[[Rows, Rows, Batch, float, Tensor], None]
@@ -45,14 +64,21 @@ def update(vertex: Rows, context: Rows, batch: Batch, rate: float, loss: Tensor)
     near = (sources * targets).sum(dim=2, keepdim=True)
     far = sources @ negatives.mT
     pull, push = torch.sigmoid(-near), -torch.sigmoid(far)
-    for rows, nodes, change in (
-        (vertex, batch.sources, (push @ negatives).addcmul_(pull, targets)),
-        (context, batch.targets, pull * sources),
-        (context, batch.negatives.flatten(), push.mT @ sources),
-    ):
-        damped = change.view(-1, dim).mul_(rows.damping[nodes, None])
-        rows.vectors.index_add_(0, nodes, damped, alpha=rate)
+    vertex.move(batch.sources, (push @ negatives).addcmul_(pull, targets), rate)
+    context.move(batch.targets, pull * sources, rate)
+    context.move(batch.negatives.flatten(), push.mT @ sources, rate)
     loss += softplus(-near).sum() + softplus(far).sum()
+
+
+def update_paths(vertex: Rows, context: Rows, batch: Paths, rate: float, loss: Tensor) -> None:
+    """Do as `update` does, for hierarchical softmax."""
+    sources = vertex.vectors[batch.sources].view(len(batch.forks), GROUP, -1)
+    forks, sides = context.vectors[batch.forks], batch.sides[:, None]
+    errors = -sides * (sources @ forks.mT)
+    steps = sides * torch.sigmoid(errors)
+    vertex.move(batch.sources, steps @ forks, rate)
+    context.move(batch.forks.flatten(), steps.mT @ sources, rate)
+    loss += (softplus(errors) * sides.abs()).sum()
 
 
 def fastest_update(dim: int, n_negatives: int, device: str) -> Update:
@@ -99,21 +125,29 @@ class TorchKernel:
     def __init__(self, objective: Objective, seed: int, device: str) -> None:
         n_nodes, dim = objective.n_nodes, objective.dim
         self.batch_size = int(np.clip(n_nodes // 2 // GROUP * GROUP, *_BATCH_SIZES))
-        self._n_negatives = objective.negatives
-        self._sampler = TorchSampler(objective.tables, seed, device)
-        self._update = fastest_update(dim, objective.negatives, device)
+        self._objective = objective
+        self._sampler = (
+            TorchWalker(objective.tables, objective.walks, seed, device)
+            if objective.walks
+            else TorchSampler(objective.tables, seed, device)
+        )
+        self._tree = None if objective.tree is None else torch.tensor(objective.tree, device=device)
+        self._update: Callable[[Rows, Rows, Any, float, Tensor], None] = (
+            fastest_update(dim, objective.negatives, device) if self._tree is None else update_paths
+        )
 
         generator = torch.Generator(device).manual_seed(seed + 1)
         vertex = torch.rand(n_nodes, dim, generator=generator, device=device).sub_(0.5).div_(dim)
         context = vertex if objective.tied else torch.zeros_like(vertex)
-        damping = objective.damping(self.batch_size, _MOST_VISITS)
+        most_visits = _MOST_VISITS if self._tree is None else _MOST_VISITS_IN_TREE
+        damping = objective.damping(self.batch_size, most_visits)
         self._vertex, self._context = (
             Rows(vectors, torch.as_tensor(factors, device=device))
             for vectors, factors in zip((vertex, context), damping, strict=True)
         )
         self._tables = {"vertex": vertex} | ({} if objective.tied else {"context": context})
         self._seed = seed
-        self._batches: Iterator[Batch] | None = None
+        self._batches: Iterator[Batch | Paths] | None = None
 
     def work(self, ticks: range, rates: Floats) -> Callable[[], float]:
         batches = self._batches = self._batches or self._draw_batches(ticks.start)
@@ -137,18 +171,27 @@ class TorchKernel:
         for name, table in self._tables.items():
             table.copy_(torch.tensor(parameters[name]))
 
-    def _draw_batches(self, first_tick: int) -> Iterator[Batch]:
+    def _draw_batches(self, first_tick: int) -> Iterator[Batch | Paths]:
         """Draw many batches at a time, since a small draw costs as many launches as a large one."""
         # A run that is taken up again must not draw its first samples a second time.
         self._sampler.generator.manual_seed(self._seed + 2 * first_tick)
-        n_batches = min(_PAIRS_DRAWN_AT_ONCE // self.batch_size, 64)
-        n_groups = self.batch_size // GROUP
-        while True:
-            sources, targets = self._sampler.pairs(n_batches * self.batch_size)
-            negatives = self._sampler.negatives(n_batches * n_groups * self._n_negatives)
-            yield from map(
-                Batch,
-                sources.view(n_batches, -1),
-                targets.view(n_batches, -1),
-                negatives.view(n_batches, n_groups, -1),
-            )
+        objective, size = self._objective, self.batch_size
+        n_batches = min(_PAIRS_DRAWN_AT_ONCE // size, 64)
+        n_groups = n_batches * size // GROUP
+        for sources, targets in self._draw_pairs(first_tick * size, n_batches * size):
+            sources = sources.view(n_batches, -1)
+            shape = n_batches, size // GROUP, -1
+            if self._tree is None:
+                negatives = self._sampler.negatives(n_groups * objective.negatives)
+                yield from map(Batch, sources, targets.view(n_batches, -1), negatives.view(shape))
+            else:
+                levels = zip(*climb(self._tree, targets, objective.most_terms), strict=True)
+                forks, sides = (torch.stack(each, dim=1).view(shape) for each in levels)
+                yield from map(Paths, sources, forks.long(), sides.float())
+
+    def _draw_pairs(self, n_done: int, n_pairs: int) -> Iterator[tuple[Tensor, Tensor]]:
+        if isinstance(self._sampler, TorchWalker):
+            run = 1 if self._tree is None else GROUP
+            n_draws = _BATCHES_WALKED_AT_ONCE * self.batch_size // n_pairs
+            return self._sampler.draws(n_done, n_pairs, run, n_draws)
+        return map(self._sampler.pairs, repeat(n_pairs))

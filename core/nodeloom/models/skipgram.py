@@ -1,0 +1,87 @@
+"""What the skip-gram models share: settings, and setting the engine up for a model's `Plan`."""
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+import numpy as np
+from pydantic import Field
+
+from nodeloom.arrays import Floats
+from nodeloom.models.base import Snapshot, Training
+from nodeloom.models.settings import Setting, Settings
+from nodeloom.models.skipgram_plan import Graph, Plan
+from nodeloom.network.network import Network
+from nodeloom.training.devices import Device
+
+WORD2VEC_RATE = 0.025
+
+
+def learning_rate_field(rule: str) -> float | None:
+    """Declare the learning rate, whose "auto" follows `rule`."""
+    description = f"Falls linearly from this value to zero. Auto: {rule}."
+    return Field(default=None, gt=0, le=1000, title="Learning rate", description=description)
+
+
+class SkipGramSettings(Settings):
+    learning_rate: float | None = learning_rate_field("0.1, or the paper's 0.025")
+    smoothing: int | None = Field(
+        default=None,
+        ge=0,
+        le=20,
+        title="Smoothing",
+        description="Rounds of averaging over neighbours after training. Auto: 4, or none in the "
+        "paper's form.",
+    )
+
+    @classmethod
+    def describe(cls) -> list[Setting]:
+        """List the settings, the model's own before the engine's and the common ones."""
+        return sorted(super().describe(), key=lambda one: one.name in SkipGramSettings.model_fields)
+
+    def _rules(self, network: Network) -> dict[str, object]:
+        paper = self.form == "paper"
+        return super()._rules(network) | {
+            "learning_rate": WORD2VEC_RATE if paper else 0.1,
+            "smoothing": 0 if paper else 4,
+        }
+
+
+S = TypeVar("S", bound=SkipGramSettings)
+
+
+def prepare(
+    make_plan: Callable[[Graph, S], Plan], network: Network, settings: S, device: Device
+) -> Training:
+    """Set the engine up for the plan that a model makes."""
+    # Imported here, so that listing the models or showing their settings loads no compiler.
+    from nodeloom.models.skipgram_finish import Finisher
+    from nodeloom.models.skipgram_new_nodes import fit_new_rows, grown_graph
+    from nodeloom.training.skipgram import SkipGram
+
+    graph = Graph.of(network)
+    plan = make_plan(graph, settings)
+    engine = SkipGram(plan.objectives, cast(float, settings.learning_rate), settings.seed, device)
+    finisher = Finisher(graph, plan, settings.form == "improved", cast(int, settings.smoothing))
+    n_rows = graph.arcs.shape[0]
+
+    def snapshot() -> Snapshot:
+        raw = np.empty((n_rows, settings.dim), np.float32)
+        for name, part in finisher.parts(raw).items():
+            engine.kernels[name].copy_vectors(part, finisher.with_context[name])
+        return Snapshot(raw, network.n_nodes, finisher)
+
+    def add_nodes(grown: Network) -> Floats:
+        n_new = grown.n_nodes - network.n_nodes
+        if n_new == 0:
+            return np.empty((0, settings.dim), np.float32)
+        larger = grown_graph(network, n_rows, grown)
+        fitted = fit_new_rows(engine, larger, lambda each: make_plan(each, settings), settings.seed)
+        raw = np.hstack(
+            [
+                vertex + context if finisher.with_context[name] else vertex
+                for name, (vertex, context) in fitted.items()
+            ]
+        )
+        return finisher.new_rows(larger, raw, n_rows, device.threads)[:n_new].copy()
+
+    return Training(engine, plan.samples, snapshot, graph.notes + plan.notes, add_nodes)

@@ -1,0 +1,61 @@
+"""From a skip-gram engine's tables to the vectors that are exported.
+
+The improved form adds context vectors to vertex vectors, averages over neighbours and centres.
+"""
+
+import numpy as np
+
+from nodeloom.arrays import Floats
+from nodeloom.models.skipgram_plan import Graph, Plan
+from nodeloom.training.smoothing import Smoother
+
+
+class Finisher:
+    """Finishes the raw vectors of a plan's objectives, which stand side by side."""
+
+    def __init__(self, graph: Graph, plan: Plan, improved: bool, smoothing: int) -> None:
+        self._smoothing, self._centre, self._unit_length = smoothing, improved, plan.unit_length
+        self._smoother = self._smoother_for(graph)
+        self._dims = {name: objective.dim for name, objective in plan.objectives.items()}
+        # A tree's context vectors belong to its forks, not to nodes.
+        self.with_context = {
+            name: improved and not objective.tied and objective.tree is None
+            for name, objective in plan.objectives.items()
+        }
+
+    def parts(self, vectors: Floats) -> dict[str, Floats]:
+        """Return views of each objective's columns."""
+        ends = np.cumsum(list(self._dims.values()))
+        return dict(zip(self._dims, np.hsplit(vectors, ends[:-1]), strict=True))
+
+    def __call__(self, raw: Floats, threads: int) -> Floats:
+        """Smooth, centre and scale, as far as each is asked for."""
+        vectors = _smoothed(self._smoother, raw, threads)
+        return self._standardise(vectors, vectors)
+
+    def new_rows(self, grown: Graph, raw: Floats, n_trained: int, threads: int) -> Floats:
+        """Finish the rows of a grown graph past `n_trained`, in the space of those before."""
+        trained = _smoothed(self._smoother, raw[:n_trained], threads)
+        new = _smoothed(self._smoother_for(grown), raw, threads)[n_trained:]
+        return self._standardise(new, trained)
+
+    def _smoother_for(self, graph: Graph) -> Smoother | None:
+        return Smoother(graph.undirected, self._smoothing) if self._smoothing else None
+
+    def _standardise(self, vectors: Floats, trained: Floats) -> Floats:
+        """Centre and scale `vectors` in place, by the mean and spread of `trained`."""
+        if self._centre and len(trained) > 1:
+            centre = trained.mean(axis=0, dtype=np.float64).astype(np.float32)
+            vectors -= centre
+            trained = vectors if trained is vectors else trained - centre
+        for name, part in self.parts(vectors).items() if self._unit_length else ():
+            lengths = np.sqrt(np.einsum("ij,ij->i", part, part))
+            if part.shape[1] == 1:
+                # Scaled on its own, a single number would keep only its sign.
+                lengths[:] = np.sqrt(np.mean(self.parts(trained)[name].ravel() ** 2))
+            part /= np.where(lengths > 0, lengths, np.float32(1))[:, None]
+        return vectors
+
+
+def _smoothed(smoother: Smoother | None, raw: Floats, threads: int) -> Floats:
+    return np.ascontiguousarray(smoother(raw, threads)) if smoother else raw.copy()

@@ -1,0 +1,87 @@
+"""What the models that train skip-gram over random walks share."""
+
+import math
+from typing import ClassVar, cast
+
+from pydantic import Field
+
+from nodeloom.models.settings import BASIC
+from nodeloom.models.skipgram import WORD2VEC_RATE, SkipGramSettings, learning_rate_field
+from nodeloom.models.skipgram_plan import Graph, Plan
+from nodeloom.network.network import Network
+
+_LEAST_WALKS = 2000
+# Fewer than a window holds: a pair from a fresh walk teaches more than another from the same one.
+_PAIRS_PER_PLACE = 4
+
+
+class WalkSettings(SkipGramSettings):
+    """`paper` holds the values that a model's own paper gives these settings."""
+
+    paper: ClassVar[dict[str, int]]
+
+    walks: int | None = Field(
+        default=None,
+        ge=1,
+        le=10**7,
+        title="Walks",
+        description=f"Walks from each node. Auto: 10 and at least {_LEAST_WALKS:,} in all, or the "
+        "paper's (DeepWalk 80, node2vec 10).",
+        json_schema_extra=BASIC,
+    )
+    walk_length: int | None = Field(
+        default=None,
+        ge=3,
+        le=1000,
+        title="Walk length",
+        description="Nodes on a walk that meets no sink. Auto: 40, or the paper's (DeepWalk 40, "
+        "node2vec 80).",
+    )
+    window: int | None = Field(
+        default=None,
+        ge=1,
+        le=100,
+        title="Window",
+        description="Nodes up to this many steps apart on a walk are paired. Auto: 5, or the "
+        "paper's 10.",
+    )
+    negatives: int | None = Field(
+        default=None,
+        ge=0,
+        le=100,
+        title="Negatives",
+        description="Nodes pushed away for each pair; 0 takes hierarchical softmax instead. Auto: "
+        "3, or the paper's (DeepWalk 0, node2vec 5).",
+    )
+    learning_rate: float | None = learning_rate_field(
+        "0.1, or 0.025 with hierarchical softmax and in the paper's form"
+    )
+
+    def _rules(self, network: Network) -> dict[str, object]:
+        rules = super()._rules(network)
+        if self.form == "paper":
+            return rules | self.paper
+        if self.negatives == 0:
+            # A whole group of pairs pushes on one path, which overshoots at a higher rate.
+            rules["learning_rate"] = WORD2VEC_RATE
+        walks = max(10, math.ceil(_LEAST_WALKS / max(network.n_nodes, 1)))
+        return rules | {"walks": walks, "walk_length": 40, "window": 5, "negatives": 3}
+
+
+def walk_plan(graph: Graph, settings: WalkSettings, p: float = 1, q: float = 1) -> Plan:
+    """Plan skip-gram over walks, which `p` and `q` bias as in node2vec."""
+    from nodeloom.samplers.alias import chances
+    from nodeloom.samplers.tree import huffman_tree
+    from nodeloom.samplers.walks import WalkRule, walk_tables
+    from nodeloom.training.skipgram import Objective
+
+    rule = WalkRule(cast(int, settings.walk_length), cast(int, settings.window), 1 / p, 1 / q)
+    improved, negatives = settings.form == "improved", cast(int, settings.negatives)
+    # word2vec's shrinking window holds window + 1 pairs on average.
+    tables, walks = walk_tables(graph.arcs, rule, _PAIRS_PER_PLACE if improved else rule.window + 1)
+    tree = None if negatives else huffman_tree(chances(tables.source_keep, tables.source_alias))
+    objective = Objective(tables, settings.dim, False, negatives, walks, tree)
+    # Counting every walk as a whole one draws more of them where sinks cut them short.
+    pairs_per_walk = _PAIRS_PER_PLACE * rule.length if improved else walks.pairs_per_walk
+    samples = math.ceil(cast(int, settings.walks) * len(walks.starts) * pairs_per_walk)
+    return Plan({"walks": objective}, samples, unit_length=improved)

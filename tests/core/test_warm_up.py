@@ -1,0 +1,34 @@
+import os
+import subprocess
+import sys
+
+from nodeloom.warm_up import warm_up_training
+
+EVERY_VARIANT = """
+from numba.core import event
+from networks import network_of, planted_pairs
+from prepared import trained_model
+from nodeloom.warm_up import load_compiled_training
+
+assert load_compiled_training()
+pairs = planted_pairs(40, 100)
+old = network_of(pairs, range(100), directed=True)
+grown = network_of([*pairs, (0, 40), (41, 40)], range(102), directed=True)
+with event.install_recorder("numba:compiler_lock") as recorder:
+    for model, settings in [
+        ("line", {"form": "paper"}),
+        ("deepwalk", {"negatives": 0}),
+        ("node2vec", {"p": 2, "q": 3}),
+    ]:
+        training = trained_model(old, model, dim=5, **settings)
+        training.snapshot().vectors(2)
+        training.add_nodes(grown)
+assert not recorder.buffer
+"""
+
+
+def test_after_warming_up_no_skip_gram_model_loads_or_compiles_a_kernel():
+    warm_up_training()
+    # A new process, since this one holds the kernels of other tests.
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    assert subprocess.call([sys.executable, "-c", EVERY_VARIANT], env=environment) == 0
