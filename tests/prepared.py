@@ -1,16 +1,27 @@
 """For tests and benchmarks of models: a `Training` without a `Run`, and other helpers."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
 from nodeloom.models.registry import MODELS
-from nodeloom.network.network import Hyperedges, Network, Nodes
+from nodeloom.network.network import Categories, Hyperedges, Labels, Network, Nodes
 from nodeloom.training.devices import choose_device
 from nodeloom.training.loop import Loop
 
 
+def described(network):
+    """Add labels and attributes, for the models that need them. They repeat every three nodes."""
+    rows = np.arange(network.n_nodes, dtype=np.int32)
+    labels = Labels(rows[::2], Categories(tuple("abc"), rows[::2] % 3))
+    texts = np.array([f"v{row % 3}x{row % 5} w{row % 7}" for row in rows], object)
+    attributes = {"text": texts, "age": (rows % 50 + 20).astype(str).astype(object)}
+    return replace(network, nodes=replace(network.nodes, labels=labels, attributes=attributes))
+
+
 def prepared_model(network, model, threads=1, **settings):
+    network = described(network)
     resolved = MODELS[model].settings.parse(settings).resolved(network)
     return MODELS[model].prepare(network, resolved, choose_device("cpu", threads))
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from nodeloom.errors import NodeloomError
 
 if TYPE_CHECKING:
-    from nodeloom.api import embed, read
+    from nodeloom.api import classify, embed, read
     from nodeloom.embedding import Embedding
     from nodeloom.exporters.objects import to_frames, to_networkx, to_sparse
     from nodeloom.network.network import Network
@@ -27,6 +27,7 @@ __all__ = [
     "Progress",
     "Project",
     "Run",
+    "classify",
     "embed",
     "read",
     "to_frames",
@@ -41,6 +42,7 @@ _HOMES = {
     "Progress": "training.progress",
     "Project": "project.project",
     "Run": "run",
+    "classify": "api",
     "embed": "api",
     "read": "api",
     "to_frames": "exporters.objects",

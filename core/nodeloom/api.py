@@ -1,14 +1,21 @@
-"""The library's two main functions."""
+"""The library's main functions."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nodeloom.embedding import Embedding
+from nodeloom.errors import SettingsError
 from nodeloom.network.network import Network
 from nodeloom.project.sources import open_files
 from nodeloom.readers.options import ReadOptions
 from nodeloom.run import Run
+from nodeloom.training.stages import finish
+from nodeloom.wording import excerpt
+
+if TYPE_CHECKING:
+    from nodeloom.evaluation.results import Classification
 
 
 def read(source: Any, labels: Any = None, **options: Any) -> Network:
@@ -34,3 +41,32 @@ def embed(source: Any, model: str = "line", **settings: object) -> Embedding:
     for _ in run.train():
         pass
     return run.embedding()
+
+
+def classify(
+    source: Any,
+    models: str | Sequence[str] | Mapping[str, Mapping[str, object]] = "line",
+    shares: Sequence[float] = (0.1, 0.5, 0.9),
+    repeats: int = 5,
+    seed: int = 0,
+    test: Iterable[object] | None = None,
+) -> "Classification":
+    """Measure how well models' vectors predict hidden labels. `models` may map names to settings.
+
+    `test` lists the ids to test on, in place of random splits.
+    """
+    from nodeloom.evaluation import classify as evaluation
+    from nodeloom.evaluation.splits import Protocol
+
+    network, rows = source if isinstance(source, Network) else read(source), None
+    if test is not None:
+        known = {name: row for row, name in enumerate(network.nodes.names())}
+        try:
+            rows = [known[str(node)] for node in test]
+        except KeyError as error:
+            raise SettingsError(f"There is no node {excerpt(error.args[0])} to test on.") from None
+    candidates = [
+        evaluation.Candidate(name, models[name] if isinstance(models, Mapping) else {})
+        for name in ([models] if isinstance(models, str) else models)
+    ]
+    return finish(evaluation.classify(network, candidates, Protocol(shares, repeats, seed, rows)))

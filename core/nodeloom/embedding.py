@@ -1,6 +1,7 @@
 """Trained vectors, together with the nodes that they belong to."""
 
-from dataclasses import dataclass
+from collections.abc import Generator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -13,10 +14,13 @@ from nodeloom.projection.frames import Frame
 from nodeloom.projection.umap_layout import umap_layout
 from nodeloom.projection.whole import whole_map
 from nodeloom.training.devices import usable_cores
+from nodeloom.training.stages import Stages, finish
 
 if TYPE_CHECKING:
     import pandas
     import polars
+
+    from nodeloom.labelling.predict import Predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +46,34 @@ class Embedding:
         vector: Floats = self.vectors[self._rows[str(node)]]
         return vector
 
-    def export(self, path: str | PathLike[str], format: str | None = None) -> list[str]:
+    def predict_labels(self) -> dict[str, tuple[str, float]]:
+        """Return the likeliest class of each node that has none, with its confidence."""
+        found, ids = finish(self._predicting()), self.ids
+        guesses = zip(found.classes.texts(), found.confidence.tolist(), strict=True)
+        return {ids[row]: guess for row, guess in zip(found.nodes, guesses, strict=True)}
+
+    def export(
+        self, path: str | PathLike[str], format: str | None = None, predictions: bool = True
+    ) -> list[str]:
         """Write the vectors in `format`, or else as the extension says, and return any notes."""
-        export = Export(self.network, Path(path), format)
-        positions = self.positions if FORMATS[export.format].needs_map else None
-        for _ in export.write(self.vectors, positions):
-            pass
-        return export.notes
+        return finish(self.exporting(Path(path), format, predictions)).notes
+
+    def exporting(
+        self, path: Path, format: str | None, predictions: bool = True
+    ) -> Generator[float, None, Export]:
+        """Do as `export` does, yielding the share done. Closing the iterator writes nothing."""
+        export = Export(self.network, path, format)
+        chosen, nodes = FORMATS[export.format], self.network.nodes
+        if predictions and chosen.has_attributes and nodes.lack_labels:
+            nodes = finish(self._predicting()).added_to(nodes)
+            export = Export(replace(self.network, nodes=nodes), path, format)
+        yield from export.write(self.vectors, self.positions if chosen.needs_map else None)
+        return export
+
+    def _predicting(self) -> "Stages[Predictions]":
+        from nodeloom.labelling.predict import predicting_labels
+
+        return predicting_labels(self.network.nodes, self.vectors)
 
     def to_polars(self) -> "polars.DataFrame":
         """Return `id`, `type` where there are types, `v0`, `v1`, ..., then the attributes."""

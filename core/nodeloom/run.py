@@ -1,21 +1,21 @@
 """A run: one model, on one network, with one set of settings."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from nodeloom.arrays import Parameters
+from nodeloom.arrays import Floats
 from nodeloom.embedding import Embedding
 from nodeloom.errors import DivergedError, ProjectError, TrainingError
 from nodeloom.models.base import Snapshot
-from nodeloom.models.registry import MODELS, find_model
+from nodeloom.models.registry import find_model
 from nodeloom.models.settings import Settings
 from nodeloom.models.weights import settle_weights
 from nodeloom.network.network import Network
-from nodeloom.projection.frames import Frame
-from nodeloom.training.devices import choose_device, usable_cores
+from nodeloom.network.prefix import first_part
+from nodeloom.record import RunRecord, Seen
+from nodeloom.training.devices import choose_device
 from nodeloom.training.loop import Loop
 from nodeloom.training.progress import Progress
 
@@ -23,58 +23,15 @@ from nodeloom.training.progress import Progress
 MACHINE_SETTINGS = ("device", "threads")
 
 
-@dataclass(frozen=True, eq=False)
-class RunRecord:
-    """A run as it stood at one moment: all that a project saves of it.
-
-    `chosen` are the settings that the user gave, and `settings` all of them with "auto" filled in.
-    """
-
-    model: str
-    chosen: Mapping[str, object]
-    settings: Mapping[str, object]
-    device: str
-    notes: tuple[str, ...]
-    history: tuple[Progress, ...]
-    parameters: Parameters
-    snapshot: Snapshot
-    map: Frame | None = None
-
-    @property
-    def finished(self) -> bool:
-        return bool(self.history) and self.history[-1].fraction == 1
-
-    @property
-    def model_title(self) -> str:
-        return MODELS[self.model].title if self.model in MODELS else self.model
-
-    @property
-    def title(self) -> str:
-        """The model, and what sets this run apart from its defaults."""
-        chosen = [f"{name}={value}" for name, value in self.chosen.items()]
-        return ", ".join([self.model_title, *chosen, *["stopped"] * (not self.finished)])
-
-    def summary(self) -> dict[str, object]:
-        """Return what `nodeloom info --json` prints of a run."""
-        last = self.history[-1] if self.history else None
-        return {
-            "model": self.model,
-            "settings": dict(self.settings),
-            "finished": self.finished,
-            "samples": last.done if last else 0,
-            "losses": dict(last.losses) if last else {},
-            "map": self.map.method if self.map else None,
-        }
-
-    def embedding(self, network: Network) -> Embedding:
-        """Return the finished vectors, for the network that they were trained on."""
-        return Embedding(network, self.snapshot.vectors(usable_cores()), self.map)
-
-
 class Run:
     """Sets a model up for training. `settings` are those that `nodeloom models` lists."""
 
     def __init__(self, network: Network, model: str = "line", **settings: object) -> None:
+        self._set_up(network, model, settings, None)
+
+    def _set_up(
+        self, network: Network, model: str, settings: Mapping[str, object], seen: Seen | None
+    ) -> None:
         self.network = network
         self.model = find_model(model)
         given = self.model.settings.parse(settings)
@@ -83,7 +40,11 @@ class Run:
         self.history: list[Progress] = []
         if network.n_nodes == 0:
             raise TrainingError("The network has no nodes. Open one that has some.")
-        settled = settle_weights(network, self.settings)
+        attributes = tuple(network.nodes.attributes) if self.model.reads_attributes else ()
+        labels = self.settings.labels_to_learn(network)
+        self.seen = seen = seen or Seen(network.n_nodes, network.n_edges, attributes, labels)
+        trained_on = first_part(seen.shown(network), seen.n_nodes, seen.n_edges)
+        settled = settle_weights(trained_on, self.settings)
         self.device = choose_device(self.settings.device, self.settings.threads or 1)
         try:
             self._training = self.model.prepare(settled, self.settings, self.device)
@@ -100,13 +61,14 @@ class Run:
         """Take a recorded run up again. `where` may give the `MACHINE_SETTINGS`."""
         device = "cpu" if record.settings.get("device") == "cpu" else "auto"
         machine = {"device": device, "threads": record.chosen.get("threads")} | where
-        run = cls(network, record.model, **{**record.settings, **machine})
+        run = cls.__new__(cls)
+        run._set_up(network, record.model, {**record.settings, **machine}, record.seen)
         try:
             run._training.engine.restore(record.parameters)
         except (KeyError, ValueError, RuntimeError):
             raise ProjectError(
-                "The saved parameters do not fit the run's settings, so it cannot go on. Its "
-                "vectors can still be exported."
+                "The saved parameters do not fit the run's settings and node attributes, so it "
+                "cannot go on. Its vectors can still be exported."
             ) from None
         run.chosen, run.history = record.chosen, list(record.history)
         if run.history:
@@ -133,7 +95,19 @@ class Run:
         # The loss is measured before each update, so the very last one can overflow unseen.
         if self._loop.diverged or not np.abs([snapshot.raw.min(), snapshot.raw.max()]).max() < 1e9:
             raise DivergedError("The vectors diverged. Lower the learning rate and train again.")
-        return snapshot
+        if self.seen.n_nodes == self.network.n_nodes:
+            return snapshot
+        added = self.fit_new_nodes()
+        return Snapshot(
+            snapshot.raw,
+            self.network.n_nodes,
+            lambda _, threads: np.concatenate([snapshot.vectors(threads), added]),
+        )
+
+    def fit_new_nodes(self) -> Floats:
+        """Return vectors for the nodes that were added to the network after training began."""
+        grown = settle_weights(self.seen.shown(self.network), self.settings)
+        return self._training.add_nodes(grown)
 
     def record(self) -> RunRecord:
         """Copy the whole run as it stands. Call it as you would `snapshot`."""
@@ -144,6 +118,7 @@ class Run:
             self.device.title,
             self.notes,
             tuple(self.history),
+            self.seen,
             self._training.engine.parameters(),
             self.snapshot(),
         )

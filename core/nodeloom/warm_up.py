@@ -9,6 +9,7 @@ def warm_up_training() -> None:
     """Compile the CPU kernels, or load them from the cache, by training on a ring that grows."""
     from nodeloom.models.registry import MODELS
     from nodeloom.network.network import Edges, Network, Nodes
+    from nodeloom.training import sparse_numba
     from nodeloom.training.devices import choose_device
 
     def ring(n_nodes: int) -> Network:
@@ -23,6 +24,7 @@ def warm_up_training() -> None:
         training.engine.advance(range(1), 1)
         training.snapshot().vectors(1)
         training.add_nodes(ring(4))
+    sparse_numba.warm_up()
 
 
 def load_compiled_training() -> bool:

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+METRIC_TITLES = {"accuracy": "Accuracy", "micro_f1": "Micro-F1", "macro_f1": "Macro-F1"}
+
 
 def count(number: int, noun: str, plural: str = "") -> str:
     """Write a number with its noun.

@@ -2,8 +2,10 @@ import json
 import subprocess
 import sys
 
+import polars as pl
 import pytest
 
+from networks import planted_pairs
 from nodeloom_app.cli import window
 from nodeloom_app.cli.main import main
 
@@ -116,6 +118,75 @@ def test_a_project_gathers_runs_and_exports_any_of_them(nodeloom, tmp_path):
     assert "no run 3" in nodeloom("export p.nodeloom --run 3 --out v.csv")[2]
     assert "own files" in nodeloom("export p.nodeloom --out p.nodeloom")[2]
     assert "already read" in nodeloom("info p.nodeloom --directed")[2]
+
+
+@pytest.fixture
+def groups(write):
+    """300 nodes in three groups, two thirds of them labelled, and 30 more nodes in `more.csv`."""
+    pairs = planted_pairs(330, 3000, n_groups=3, inside=0.9)
+    for name, part in (
+        ("edges.csv", pairs.max(axis=1) < 300),
+        ("more.csv", pairs.max(axis=1) >= 300),
+    ):
+        write("".join(f"n{source},n{target}\n" for source, target in pairs[part]), name)
+    write("id,label\n" + "".join(f"n{node},g{node % 3}\n" for node in range(200)), "labels.csv")
+
+
+def test_evaluate_compares_models_with_the_baselines(nodeloom, groups):
+    line = "evaluate edges.csv labels.csv --task classify --model node2vec --model mmdw --dim 8"
+    report = json.loads(nodeloom(f"{line} --set q=2 --shares 20,0.5 --repeats 2 --json")[1])
+    found = {
+        (row["model"], row["share"]): row["value"]
+        for row in report["results"]
+        if row["metric"] == "accuracy"
+    }
+    assert len(found) == 8
+    assert (
+        min(found["node2vec", 0.2], found["mmdw", 0.5]) > 0.9 > 0.5 > found["majority class", 0.5]
+    )
+    assert sum(map(sum, report["confusions"][0]["counts"])) == 2 * 160
+    assert "label propagation" in nodeloom(f"{line} --repeats 1")[1]
+    assert "no setting" in nodeloom(f"{line} --set order=first")[2]
+    assert "as numbers" in nodeloom(f"{line} --shares half")[2]
+    assert "--labels" in nodeloom("evaluate edges.csv")[2]
+
+
+@pytest.mark.parametrize(
+    ("table", "n_tested", "accuracy"),
+    [
+        ("id\nn0\nn1\nn250\n", 2, 1),
+        ("id,label\nn0,g0\nn250,g1\nn251,g2\n", 3, 1),
+        # Wrong on purpose: a model that saw these labels could get them right.
+        ("n0,g1\nn1,g2\nn2,g0\nn250,g0\n", 4, 0),
+    ],
+)
+def test_a_test_file_names_the_nodes_to_test_on(nodeloom, groups, write, table, n_tested, accuracy):
+    write(table, "test.csv")
+    report = json.loads(
+        nodeloom("evaluate edges.csv labels.csv --model mmdw --test test.csv --json")[1]
+    )
+    assert report["results"][0]["value"] == accuracy
+    assert sum(map(sum, report["confusions"][0]["counts"])) == n_tested
+
+
+def test_add_keeps_old_vectors_and_exports_predictions(nodeloom, groups, tmp_path):
+    nodeloom("train edges.csv labels.csv --model mmdw --dim 8 --out p.nodeloom --out old.csv")
+    with (tmp_path / "more.csv").open("a") as more:
+        more.write("x,y\n")
+    report = json.loads(nodeloom("add p.nodeloom more.csv --out p.nodeloom --out v.csv --json")[1])
+    assert (report["added"], report["unconnected"]) == (32, ["x", "y"])
+    old, new = (pl.read_csv(tmp_path / name) for name in ("old.csv", "v.csv"))
+    assert new.head(300).equals(old)
+    guessed = new.head(330).filter(pl.col("label").is_null())
+    assert new.filter(pl.col("label").is_not_null())["predicted_label"].count() == 0
+    assert (
+        sum(f"g{int(id[1:]) % 3}" == guess for id, guess in guessed["id", "predicted_label"].rows())
+        > 120
+    )
+    assert 0.8 < guessed["confidence"].mean() <= 1
+    nodeloom("export p.nodeloom --out v.csv --no-predictions")
+    assert pl.read_csv(tmp_path / "v.csv").equals(new.drop("predicted_label", "confidence"))
+    assert "mmdw" in nodeloom("evaluate p.nodeloom --repeats 1")[1]
 
 
 def test_training_on_the_cpu_imports_neither_qt_nor_torch(write, tmp_path):

@@ -1,17 +1,21 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from nodeloom.models.registry import MODELS
 from nodeloom.models.settings import Settings
 
 ROOT = Path(__file__).parents[2]
 
 
-def test_the_library_page_runs(tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["library", "classification", "new-nodes"])
+def test_a_pages_examples_run(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
-    page = (ROOT / "docs/library.md").read_text(encoding="utf-8")
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
-    assert (tmp_path / "vectors.csv").exists()
+    page = (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
+    code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
+    assert "assert " in code
+    exec(code, {})
 
 
 def test_each_model_has_a_page_that_lists_its_settings():

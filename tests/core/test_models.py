@@ -11,7 +11,7 @@ from nodeloom import Run
 from nodeloom.errors import DivergedError, NegativeWeightsError, SettingsError, TrainingError
 from nodeloom.models.registry import MODELS
 from nodeloom.network.network import Edges, Network, Nodes
-from prepared import hypergraph_of, prepared_model, trained_model
+from prepared import described, hypergraph_of, prepared_model, trained_model
 
 pytestmark = pytest.mark.parametrize("model", MODELS)
 
@@ -28,13 +28,18 @@ AWKWARD = {
     "zero weights": network_of([(0, 1), (1, 2)], [0, 0]),
     "hypergraph": hypergraph_of([(0, 1, 2), (3,)]),
 }
-SMALL = planted(60, 240, n_groups=3)
+SMALL = described(planted(60, 240, n_groups=3))
 # The papers' schedules are long, and what goes wrong does so early, while the rate is high.
 MOST_SAMPLES = 3_000_000
 
 
+def skip_without_rate(model, settings=("learning_rate",)):
+    if "learning_rate" in settings and "learning_rate" not in MODELS[model].settings.model_fields:
+        pytest.skip("the model has no learning rate")
+
+
 def trained(network, model, **settings):
-    run = Run(network, model, **{"threads": 1, "device": "cpu", "dim": 8} | settings)
+    run = Run(described(network), model, **{"threads": 1, "device": "cpu", "dim": 8} | settings)
     for progress in run.train():
         if progress.done > MOST_SAMPLES:
             break
@@ -75,11 +80,11 @@ def test_a_recorded_run_goes_on_as_if_it_had_never_stopped(model, n_steps, form)
 
 @pytest.mark.parametrize("name", AWKWARD)
 def test_a_run_can_stop_at_any_moment_and_be_taken_up_again(model, name):
-    run = Run(AWKWARD[name], model, threads=1, device="cpu", dim=8)
+    run = Run(described(AWKWARD[name]), model, threads=1, device="cpu", dim=8)
     for _ in range(3):
         vectors = run.embedding().vectors
         assert np.isfinite(vectors).all()
-        resumed = Run.resume(AWKWARD[name], run.record())
+        resumed = Run.resume(run.network, run.record())
         np.testing.assert_array_equal(resumed.embedding().vectors, vectors)
         assert next(resumed.train()).done == next(run.train()).done
         np.testing.assert_array_equal(resumed.embedding().vectors, run.embedding().vectors)
@@ -108,7 +113,7 @@ def test_every_setting_changes_the_vectors(model):
         value = getattr(resolved, setting.name)
         # These three have tests of their own.
         if setting.name not in ("device", "threads", "negative_weights"):
-            others = set(setting.choices) - {value} or [type(value)(value / 2) or 1]
+            others = set(setting.choices) - {value} or [type(value)(value / 2) or value + 1]
             for other in others:
                 assert not np.array_equal(trained(SMALL, model, **{setting.name: other}), usual)
 
@@ -129,6 +134,7 @@ def test_negative_weights_are_refused_until_they_are_explained(model, way, weigh
 @pytest.mark.parametrize("shortest", [False, True])
 def test_a_diverging_run_says_so_and_gives_no_vectors(model, shortest):
     lengths = {"samples", "walks"} & set(MODELS[model].settings.model_fields) if shortest else ()
+    skip_without_rate(model)
     with pytest.raises(DivergedError, match="Lower the learning rate"):
         trained(SMALL, model, learning_rate=50, **dict.fromkeys(lengths, 1))
 
@@ -165,7 +171,7 @@ def test_adding_nodes_gives_finite_vectors_repeats_and_changes_nothing(model, na
 @pytest.mark.parametrize("form", ["improved", "paper"])
 def test_new_nodes_join_their_groups_also_after_the_parameters_are_restored(model, form):
     pairs = planted_pairs(120, 1000, n_groups=3, inside=0.9)
-    old, grown = network_of(pairs[pairs.max(axis=1) < 99]), network_of(pairs)
+    old, grown = network_of(pairs[pairs.max(axis=1) < 99]), described(network_of(pairs))
     training = trained_model(old, model, dim=16, form=form)
     known, new = training.snapshot().vectors(1), training.add_nodes(grown)
     nearest = np.linalg.norm(new[:, None] - known, axis=2).argmin(axis=1)
@@ -189,6 +195,7 @@ def test_new_nodes_join_their_groups_also_after_the_parameters_are_restored(mode
     ],
 )
 def test_an_impossible_setting_is_named(model, settings, message):
+    skip_without_rate(model, settings)
     with pytest.raises(SettingsError, match=message):
         Run(SMALL, model, **settings)
 

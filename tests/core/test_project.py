@@ -54,6 +54,7 @@ def saved(project, tmp_path):
 def everything(project):
     runs = [
         vars(run)
+        | {"seen": vars(run.seen) | {"labels": run.seen.labels and run.seen.labels.nodes.tolist()}}
         | {"snapshot": run.snapshot.vectors(1).tolist()}
         | {"parameters": {name: each.tolist() for name, each in run.parameters.items()}}
         | {"map": run.map and (run.map.method, run.map.nodes.tolist(), run.map.positions.tolist())}

@@ -12,7 +12,7 @@ from nodeloom_app.cli.writing import Outputs
 def run(args: Namespace) -> None:
     project = Project.open(args.project)
     index = project.index(args.run)
-    outputs = Outputs(project.network, args.out, args.format)
+    outputs = Outputs(project.network, args)
     embedding = project.embedding(args.run)
     # As a project, the export holds this run alone, so it must not replace the one with them all.
     for path in outputs.projects:

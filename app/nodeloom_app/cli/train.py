@@ -11,13 +11,14 @@ from nodeloom.models.registry import find_model
 from nodeloom.project.sources import open_files
 from nodeloom.run import MACHINE_SETTINGS, Run
 from nodeloom.training.progress import Progress
-from nodeloom.wording import count, excerpt
+from nodeloom.wording import count
 from nodeloom_app.cli.reading import print_notes, read_options
+from nodeloom_app.cli.settings import given_settings
 from nodeloom_app.cli.writing import Outputs
 
 
 def run(args: Namespace) -> None:
-    settings, model = _settings(args), args.model or "line"
+    settings, model = given_settings(args), args.model or "line"
     find_model(model).settings.parse(settings)
     if args.resume and (args.model or settings.keys() - set(MACHINE_SETTINGS)):
         raise SettingsError(
@@ -31,7 +32,7 @@ def run(args: Namespace) -> None:
     project = open_files(args.files, args.labels, read_options(args))
     network, read_at = project.network, time.perf_counter()
     print_notes(network.notes)
-    outputs = Outputs(network, args.out, args.format)
+    outputs = Outputs(network, args)
 
     training = (
         project.resume(args.run, **settings) if args.resume else Run(network, model, **settings)
@@ -74,19 +75,6 @@ def run(args: Namespace) -> None:
             f"Trained {count(network.n_nodes, 'vector')} of dimension {vectors.shape[1]} in "
             f"{seconds['train']:.1f} s. Wrote {', '.join(outputs.written)}."
         )
-
-
-def _settings(args: Namespace) -> dict[str, str]:
-    flags = {name: getattr(args, name) for name in ("dim", "seed", "threads", "device")}
-    settings = {name: value for name, value in flags.items() if value is not None}
-    for assignment in args.set:
-        key, equals, value = assignment.partition("=")
-        name = key.strip().lower().replace("-", "_")
-        if not equals:
-            raise SettingsError(f"--set {excerpt(assignment)} has no value. Write --set KEY=VALUE.")
-        if settings.setdefault(name, value) != value:
-            raise SettingsError(f"{name} is set to both {settings[name]} and {value}. Keep one.")
-    return settings
 
 
 def _train_with_bar(training: Run) -> Progress:

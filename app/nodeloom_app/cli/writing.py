@@ -1,9 +1,7 @@
 """The files that `--out` names."""
 
-from collections.abc import Iterator, Sequence
+from argparse import Namespace
 from pathlib import Path
-
-from tqdm import tqdm
 
 from nodeloom.embedding import Embedding
 from nodeloom.errors import SettingsError
@@ -11,13 +9,16 @@ from nodeloom.exporters.export import FORMATS, Export
 from nodeloom.network.network import Network
 from nodeloom.project.project import SUFFIX, Project
 from nodeloom.project.saving import check_project_path, save_project
+from nodeloom_app.cli.bar import with_bar
 from nodeloom_app.cli.reading import print_notes
 
 
 class Outputs:
     """Checks every destination when it is made, so that a bad one is found before training."""
 
-    def __init__(self, network: Network, paths: Sequence[Path], format: str | None) -> None:
+    def __init__(self, network: Network, args: Namespace) -> None:
+        paths: list[Path] = args.out
+        format, self._predictions = args.format, args.predictions
         self.projects = [path for path in paths if path.suffix.lower() == SUFFIX]
         self.written: list[str] = []
         self.notes: list[str] = []
@@ -32,23 +33,18 @@ class Outputs:
         ]
         if format not in (*formats, None):
             raise SettingsError(f"--format {format} fits no --out. Leave it out, or add one.")
-        self._exports = [Export(network, *each) for each in zip(others, formats, strict=True)]
+        self._exports = list(zip(others, formats, strict=True))
+        for each in self._exports:
+            Export(network, *each)
 
     def save(self, project: Project) -> None:
         for path in self.projects:
-            _with_bar(path, save_project(project, path))
+            with_bar(path.name, save_project(project, path))
             self.written.append(str(path))
 
     def export(self, embedding: Embedding) -> None:
-        for export in self._exports:
-            positions = embedding.positions if FORMATS[export.format].needs_map else None
-            _with_bar(export.paths[0], export.write(embedding.vectors, positions))
+        for path, format in self._exports:
+            export = with_bar(path.name, embedding.exporting(path, format, self._predictions))
             print_notes(export.notes)
             self.written += map(str, export.paths)
             self.notes += export.notes
-
-
-def _with_bar(path: Path, shares: Iterator[float]) -> None:
-    with tqdm(desc=path.name, total=1, delay=1, bar_format="{l_bar}{bar}|") as bar:
-        for share in shares:
-            bar.update(share - bar.n)

@@ -4,7 +4,8 @@ from PySide6.QtCore import QObject, Signal
 
 from nodeloom.errors import SettingsError
 from nodeloom.models.registry import MODELS
-from nodeloom.run import MACHINE_SETTINGS, RunRecord
+from nodeloom.record import RunRecord
+from nodeloom.run import MACHINE_SETTINGS
 
 
 class Choice(QObject):

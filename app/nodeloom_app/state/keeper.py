@@ -1,16 +1,20 @@
 """Saving and exporting, and knowing when work would be lost."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
 from nodeloom.network.network import Network
 from nodeloom.project.project import Project
+from nodeloom.record import RunRecord
+from nodeloom.wording import count
 from nodeloom_app.state.loader import Opened
 from nodeloom_app.state.mapper import Mapper
+from nodeloom_app.state.task import Done, Task
 from nodeloom_app.state.trainer import Phase, Trainer
-from nodeloom_app.state.writer import Writer, export, save
+from nodeloom_app.workers.job import Work
 from nodeloom_resources.examples import Example
 
 
@@ -21,7 +25,7 @@ class Keeper(QObject):
 
     def __init__(self, parent: QObject, trainer: Trainer, mapper: Mapper) -> None:
         super().__init__(parent)
-        self.writer = Writer(self)
+        self.task = Task(self)
         self.path: Path | None = None
         self._trainer, self._mapper = trainer, mapper
         self._in_file: list[object] = []
@@ -50,34 +54,31 @@ class Keeper(QObject):
         """Save, once any training has stopped."""
 
         def write() -> None:
-            contents = self._contents(network)
+            written = partial(self._written, path, self._contents(network))
+            self.task.start(_save(Project(network, list(self._trainer.runs)), path, written))
 
-            def written() -> None:
-                self.path, self._in_file = path, contents
-                self.saved.emit(path)
-
-            self.writer.write(save(Project(network, list(self._trainer.runs)), path), written)
-
-        self._after_map("Saving", write)
+        self.after_map("Saving", write)
 
     def export(self, network: Network, path: Path, format: str | None, needs_map: bool) -> None:
         def write() -> None:
-            self.writer.write(
-                export(network, self._trainer.runs[self._trainer.index], path, format)
-            )
+            self.task.start(_export(network, self._trainer.runs[self._trainer.index], path, format))
 
         if needs_map:
-            self._after_map("Exporting", write)
+            self.after_map("Exporting", write)
         else:
-            self.writer.announce("Exporting")
+            self.task.announce("Exporting")
             write()
+
+    def _written(self, path: Path, contents: list[object]) -> None:
+        self.path, self._in_file = path, contents
+        self.saved.emit(path)
 
     def _contents(self, network: Network) -> list[object]:
         return [network, *(each.snapshot for each in self._trainer.runs)]
 
-    def _after_map(self, doing: str, write: Callable[[], None]) -> None:
-        """Wait for the end of training and its map, so that the file holds what is on show."""
-        self.writer.announce(doing)
+    def after_map(self, doing: str, write: Callable[[], None]) -> None:
+        """Wait for the end of training and its map, so that a task starts from what is on show."""
+        self.task.announce(doing)
         self._mapper.skip_ahead()
         self._waiting = write
         self._go_on()
@@ -86,3 +87,15 @@ class Keeper(QObject):
         if self._waiting and self._trainer.phase is Phase.IDLE and not self._mapper.owes_final:
             write, self._waiting = self._waiting, None
             write()
+
+
+def _export(network: Network, record: RunRecord, path: Path, format: str | None) -> Work:
+    export = yield from record.embedding(network).exporting(path, format)
+    yield Done(" ".join([f"Exported {count(network.n_nodes, 'vector')} to {path}.", *export.notes]))
+
+
+def _save(project: Project, path: Path, written: Callable[[], None]) -> Work:
+    from nodeloom.project.saving import save_project
+
+    yield from save_project(project, path)
+    yield Done(f"Saved the network and {count(len(project.runs), 'run')} to {path}.", written)

@@ -12,7 +12,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from nodeloom.projection.frames import Frame, Umap, project
 from nodeloom.projection.umap_layout import LEAST_POINTS, umap_layout
-from nodeloom.run import RunRecord
+from nodeloom.record import RunRecord
 from nodeloom.training.devices import usable_cores
 from nodeloom_app.state.notice import error_notice
 from nodeloom_app.workers.helper import Helper, HelperError

@@ -11,12 +11,17 @@ from PySide6.QtCore import QObject, Signal
 
 from nodeloom.errors import ExportError, NegativeWeightsError, SettingsError
 from nodeloom.exporters.formats import FORMATS, choose_format
+from nodeloom.network.network import Network
 from nodeloom.project.project import SUFFIX
+from nodeloom.record import RunRecord
+from nodeloom_app.state import grower
 from nodeloom_app.state.choice import Choice
+from nodeloom_app.state.evaluator import Evaluator
 from nodeloom_app.state.keeper import Keeper
-from nodeloom_app.state.loader import Draft, Loader, Opened, Source
+from nodeloom_app.state.loader import Draft, Held, Loader, More, Opened, Source
 from nodeloom_app.state.mapper import Mapper
 from nodeloom_app.state.notice import Notice, error_notice
+from nodeloom_app.state.predictor import Predictor
 from nodeloom_app.state.recent import Recent
 from nodeloom_app.state.trainer import Phase, Trainer
 from nodeloom_app.workers.helper import Helper
@@ -53,12 +58,22 @@ class Session(QObject):
         self.loader, self.mapper = Loader(self), Mapper(self)
         self.trainer = Trainer(self, self.kernels_ready, self.mapper.is_idle)
         self.keeper = Keeper(self, self.trainer, self.mapper)
-        self.writer = self.keeper.writer
-        for noticer in (self.loader, self.mapper, self.writer):
+        self.task = self.keeper.task
+        self.evaluator, self.predictor = Evaluator(self, self.kernels_ready), Predictor(self)
+        for noticer in (self.loader, self.mapper, self.task, self.evaluator, self.predictor):
             noticer.noticed.connect(self.noticed)
-        for changer in (self.choice, self.loader, self.trainer, self.writer):
+        for changer in (
+            self.choice,
+            self.loader,
+            self.trainer,
+            self.task,
+            self.evaluator,
+            self.predictor,
+        ):
             changer.changed.connect(self.changed)
         self.loader.loaded.connect(self._loaded)
+        self.loader.offered.connect(self._offered)
+        self.trainer.changed.connect(self._predict)
         self.trainer.shot_taken.connect(self.mapper.offer)
         self.trainer.shown.connect(self.mapper.show)
         self.trainer.failed.connect(self._training_failed)
@@ -67,8 +82,8 @@ class Session(QObject):
 
     @property
     def is_idle(self) -> bool:
-        """Whether a network is open, and nothing is being read, trained or written."""
-        busy = self.loader.reading or self.loader.draft or self.writer.doing
+        """Whether a network is open, and nothing is being read, trained, measured or written."""
+        busy = self.loader.reading or self.loader.draft or self.task.doing or self.evaluator.step
         return bool(self.opened) and self.trainer.phase is Phase.IDLE and not busy
 
     @property
@@ -107,29 +122,40 @@ class Session(QObject):
 
     def leave(self, purpose: str, then: Callable[[], None]) -> None:
         """Call `then` once any file is written, and the user agrees to drop any unsaved work."""
-        if self.writer.doing:
-            self.writer.after(partial(self.leave, purpose, then))
+        if self.task.doing:
+            self.task.after(partial(self.leave, purpose, then))
         elif self.has_unsaved:
             self.asked.emit(purpose, then)
         else:
             then()
 
-    def open(self, source: Source) -> None:
+    def open(self, source: Source, may_add: bool = False) -> None:
         """Open a network. An example trains at once; a lone label table joins the open network."""
         self.noticed.emit(None)
         self._train_when_open = isinstance(source.origin, Example) and not source.labels
         is_new = self.opened and source.origin != self.opened.source.origin
-        self.loader.read(source, self.opened if is_new else None)
+        self.loader.read(source, self.opened if is_new else None, may_add and self.can_export)
 
     def open_files(self, paths: Sequence[Path]) -> None:
-        self.open(Source(tuple(paths)))
+        self.open(Source(tuple(paths)), may_add=True)
 
     def open_example(self, example: Example) -> None:
         self.open(Source(example))
 
     def add_labels(self, path: Path) -> None:
         if self.opened:
-            self.open(replace(self.opened.source, labels=path))
+            self.open(replace(self.opened.again, labels=path))
+
+    def add_nodes(self, paths: Sequence[Path]) -> None:
+        if self.opened and self.can_export:
+            self.noticed.emit(None)
+            self.loader.read_more(tuple(paths), self.opened.network)
+
+    def evaluate(self, shares: str, repeats: str) -> None:
+        if self.opened and self.is_idle:
+            self.evaluator.start(
+                self.opened.network, self.trainer.runs, self.choice, shares, repeats
+            )
 
     def read_again(self, **options: Any) -> None:
         """Read the open network with some of its `ReadOptions` changed."""
@@ -156,11 +182,13 @@ class Session(QObject):
                 self.noticed.emit(error_notice(error))
                 return
             self.noticed.emit(None)
+            self.evaluator.show(False)
             self.trainer.train(self.opened.network, self.choice.model.name, self.choice.settings)
 
     def go_on(self) -> None:
         if self.opened and self.can_go_on:
             self.noticed.emit(None)
+            self.evaluator.show(False)
             self.trainer.go_on(self.opened.network, self.choice.machine)
 
     def stop(self) -> None:
@@ -203,11 +231,11 @@ class Session(QObject):
 
     def save(self, path: Path, then: Callable[[], None] | None = None) -> None:
         """Save the project; a run in training is stopped, and saved as it stands."""
-        if self.opened and not self.writer.doing:
+        if self.opened and not self.task.doing:
             self.stop()
             self.keeper.save(self.opened.network, path)
             if then:
-                self.writer.after(then)
+                self.task.after(then)
 
     def _saved(self, path: Path) -> None:
         self.recent.add(Source((path,)))
@@ -216,8 +244,7 @@ class Session(QObject):
     def _loaded(self, opened: Opened) -> None:
         train, self._train_when_open = self._train_when_open, False
         old = self.opened
-        brings_runs = opened.project and not opened.source.labels
-        if old and not brings_runs and old.network.trains_like(opened.network):
+        if old and not opened.project and old.network.trains_like(opened.network):
             self._take(opened, train, keep_runs=True)
         else:
             self.leave(f"opening {opened.title}", partial(self._take, opened, train))
@@ -233,9 +260,38 @@ class Session(QObject):
             self.choice.set("negative_weights", "")
             if opened.runs:
                 self.choice.take_from(opened.runs[-1])
+        self.evaluator.clear()
+        self._predict()
         self.recent.add(opened.source)
         if train:
             self.train()
+
+    def _offered(self, more: More) -> None:
+        add = partial(self._add, more)
+        if more.asked:
+            add()
+        else:
+            self.noticed.emit(grower.offer(more, add, partial(self.open, more.source)))
+
+    def _add(self, more: More) -> None:
+        def start() -> None:
+            where = self.choice.machine
+            self.task.start(
+                grower.fit(more, self.trainer.runs, where, self.kernels_ready, self._grown)
+            )
+
+        if self.opened and self.opened.network is more.old and self.can_export:
+            self.keeper.after_map("Adding nodes", start)
+
+    def _grown(self, network: Network, runs: list[RunRecord]) -> None:
+        self.opened = Opened(Source(Held(self.title, network)), network)
+        self.trainer.show(self.trainer.index, runs)
+        self.evaluator.clear()
+
+    def _predict(self) -> None:
+        if self.opened:
+            idle = self.trainer.phase is Phase.IDLE
+            self.predictor.follow(self.opened.network, self.trainer.result if idle else None)
 
     def _training_failed(self, error: Exception) -> None:
         ways = _NEGATIVE_WEIGHTS if isinstance(error, NegativeWeightsError) else {}

@@ -10,7 +10,8 @@ from PySide6.QtCore import QObject, Signal
 from nodeloom.models.base import Snapshot
 from nodeloom.network.network import Network
 from nodeloom.projection.frames import Frame
-from nodeloom.run import Run, RunRecord
+from nodeloom.record import RunRecord
+from nodeloom.run import Run
 from nodeloom.training.progress import Progress
 from nodeloom_app.workers.job import Job, Work, cancel_jobs
 from nodeloom_app.workers.training import Flags, Shot, final_shot, go_on, start_run

@@ -37,11 +37,14 @@ class FileMenu:
         files = opener("Open a network or a project", Mode.ExistingFiles, session.open_files)
         folder = opener("Open a folder as one network", Mode.Directory, session.open_files)
         labels = opener("Add labels", Mode.ExistingFile, lambda paths: session.add_labels(paths[0]))
+        more = opener("Add the nodes in more edges", Mode.ExistingFiles, session.add_nodes)
         # fmt: off
         return [
             Command("open", "File", "Open…", files, "Ctrl+O", "open"),
             Command("folder", "File", "Open folder…", folder, "Ctrl+Shift+O"),
             Command("labels", "File", "Add labels…", labels, "Ctrl+L", "", lambda: session.opened),
+            Command("nodes", "File", "Add new nodes…", more, "Ctrl+N", "",
+                    lambda: session.can_export),
             Command("columns", "File", "Choose columns…", session.choose_columns, "Ctrl+I", "",
                     lambda: session.is_idle and session.opened and session.opened.preview),
             Command("save", "File", "Save project", self._save, "Ctrl+S", "save",

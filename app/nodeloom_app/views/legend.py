@@ -22,8 +22,8 @@ class Legend(Panel):
             cells[2].setMinimumWidth(36)
             for position, cell in enumerate(cells):
                 grid.addWidget(cell, index, position)
-        self._several = label("A node of several classes\ntakes its largest", "muted")
-        grid.addWidget(self._several, len(self.rows), 0, 1, 3)
+        self._footnote = label(role="muted")
+        grid.addWidget(self._footnote, len(self.rows), 0, 1, 3)
 
     def show_colouring(self, colouring: Colouring, colours: list[QColor]) -> None:
         for index, cells in enumerate(self.rows):
@@ -33,4 +33,5 @@ class Legend(Panel):
             cells[0].setPixmap(dot(colours[colour]))
             set_elided(cells[1], title, 150)
             cells[2].setText(f"{size:,}")
-        self._several.setVisible(colouring.several)
+        self._footnote.setText(colouring.footnote)
+        self._footnote.setVisible(bool(colouring.footnote))

@@ -11,15 +11,11 @@ from PySide6.QtWidgets import QLabel, QWidget
 
 from nodeloom.training.progress import Progress
 from nodeloom.wording import compact
+from nodeloom_app.views.chart import Chart
 from nodeloom_app.views.theme import Theme
 from nodeloom_app.views.widgets import STRETCH, column, label, row
 
 _MOST_POINTS = 300
-
-
-class _CompactAxis(pg.AxisItem):
-    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        return [compact(value) for value in values]
 
 
 class LossPlot(QWidget):
@@ -29,16 +25,7 @@ class LossPlot(QWidget):
         self._history: Sequence[Progress] = ()
         self._cursor_at: int | None = None
         self.curves: dict[str, pg.PlotCurveItem] = {}
-        axes = {side: _CompactAxis(side, maxTickLength=0) for side in ("left", "bottom")}
-        self._plot = pg.PlotWidget(axisItems=axes, enableMenu=False)
-        self._plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._plot.setMouseEnabled(False, False)
-        self._plot.hideButtons()
-        for axis in axes.values():
-            axis.setStyle(maxTickLevel=0, tickTextOffset=5)
-            axis.setTickDensity(1.3)
-        axes["left"].setWidth(32)
-        self._plot.getPlotItem().setContentsMargins(0, 6, 10, 0)
+        self._plot = Chart(theme, compact, "panel")
         self._cursor = pg.InfiniteLine()
         self._plot.addItem(self._cursor, ignoreBounds=True)
         self._key = QLabel(textFormat=Qt.TextFormat.RichText)
@@ -74,14 +61,5 @@ class LossPlot(QWidget):
         self._cursor.setPos(cursor_at or 0)
 
     def _restyle(self) -> None:
-        colour = self._theme.colour
-        self._plot.setBackground(colour("panel"))
-        font = self.font()
-        font.setPixelSize(11)
-        for side in ("left", "bottom"):
-            axis = self._plot.getAxis(side)
-            axis.setPen(colour("border"))
-            axis.setTextPen(colour("muted"))
-            axis.setTickFont(font)
-        self._cursor.setPen(pg.mkPen(colour("muted"), style=Qt.PenStyle.DashLine))
+        self._cursor.setPen(pg.mkPen(self._theme.colour("muted"), style=Qt.PenStyle.DashLine))
         self.show_history(self._history, self._cursor_at)

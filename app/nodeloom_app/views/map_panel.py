@@ -10,9 +10,9 @@ from nodeloom.wording import count
 from nodeloom_app.state.mapper import UmapState
 from nodeloom_app.state.session import Session
 from nodeloom_app.state.trainer import Phase
-from nodeloom_app.views.colouring import colour_nodes
 from nodeloom_app.views.commands import Commands
 from nodeloom_app.views.legend import Legend
+from nodeloom_app.views.map_controls import MapControls
 from nodeloom_app.views.map_view import MapView
 from nodeloom_app.views.theme import Theme
 from nodeloom_app.views.widgets import (
@@ -41,19 +41,28 @@ class MapPanel(Panel):
         self._hint = label(role="lead")
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._fit = commands.button("fit", "icon")
+        self.controls, self._classify = MapControls(session), commands.button("classify")
+        self.controls.changed.connect(self._refresh)
 
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.addWidget(self.view, 0, 0)
         corners = column(
-            row(STRETCH, self.legend),
+            row(column(self._classify, STRETCH), STRETCH, self.legend),
             STRETCH,
-            row(6, self.caption, STRETCH, self._fit),
+            row(6, self.caption, STRETCH, self.controls, self._fit),
             margins=(14, 12),
         )
         grid.addLayout(corners, 0, 0)
         grid.addWidget(self._hint, 0, 0, Qt.AlignmentFlag.AlignCenter)
-        for overlay in (self.legend, self.caption, self._fit, self._hint):
+        for overlay in (
+            self.legend,
+            self.caption,
+            self.controls,
+            self._classify,
+            self._fit,
+            self._hint,
+        ):
             overlay.setParent(self)
             overlay.raise_()
 
@@ -73,15 +82,15 @@ class MapPanel(Panel):
             return
         network = session.opened.network
         shown = scene.frame.nodes if scene else None
-        drawn = (network, shown, self._theme.name)
-        if len(self._drawn) == 0 or any(
-            a is not b for a, b in zip(drawn, self._drawn, strict=True)
-        ):
-            self._drawn = drawn
+        drawn = (network, id(shown), self._theme.name, *self.controls.refresh(network))
+        if drawn != self._drawn:
+            # Holding on to `shown` keeps its id from being used again.
+            self._drawn, self._shown = drawn, shown
             self._restyle(network, np.empty(0, np.int32) if shown is None else shown)
         self.view.glide_to(scene.frame.positions if scene else np.empty((0, 2), np.float32))
 
         self._fit.setVisible(scene is not None)
+        self._classify.setVisible(network.nodes.labels is not None)
         self._hint.setVisible(scene is None)
         if session.trainer.phase is Phase.IDLE and session.trainer.result is None:
             self._hint.setText(
@@ -94,14 +103,15 @@ class MapPanel(Panel):
         self.caption.setText("  ·  ".join(self._caption(network)))
 
     def _restyle(self, network: Network, shown: Indices) -> None:
-        colouring, palette = colour_nodes(network.nodes), self._theme.class_colours()
+        colouring, marked = self.controls.colouring(network), self.controls.marked(network)
+        palette = self._theme.scale_colours() if colouring.is_scale else self._theme.class_colours()
         edges, links = np.empty((0, 2), np.int32), network.links
         whole = len(shown) == network.n_nodes
         if whole and isinstance(links, Edges) and network.n_edges <= _MOST_EDGES_DRAWN:
             edges = np.argsort(shown).astype(np.int32)[np.c_[links.sources, links.targets]]
         self.view.setBackground(self._theme.colour("canvas"))
         self.view.points.set_look(
-            colouring.colours[shown], edges, palette, self._theme.colour("text")
+            colouring.colours[shown], marked[shown], edges, palette, self._theme.colour("text")
         )
         self.legend.show_colouring(colouring, palette)
         self.legend.setVisible(bool(colouring.legend))
@@ -127,6 +137,10 @@ class MapPanel(Panel):
             return
         nodes, node = opened.network.nodes, scene.frame.nodes[point]
         facts = {"type": nodes.types.names[nodes.types.codes[node]]} if nodes.types else {}
+        if (found := self._session.predictor.predictions) and node in found.nodes:
+            at = found.nodes.searchsorted(node)
+            guess = found.classes.names[found.classes.codes[at]]
+            facts["predicted"] = f"{guess} ({found.confidence[at]:.0%})"
         facts |= {name: values[node] for name, values in nodes.attributes.items() if values[node]}
         lines = [elided(self.card_text, f"{name}: {value}", 320) for name, value in facts.items()]
         set_elided(self.card_title, nodes.ids[node], 320)

@@ -72,8 +72,8 @@ class Monitor(Panel):
             detail = "Setting the model up"
         else:
             detail = session.waiting_for
-        if session.writer.doing:
-            title, share = session.writer.doing, session.writer.share
+        if session.task.doing:
+            title, share = session.task.doing, session.task.share
         self.title.setText(title)
         set_elided(self.detail, detail, _WIDTH)
         self._percent.setText(f"{int(share * 100)}%" if last else "")

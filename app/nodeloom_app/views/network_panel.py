@@ -61,6 +61,8 @@ class NetworkPanel(QWidget):
             about = ("from " if len(others) == len(network.files) else "with ") + ", ".join(
                 others[:20]
             )
+        elif not network.files:
+            about = ""
         else:
             about = f"in {network.files[0].parent.name or network.files[0].parent}"
         set_elided(self._files, about, _TEXT_WIDTH)
@@ -76,7 +78,7 @@ class NetworkPanel(QWidget):
         if not reading:
             self.directed.setChecked(network.directed)
             self.weighted.setChecked(network.weighted)
-        from_files = not (isinstance(origin, Example) or opened.project)
+        from_files = isinstance(origin, tuple) and not opened.project
         self.directed.setEnabled(from_files and network.kind != "hyper")
         self.weighted.setEnabled(
             from_files and (network.weighted or not opened.source.options.weighted)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
+from numpy.typing import NDArray
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPixmap
 
@@ -26,6 +27,7 @@ class Points(pg.GraphicsObject):
         self.highlighted: int | None = None
         self._colours: Indices = np.empty(0, np.int32)
         self._order = self._colours
+        self._marked = np.empty(0, bool)
         self._edges: Indices = np.empty((0, 2), np.int32)
         self._palette: list[QColor] = []
         self._ink = QColor()
@@ -35,11 +37,18 @@ class Points(pg.GraphicsObject):
         self._lines = _PrimitiveArray(QLineF, 4)
 
     def set_look(
-        self, colours: Indices, edges: Indices, palette: list[QColor], ink: QColor
+        self,
+        colours: Indices,
+        marked: NDArray[np.bool_],
+        edges: Indices,
+        palette: list[QColor],
+        ink: QColor,
     ) -> None:
-        """Set each point's index into `palette`, and the pairs of points to join by a line."""
-        # The greys, at the end of the palette, go underneath.
-        self._order = np.argsort(colours < len(palette) - 2, kind="stable").astype(np.int32)
+        """Set each point's index into `palette`, which to ring, and the pairs to join by a line."""
+        # The greys, at the end of the palette, go underneath, and marked points on top.
+        layers = (colours < len(palette) - 2) + 2 * marked
+        self._order = np.argsort(layers, kind="stable").astype(np.int32)
+        self._marked = marked[self._order]
         self._colours, self._edges = colours[self._order], edges
         self._palette, self._ink, self._stamped = palette, ink, None
         self.update()
@@ -87,22 +96,30 @@ class Points(pg.GraphicsObject):
             painter.drawEllipse(QPointF(x[self.highlighted], y[self.highlighted]), ring, ring)
 
     def _stamp(self, half_pixels: int, ratio: float) -> None:
-        """Draw a strip with a disc of each colour, and tell each point which part of it is its."""
-        radius, cell = half_pixels / 4, math.ceil(half_pixels / 2) + 1
-        self._strip = QPixmap(cell * len(self._palette), cell)
+        """Draw a plain and a ringed disc of each colour, and tell each point which is its."""
+        radius = half_pixels / 4
+        ringed = radius + 1.2 * ratio
+        cell, big_cell = math.ceil(2 * radius) + 1, math.ceil(2 * ringed + ratio) + 2
+        self._strip = QPixmap(big_cell * len(self._palette), cell + big_cell)
         self._strip.fill(Qt.GlobalColor.transparent)
         opacity = float(np.interp(math.log10(len(self.positions)), (2, 5), (1, 0.6)))
+        opacity *= 0.6 if self._marked.any() else 1
         with QPainter(self._strip) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(Qt.PenStyle.NoPen)
             for index, colour in enumerate(self._palette):
+                painter.setPen(Qt.PenStyle.NoPen)
                 painter.setBrush(_translucent(colour, opacity))
-                painter.drawEllipse(QPointF((index + 0.5) * cell, cell / 2), radius, radius)
+                painter.drawEllipse(QPointF(index * big_cell + cell / 2, cell / 2), radius, radius)
+                painter.setPen(QPen(self._ink, 1.2 * ratio))
+                painter.setBrush(colour)
+                centre = QPointF((index + 0.5) * big_cell, cell + big_cell / 2)
+                painter.drawEllipse(centre, ringed, ringed)
         self._fragments.resize(len(self._colours))
         # A fragment is x, y, source left, top, width and height, two scales, turn and opacity.
         fragments = self._fragments.ndarray()
-        fragments[:, 2] = self._colours * cell
+        fragments[:, 2] = self._colours * big_cell
         fragments[:, 3:] = 0, cell, cell, 1 / ratio, 1 / ratio, 0, 1
+        fragments[self._marked, 3:6] = cell, big_cell, big_cell
 
 
 def _translucent(colour: QColor, opacity: float) -> QColor:

@@ -2,6 +2,7 @@
 
 import tomllib
 from importlib.resources import files
+from itertools import cycle, islice
 from pathlib import Path
 from string import Template
 
@@ -56,6 +57,16 @@ class Theme(QObject):
         """Return ten colours for classes, then the greys for other classes and for no class."""
         classes = map(QColor, _COLOURS[self.name]["classes"])
         return [*classes, self.colour("other"), self.colour("unlabelled")]
+
+    def scale_colours(self) -> list[QColor]:
+        """Return colours from most to least, in the places of `class_colours`."""
+        scale = [QColor(each) for each in _COLOURS[self.name]["scale"]]
+        return [*scale, *self.class_colours()[len(scale) :]]
+
+    def model_colours(self, n_rows: int) -> list[QColor]:
+        """Return a colour for each model, and then greys for the two baselines."""
+        models = islice(cycle(self.class_colours()[:-2]), n_rows - 2)
+        return [*models, self.colour("faint"), self.colour("muted")]
 
     def icon(self, name: str, colour: QColor | None = None) -> QIcon:
         drawing = (ICONS / f"{name}.svg").read_text(encoding="utf-8")

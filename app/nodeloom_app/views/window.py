@@ -19,6 +19,7 @@ from nodeloom_app.state.session import Session
 from nodeloom_app.state.trainer import Phase
 from nodeloom_app.views.banner import Banner
 from nodeloom_app.views.commands import Command, Commands
+from nodeloom_app.views.evaluation_panel import EvaluationPanel
 from nodeloom_app.views.file_menu import FileMenu
 from nodeloom_app.views.import_page import ImportPage
 from nodeloom_app.views.map_panel import MapPanel
@@ -48,7 +49,9 @@ class Window(QMainWindow):
         self.monitor = Monitor(session, self.theme)
 
         workspace = self._workspace = QWidget()
-        workspace.setLayout(row(self.sidebar, column(self.map, self.monitor, spacing=0), spacing=0))
+        self.evaluation = EvaluationPanel(session, self.commands, self.theme)
+        stage = column(self.map, self.evaluation, self.monitor, spacing=0)
+        workspace.setLayout(row(self.sidebar, stage, spacing=0))
         self._pages = QStackedWidget()
         for page in (self.welcome, workspace, self.preview):
             self._pages.addWidget(page)
@@ -76,6 +79,7 @@ class Window(QMainWindow):
         def in_phase(*phases: Phase) -> Callable[[], bool]:
             return lambda: trainer.phase in phases
 
+        show_scores = session.evaluator.show
         stoppable = in_phase(Phase.PREPARING, Phase.TRAINING, Phase.PAUSED)
         # fmt: off
         return [
@@ -93,6 +97,10 @@ class Window(QMainWindow):
                     lambda: session.can_go_on),
             Command("delete", "Run", "Delete this run", session.delete_run, "", "delete",
                     lambda: session.can_export),
+            Command("map", "View", "Show the map", partial(show_scores, False), "Ctrl+1",
+                    "", lambda: session.evaluator.is_shown),
+            Command("classify", "View", "Node classification", partial(show_scores, True), "Ctrl+2",
+                    "chart", lambda: session.opened and session.opened.network.nodes.labels),
             Command("fit", "View", "Fit the map", lambda: self.map.view.fit(), "Ctrl+0", "fit",
                     lambda: session.opened),
             Command("theme", "View", "Switch theme", self.theme.toggle, "Ctrl+T", "theme"),
@@ -123,7 +131,7 @@ class Window(QMainWindow):
         self._place_banner()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self._may_close or not (self.session.writer.doing or self.session.has_unsaved):
+        if self._may_close or not (self.session.task.doing or self.session.has_unsaved):
             self.session.close()
             super().closeEvent(event)
         else:
@@ -144,6 +152,9 @@ class Window(QMainWindow):
         if self._pages.currentWidget() is not page:
             self._pages.setCurrentWidget(page)
             self.setFocus()
+        self.evaluation.setVisible(session.evaluator.is_shown)
+        self.map.setVisible(not session.evaluator.is_shown)
+        self.monitor.setVisible(not session.evaluator.is_shown or bool(session.task.doing))
         self.commands.refresh()
         self._place_banner()
 

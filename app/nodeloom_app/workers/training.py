@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from nodeloom.models.base import Snapshot
 from nodeloom.network.network import Network
-from nodeloom.run import Run, RunRecord
+from nodeloom.record import RunRecord
+from nodeloom.run import Run
 from nodeloom_app.workers.job import Work
 
 # However short the run, the map gets this many snapshots to replay, if they fit in the budget.
@@ -38,7 +39,7 @@ def final_shot(record: RunRecord) -> Shot:
 
 def start_run(network: Network, model: str, settings: Mapping[str, str], flags: Flags) -> Work:
     """Yield the new `Run`, each `Progress` with `Shot`s between them, and last a `RunRecord`."""
-    yield from _wait_for_kernels(flags)
+    yield from wait_for(flags.kernels_ready)
     run = Run(network, model, **settings)
     yield run
     first = Shot(run.snapshot(), 0)
@@ -50,14 +51,15 @@ def start_run(network: Network, model: str, settings: Mapping[str, str], flags: 
 
 def go_on(network: Network, record: RunRecord, where: Mapping[str, str], flags: Flags) -> Work:
     """Take a kept run up again, and yield as `start_run` does."""
-    yield from _wait_for_kernels(flags)
+    yield from wait_for(flags.kernels_ready)
     run = Run.resume(network, record, **where)
     yield run
     yield from _train(run, record.snapshot.raw.nbytes, flags)
 
 
-def _wait_for_kernels(flags: Flags) -> Work:
-    while not flags.kernels_ready.wait(0.02):
+def wait_for(event: threading.Event) -> Work:
+    """Wait in a way that can be cancelled."""
+    while not event.wait(0.02):
         yield None
 
 

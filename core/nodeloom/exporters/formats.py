@@ -16,6 +16,7 @@ class Format:
     writer: str
     needs_map: bool = False
     most_nodes: int | None = None
+    has_attributes: bool = True
 
 
 # A suffix picks the first format that has it.
@@ -25,8 +26,12 @@ FORMATS = {
     "xlsx": Format("Excel workbook", (".xlsx",), "xlsx:write_xlsx", most_nodes=2**20 - 1),
     "parquet": Format("Parquet table", (".parquet",), "parquet:write_table"),
     "npz": Format("NumPy arrays", (".npz",), "npz:write_npz"),
-    "word2vec": Format("word2vec text", (".txt", ".vec", ".emb"), "word2vec:write_text"),
-    "word2vec-binary": Format("word2vec binary", (".bin",), "word2vec:write_binary"),
+    "word2vec": Format(
+        "word2vec text", (".txt", ".vec", ".emb"), "word2vec:write_text", has_attributes=False
+    ),
+    "word2vec-binary": Format(
+        "word2vec binary", (".bin",), "word2vec:write_binary", has_attributes=False
+    ),
     "projector": Format("TensorBoard Projector", (".tsv",), "projector:write_pair"),
     "atlas": Format("Embedding Atlas", (".parquet",), "parquet:write_atlas", needs_map=True),
     "gexf": Format("GEXF for Gephi", (".gexf",), "gexf:write_gexf", needs_map=True),

@@ -56,7 +56,10 @@ class Training:
 
 @dataclass(frozen=True)
 class Model(Generic[S]):
-    """An entry of the registry. `takes` is the kind of network that it was designed for."""
+    """An entry of the registry. `takes` is the kind of network that it was designed for.
+
+    A `supervised` model learns from the labels, so it must not see those that it is tested on.
+    """
 
     name: str
     title: str
@@ -64,3 +67,5 @@ class Model(Generic[S]):
     takes: Kind
     settings: type[S]
     prepare: Callable[[Network, S, Device], Training]
+    supervised: bool = False
+    reads_attributes: bool = False

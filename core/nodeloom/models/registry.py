@@ -6,10 +6,15 @@ from nodeloom.errors import SettingsError
 from nodeloom.models.base import Model
 from nodeloom.models.deepwalk import DEEPWALK
 from nodeloom.models.line import LINE
+from nodeloom.models.mfdw import MFDW
+from nodeloom.models.mmdw import MMDW
 from nodeloom.models.node2vec import NODE2VEC
+from nodeloom.models.tadw import TADW
 from nodeloom.wording import excerpt
 
-MODELS: dict[str, Model[Any]] = {model.name: model for model in (LINE, DEEPWALK, NODE2VEC)}
+MODELS: dict[str, Model[Any]] = {
+    model.name: model for model in (LINE, DEEPWALK, NODE2VEC, MFDW, TADW, MMDW)
+}
 
 
 def find_model(name: str) -> Model[Any]:

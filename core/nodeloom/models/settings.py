@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nodeloom.errors import SettingsError
-from nodeloom.network.network import Network
+from nodeloom.network.network import Labels, Network
 from nodeloom.training.devices import DeviceChoice, usable_cores
 from nodeloom.wording import excerpt
 
@@ -122,6 +122,10 @@ class Settings(BaseModel):
         return self.model_copy(
             update={name: value for name, value in rules.items() if getattr(self, name) is None}
         )
+
+    def labels_to_learn(self, network: Network) -> Labels | None:
+        """Return the labels that a supervised model is shown."""
+        return None
 
     def _rules(self, network: Network) -> dict[str, object]:
         # More threads than that would mostly fight over the same rows.

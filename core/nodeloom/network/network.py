@@ -45,6 +45,11 @@ class Labels:
     classes: Categories
     attribute: str = "label"
 
+    def subset(self, pairs: NDArray[np.bool_]) -> "Labels | None":
+        """Return the pairs marked true, and only their classes; None if there are none."""
+        classes = replace(self.classes, codes=self.classes.codes[pairs]).in_use()
+        return Labels(self.nodes[pairs], classes, self.attribute) if pairs.any() else None
+
     def of(self, node: int) -> list[str]:
         """Return the classes of one node."""
         start, end = np.searchsorted(self.nodes, np.array([node, node + 1], np.int32))
@@ -62,6 +67,13 @@ class Nodes:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def lack_labels(self) -> bool:
+        """Whether some nodes have no label, and others show classes to choose between."""
+        if self.labels is None or len(self.labels.classes.names) < 2:
+            return False
+        return 1 < 1 + int(np.count_nonzero(np.diff(self.labels.nodes))) < len(self)
 
     def names(self) -> Texts:
         """Return a name for each node: its id, or `TYPE:ID` where there are types."""

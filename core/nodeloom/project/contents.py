@@ -33,6 +33,13 @@ class Step(BaseModel):
     seconds: Annotated[FiniteFloat, Field(gt=0)]
 
 
+class SeenEntry(BaseModel):
+    nodes: _Count
+    edges: Annotated[int, Field(ge=0)]
+    attributes: list[str]
+    classes: list[str] | None
+
+
 class RunEntry(BaseModel):
     model: str
     chosen: dict[str, JsonValue]
@@ -40,6 +47,7 @@ class RunEntry(BaseModel):
     device: str
     notes: list[str]
     history: list[Step]
+    seen: SeenEntry
     parameters: list[str]
     map: Literal["PCA", "UMAP"] | None
 

@@ -20,7 +20,7 @@ from nodeloom.project.project import Project
 from nodeloom.projection.frames import Frame
 from nodeloom.readers.limits import MOST_PACKING, SMALL_BYTES
 from nodeloom.readers.options import ReadOptions
-from nodeloom.run import RunRecord
+from nodeloom.record import RunRecord, Seen
 from nodeloom.training.progress import Progress
 
 _UNREADABLE = (
@@ -42,7 +42,7 @@ def load_project(path: Path, watch: Callable[[float], None] = lambda _: None) ->
             contents = archive.contents()
             network = _network(archive, contents.network)
             runs = enumerate(contents.runs, 1)
-            return Project(network, [_run(archive, *each, network.n_nodes) for each in runs])
+            return Project(network, [_run(archive, *each, network) for each in runs])
     except MemoryError:
         raise ProjectError(f"{path.name} does not fit in memory. Close other programs.") from None
     except _UNREADABLE:
@@ -108,6 +108,16 @@ class _Archive:
             return None
         return Categories(tuple(names), self.indices(name, len(names), length))
 
+    def labels(
+        self, folder: str, names: list[str] | None, n_nodes: int, attribute: str
+    ) -> Labels | None:
+        if names is None:
+            return None
+        nodes = self.indices(f"{folder}/nodes", n_nodes)
+        self.require((np.diff(nodes) >= 0).all())
+        codes = self.indices(f"{folder}/classes", len(names), len(nodes))
+        return Labels(nodes, Categories(tuple(names), codes), attribute)
+
     def texts(self, name: str, length: int | None = None) -> Texts:
         """Read the ids, or with a `length` an attribute, in which values may be missing."""
         allowed = {str} if length is None else {str, type(None)}
@@ -130,18 +140,12 @@ class _Archive:
 def _network(archive: _Archive, entry: NetworkEntry) -> Network:
     options = ReadOptions(**entry.read_options).chosen()  # type: ignore[arg-type]
     ids = archive.texts("nodes/ids")
-    n_nodes, labels = len(ids), None
+    n_nodes = len(ids)
     attributes = {
         name: archive.texts(f"nodes/attributes/{at}", n_nodes)
         for at, name in enumerate(entry.attributes)
     }
-    if entry.classes is not None:
-        labelled = archive.indices("labels/nodes", n_nodes)
-        archive.require((np.diff(labelled) >= 0).all())
-        codes = archive.indices("labels/classes", len(entry.classes), len(labelled))
-        labels = Labels(
-            labelled, Categories(tuple(entry.classes), codes), entry.label_attribute or ""
-        )
+    labels = archive.labels("labels", entry.classes, n_nodes, entry.label_attribute or "")
     types = archive.categories("nodes/types", entry.node_types, n_nodes)
 
     links: Edges | Hyperedges
@@ -160,7 +164,8 @@ def _network(archive: _Archive, entry: NetworkEntry) -> Network:
     return Network(nodes, links, entry.weighted, tuple(entry.notes), files, options)
 
 
-def _run(archive: _Archive, number: int, entry: RunEntry, n_nodes: int) -> RunRecord:
+def _run(archive: _Archive, number: int, entry: RunEntry, network: Network) -> RunRecord:
+    n_nodes, seen = network.n_nodes, entry.seen
     folder, frame = f"runs/{number}", None
     vectors = archive.array(f"{folder}/vectors", np.float32, n_nodes, None)
     archive.require(vectors.size and all(step.done <= step.total for step in entry.history))
@@ -173,6 +178,12 @@ def _run(archive: _Archive, number: int, entry: RunEntry, n_nodes: int) -> RunRe
         archive.require(0 < len(shown) == len(np.unique(shown)))
         positions = archive.array(f"{folder}/map/positions", np.float32, len(shown), 2)
         frame = Frame(shown, positions, entry.map)
+    labels = archive.labels(f"{folder}/labels", seen.classes, seen.nodes, "")
+    archive.part = f"run {number}"
+    archive.require(seen.nodes <= n_nodes and seen.edges <= network.n_edges)
+    links = network.links.subset(np.arange(seen.edges if seen.nodes < n_nodes else 0))
+    ends = [links.sources, links.targets] if isinstance(links, Edges) else [links.members]
+    archive.require(all(each.max(initial=0) < seen.nodes for each in ends))
     return RunRecord(
         entry.model,
         entry.chosen,
@@ -180,6 +191,7 @@ def _run(archive: _Archive, number: int, entry: RunEntry, n_nodes: int) -> RunRe
         entry.device,
         tuple(entry.notes),
         tuple(Progress(**vars(step)) for step in entry.history),
+        Seen(seen.nodes, seen.edges, tuple(seen.attributes), labels),
         parameters,
         Snapshot(vectors, n_nodes),
         frame,

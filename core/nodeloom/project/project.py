@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from nodeloom.errors import ProjectError
 from nodeloom.network.network import Network
@@ -11,7 +11,9 @@ from nodeloom.wording import count
 
 if TYPE_CHECKING:
     from nodeloom.embedding import Embedding
-    from nodeloom.run import Run, RunRecord
+    from nodeloom.project.growth import Growth
+    from nodeloom.record import RunRecord
+    from nodeloom.run import Run
 
 SUFFIX = ".nodeloom"
 
@@ -43,6 +45,18 @@ class Project:
         if run.network is not self.network:
             raise ProjectError("That run is on another network. Train on the project's own.")
         self.runs.append(run.record())
+
+    def add_nodes(self, source: Any, labels: Any = None, **options: Any) -> "Growth":
+        """Add more edges, read like the network, and fit the new nodes in each run."""
+        from nodeloom.api import read
+        from nodeloom.project.growth import grow
+        from nodeloom.readers.growing import joined, options_for_more
+        from nodeloom.training.stages import finish
+
+        more = read(source, labels, **vars(options_for_more(self.network, **options)))
+        growth = finish(grow(self.network, self.runs, joined(self.network, more)))
+        self.network, self.runs = growth.network, growth.runs
+        return growth
 
     def index(self, run: int | None = None) -> int:
         """Return the place of a numbered run in `runs`."""

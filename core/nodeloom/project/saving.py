@@ -11,10 +11,18 @@ from numpy.typing import NDArray
 
 from nodeloom.exporters.atomic import check_destination, replacing
 from nodeloom.network.network import Categories, Edges, Network
-from nodeloom.project.contents import CONTENTS, VERSION, Contents, NetworkEntry, RunEntry, Step
+from nodeloom.project.contents import (
+    CONTENTS,
+    VERSION,
+    Contents,
+    NetworkEntry,
+    RunEntry,
+    SeenEntry,
+    Step,
+)
 from nodeloom.project.project import Project
 from nodeloom.project.sources import is_project
-from nodeloom.run import RunRecord
+from nodeloom.record import RunRecord
 
 _Arrays: TypeAlias = dict[str, NDArray[Any]]
 
@@ -85,6 +93,9 @@ def _run_parts(record: RunRecord, network: Network) -> tuple[RunEntry, _Arrays]:
     arrays |= {f"parameters/{at}": each for at, each in enumerate(record.parameters.values())}
     if record.map:
         arrays |= {"map/nodes": record.map.nodes, "map/positions": record.map.positions}
+    seen, labels = record.seen, record.seen.labels
+    if labels:
+        arrays |= {"labels/nodes": labels.nodes, "labels/classes": labels.classes.codes}
     entry = RunEntry(
         model=record.model,
         chosen=dict(record.chosen),
@@ -92,6 +103,12 @@ def _run_parts(record: RunRecord, network: Network) -> tuple[RunEntry, _Arrays]:
         device=record.device,
         notes=list(record.notes),
         history=[Step(**vars(progress)) for progress in record.history],
+        seen=SeenEntry(
+            nodes=seen.n_nodes,
+            edges=seen.n_edges,
+            attributes=list(seen.attributes),
+            classes=list(labels.classes.names) if labels else None,
+        ),
         parameters=list(record.parameters),
         map=record.map.method if record.map else None,
     )

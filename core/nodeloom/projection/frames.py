@@ -8,9 +8,9 @@ import numpy as np
 
 from nodeloom.arrays import Floats, Indices
 from nodeloom.projection.align import align
-from nodeloom.projection.blas import blas_threads
 from nodeloom.projection.pca import principal_components
 from nodeloom.projection.umap_layout import LEAST_POINTS, Effort
+from nodeloom.training.blas import blas_threads
 
 MOST_SHOWN = 100_000
 UMAP_COMPONENTS = 48

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodeloom.arrays import Floats, Indices
-from nodeloom.projection.blas import blas_threads
+from nodeloom.training.blas import blas_threads
 
 LEAST_POINTS = 12
 _ROWS_AT_ONCE = 128

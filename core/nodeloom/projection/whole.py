@@ -3,12 +3,13 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nodeloom.arrays import Floats
-from nodeloom.projection.blas import blas_threads
-from nodeloom.projection.frames import FINAL, UMAP_COMPONENTS, Frame, Umap, project
+from nodeloom.projection.frames import FINAL, MOST_SHOWN, UMAP_COMPONENTS, Frame, Umap, project
 from nodeloom.projection.pca import principal_components
 from nodeloom.projection.umap_layout import directions, place
+from nodeloom.training.blas import blas_threads
 
 _ROWS_AT_ONCE = 25_000
 # As a share of the map's spread: a landmark this far from the nearest lies in another cluster.
@@ -28,7 +29,18 @@ def whole_map(vectors: Floats, frame: Frame | None, umap: Umap | None, threads: 
     positions[frame.nodes] = frame.positions
     unplaced = np.ones(len(vectors), bool)
     unplaced[frame.nodes] = False
-    others = np.flatnonzero(unplaced)
+    positions[unplaced] = _place(vectors, np.flatnonzero(unplaced), frame, threads)
+    return positions
+
+
+def with_new_nodes(frame: Frame, vectors: Floats, n_old: int, threads: int) -> Frame:
+    """Return `frame` as it is, and on it the nodes that follow the first `n_old`."""
+    new = np.arange(n_old, min(len(vectors), n_old + MOST_SHOWN), dtype=np.int32)
+    positions = np.concatenate([frame.positions, _place(vectors, new, frame, threads)])
+    return Frame(np.r_[frame.nodes, new], positions, frame.method)
+
+
+def _place(vectors: Floats, others: NDArray[np.integer], frame: Frame, threads: int) -> Floats:
     landmarks = vectors[frame.nodes[: FINAL.n_landmarks]]
     known = frame.positions[: FINAL.n_landmarks]
     extend = _by_plane if frame.method == "PCA" else _by_neighbours
@@ -36,9 +48,7 @@ def whole_map(vectors: Floats, frame: Frame | None, umap: Umap | None, threads: 
     # A thread a block, since BLAS would share out the products but not the search through them.
     with blas_threads(1), ThreadPoolExecutor(threads) as pool:
         placed = pool.map(lambda rows: extend(vectors[rows], landmarks, known), blocks)
-        for rows, block in zip(blocks, placed, strict=True):
-            positions[rows] = block
-    return positions
+        return np.concatenate([np.empty((0, 2), np.float32), *placed], dtype=np.float32)
 
 
 def _by_plane(vectors: Floats, landmarks: Floats, known: Floats) -> Floats:

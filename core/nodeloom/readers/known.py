@@ -6,37 +6,79 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from nodeloom.arrays import Offsets
+from nodeloom.errors import ReadError
 from nodeloom.network.network import Labels, Network, Nodes
-from nodeloom.readers.files import add_files
+from nodeloom.network.prefix import first_nodes
+from nodeloom.readers.files import add_files, read_files
+from nodeloom.readers.numbering import categories
 from nodeloom.readers.options import Column, ReadOptions
 from nodeloom.readers.reading import Reading
-from nodeloom.readers.rows import Contents, EdgeRows, NodeRows
+from nodeloom.readers.rows import Contents, EdgeRows, NodeRows, typed_keys
 from nodeloom.wording import count
 
 _NO_EDGES = {"end0": pl.String, "end1": pl.String, "weight": pl.Float64, "one_way": pl.Boolean}
 
 
-def with_labels(network: Network, path: Path, column: Column | None) -> Network:
-    """Return the network with the labels in a table, and no new nodes, so that its runs fit it."""
-    old, reading = network.nodes, Reading(ReadOptions(label_column=column), lambda _: None)
-    types = {"type": old.types.texts().tolist()} if old.types else {}
-    ids = NodeRows("the project", pl.Series(old.ids.tolist(), dtype=pl.String), pl.DataFrame(types))
-    reading.add(Contents(ids.source, EdgeRows(pl.DataFrame(schema=_NO_EDGES), bool(types)), ids))
+def node_keys(nodes: Nodes) -> pl.Series:
+    """Return a text for each node that no other has."""
+    ids = pl.Series(nodes.ids.tolist(), dtype=pl.String)
+    return typed_keys(_types(nodes)["type"], ids) if nodes.types else ids
+
+
+def described(network: Network, path: Path, column: Column | None) -> Network:
+    """Return the network's nodes, and any others, with only what a node table says of them."""
+    nodes, reading = network.nodes, Reading(ReadOptions(label_column=column), lambda _: None)
+    ids = NodeRows("the project", pl.Series(nodes.ids.tolist(), dtype=pl.String), _types(nodes))
+    no_edges = EdgeRows(pl.DataFrame(schema=_NO_EDGES), nodes.types is not None)
+    reading.add(Contents(ids.source, no_edges, ids))
     files = add_files(reading, [], path)
     read = reading.network()
-
     notes = [note for note in read.notes if " without edges." not in note]
-    if n_unknown := read.n_nodes - len(old):
-        notes.append(f"{path.name}: {count(n_unknown, 'id')} that the project lacks skipped.")
-    labels, attributes = old.labels, dict(old.attributes)
+    if n_unknown := read.n_nodes - len(nodes):
+        notes.append(f"{path.name}: {count(n_unknown, 'id')} that the network lacks skipped.")
+    return replace(read, nodes=first_nodes(read.nodes, len(nodes)), notes=tuple(notes), files=files)
+
+
+def with_labels(network: Network, path: Path, column: Column | None) -> Network:
+    """Return the network with the labels in a table, and no new nodes, so that its runs fit it."""
+    old, read = network.nodes, described(network, path, column)
+    attributes = dict(old.attributes)
     for name, values in read.nodes.attributes.items():
-        if name in attributes and not np.array_equal(attributes[name], values[: len(old)]):
+        if name in attributes and not np.array_equal(attributes[name], values):
             attributes[f"earlier {name}"] = attributes[name]
-        attributes[name] = values[: len(old)]
-    if new := read.nodes.labels:
-        known = new.nodes < len(old)
-        classes = replace(new.classes, codes=new.classes.codes[known]).in_use()
-        labels = Labels(new.nodes[known], classes, new.attribute)
-    nodes = Nodes(old.ids, old.types, attributes, labels)
-    all_notes = tuple(dict.fromkeys((*network.notes, *notes)))
-    return replace(network, nodes=nodes, notes=all_notes, files=network.files + files)
+        attributes[name] = values
+    nodes = Nodes(old.ids, old.types, attributes, read.nodes.labels or old.labels)
+    notes = tuple(dict.fromkeys((*network.notes, *read.notes)))
+    return replace(network, nodes=nodes, notes=notes, files=network.files + read.files)
+
+
+def with_test_nodes(network: Network, path: Path) -> tuple[Network, Offsets]:
+    """Return the rows that a table lists, and the network with any labels that it gives them."""
+    column = network.options.get("label_column")
+    try:
+        read = described(network, path, column)
+    except ReadError:
+        if column is None:
+            raise
+        read = described(network, path, None)
+    old, given = network.nodes.labels, read.nodes.labels
+    if given is None:
+        listed = read_files([path], None, ReadOptions(layout="neighbours")).nodes.ids
+        names = pl.Series(network.nodes.names().tolist(), dtype=pl.String)
+        return network, np.flatnonzero(names.is_in(listed.tolist()))
+    parts = [old and old.subset(~np.isin(old.nodes, given.nodes)), given]
+    pairs = pl.concat(
+        pl.DataFrame({"node": each.nodes, "name": each.classes.texts().tolist()})
+        for each in parts
+        if each
+    ).sort("node", maintain_order=True)
+    labels = Labels(pairs["node"].to_numpy(), categories(pairs["name"]), (old or given).attribute)
+    notes = (*network.notes, *read.notes)
+    return replace(network, nodes=replace(network.nodes, labels=labels), notes=notes), np.unique(
+        given.nodes
+    ).astype(np.int64)
+
+
+def _types(nodes: Nodes) -> pl.DataFrame:
+    return pl.DataFrame({"type": nodes.types.texts().tolist()} if nodes.types else {})

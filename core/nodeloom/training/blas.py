@@ -1,11 +1,11 @@
-"""Keeping matrix products to a few threads: idle ones spin, on cores that training needs."""
+"""Keeping matrix products to a few threads: idle ones spin, on cores that other work needs."""
 
 from contextlib import AbstractContextManager
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-# Finding the loaded libraries takes longer than a small frame does.
+# Finding the loaded libraries takes longer than a small product does.
 _controller = cache(ThreadpoolController)
 
 

@@ -1,0 +1,41 @@
+"""`nodeloom add`."""
+
+import json
+from argparse import Namespace
+
+from nodeloom.project.growth import grow
+from nodeloom.project.project import Project
+from nodeloom.readers.files import read_files
+from nodeloom.readers.growing import joined, options_for_more
+from nodeloom_app.cli.bar import with_bar
+from nodeloom_app.cli.reading import print_notes, read_options
+from nodeloom_app.cli.settings import given_settings
+from nodeloom_app.cli.writing import Outputs
+
+
+def run(args: Namespace) -> None:
+    project = Project.open(args.project)
+    old, index = project.network, project.index(args.run)
+    more = read_files(args.files, args.labels, options_for_more(old, **read_options(args).chosen()))
+    print_notes(more.notes)
+    grown = joined(old, more)
+    outputs = Outputs(grown, args)
+
+    # A project has one network, so each of its runs needs the new nodes.
+    runs, index = (project.runs, index) if outputs.projects else ([project.runs[index]], 0)
+    growth = with_bar("Fitting new nodes", grow(old, runs, grown, **given_settings(args)))
+    outputs.save(Project(grown, growth.runs))
+    outputs.export(growth.runs[index].embedding(grown))
+    if args.json:
+        print_notes([growth.summary])
+        report = {
+            "nodes": grown.n_nodes,
+            "edges": grown.n_edges,
+            "added": len(growth.added),
+            "unconnected": growth.unconnected,
+            "out": outputs.written,
+            "notes": [*more.notes, growth.summary, *outputs.notes],
+        }
+        print(json.dumps(report))
+    else:
+        print(f"{growth.summary} Wrote {', '.join(outputs.written)}.")

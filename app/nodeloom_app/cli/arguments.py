@@ -1,0 +1,155 @@
+"""The commands and their arguments. Nothing heavy is imported, so that `--help` answers at once."""
+
+import argparse
+from pathlib import Path
+
+from nodeloom.exporters.formats import FORMATS
+from nodeloom.readers.options import EDGE_ROLES
+
+COMMANDS = {
+    "info": "say what is in a network's files",
+    "models": "list the models and their settings",
+    "train": "train a model, and export its vectors or save a project",
+    "evaluate": "measure how well models predict hidden labels",
+    "export": "export the vectors of a saved run",
+    "add": "give new nodes vectors in a saved run, whose own stay as they are",
+}
+
+
+def parser_for(command: str) -> argparse.ArgumentParser:
+    if command == "window":
+        listing = "\n".join(f"  {name:10}{summary}" for name, summary in COMMANDS.items())
+        parser = argparse.ArgumentParser(
+            prog="nodeloom",
+            usage="%(prog)s [FILE ...] [options]\n       %(prog)s COMMAND ...",
+            description="Train node embeddings for a network. Without a command, opens the window."
+            f"\n\ncommands (each has its own --help):\n{listing}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        parser.add_argument("--version", action="store_true", help="print the version")
+    else:
+        parser = argparse.ArgumentParser(f"nodeloom {command}", description=COMMANDS[command])
+        parser.add_argument("--json", action="store_true", help="print one JSON object")
+    if command in ("export", "add"):
+        parser.add_argument("project", metavar="PROJECT", type=Path, help="a .nodeloom file")
+    if command in ("train", "evaluate", "export", "add"):
+        parser.add_argument(
+            "--run",
+            metavar="N",
+            type=int,
+            help="which run of a project, from 1 (default: the last)",
+        )
+    if command in ("train", "evaluate", "add"):
+        _add_training(parser, command)
+    if command == "evaluate":
+        _add_evaluation(parser)
+    if command in ("train", "export", "add"):
+        _add_writing(parser)
+    if command not in ("models", "export"):
+        _add_reading(parser, "*" if command == "window" else "+")
+    return parser
+
+
+def _add_reading(parser: argparse.ArgumentParser, n_files: str) -> None:
+    parser.add_argument(
+        "files",
+        metavar="FILE",
+        nargs=n_files,
+        type=Path,
+        help="files, folders, archives or a project",
+    )
+    add = parser.add_argument_group(
+        "reading (a COLUMN is a header, or a number from 1)"
+    ).add_argument
+    add("--labels", metavar="FILE", type=Path, help="a table of node ids and their classes")
+    add(
+        "--as",
+        dest="kind",
+        choices=("plain", "typed", "hyper"),
+        help="typed and hyper make each id column a node type",
+    )
+    add("--directed", action="store_true", default=None, help="edges run from source to target")
+    add("--undirected", action="store_false", dest="directed", help="edges run both ways")
+    add("--unweighted", action="store_false", dest="weighted", help="read no weights")
+    add("--header", action=argparse.BooleanOptionalAction, help="the first row names the columns")
+    add("--least-weight", metavar="X", type=float, help="leave out the rows that weigh less")
+    add(
+        "--layout",
+        choices=("edges", "neighbours", "members", "matrix"),
+        help="a row is an edge, a node and its neighbours, a hyperedge, or a row of a matrix",
+    )
+    add("--sheet", metavar="NAME", help="read only this sheet of a workbook")
+    for role in (role.replace("_", "-") for role in EDGE_ROLES):
+        add(f"--{role}-column", metavar="COLUMN", help=f"the column of each edge's {role}")
+    add("--label-column", metavar="COLUMN", help="the column or attribute of each node's class")
+    add(
+        "--skip-column",
+        metavar="COLUMN",
+        dest="skip_columns",
+        action="append",
+        default=[],
+        help="a column to leave out; may repeat",
+    )
+
+
+def _add_writing(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("writing").add_argument
+    suffixes = ", ".join(dict.fromkeys(each.suffixes[0] for each in FORMATS.values()))
+    add(
+        "--out",
+        metavar="PATH",
+        type=Path,
+        action="append",
+        required=True,
+        help=f"{suffixes}, or .nodeloom for a project; may repeat",
+    )
+    add("--format", choices=FORMATS, help="where the extension does not say")
+    add(
+        "--no-predictions",
+        dest="predictions",
+        action="store_false",
+        help="predict no missing labels",
+    )
+
+
+def _add_training(parser: argparse.ArgumentParser, command: str) -> None:
+    add = parser.add_argument_group("training").add_argument
+    if command == "train":
+        add("--model", metavar="NAME", help="see `nodeloom models` (default: line)")
+        add(
+            "--resume",
+            action="store_true",
+            help="finish a project's run, or train it as long again",
+        )
+    if command == "evaluate":
+        add(
+            "--model",
+            metavar="NAME",
+            action="append",
+            help="may repeat (default: line, or a project's run)",
+        )
+    if command != "add":
+        add("--dim", metavar="N", help="length of each exported vector (default: 128)")
+        add("--seed", metavar="N", help="seed of all random choices (default: 0)")
+        add(
+            "--set",
+            metavar="KEY=VALUE",
+            action="append",
+            default=[],
+            help="any setting; may repeat",
+        )
+    add("--threads", metavar="N", help="CPU threads (default: auto)")
+    add("--device", metavar="NAME", help="auto, cpu, cuda or mps (default: auto)")
+
+
+def _add_evaluation(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("evaluation").add_argument
+    add("--task", choices=("classify",), default="classify", help="node classification")
+    add(
+        "--shares",
+        metavar="LIST",
+        action="append",
+        help="of labels known, in %% (default: 10,50,90)",
+    )
+    add("--repeats", metavar="N", help="random splits at each share (default: 5)")
+    add("--test", metavar="FILE", type=Path, help="the nodes to test on, with or without labels")

@@ -1,0 +1,101 @@
+"""`nodeloom evaluate`."""
+
+import json
+import time
+from argparse import Namespace
+
+from nodeloom.errors import SettingsError
+from nodeloom.evaluation.classify import Candidate, classify
+from nodeloom.evaluation.results import Classification
+from nodeloom.evaluation.splits import Protocol
+from nodeloom.models.registry import find_model
+from nodeloom.project.project import Project
+from nodeloom.project.sources import open_files
+from nodeloom.readers.known import with_test_nodes
+from nodeloom.wording import METRIC_TITLES
+from nodeloom_app.cli.bar import with_bar
+from nodeloom_app.cli.reading import print_notes, read_options
+from nodeloom_app.cli.settings import given_settings
+
+_MOST_CLASSES_SHOWN = 20
+
+
+def run(args: Namespace) -> None:
+    if args.test and (args.shares or args.repeats):
+        raise SettingsError("--test gives the one split. Leave out --shares and --repeats.")
+    started = time.perf_counter()
+    project = open_files(args.files, args.labels, read_options(args))
+    network, test = (
+        with_test_nodes(project.network, args.test) if args.test else (project.network, None)
+    )
+    read_at = time.perf_counter()
+    print_notes(network.notes)
+
+    protocol = Protocol.parse(
+        " ".join(args.shares or ()), args.repeats or "", args.seed or "", test
+    )
+    result = with_bar("Evaluating", classify(network, _candidates(args, project), protocol))
+    print_notes(result.notes)
+    if not args.json:
+        _print_tables(result)
+        return
+    report = {
+        "task": args.task,
+        "results": result.rows(),
+        "classes": result.classes,
+        "confusions": [
+            {"model": each.model, "share": each.share, "counts": each.confusion.round(3).tolist()}
+            for each in result.outcomes
+            if len(result.classes) <= 200
+        ],
+        "seconds": {"read": read_at - started, "evaluate": time.perf_counter() - read_at},
+        "notes": [*network.notes, *result.notes],
+    }
+    print(json.dumps(report))
+
+
+def _candidates(args: Namespace, project: Project) -> list[Candidate]:
+    """Return the models that were named, each with the settings that it has; or a saved run."""
+    settings = given_settings(args)
+    if args.run is not None or (project.runs and not args.model):
+        if args.model or settings.keys() - {"seed"}:
+            raise SettingsError(
+                "A saved run has its own model and settings. Give --model, or neither."
+            )
+        return [Candidate.of(project.runs[project.index(args.run)], project.network)]
+    models = list({each.name: each for each in map(find_model, args.model or ["line"])}.values())
+    known = {name for model in models for name in model.settings.model_fields}
+    # A setting that no model has stays, so that it is refused.
+    return [
+        Candidate(
+            model.name,
+            {
+                key: text
+                for key, text in settings.items()
+                if key in model.settings.model_fields or key not in known
+            },
+        )
+        for model in models
+    ]
+
+
+def _print_tables(result: Classification) -> None:
+    width = max(len(name) for name in (*result.models, "Labels known")) + 2
+    for metric, title in METRIC_TITLES.items():
+        if metric == "micro_f1" and not result.several_labels:
+            continue
+        print(
+            f"{title:{width}}" + "".join(f"{f'{share:.0%} known':>14}" for share in result.shares)
+        )
+        for model in result.models:
+            cells = (result.outcome(model, share).text(metric) for share in result.shares)
+            print(f"{model:{width}}" + "".join(f"{cell:>14}" for cell in cells))
+        print()
+    if len(result.classes) <= _MOST_CLASSES_SHOWN:
+        shown = result.outcome(result.models[0], result.shares[len(result.shares) // 2])
+        print(f"{shown.model} with {shown.share:.0%} known (true down, predicted across)")
+        names = [f"{at}: {name[:24]}" for at, name in enumerate(result.classes, 1)]
+        width = max(map(len, names))
+        print(" " * width + "".join(f"{at:7}" for at in range(1, len(names) + 1)))
+        for name, counts in zip(names, shown.confusion, strict=True):
+            print(f"{name:{width}}" + "".join(f"{each:7.0f}" for each in counts))

@@ -1,0 +1,92 @@
+"""Measuring node classification off the GUI thread."""
+
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+
+from nodeloom.network.network import Network
+from nodeloom.record import RunRecord
+from nodeloom.training.stages import Step, following
+from nodeloom_app.state.choice import Choice
+from nodeloom_app.state.notice import error_notice
+from nodeloom_app.workers.job import Job, Work, cancel_jobs, report
+from nodeloom_app.workers.training import wait_for
+
+if TYPE_CHECKING:
+    from nodeloom.evaluation.results import Classification
+
+
+class Evaluator(QObject):
+    """`step` is how far the work under way is. `result` is replaced only when it ends well."""
+
+    changed = Signal()
+    progressed = Signal()
+    noticed = Signal(object)
+
+    def __init__(self, parent: QObject, kernels_ready: threading.Event) -> None:
+        super().__init__(parent)
+        self.is_shown = False
+        self.step: Step | None = None
+        self.result: Classification | None = None
+        self._kernels_ready = kernels_ready
+
+    def show(self, shown: bool) -> None:
+        self.is_shown = shown
+        self.noticed.emit(None)
+        self.changed.emit()
+
+    def start(
+        self, network: Network, runs: Sequence[RunRecord], choice: Choice, shares: str, repeats: str
+    ) -> None:
+        """Compare the kept runs, and the form's model unless one of those has its settings."""
+        kept = {f"Run {number}: {each.title}": each for number, each in enumerate(runs, 1)}
+        fresh = None if any(map(choice.matches, runs)) else (choice.model.name, choice.settings)
+        work = _evaluate(network, kept, fresh, shares, repeats, self._kernels_ready)
+        self.step = Step(0, "Starting")
+        Job(self, work, self._receive, self._fail)
+        self.noticed.emit(None)
+        self.changed.emit()
+
+    def cancel(self) -> None:
+        cancel_jobs(self)
+        self.step = None
+        self.changed.emit()
+
+    def clear(self) -> None:
+        """Forget results that were of other nodes or labels."""
+        self.result, self.is_shown = None, False
+        self.cancel()
+
+    def _receive(self, item: "Step | Classification | None") -> None:
+        if isinstance(item, Step):
+            self.step = item
+            self.progressed.emit()
+        elif item:
+            self.result = item
+            self.cancel()
+
+    def _fail(self, error: Exception) -> None:
+        self.cancel()
+        self.noticed.emit(error_notice(error))
+
+
+def _evaluate(
+    network: Network,
+    kept: dict[str, RunRecord],
+    fresh: tuple[str, dict[str, str]] | None,
+    shares: str,
+    repeats: str,
+    kernels_ready: threading.Event,
+) -> Work:
+    from nodeloom.evaluation.classify import Candidate, classify
+    from nodeloom.evaluation.splits import Protocol
+    from nodeloom.models.registry import MODELS
+
+    protocol = Protocol.parse(shares, repeats)
+    yield from wait_for(kernels_ready)
+    candidates = [Candidate.of(record, network, name) for name, record in kept.items()]
+    if fresh:
+        candidates.append(Candidate(*fresh, name=MODELS[fresh[0]].title))
+    yield following(classify(network, candidates, protocol), report)

@@ -1,0 +1,39 @@
+"""Adding new nodes to the open network and its runs."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from nodeloom.network.network import Network
+from nodeloom.record import RunRecord
+from nodeloom.wording import count
+from nodeloom_app.state.loader import More
+from nodeloom_app.state.notice import Notice
+from nodeloom_app.state.task import Done
+from nodeloom_app.workers.job import Work
+from nodeloom_app.workers.training import wait_for
+
+
+def offer(more: More, add: Callable[[], None], open_instead: Callable[[], None]) -> Notice:
+    """Ask whether files that share nodes with the open network add to it, or replace it."""
+    n_new = more.grown.n_nodes - more.old.n_nodes
+    return Notice(
+        f"{more.source.title} has {count(more.n_shared, 'node')} of this network and "
+        f"{count(n_new, 'new one')}. New nodes get vectors while the old ones stay as they are.",
+        actions={"Add the new nodes": add, "Open it as another network": open_instead},
+    )
+
+
+def fit(
+    more: More,
+    runs: Sequence[RunRecord],
+    where: Mapping[str, str],
+    kernels_ready: threading.Event,
+    take: Callable[[Network, list[RunRecord]], None],
+) -> Work:
+    """The work of a `Task`, which ends by giving `take` the grown network and its runs."""
+    from nodeloom.project.growth import grow
+
+    yield from wait_for(kernels_ready)
+    growth = yield from grow(more.old, list(runs), more.grown, **where)
+    yield Done(growth.summary, partial(take, growth.network, growth.runs))

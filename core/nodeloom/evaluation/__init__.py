@@ -1,0 +1,1 @@
+"""Measuring how good vectors are: splits, classifiers, baselines and metrics."""

@@ -1,0 +1,1 @@
+"""A classifier on vectors, and the labels that it predicts."""

@@ -1,0 +1,54 @@
+"""The settings that MFDW, TADW and MMDW share."""
+
+from pydantic import Field
+
+from nodeloom.models.settings import BASIC, Settings
+from nodeloom.network.network import Network
+
+# The second eight rounds gain little, which only a small network can afford.
+_LARGE = 100_000
+
+
+class FactorSettings(Settings):
+    rounds: int | None = Field(
+        default=None,
+        ge=2,
+        le=10_000,
+        title="Rounds",
+        description="Times that every vector is updated. Auto: 16, and 8 past "
+        f"{_LARGE:,} nodes, or the paper's 10.",
+        json_schema_extra=BASIC,
+    )
+    window: int | None = Field(
+        default=None,
+        ge=1,
+        le=100,
+        title="Window",
+        description="Steps of the random walks that say which nodes are near. Auto: 40 / mean "
+        "degree, from 2 to 8, or the paper's 2.",
+    )
+    regularisation: float | None = Field(
+        default=None,
+        ge=1e-6,
+        le=10,
+        title="Regularisation",
+        description="λ, the penalty on long vectors. Auto: 0.01, or 0.1 in the paper's form.",
+    )
+    smoothing: int | None = Field(
+        default=None,
+        ge=0,
+        le=20,
+        title="Smoothing",
+        description="Rounds of averaging over the nodes within two steps, after training. Auto: 1, "
+        "or none in the paper's form.",
+    )
+
+    def _rules(self, network: Network) -> dict[str, object]:
+        paper = self.form == "paper"
+        window = round(40 * network.n_nodes / max(2 * network.n_edges, 1))
+        return super()._rules(network) | {
+            "rounds": 10 if paper else 8 if network.n_nodes > _LARGE else 16,
+            "window": 2 if paper else min(max(window, 2), 8),
+            "regularisation": 0.1 if paper else 0.01,
+            "smoothing": 0 if paper else 1,
+        }

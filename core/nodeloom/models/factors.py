@@ -1,0 +1,99 @@
+"""What MFDW, TADW and MMDW share: setting the engine up, finishing, and new nodes.
+
+Models import this module when they prepare a run, so that listing them loads no scipy.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import cast
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from nodeloom.arrays import Floats
+from nodeloom.models.base import Snapshot, Training
+from nodeloom.models.factor_settings import FactorSettings
+from nodeloom.network.network import Network, Nodes
+from nodeloom.training.backend import Backend, scale_to_unit
+from nodeloom.training.factorisation import Basis, Factorisation, Problem
+from nodeloom.training.proximity import blend_neighbours, transition_matrix
+from nodeloom.training.svm import Margins
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What a model adds to the plain factorisation.
+
+    `features` returns T for a node table, padded with zeros to so many rows.
+    """
+
+    features: Callable[[Nodes, int], Floats] | None = None
+    margins: Margins | None = None
+    notes: tuple[str, ...] = ()
+
+
+class Factors:
+    """The engine, set up on one network."""
+
+    def __init__(
+        self, network: Network, settings: FactorSettings, backend: Backend, parts: Parts
+    ) -> None:
+        self._n_nodes, self._settings = network.n_nodes, settings
+        self._backend, self._parts = backend, parts
+        paper = settings.form == "paper"
+        self._transition, notes = transition_matrix(network, follow_direction=paper)
+        self._notes = (*notes, *parts.notes)
+        basis, self._n_context = None, 0
+        if parts.features:
+            features = parts.features(network.nodes, self._transition.shape[0])
+            half = settings.dim // 2
+            # TH has no greater rank than T. With few features, more such columns would be wasted.
+            self._n_context = half if paper else min(half, features.shape[1])
+            basis = Basis(features, settings.dim - half if paper else self._n_context)
+        rank, penalty = settings.dim - self._n_context, cast(float, settings.regularisation)
+        problem = Problem(self._transition, cast(int, settings.window), rank, penalty)
+        self._engine = Factorisation(problem, settings.seed, backend, basis, parts.margins)
+
+    def training(self) -> Training:
+        planned = cast(int, self._settings.rounds) * self._engine.ticks_per_round
+        snapshot = partial(self._snapshot, self._n_nodes)
+        return Training(self._engine, planned, snapshot, self._notes, self._add_nodes)
+
+    def _add_nodes(self, network: Network) -> Floats:
+        grown = Factors(network, self._settings, self._backend, replace(self._parts, margins=None))
+        # The centres of hyperedges are fitted anew, because their numbers have changed.
+        grown._engine.extend(self._engine, self._n_nodes)
+        vectors = grown._snapshot(self._n_nodes).vectors(cast(int, self._settings.threads))
+        return vectors[self._n_nodes :].copy()
+
+    def _snapshot(self, n_trained: int) -> Snapshot:
+        finish = partial(_finish, self._transition, self._settings, self._n_context, n_trained)
+        return Snapshot(self._engine.vectors(self._n_context), self._n_nodes, finish)
+
+
+def _finish(
+    transition: csr_array,
+    settings: FactorSettings,
+    n_context: int,
+    n_trained: int,
+    raw: Floats,
+    threads: int,
+) -> Floats:
+    """Smooth X and centre if asked to, and scale X and Y to unit length. `raw` is overwritten.
+
+    The centre is that of the first `n_trained` rows, so that new nodes do not move it.
+    """
+    vertex, context = np.hsplit(raw, [settings.dim - n_context])
+    if settings.smoothing:
+        blend_neighbours(transition, vertex, settings.smoothing, threads)
+    for part in (vertex, context):
+        # Scaled on its own, a single number would keep only its sign.
+        if part.shape[1] > 1:
+            if settings.form == "improved":
+                scale_to_unit(np, part)
+                part -= part[:n_trained].mean(axis=0, dtype=np.float64).astype(np.float32)
+            scale_to_unit(np, part)
+    # A node that nothing is known of still needs a direction, for its cosine with others.
+    raw[~raw.any(axis=1)] = raw.shape[1] ** -0.5
+    return raw

@@ -1,0 +1,53 @@
+"""TADW (Yang et al., "Network Representation Learning with Rich Text Information", IJCAI 2015).
+
+With M as in MFDW and T the nodes' features, shaped (n_nodes, features), it minimises
+
+    ‖M − X(TH)ᵀ‖² + λ (‖X‖² + ‖H‖²)
+
+X and TH are each scaled to unit length, and joined into vectors of shape (n_nodes, dim).
+"""
+
+from typing import cast
+
+from pydantic import Field
+
+from nodeloom.models.base import Model, Training
+from nodeloom.models.factor_settings import FactorSettings
+from nodeloom.network.network import Network
+from nodeloom.training.devices import Device
+
+
+class TadwSettings(FactorSettings):
+    features: int | None = Field(
+        default=None,
+        ge=2,
+        le=2048,
+        title="Features",
+        description="The most features to keep, by SVD, of the nodes' numbers and words. Auto: "
+        "200, or half the number of nodes if that is less.",
+    )
+
+    def _rules(self, network: Network) -> dict[str, object]:
+        # With as many features as nodes, TH could be anything.
+        return super()._rules(network) | {"features": min(200, max(2, network.n_nodes // 2))}
+
+
+def _prepare(network: Network, settings: TadwSettings, device: Device) -> Training:
+    from nodeloom.models.factors import Factors, Parts
+    from nodeloom.models.tadw_features import Features
+    from nodeloom.training.backend import choose_backend
+
+    features = Features(network.nodes, cast(int, settings.features), device.threads)
+    parts = Parts(features.table, None, features.notes)
+    return Factors(network, settings, choose_backend(device), parts).training()
+
+
+TADW = Model(
+    name="tadw",
+    title="TADW",
+    summary="Learns from the nodes' numeric and text attributes as well as from their links.",
+    takes="plain",
+    settings=TadwSettings,
+    prepare=_prepare,
+    reads_attributes=True,
+)

@@ -1,0 +1,81 @@
+"""A run as it stood at one moment: all that a project saves of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from nodeloom.arrays import Parameters
+from nodeloom.embedding import Embedding
+from nodeloom.models.base import Snapshot
+from nodeloom.models.registry import MODELS
+from nodeloom.network.network import Labels, Network
+from nodeloom.projection.frames import Frame
+from nodeloom.training.devices import usable_cores
+from nodeloom.training.progress import Progress
+
+
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """What training saw of a network, which may since have gained nodes, edges and labels.
+
+    These are its first nodes and edges. Only a model that reads `attributes` or `labels` has any.
+    """
+
+    n_nodes: int
+    n_edges: int
+    attributes: tuple[str, ...] = ()
+    labels: Labels | None = None
+
+    def shown(self, network: Network) -> Network:
+        """Return the whole network, with only the attributes and labels that training saw."""
+        nodes = network.nodes
+        attributes = {
+            name: each for name, each in nodes.attributes.items() if name in self.attributes
+        }
+        labels = self.labels or nodes.labels
+        return replace(network, nodes=replace(nodes, attributes=attributes, labels=labels))
+
+
+@dataclass(frozen=True, eq=False)
+class RunRecord:
+    """`chosen` are the settings that the user gave, and `settings` all, with "auto" filled in."""
+
+    model: str
+    chosen: Mapping[str, object]
+    settings: Mapping[str, object]
+    device: str
+    notes: tuple[str, ...]
+    history: tuple[Progress, ...]
+    seen: Seen
+    parameters: Parameters
+    snapshot: Snapshot
+    map: Frame | None = None
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.history) and self.history[-1].fraction == 1
+
+    @property
+    def model_title(self) -> str:
+        return MODELS[self.model].title if self.model in MODELS else self.model
+
+    @property
+    def title(self) -> str:
+        """The model, and what sets this run apart from its defaults."""
+        chosen = [f"{name}={value}" for name, value in self.chosen.items()]
+        return ", ".join([self.model_title, *chosen, *["stopped"] * (not self.finished)])
+
+    def summary(self) -> dict[str, object]:
+        """Return what `nodeloom info --json` prints of a run."""
+        last = self.history[-1] if self.history else None
+        return {
+            "model": self.model,
+            "settings": dict(self.settings),
+            "finished": self.finished,
+            "samples": last.done if last else 0,
+            "losses": dict(last.losses) if last else {},
+            "map": self.map.method if self.map else None,
+        }
+
+    def embedding(self, network: Network) -> Embedding:
+        """Return the finished vectors, for the network that they were trained on."""
+        return Embedding(network, self.snapshot.vectors(usable_cores()), self.map)

@@ -1,0 +1,98 @@
+"""What numpy and torch spell differently, so that the factorisation is written once for both.
+
+The CPU runs numpy, because importing torch takes longer than most networks take to factorise.
+"""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from nodeloom.training.blas import blas_threads
+from nodeloom.training.devices import Device
+
+# A numpy array or a torch tensor, whichever the backend makes.
+Array: TypeAlias = Any
+Product: TypeAlias = Callable[[Array], Array]
+
+# Columns that are multiplied by a sparse matrix at once.
+BLOCK = 32
+# With fewer entries, a whole run in scipy takes less time than loading numba does.
+_ENTRIES_FOR_NUMBA = 100_000
+_ROWS_PER_BLAS_THREAD = 5000
+
+
+class Backend(Protocol):
+    """`xp` is the module numpy or torch, for the functions that both have."""
+
+    xp: Any
+
+    def array(self, values: NDArray[Any]) -> Array:
+        """Bring `values` to the device, floats in single precision. Memory may be shared."""
+        ...
+
+    def host(self, values: Array) -> NDArray[Any]:
+        """Return a numpy copy."""
+        ...
+
+    def sparse(self, matrix: csr_array) -> Product:
+        """Return a function that multiplies up to `BLOCK` dense columns by the square `matrix`."""
+        ...
+
+    def sort(self, rows: Array) -> Array:
+        """Sort each row, the least first."""
+        ...
+
+    def working(self, n_rows: int) -> AbstractContextManager[object]:
+        """Return the context in which to work on tables of so many rows."""
+        ...
+
+
+class NumpyBackend:
+    xp: Any = np
+
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+
+    def array(self, values: NDArray[Any]) -> Array:
+        return values.astype(np.float32, copy=False) if values.dtype.kind == "f" else values
+
+    def host(self, values: Array) -> NDArray[Any]:
+        return np.array(values)
+
+    def sparse(self, matrix: csr_array) -> Product:
+        if matrix.nnz < _ENTRIES_FOR_NUMBA:
+            return lambda dense: matrix @ dense
+        from nodeloom.training.sparse_numba import multiply
+
+        return partial(multiply, matrix, threads=self._threads)
+
+    def sort(self, rows: Array) -> Array:
+        return np.sort(rows, axis=1)
+
+    def working(self, n_rows: int) -> AbstractContextManager[object]:
+        return blas_threads(min(self._threads, n_rows // _ROWS_PER_BLAS_THREAD + 1))
+
+
+def choose_backend(device: Device) -> Backend:
+    if device.kind == "cpu":
+        return NumpyBackend(device.threads)
+    from nodeloom.training.backend_torch import TorchBackend
+
+    return TorchBackend(device.kind)
+
+
+def blocks(stop: int, size: int = BLOCK, start: int = 0) -> list[slice]:
+    """Cut `range(start, stop)` into slices of at most `size`."""
+    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
+
+
+def scale_to_unit(xp: Any, rows: Array) -> Array:
+    """Scale each row to unit length in place, and return the rows. A row of zeros stays so."""
+    squares = xp.einsum("ij,ij->i", rows, rows)
+    rows /= xp.sqrt(squares.clip(min=1e-36))[:, None]
+    return rows

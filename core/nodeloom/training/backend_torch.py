@@ -1,0 +1,56 @@
+"""The factorisation's backend for GPUs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+from nodeloom.errors import TrainingError
+from nodeloom.training.backend import Product
+
+
+class TorchBackend:
+    """Uses neither double precision nor sparse tensors, which mps lacks."""
+
+    xp: Any = torch
+
+    def __init__(self, device: str) -> None:
+        self._device = device
+
+    def array(self, values: NDArray[Any]) -> Tensor:
+        dtype = torch.float32 if values.dtype.kind == "f" else None
+        with self.working(len(values)):
+            return torch.tensor(np.ascontiguousarray(values), dtype=dtype, device=self._device)
+
+    def host(self, values: Tensor) -> NDArray[Any]:
+        return values.to("cpu", copy=True).numpy()
+
+    def sparse(self, matrix: csr_array) -> Product:
+        columns = self.array(matrix.indices.astype(np.int64))
+        starts = self.array(matrix.indptr[:-1].astype(np.int64))
+        weights = self.array(matrix.data)
+        return lambda dense: embedding_bag(
+            columns, dense.contiguous(), starts, mode="sum", per_sample_weights=weights
+        )
+
+    def sort(self, rows: Tensor) -> Tensor:
+        return rows.sort(dim=1).values
+
+    @contextmanager
+    def working(self, n_rows: int) -> Iterator[None]:
+        try:
+            yield
+        except RuntimeError as error:
+            # mps has no exception class for this.
+            if "out of memory" not in str(error):
+                raise
+            raise TrainingError(
+                f"Tables of {n_rows:,} rows do not fit in the GPU's memory. Lower the dimension, "
+                "or set device to cpu."
+            ) from None

@@ -1,0 +1,221 @@
+"""The factorisation engine: alternating least squares, a block of columns at a time.
+
+    minimise ‖M − XYᵀ‖² + λ (‖X‖² + ‖Y‖²)
+
+M is the matrix of random walks, X holds the vertex vectors and Y the context vectors. With b the
+columns of one block and r the rest, an update sets
+
+    X_b ← (M Y_b − X_r Y_rᵀ Y_b) (Y_bᵀ Y_b + λI)⁻¹
+
+or does the same for Y_b with Mᵀ. That is the exact minimum over those columns, so there is no
+learning rate, and every update leaves a whole model that can be drawn or saved. The tables stay on
+the device; only the small matrix to invert visits the host, for its double precision.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from nodeloom.arrays import Floats, Parameters
+from nodeloom.training.backend import Array, Backend, blocks
+from nodeloom.training.proximity import Proximity
+from nodeloom.training.stages import Stages
+from nodeloom.training.svm import Margins
+
+_PROBES = 16
+_LEAST_NEW_ROUNDS, _MOST_NEW_ROUNDS = 3, 30
+# An update that reads more entries of P than this takes several ticks, so that a stop is prompt.
+_ENTRIES_PER_TICK = 4_000_000
+
+
+class Problem(NamedTuple):
+    """What to factorise: M is made of `window` steps of `transition`, and `penalty` is λ."""
+
+    transition: csr_array
+    window: int
+    rank: int
+    penalty: float
+
+
+class Basis(NamedTuple):
+    """Confines the first `n_columns` of Y to TH, where T is `features` and H is learnt.
+
+    The columns of T are orthonormal. So ‖H‖ = ‖TH‖, the best TH is the projection of the best free
+    Y, and H = TᵀY needs no table of its own.
+    """
+
+    features: Floats
+    n_columns: int
+
+
+class Factorisation:
+    """A round updates each block of Y and of X, and then the SVM if there are `margins`."""
+
+    unit = "update"
+    tick_size = 1
+    loss_limit = 1e6
+
+    def __init__(
+        self,
+        problem: Problem,
+        seed: int,
+        backend: Backend,
+        basis: Basis | None = None,
+        margins: Margins | None = None,
+    ) -> None:
+        transition, window, rank, self._penalty = problem
+        self._backend, self._margins = backend, margins
+        self._features = backend.array(basis.features) if basis else None
+        self._n_confined = basis.n_columns if basis else 0
+        self._forward = Proximity(transition, window, backend)
+        self._backward = Proximity(transition.T.tocsr(), window, backend)
+        n_rows, rng = transition.shape[0], np.random.default_rng(seed)
+        start = rng.random((n_rows, rank), np.float32)
+        start -= 0.5
+        start *= (12 / n_rows) ** 0.5
+        self._vertex = backend.array(start)
+        self._context = backend.array(np.zeros((n_rows, rank), np.float32))
+        self._probes = backend.array(rng.standard_normal((n_rows, _PROBES), np.float32))
+        # Y starts at zero, so all of M is missed. None stands for "not yet measured".
+        self._error: float | None = 1.0
+
+        staged = (transition.nnz + n_rows) * window > _ENTRIES_PER_TICK
+        # Each tick of a round: its update, how many stages come before, and whether it is the last.
+        self._round: list[tuple[Callable[[], Iterator[None]], int, bool]] = []
+        self._under_way: Iterator[None] | None = None
+        for block in blocks(self._n_confined) + blocks(rank, start=self._n_confined):
+            for update in (self._update_context, self._update_vertex):
+                self._plan(partial(update, block), window if staged else 0)
+        if margins:
+            self._plan(partial(margins.fit, self._vertex), margins.n_pauses if staged else 0)
+
+    @property
+    def ticks_per_round(self) -> int:
+        return len(self._round)
+
+    def advance(self, ticks: range, n_ticks: int) -> dict[str, float]:
+        """Do `ticks`, and return the losses after the last: they are steady, and need no mean."""
+        with self._backend.working(len(self._vertex)):
+            for tick in ticks:
+                self._tick(*self._round[tick % len(self._round)])
+            if self._error is None:
+                self._error = self._measure_error()
+        losses = {"factorisation": self._error}
+        return losses | {"SVM": self._margins.loss} if self._margins else losses
+
+    def vectors(self, n_context: int) -> Floats:
+        """Return a copy of X, joined with the first `n_context` columns of Y."""
+        vertex = self._backend.host(self._vertex)
+        if n_context == 0:
+            return vertex
+        return np.hstack([vertex, self._backend.host(self._context[:, :n_context])])
+
+    def parameters(self) -> Parameters:
+        host = self._backend.host
+        tables = {"vertex": host(self._vertex), "context": host(self._context)}
+        return {**tables, **self._margins.parameters()} if self._margins else tables
+
+    def restore(self, parameters: Parameters) -> None:
+        for name, table in (("vertex", self._vertex), ("context", self._context)):
+            if parameters[name].shape != tuple(table.shape):
+                raise ValueError(f"{name} has the shape {parameters[name].shape}")
+            table[:] = self._backend.array(parameters[name])
+        if self._margins:
+            self._margins.restore(parameters)
+        self._under_way = self._error = None
+
+    def extend(self, old: "Factorisation", n_frozen: int) -> None:
+        """Take the first `n_frozen` rows of X and Y from `old`, and fit the others to them.
+
+        Each round reaches further along a chain of new rows, so it goes on while more are reached.
+        """
+        vertex, context, n_confined = self._vertex, self._context, self._n_confined
+        frozen, new = slice(n_frozen), slice(n_frozen, None)
+        with self._backend.working(len(vertex)):
+            vertex[frozen], context[frozen] = old._vertex[frozen], old._context[frozen]
+            vertex[new] = 0
+            if self._features is not None:
+                weights = self._features[frozen].T @ context[frozen, :n_confined]
+                context[new, :n_confined] = self._features[new] @ weights
+            n_reached = 0
+            for n_rounds in range(1, _MOST_NEW_ROUNDS + 1):
+                self._solve_rows(new, 0, vertex, context, self._forward)
+                n_reached, before = int(vertex[new].any(axis=1).sum()), n_reached
+                if n_rounds >= _LEAST_NEW_ROUNDS and n_reached in (before, len(vertex[new])):
+                    return
+                if n_confined < context.shape[1]:
+                    self._solve_rows(new, n_confined, context, vertex, self._backward)
+
+    def _plan(self, update: Callable[[], Iterator[None]], n_pauses: int) -> None:
+        self._round += [(update, stage, stage == n_pauses) for stage in range(n_pauses + 1)]
+
+    def _tick(self, update: Callable[[], Iterator[None]], stage: int, last: bool) -> None:
+        # Only an update's last stage writes, so after `restore` the earlier ones can be redone.
+        stages, self._under_way = self._under_way or islice(update(), stage, None), None
+        if last:
+            for _ in stages:
+                pass
+            self._error = None
+        else:
+            next(stages)
+            self._under_way = stages
+
+    def _update_context(self, block: slice) -> Stages[None]:
+        columns = yield from self._solve_block(block, self._context, self._vertex, self._backward)
+        if self._features is not None and block.start < self._n_confined:
+            columns = self._features @ (self._features.T @ columns)
+        self._context[:, block] = columns
+
+    def _update_vertex(self, block: slice) -> Stages[None]:
+        columns = yield from self._solve_block(block, self._vertex, self._context, self._forward)
+        if self._margins:
+            context, (n_rows, rank) = self._context[:, block], self._context.shape
+            energy = self._probed[1] / (_PROBES * n_rows * rank)
+            self._margins.push(columns, block, context.T @ context, energy)
+        self._vertex[:, block] = columns
+
+    def _solve_block(
+        self, block: slice, own: Array, other: Array, walks: Proximity
+    ) -> Stages[Array]:
+        # A copy, because each step of a walk reads it, and a slice of a wide table reads slowly.
+        columns = other[:, block] + 0
+        overlaps = other.T @ columns
+        inverse = self._inverse(overlaps[block])
+        overlaps[block] = 0
+        residual = yield from walks.in_stages(columns)
+        residual -= own @ overlaps
+        return residual @ inverse
+
+    def _solve_rows(
+        self, rows: slice, first: int, own: Array, other: Array, walks: Proximity
+    ) -> None:
+        """Set these rows of `own` to their minimum, in all columns from `first` on at once."""
+        gram, free = other.T @ other, blocks(other.shape[1], start=first)
+        # Copies, so that the rest of each product can be let go.
+        residual = self._backend.xp.hstack([walks(other[:, part] + 0)[rows] + 0 for part in free])
+        residual -= own[rows, :first] @ gram[:first, first:]
+        own[rows, first:] = residual @ self._inverse(gram[first:, first:])
+
+    def _inverse(self, gram: Array) -> Array:
+        """Return (gram + λI)⁻¹, with λ no less than the rounding error of `gram`."""
+        values = self._backend.host(gram).astype(np.float64)
+        penalty = max(self._penalty, 1e-6 * np.trace(values))
+        return self._backend.array(np.linalg.inv(values + penalty * np.eye(len(values))))
+
+    @cached_property
+    def _probed(self) -> tuple[Array, Array]:
+        """M times the probes, and the sum of its squares, to which each probe adds about ‖M‖²."""
+        product = self._forward(self._probes) + 0
+        return product, (product**2).sum()
+
+    def _measure_error(self) -> float:
+        """Estimate ‖M − XYᵀ‖² / ‖M‖² from the products of both with fixed random columns."""
+        product, squares = self._probed
+        missed = self._vertex @ (self._context.T @ self._probes)
+        missed -= product
+        missed *= missed
+        return float(missed.sum() / squares)

@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+
+from networks import planted_pairs
+
+
+@pytest.fixture
+def partly(user, files, write):
+    """The network is open, with labels for half of its nodes."""
+    user.drop(files[0], write("".join(files[1].read_text().splitlines(True)[:151]), "half.csv"))
+    return user.window
+
+
+def legend_of(window):
+    rows = [cells for cells in window.map.legend.rows if cells[1].isVisible()]
+    return {title.text(): int(size.text()) for _, title, size in rows}
+
+
+@pytest.mark.parametrize(("model", "cure"), [("MMDW", "--labels"), ("TADW", "table of nodes")])
+def test_a_model_says_what_it_lacks(user, files, model, cure):
+    user.drop(files[0])
+    user.pick("Model", model)
+    assert user.train() is None
+    assert cure in user.notice
+
+
+def test_the_form_follows_the_model(user, files):
+    user.drop(*files)
+    user.type("dim", "8")
+    user.type("samples", "5000")
+    user.pick("Model", "node2vec")
+    user.type("q", "2")
+    assert dict(user.train().chosen) == {"dim": 8, "q": 2}
+
+
+def test_the_map_shows_predictions_confidence_and_the_labels_seen(user, partly):
+    user.pick("Model", "MMDW")
+    partly.sidebar.form.more.click()
+    user.type("label_share", "0.4")
+    user.train()
+    assert list(partly.monitor.loss.curves) == ["factorisation", "SVM"]
+    user.wait(lambda: user.session.predictor.predictions and user.session.mapper.scene)
+    assert legend_of(partly)["unlabelled"] == 150
+    user.pick("Colour by", "Predicted")
+    assert legend_of(partly) == pytest.approx({f"<b>g{at}</b>": 100 for at in range(3)}, abs=4)
+    user.pick("Colour by", "Confidence")
+    assert legend_of(partly)["over 90%"] > 100
+
+    network, before = user.session.opened.network, partly.map.view.grab().toImage()
+    partly.map.controls.mark_seen.click()
+    assert partly.map.controls.marked(network).sum() == 60
+    assert partly.map.view.grab().toImage() != before
+
+
+def test_the_panel_compares_kept_runs_and_the_form(user, partly):
+    panel, evaluator = partly.evaluation, user.session.evaluator
+    user.train()
+    user.pick("Model", "MMDW")
+    user.click("Node classification")
+    panel.shares.setText("20%, 60%")
+    panel.repeats.setText("2")
+    user.click("Evaluate")
+    user.wait(lambda: evaluator.result)
+    names = [panel.table.item(row, 0).text() for row in range(panel.table.rowCount())]
+    assert names == ["Run 1: LINE", "MMDW", "Majority class", "Label propagation"]
+    assert panel.table.item(1, 2).text() == evaluator.result.outcome("MMDW", 0.6).text("accuracy")
+    assert np.diag(panel.confusion.shares).min() > 0.9
+    panel.table.setCurrentCell(2, 1)
+    assert np.diag(panel.confusion.shares).min() < 0.6
+    assert not panel.grab().isNull()
+
+    result = evaluator.result
+    panel.repeats.setText("1000")
+    user.click("Evaluate")
+    user.click("Cancel")
+    assert evaluator.result is result and user.session.is_idle
+    user.click("Show the map")
+    assert partly.map.isVisible()
+
+
+@pytest.fixture
+def more(user, files, write):
+    """A finished run is on the map, and this file has 21 more nodes for it."""
+    user.drop(*files)
+    user.train()
+    user.session.mapper.skip_ahead()
+    user.wait(lambda: user.session.mapper.is_settled)
+    pairs = planted_pairs(321, 3200, n_groups=3)
+    return write("".join(f"n{a},n{b}\n" for a, b in pairs[pairs.max(axis=1) >= 300]), "more.csv")
+
+
+def test_dropped_edges_add_ringed_nodes_to_the_unchanged_map(user, more, write):
+    session, before = user.session, user.session.trainer.result
+    user.drop(more)
+    user.click("Add the new nodes")
+    user.wait(lambda: "Added 21 nodes" in user.notice)
+    after = session.trainer.result
+    np.testing.assert_array_equal(after.snapshot.vectors(1)[:300], before.snapshot.vectors(1))
+    if after.map.method == before.map.method:
+        np.testing.assert_array_equal(after.map.positions[:300], before.map.positions)
+    assert len(session.mapper.scene.frame.nodes) == 321
+    assert user.window.map.controls.marked(session.opened.network).sum() == 21
+
+    user.drop(write("id,label\nn301,x\nn302,y\nn1,x\n", "new labels.csv"))
+    assert (
+        session.opened.network.n_nodes == 321 and session.trainer.result.snapshot is after.snapshot
+    )
+    assert len(user.train("Train longer").snapshot.vectors(1)) == 321
+    assert user.train("Train again").seen.n_nodes == 321
+
+
+def test_dropped_edges_can_open_as_another_network(user, more):
+    user.drop(more)
+    user.click("Open it as another network")
+    user.wait(lambda: user.question)
+    user.click("Don't save")
+    assert user.session.trainer.runs == [] and user.session.opened.network.n_nodes < 320
