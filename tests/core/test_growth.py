@@ -57,8 +57,12 @@ def test_what_the_network_has_stays_as_it_is(write):
     growth = project.add_nodes(more, write("id,class\na,z\nd,z\ne,x\n", "new.csv"))
     assert list(edges_of(project.network).values()) == [2, 3, 2, 5, 1, 0]
     assert (sorted(growth.added), sorted(growth.unconnected)) == (list("defg"), list("efg"))
-    assert "".join(map("".join, labels_of(project.network).values())) == "xyzx"
-    assert list(project.network.nodes.attributes["label"]) == ["x", "y", None, "z", "x", None, None]
+    labels = {"a": ["x"], "b": ["y"], "c": [], "d": ["z"], "e": ["x"], "f": [], "g": []}
+    assert labels_of(project.network) == labels
+    nodes = project.network.nodes
+    assert [[each] if each else [] for each in nodes.attributes["label"]] == [
+        labels[id] for id in nodes.ids
+    ]
 
 
 def test_more_edges_are_read_as_the_network_was(write):
