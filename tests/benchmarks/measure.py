@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
 
 # So that the benchmarks also run from a checkout that was never installed.
 ROOT = Path(__file__).resolve().parents[2]
@@ -31,7 +32,9 @@ def f1_scores(vectors, membership):
     known, rest = np.array_split(np.random.default_rng(0).permutation(len(vectors)), 2)
     vectors, membership = normalize(vectors), membership[:, membership[known].any(axis=0)]
     classifier = OneVsRestClassifier(LogisticRegression(C=10, max_iter=1000))
-    scores = classifier.fit(vectors[known], membership[known]).decision_function(vectors[rest])
+    # On a machine with many cores, BLAS's threads make these small fits crawl.
+    with threadpool_limits(1):
+        scores = classifier.fit(vectors[known], membership[known]).decision_function(vectors[rest])
     truth = membership[rest]
     predicted = (-scores).argsort(axis=1).argsort(axis=1) < truth.sum(axis=1, keepdims=True)
     return [f1_score(truth, predicted, average=way, zero_division=0) for way in ("micro", "macro")]
