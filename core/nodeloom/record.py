@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from nodeloom.arrays import Parameters
 from nodeloom.embedding import Embedding
 from nodeloom.models.base import Snapshot
-from nodeloom.models.registry import MODELS
+from nodeloom.models.registry import MODELS, find_model
+from nodeloom.models.scoring import Trained
 from nodeloom.network.network import Labels, Network
 from nodeloom.projection.frames import Frame
 from nodeloom.training.devices import usable_cores
@@ -75,6 +76,11 @@ class RunRecord:
             "losses": dict(last.losses) if last else {},
             "map": self.map.method if self.map else None,
         }
+
+    def trained(self, network: Network) -> Trained:
+        """Return what the model's scorer and relation spaces are made from."""
+        settings = find_model(self.model).settings.parse(self.settings)
+        return Trained(network, settings, self.embedding(network).vectors, self.parameters)
 
     def embedding(self, network: Network) -> Embedding:
         """Return the finished vectors, for the network that they were trained on."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from nodeloom.arrays import Floats
+from nodeloom.models.scoring import MakeScorer, RelationSpace
 from nodeloom.models.settings import Settings
 from nodeloom.network.kind import Kind
 from nodeloom.network.network import Network
@@ -69,3 +70,6 @@ class Model(Generic[S]):
     prepare: Callable[[Network, S, Device], Training]
     supervised: bool = False
     reads_attributes: bool = False
+    # Without a scorer of its own, links are scored by the likeness of the vectors.
+    scorer: MakeScorer | None = None
+    relation_space: RelationSpace | None = None

@@ -31,6 +31,7 @@ class Step(BaseModel):
     unit: str
     losses: dict[str, FiniteFloat]
     seconds: Annotated[FiniteFloat, Field(gt=0)]
+    shares: dict[str, FiniteFloat] = {}
 
 
 class SeenEntry(BaseModel):

@@ -1,7 +1,7 @@
 """What training reports."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,8 @@ class Progress:
     unit: str
     losses: Mapping[str, float]
     seconds: float
+    # The share of samples that each relation gets, where the sampler adapts them.
+    shares: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def fraction(self) -> float:
