@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nodeloom
-from nodeloom.errors import ReadError
+from nodeloom.errors import ReadError, SettingsError
 from nodeloom.readers.files import read_files
 from nodeloom.readers.numbering import number
 from nodeloom.readers.options import ReadOptions
@@ -156,3 +156,26 @@ def test_texts_whose_short_hashes_collide_stay_apart(monkeypatch):
     hashed = pl.Series.hash
     monkeypatch.setattr(pl.Series, "hash", lambda self, seed: hashed(self, seed) * (seed - 1))
     assert number(pl.Series(list("abcbca")))[1].tolist() == [0, 1, 2, 1, 2, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("g.adjlist", {"weight_column": 3}),
+        ("hyperedges-x.txt", {"skip_columns": [1]}),
+        ("g.txt", {"layout": "matrix", "source_column": 2}),
+    ],
+)
+def test_a_layout_without_columns_refuses_a_choice_of_them(write, name, options):
+    with pytest.raises(SettingsError, match="no columns to choose"):
+        nodeloom.read(write("1 2 3\n2 3 4\n3 4 1\n", name), **options)
+
+
+def test_neighbours_read_as_typed_are_another_kind_of_node(write):
+    network = nodeloom.read(write("0 0 1\n1 0\n", "g.adjlist"), kind="typed")
+    assert (network.summary()["node_types"], network.n_edges) == ({"node": 2, "neighbour": 2}, 3)
+
+
+def test_a_least_number_of_repeats_holds_when_weights_are_not_read(write):
+    network = nodeloom.read(write("a b\na b\nb c\n"), least_weight=2, weighted=False)
+    assert list(edges_of(network)) == [("a", "b")]

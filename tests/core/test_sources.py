@@ -217,3 +217,19 @@ def test_typed_networks_and_hypergraphs_come_back_too(write):
     hyper = nodeloom.read(write("1,2,3\n3,4\n3,4\n", "hyperedges-x.txt"))
     assert nodeloom.to_sparse(hyper).toarray().tolist() == [[1, 0], [1, 0], [1, 2], [0, 2]]
     assert sets_of(nodeloom.read(nodeloom.to_frames(hyper))) == sets_of(hyper)
+
+
+def test_chosen_columns_are_looked_for_in_the_file_that_has_them(write):
+    files = [write(NODES, "a.csv"), write("x,buyer,seller\n5,1,2\n5,2,3\n", "b.csv")]
+    network = nodeloom.read(files, source_column="buyer", target_column="seller")
+    assert (list(edges_of(network)), labels_of(network)) == ([*EXPECTED[0]], EXPECTED[1])
+
+
+def test_a_data_frame_follows_the_choice_of_header_and_has_no_sheet():
+    named = pl.DataFrame({"a": ["b"], "b": ["c"]})
+    assert list(edges_of(nodeloom.read(named, header=False))) == [("a", "b"), ("b", "c")]
+    assert nodeloom.read(named, header=True, layout="members").n_edges == 1
+    numbered = pl.DataFrame([["x", "y"], ["a", "b"]], orient="row")
+    assert list(edges_of(nodeloom.read(numbered, header=True))) == [("a", "b")]
+    with pytest.raises(SettingsError, match="no workbook"):
+        nodeloom.read(named, sheet="new")

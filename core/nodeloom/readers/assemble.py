@@ -84,6 +84,7 @@ def assemble(
     if least is not None and weighted:
         kept = rows.weights >= least
         rows.note(np.flatnonzero(~kept), f"below the least weight, {least:g}, left out")
+        least = None
     if not options.weighted:
         weighted, rows.weights = False, np.ones(len(kept))
     links: Edges | Hyperedges
@@ -92,7 +93,7 @@ def assemble(
         links = replace(links, directed=directed and options.directed is not False)
     else:
         links = _edges(rows, kept, ends, len(keys), options)
-    if least is not None and kept.all() and not weighted and options.weighted:
+    if least is not None:
         rows.notes.append(
             f"{count(int((links.weights < least).sum()), 'edge')} listed fewer than {least:g} "
             "times left out."

@@ -73,7 +73,7 @@ def read_members(table: Table) -> MemberRows:
     return MemberRows(table.rows.select("line", members=_CELLS.list.drop_nulls(), weight=1.0))
 
 
-def read_neighbours(table: Table) -> EdgeRows:
+def read_neighbours(table: Table, options: ReadOptions) -> EdgeRows:
     """Read a node and its neighbours from each row; in SIF, a relation stands between them."""
     rows = table.rows.with_columns(_CELLS.list.drop_nulls())
     columns = {"end0": _CELLS.list.first().str.strip_suffix(":"), "end1": _CELLS.list.slice(1)}
@@ -85,7 +85,13 @@ def read_neighbours(table: Table) -> EdgeRows:
             )
         relation = _CELLS.list.get(1, null_on_oob=True)
         columns = {"end0": _CELLS.list.first(), "relation": relation, "end1": _CELLS.list.slice(2)}
-    return EdgeRows(rows.select("line", **columns, **_UNSTATED).explode("end1", empty_as_null=True))
+    frame = rows.select("line", **columns, **_UNSTATED).explode("end1", empty_as_null=True)
+    typed = options.kind == "typed" and "relation" not in frame
+    if typed:
+        frame = frame.with_columns(
+            end0=typed_keys("node", frame["end0"]), end1=typed_keys("neighbour", frame["end1"])
+        )
+    return EdgeRows(frame, typed)
 
 
 def read_matrix(table: Table, options: ReadOptions) -> tuple[EdgeRows, pl.Series]:

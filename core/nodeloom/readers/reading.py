@@ -39,9 +39,11 @@ class Reading:
         self._tables: list[Table] = []
         self._label_tables: list[Table] = []
         self._found: set[str] = set()
+        self._has_sheet = False
 
     def add(self, part: Cells | Contents, is_labels: bool = False, found: bool = False) -> None:
         """A table that was `found` among others, rather than named, may turn out to be no data."""
+        self._has_sheet |= isinstance(part, Cells) and not part.separator and part.header is None
         if isinstance(part, Contents):
             if is_labels:
                 raise ReadError(f"{part.source} is a network. Give a table of ids and classes.")
@@ -77,7 +79,7 @@ class Reading:
                 f"{documents[0].source} is no table, so it has no header, layout or columns to "
                 "choose. Leave those choices out."
             )
-        if self.options.sheet and all(table.separator for table in tables):
+        if self.options.sheet and not self._has_sheet:
             raise SettingsError("A sheet was chosen, but there is no workbook. Leave it out.")
         if not parts and not documents:
             names = " and ".join(table.source for table in tables + self._label_tables)

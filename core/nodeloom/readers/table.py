@@ -147,7 +147,9 @@ def list_table(cells: Cells, has_header: bool | None) -> Table:
     top = table.rows["cells"].head(200).list.drop_nulls().to_list()
     worded = [not all(is_number(cell.rstrip(":")) for cell in row) for row in top]
     n_above = worded.index(False) if worded and not any(worded[len(worded) // 2 :]) else 0
-    if has_header is not None:
+    if cells.header is not None:
+        n_above = 0
+    elif has_header is not None:
         n_above = max(n_above, 1) * has_header
     elif len(top) > 1 and not n_above:
         n_above = sounds_like_header(top[0]) and set(top[0]).isdisjoint(chain(*top[1:]))

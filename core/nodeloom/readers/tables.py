@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from nodeloom.errors import SettingsError
 from nodeloom.readers.cells import Cells
 from nodeloom.readers.edge_list import give_roles, read_edges
 from nodeloom.readers.layouts import (
@@ -25,6 +26,11 @@ from nodeloom.readers.table import Table, find_table, list_table
 
 def open_table(cells: Cells, options: ReadOptions) -> Table:
     """Find the table in some cells, in the way that its layout calls for."""
+    if cells.header is not None and options.header not in (None, bool(cells.header)):
+        # Overruled, a data frame's names are a row like any other.
+        names = pl.DataFrame([(0, cells.header)], cells.rows.schema, orient="row")
+        rows = pl.concat([names, cells.rows]) if cells.header else cells.rows
+        cells = replace(cells, rows=rows, header=None)
     layout = layout_by_name(cells.source, options)
     if layout in ("neighbours", "members"):
         return replace(list_table(cells, options.header), layout=layout)
@@ -41,8 +47,11 @@ def read_tables(
 
     `documents` are the other files of the network. The first edge list is shown, even on an error.
     """
+    fitting = [table for table in tables if options.for_header(table.header) == options] or tables
+    main = main_edge_list(fitting, sure=bool(documents))
     told = options.chooses_ends or ((options.kind or options.layout) and len(tables) == 1)
-    main = tables[0] if told and not documents else main_edge_list(tables, sure=bool(documents))
+    if told and tables and not (main or documents):
+        main = fitting[0]
     if main is None and not documents:
         return [], list(tables)
     edge_tables = [main] if main else []
@@ -105,6 +114,11 @@ def _understood(table: Table, options: ReadOptions, main: Table | None) -> Table
         table = relisted
     if layout == "edges":
         give_roles(table, options)
+    elif not main and (options.columns or options.skip_columns):
+        raise SettingsError(
+            f'{table.source} is read with the layout "{layout}", which has no columns to choose. '
+            'Leave them out, or choose the layout "edges".'
+        )
     return replace(table, layout=layout)
 
 
@@ -143,7 +157,7 @@ def _read(table: Table, options: ReadOptions, types: Sequence[str] | None) -> Co
         case "members":
             return Contents(table.source, read_members(table))
         case "neighbours":
-            return Contents(table.source, read_neighbours(table))
+            return Contents(table.source, read_neighbours(table, options))
         case "matrix":
             links, keys = read_matrix(table, options)
             nodes = split_keys(keys) if links.typed else keys.to_frame("id")
