@@ -306,3 +306,48 @@ def test_a_networkx_graph_keeps_its_order_weights_direction_and_labels():
         nodeloom.read(networkx.Graph([(1, "1")]))
     with pytest.raises(WeightError, match="heavy"):
         nodeloom.read(networkx.Graph([(1, 2, {"weight": "heavy"})]))
+
+
+PAIRS = [(node, (node + step) % 12) for node in range(12) for step in (1, 3)]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "weight"),
+    [
+        ("", "{a},{b},1289241911.7{at}", 1),
+        ("", "{a},{b},{day} Jan 2024", 1),
+        ("", "13533033{at:02}\t{a}\t{b}\tPC\tMP", 1),
+        ("", "288{at:02} {a} {b}", 1),
+        ("tx,payer,payee,value", "0x{at}f,{a},{b},2", 2),
+        (",0,1,2", "{at},{a},{b},0.5", 0.5),
+        (":START_ID(Person),:END_ID(Person),weight:float", "{a},{b},2", 2),
+    ],
+)
+def test_ends_and_weights_are_found_beside_times_and_keys(write, header, row, weight):
+    rows = [row.format(a=a, b=b, at=at, day=at + 1) for at, (a, b) in enumerate(PAIRS)]
+    network = nodeloom.read(write("\n".join([header, *rows])))
+    assert edges_of(network) == {tuple(sorted(map(str, pair))): weight for pair in PAIRS}
+
+
+def test_ip_addresses_are_no_dates(write):
+    network = nodeloom.read(write("10.0.0.1,192.168.1.1,2\n10.0.0.2,192.168.1.1,3\n"))
+    assert edges_of(network) == {("10.0.0.1", "192.168.1.1"): 2, ("10.0.0.2", "192.168.1.1"): 3}
+
+
+def test_a_misspelt_direction_is_refused_with_its_line(write):
+    with pytest.raises(ReadError, match='line 3: "directd" is no direction'):
+        nodeloom.read(write("Source,Target,Type\na,b,Directed\nb,c,Directd\nc,a,Directed\n"))
+
+
+def test_openke_puts_the_relation_last(write):
+    network = nodeloom.read(write("3\n0 1 0\n1 0 0\n0 1 4\n", "train2id.txt"))
+    assert list(edges_of(network)) == [("0", "1", "0"), ("1", "0", "0"), ("0", "1", "4")]
+
+
+def test_cytoscape_names_the_ends_in_one_cell(write):
+    text = "SUID,interaction,name,selected\n7,pp,Red Oak (pp) b,false\n8,pd,b (pd) c,false\n"
+    assert list(edges_of(nodeloom.read(write(text)))) == [("Red Oak", "b", "pp"), ("b", "c", "pd")]
+
+
+def test_a_row_of_very_many_cells_is_no_work_for_the_header_rules(write):
+    assert nodeloom.read(write("start," * 5000 + "start\n" + "1," * 5000 + "1\n")).n_edges == 1

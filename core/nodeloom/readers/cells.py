@@ -14,7 +14,12 @@ import polars as pl
 from nodeloom.errors import EmptyError, ReadError
 from nodeloom.readers.file import File
 
-DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+# What follows the third number tells a date from an IP address.
+DATE = (
+    r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}($|[\sT,])"
+    rf"|(\d\d?[- ]{_MONTH}|{_MONTH} \d\d?,?)[- ]\d\d(\d\d)?\b)"
+)
 PADDING = " \t\n\x00\x1a\u00a0\u200b\u3000\ufeff"
 _SAMPLE = 200
 _AT_ONCE = 4

@@ -1,5 +1,7 @@
 """Which columns of an edge list are the ends, the weight, the relation and the types."""
 
+import re
+
 from nodeloom.errors import ReadError
 from nodeloom.readers.cells import DATE
 from nodeloom.readers.options import ReadOptions
@@ -10,7 +12,7 @@ from nodeloom.wording import excerpt
 CHOOSE = "Add a header such as source,target,weight, or choose the source and target columns."
 DIRECTIONS = ["directed", "undirected", "mutual"]
 # A date, or the seconds or milliseconds from 1970 to a day between 1989 and 2033.
-_TIME = rf"^{DATE}" + r"|^([6-9]\d{8}|1\d{9})(\d{3})?$"
+_TIME = rf"^{DATE}" + r"|^([6-9]\d{8}|1\d{9})(\d{3}|\.\d+)?$"
 _NAMED_ROLES: tuple[Role, ...] = ("weight", "relation", "source_type", "target_type", "time")
 
 
@@ -28,13 +30,15 @@ def choose_columns(table: Table, options: ReadOptions) -> None:
     free = [at for at in range(table.width) if at not in roles and _has_contents(table, at)]
     if options.kind == "hyper":
         members = [table.column_with(role) for role in ("source", "target", "relation")]
-        times = [column for column in free if table.header and _holds_times(table, column)]
+        times = [column for column in free if table.header and holds_times(table, column)]
         roles.update(dict.fromkeys({*members, *free} - {None, *times}, "member"))  # type: ignore[arg-type]
     else:
-        if not (table.header or roles or table.konect) and len(free) >= 3:
+        spare = len(free) + len(table.ends) > 2 > len(table.ends) and not table.konect
+        passed = int(spare and _leads_the_ends(table, free))
+        if spare and not (table.header or roles or passed):
             _go_by_words(table, options)
         if "member" not in roles.values():
-            _go_by_position(table, [column for column in free if column not in roles], options)
+            _go_by_position(table, [at for at in free[passed:] if at not in roles], options)
     unused = [
         at
         for at in range(table.width)
@@ -56,7 +60,8 @@ def _go_by_header(table: Table, options: ReadOptions) -> None:
         named = {role: column for role, column in named.items() if role not in types}
     # Gephi's `Type` is the direction, but other programs' is the relation.
     if (column := column_for("direction", table.header)) is not None:
-        if table.sample(column).str.to_lowercase().is_in(DIRECTIONS).all():
+        words = table.sample(column).str.to_lowercase()
+        if words.is_in(DIRECTIONS).sum() * 2 >= len(words):
             named["direction"] = column
         elif named["relation"] is None and "source" in named and _are_kinds(table, column):
             named["relation"] = column
@@ -72,9 +77,28 @@ def _has_contents(table: Table, column: int) -> bool:
     return len(table.sample(column)) > 0 or table.column(column).count() > 0
 
 
+def _leads_the_ends(table: Table, free: list[int]) -> bool:
+    """Say whether the first free column holds times, row numbers or other keys, and no nodes."""
+    if holds_times(table, free[0]) and not holds_times(table, free[1]):
+        return True
+    if table.header and len(table.rows) > 2 and table.counts_rows(free[0]):
+        return True
+
+    def share(one: int, other: int) -> float:
+        return table.share_known(free[one], table.column(free[other]).head(200_000))
+
+    if table.ends or share(1, 0) or table.sample(free[1]).n_unique() < 5:
+        return False
+    return min(share(1, 2), share(2, 1)) >= 0.5
+
+
 def _go_by_words(table: Table, options: ReadOptions) -> None:
     """Find the relation of triples, or three members, among three columns without a header."""
-    has_times = any(_holds_times(table, column) for column in range(3))
+    if is_openke(table):
+        table.roles.update({0: "source", 1: "target", 2: "relation"})
+        table.remark("the columns are read as head, tail, relation")
+        return
+    has_times = any(holds_times(table, column) for column in range(3))
     if has_times or (table.holds_numbers(1) and table.holds_numbers(2)):
         return
     heads = table.column(0).head(200_000)
@@ -104,14 +128,10 @@ def _are_kinds(table: Table, column: int) -> bool:
 
 
 def _go_by_position(table: Table, free: list[int], options: ReadOptions) -> None:
-    """Take the first free columns as ends, passing over times and row numbers if there are more."""
+    """Take the first free columns as ends."""
     wanted = [role for role in ("source", "target") if table.column_with(role) is None]
     if len(free) < len(wanted):
         raise ReadError(f"{table.source} has no two columns of nodes. {CHOOSE}")
-    if wanted and len(free) > len(wanted):
-        times = _holds_times(table, free[0]) and not _holds_times(table, free[1])
-        if times or (table.header and len(table.rows) > 2 and table.counts_rows(free[0])):
-            free = free[1:]
     table.roles.update(zip(free, wanted, strict=False))
     free = free[len(wanted) :]
     source, target = (table.name(column) for column in table.ends)
@@ -120,13 +140,20 @@ def _go_by_position(table: Table, free: list[int], options: ReadOptions) -> None
     if untyped and name_two_kinds(source, target):
         table.ask(f"{names} are read as one kind of node; read them as typed to keep them apart")
     elif wanted and (table.header or table.ends != [0, 1]):
-        say = table.ask if free else table.remark
+        say = table.ask if free or not table.header else table.remark
         say(f"{names} are read as the ends of each edge")
-    if not table.header and free and table.column_with("weight") is None and options.weighted:
+    # pandas numbers the columns of a frame that has no names.
+    unnamed = all(name.isdecimal() for name in table.header if name)
+    if unnamed and free and table.column_with("weight") is None and options.weighted:
         _find_unnamed_weight(table, free[0])
 
 
-def _holds_times(table: Table, column: int) -> bool:
+def is_openke(table: Table) -> bool:
+    """OpenKE's triples are three numbers, so only a name such as `train2id.txt` shows them."""
+    return table.width == 3 and re.search(r"(?i)2id\w*\.txt$", table.source) is not None
+
+
+def holds_times(table: Table, column: int) -> bool:
     return table.sample(column).str.contains(_TIME).all()
 
 
@@ -135,7 +162,7 @@ def _find_unnamed_weight(table: Table, column: int) -> None:
     if column < max(table.ends):
         return
     name, values = table.name(column), table.sample(column)
-    if _holds_times(table, column):
+    if holds_times(table, column):
         table.roles[column] = "time"
         table.remark(f"{name} is read as times")
     elif table.holds_numbers(column):

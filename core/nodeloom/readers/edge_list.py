@@ -1,18 +1,35 @@
 """Reading a table that has one edge or hyperedge a row, with a role for each column."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from nodeloom.errors import ReadError
-from nodeloom.readers.edge_columns import DIRECTIONS, choose_columns
+from nodeloom.readers.edge_columns import DIRECTIONS, choose_columns, is_openke
 from nodeloom.readers.limits import MOST_COLUMNS
 from nodeloom.readers.numbers import read_weights
 from nodeloom.readers.options import ReadOptions
-from nodeloom.readers.roles import numbered_thing
+from nodeloom.readers.roles import end_columns, numbered_thing
 from nodeloom.readers.rows import EdgeRows, MemberRows, typed_keys
 from nodeloom.readers.table import Table
 from nodeloom.wording import excerpt
+
+_CYTOSCAPE_EDGE = r"^(.+?) \(([^()]+)\) (.+)$"
+
+
+def with_cytoscape_ends(table: Table) -> Table:
+    """Add the ends to Cytoscape's table of edges, which has only names such as `a (pp) b`."""
+    if not {"name", "interaction"} <= set(table.header) or end_columns(table.header):
+        return table
+    names = table.column(table.header.index("name"))
+    if not names.str.contains(_CYTOSCAPE_EDGE).all():
+        return table
+    ends = (names.str.extract(_CYTOSCAPE_EDGE, group) for group in (1, 3))
+    rows = table.rows.with_columns(cells=pl.concat_list(*map(pl.lit, ends), "cells"))
+    return replace(
+        table, rows=rows, header=("source", "target", *table.header), width=table.width + 2
+    )
 
 
 def give_roles(table: Table, options: ReadOptions) -> None:
@@ -67,9 +84,8 @@ def read_edges(
         one_way = pl.lit(table.konect == "asym")
     elif relation is not None and table.column_with("source_type") is None:
         # Head, relation, tail: the triples of a knowledge graph.
-        are_triples = (
-            table.ends[0] < relation < table.ends[1] or table.name(table.ends[0]).lower() == "head"
-        )
+        has_head = table.name(table.ends[0]).lower() == "head" or is_openke(table)
+        are_triples = has_head or table.ends[0] < relation < table.ends[1]
         one_way = pl.lit(are_triples or None, pl.Boolean)
     frame = frame.with_columns(end0=ends[0], end1=ends[1], one_way=one_way)
     return EdgeRows(frame if n_ends.min() else frame.filter(n_ends > 0), bool(end_types))
@@ -97,7 +113,7 @@ def _types(
         full = not any(end.has_nulls() for end in ends)
         table.remark("each column is a node type" if restart and full else "there is one node type")
         return names if restart and full else []
-    triples = table.column_with("relation") == 1 and table.ends == [0, 2]
+    triples = (table.column_with("relation") == 1 and table.ends == [0, 2]) or is_openke(table)
     return names if table.konect == "bip" or (options.kind == "typed" and not triples) else []
 
 

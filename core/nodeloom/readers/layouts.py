@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from nodeloom.errors import ReadError
-from nodeloom.readers.edge_columns import CHOOSE
+from nodeloom.readers.edge_columns import CHOOSE, holds_times
 from nodeloom.readers.numbers import read_weights
 from nodeloom.readers.options import Layout, ReadOptions
 from nodeloom.readers.rows import EdgeRows, MemberRows, typed_keys
@@ -43,7 +43,7 @@ def layout_by_contents(table: Table, options: ReadOptions) -> Layout:
     if n_sizes == 1 and most == len(table.rows) > 2 and _is_matrix(table):
         table.ask("the table is read as an adjacency matrix")
         return "matrix"
-    if most < 3 or (n_sizes == 1 and most < 5):
+    if most < 3 or (n_sizes == 1 and (most < 5 or holds_times(table, 0))):
         return "edges"
 
     ends, later = (

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal, TypeAlias
+
+from nodeloom.readers.limits import MOST_COLUMNS
 
 Names: TypeAlias = Sequence[str | None]
 Role: TypeAlias = Literal[
@@ -78,8 +81,8 @@ def end_columns(names: Names) -> tuple[int, int] | None:
     patterns += [[end + suffix for end in pair] for pair in _WEAK_ENDS]
     patterns += [[rf"{_THING}id"] * 2]
     for source_pattern, target_pattern in patterns:
-        for source in _matching(source_pattern, names):
-            for target in _matching(target_pattern, names):
+        for source in _matching(source_pattern, names)[:2]:
+            for target in _matching(target_pattern, names)[:2]:
                 if target != source:
                     return source, target
     return None
@@ -117,5 +120,12 @@ def sounds_like_header(names: Names) -> bool:
 
 
 def _matching(pattern: str, names: Names) -> list[int]:
-    plain = (re.sub(r"\(.*\)|[\W_]", "", name or "").lower() for name in names)
-    return [column for column, name in enumerate(plain) if re.fullmatch(pattern, name)]
+    fits = re.compile(pattern).fullmatch
+    # A row that might be a header may also be a hyperedge of a million members.
+    return [at for at, name in enumerate(names[:MOST_COLUMNS]) if fits(_plain(name or ""))]
+
+
+@lru_cache(MOST_COLUMNS)
+def _plain(name: str) -> str:
+    """Drop marks, units in brackets and Neo4j's data types."""
+    return re.sub(r"\(.*\)|:(int|long|float|double|string)$|[\W_]", "", name).lower()

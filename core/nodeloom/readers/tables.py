@@ -7,7 +7,7 @@ import polars as pl
 
 from nodeloom.errors import SettingsError
 from nodeloom.readers.cells import Cells
-from nodeloom.readers.edge_list import give_roles, read_edges
+from nodeloom.readers.edge_list import give_roles, read_edges, with_cytoscape_ends
 from nodeloom.readers.layouts import (
     layout_by_contents,
     layout_by_name,
@@ -34,7 +34,7 @@ def open_table(cells: Cells, options: ReadOptions) -> Table:
     layout = layout_by_name(cells.source, options)
     if layout in ("neighbours", "members"):
         return replace(list_table(cells, options.header), layout=layout)
-    return replace(find_table(cells, options.header), layout=layout)
+    return replace(with_cytoscape_ends(find_table(cells, options.header)), layout=layout)
 
 
 def read_tables(
