@@ -33,6 +33,11 @@ def preview_of(path, options=None):
         ("g.txt", "a b c d\nb a c\nc a b\nd a\ne\n"),
         ("g.csv", "a,b,c,d\nb,a,c,\nc,a,b,\nd,a,,\ne,,,\n"),
         ("g.csv", ",a,b,c,d,e\na,0,1,1,1,0\nb,1,0,1,0,0\nc,1,1,0,0,0\nd,1,0,0,0,0\ne,0,0,0,0,0\n"),
+        ("g.txt", "a: b, c, d\nb: a, c\nc: a, b\nd: a\ne:\n"),
+        ("g.tsv", "a\tb,c,d\nb\tc\nc\ta,b\nd\ta\ne\t\n"),
+        ("g.csv", "name,friends\na,b;c;d\nb,c\nc,\"['a', 'b']\"\nd,a\ne,\n"),
+        ("g.csv", "a,b,c,d,e\n0,1,1,1,0\n1,0,1,0,0\n1,1,0,0,0\n1,0,0,0,0\n0,0,0,0,0\n"),
+        ("g.csv", "a,0,1,1,1,0\nb,1,0,1,0,0\nc,1,1,0,0,0\nd,1,0,0,0,0\ne,0,0,0,0,0\n"),
         ("g.csv", "Ties\nwho;a;b;c;d;e\na;;1;1;1;\nb;1;;1;;\nc;1;1;;;\nd;1;;;;\ne;;;;;\n"),
     ],
 )
@@ -179,3 +184,30 @@ def test_neighbours_read_as_typed_are_another_kind_of_node(write):
 def test_a_least_number_of_repeats_holds_when_weights_are_not_read(write):
     network = nodeloom.read(write("a b\na b\nb c\n"), least_weight=2, weighted=False)
     assert list(edges_of(network)) == [("a", "b")]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("0,2,0,0\n2,0,5,0\n0,5,0,0\n0,0,0,0\n", {("0", "1"): 2, ("1", "2"): 5}),
+        ('"","X1","X2","X3"\n"1",0,2,0\n"2",2,0,0\n"3",0,0,0\n', {("1", "2"): 2}),
+        (
+            ",x,y,z\na,1,0,0\nb,0,0,1\nc,0,0,0\nd,0,0,0\n",
+            {("column:x", "row:a"): 1, ("column:z", "row:b"): 1},
+        ),
+    ],
+)
+def test_a_matrix_is_not_taken_for_two_columns_of_ends(write, text, expected):
+    assert edges_of(nodeloom.read(write(text))) == expected
+
+
+def test_hyperedges_of_two_and_three_numbers_are_no_weighted_edges(write):
+    rows = [(n, (n + step) % 30, (n + 9) % 30)[: step + 1] for n in range(30) for step in (1, 2)]
+    network = nodeloom.read(write("".join(" ".join(map(str, row)) + "\n" for row in rows)))
+    assert sets_of(network) == {" ".join(sorted(map(str, row))): 1 for row in rows}
+
+
+def test_double_colons_separate_ratings_but_not_addresses(write):
+    network = nodeloom.read(write("1::7::5::978300760\n2::7::3::978302109\n", "ratings.dat"))
+    assert edges_of(network) == {("1", "7"): 5, ("2", "7"): 3}
+    assert edges_of(nodeloom.read(write("2001::1,2001::2\n"))) == {("2001::1", "2001::2"): 1}

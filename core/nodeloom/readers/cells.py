@@ -31,6 +31,8 @@ _ATTRIBUTES = r"\{('[^\n]*)?\}$"
 _WEIGHT_ATTRIBUTE = r"\{.*'weight': (?:np\.\w+\()?([^,})]+).*\}$"
 _TUPLE = r"^\s*[(\[]([^()\[\]]*,[^()\[\]]*)[)\]],?\s*$"
 _ARROW = r" *(-+>|→) *| +-- +"
+# As in MovieLens, but not in IPv6 addresses or in ids such as `Gene::7`.
+_DOUBLE_COLONS = r"^\d+::(\d+::|.*\D::)"
 _TEXT = pl.col("text")
 
 
@@ -56,7 +58,7 @@ def is_number(text: str) -> bool:
 def read_cells(file: File) -> Cells:
     """Read a file whose cells are set apart by tabs, semicolons, commas, bars or spaces."""
     pieces, comments = _lines(file)
-    last = pl.concat(pieces[-2:])["text"].tail(3)
+    last = pl.concat(pieces[-2:])["text"].tail(_SAMPLE)
     pieces = [piece.with_columns(_as_plain_rows(last)) for piece in pieces]
     separator = _separator(pl.concat(pieces)["text"], file.name)
     if separator == " ":
@@ -108,7 +110,13 @@ def _lines(file: File) -> tuple[list[pl.DataFrame], tuple[str, ...]]:
 
 
 def _as_plain_rows(last: pl.Series) -> pl.Expr:
-    """Rewrite edges that were printed from Python or drawn with arrows, going by the last rows."""
+    """Rewrite rows that were printed from Python or have other marks, going by the last ones."""
+    heads = last.str.extract(r"^([^\s,:]+):( [^:\t]*)?$")
+    if heads.count() == heads.n_unique() == len(last) > 2 and last.str.contains(",").any():
+        return _TEXT.str.replace(":", "\t")
+    last = last.tail(3)
+    if last.str.contains(_DOUBLE_COLONS).all():
+        return _TEXT.str.replace_all("::", "\t", literal=True)
     if last.str.contains(_ATTRIBUTES).all():
         return _TEXT.str.replace(_WEIGHT_ATTRIBUTE, "$1").str.replace(_ATTRIBUTES, "1")
     if last.str.contains(_TUPLE).all():
@@ -165,7 +173,7 @@ def _separator(lines: pl.Series, name: str) -> str:
 
     best = max("\t;,|", key=share)
     # Spaces, among tabs or beside decimal commas: `1 2<tab>0.5`, `a b 0,5`.
-    numbers_only = all(is_number(word) for row in words for word in row)
+    numbers_only = all(is_number(word) and word[-1] != "," for row in words for word in row)
     same_count = len({len(row) for row in words}) == 1 and len(words[0]) > 1
     tabless = any("\t" not in line for line in sample)
     spaced_numbers = numbers_only and any(" " in line.strip() for line in sample)

@@ -1,14 +1,12 @@
-"""Tables that have no edge a row: lists of neighbours or members, SIF, and matrices."""
+"""Tables that have no edge a row: telling them apart, and reading the lists among them."""
 
 import re
-from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from nodeloom.errors import ReadError
 from nodeloom.readers.edge_columns import CHOOSE, holds_times
-from nodeloom.readers.numbers import read_weights
+from nodeloom.readers.matrix_table import has_margins, looks_like_matrix
 from nodeloom.readers.options import Layout, ReadOptions
 from nodeloom.readers.rows import EdgeRows, MemberRows, typed_keys
 from nodeloom.readers.table import Table
@@ -31,8 +29,14 @@ def layout_by_contents(table: Table, options: ReadOptions) -> Layout:
     """Tell lists and matrices, whose first two columns would pass for edges, from an edge list."""
     if table.konect or options.columns or options.skip_columns or table.rows.is_empty():
         return "edges"
-    if _has_margins(table):
+    if has_margins(table):
         return "matrix"
+    if options.kind != "hyper" and looks_like_matrix(table):
+        table.ask("the table is read as an adjacency matrix")
+        return "matrix"
+    if options.kind != "hyper" and _lists_in_cells(table):
+        table.ask("each row is read as a node and a list of its neighbours")
+        return "neighbours"
     if table.header:
         return "edges"
     rows = table.rows.head(100_000).select(_CELLS.list.drop_nulls())
@@ -40,9 +44,6 @@ def layout_by_contents(table: Table, options: ReadOptions) -> Layout:
     n_sizes, most = sizes.n_unique(), int(sizes.to_numpy().max())
     if options.kind == "hyper":
         return "members" if n_sizes > 1 else "edges"
-    if n_sizes == 1 and most == len(table.rows) > 2 and _is_matrix(table):
-        table.ask("the table is read as an adjacency matrix")
-        return "matrix"
     if most < 3 or (n_sizes == 1 and (most < 5 or holds_times(table, 0))):
         return "edges"
 
@@ -51,7 +52,9 @@ def layout_by_contents(table: Table, options: ReadOptions) -> Layout:
     )
     are_nodes = later.unique().is_in(ends.implode()).sum() * 2 >= later.n_unique()
     are_nodes |= later.is_duplicated().mean() == 1 and n_sizes > 3
-    numbers = table.holds_numbers(2)
+    # Unlike weights that are whole numbers, third members are about as varied as the others.
+    varied = n_sizes > 1 and later.n_unique() * 2 > ends.n_unique() > 20
+    numbers = table.holds_numbers(2) and not (varied and (sizes == 2).sum() * 10 > len(sizes))
     firsts_once = table.column(0).n_unique() == len(table.rows)
     whole = later.str.contains(r"^\d+$").all() and ends.str.contains(r"^\d+$").all()
     # Some rows of an edge list may lack their weight, or their time.
@@ -69,6 +72,24 @@ def layout_by_contents(table: Table, options: ReadOptions) -> Layout:
     return "members"
 
 
+def _lists_in_cells(table: Table) -> bool:
+    """Say whether the second of two columns has cells like `bob, eve`, whose pieces are nodes."""
+    if table.width != 2:
+        return False
+    cells = table.sample(1)
+    lists = cells.filter(cells.str.contains("[,;|]"))
+    if len(lists) * 10 <= len(cells):
+        return False
+    nodes = table.column(0).implode()
+    pieces = _pieces(lists).explode().unique()
+    return pieces.is_in(nodes).sum() * 2 >= len(pieces) and not lists.is_in(nodes).any()
+
+
+def _pieces(cells: pl.Series) -> pl.Series:
+    """Split `a, b`, `a;b`, `a|b` and `['a', 'b']`."""
+    return cells.str.extract_all(r"[^,;|\[\]'\s]([^,;|]*[^,;|\[\]'\s])?")
+
+
 def read_members(table: Table) -> MemberRows:
     return MemberRows(table.rows.select("line", members=_CELLS.list.drop_nulls(), weight=1.0))
 
@@ -76,6 +97,9 @@ def read_members(table: Table) -> MemberRows:
 def read_neighbours(table: Table, options: ReadOptions) -> EdgeRows:
     """Read a node and its neighbours from each row; in SIF, a relation stands between them."""
     rows = table.rows.with_columns(_CELLS.list.drop_nulls())
+    if _lists_in_cells(table):
+        listed = _pieces(table.column(1).fill_null(""))
+        rows = rows.with_columns(cells=pl.concat_list(pl.lit(table.column(0)), pl.lit(listed)))
     columns = {"end0": _CELLS.list.first().str.strip_suffix(":"), "end1": _CELLS.list.slice(1)}
     if table.source.lower().endswith(".sif"):
         if (short := rows["cells"].list.len() == 2).any():
@@ -92,38 +116,3 @@ def read_neighbours(table: Table, options: ReadOptions) -> EdgeRows:
             end0=typed_keys("node", frame["end0"]), end1=typed_keys("neighbour", frame["end1"])
         )
     return EdgeRows(frame, typed)
-
-
-def read_matrix(table: Table, options: ReadOptions) -> tuple[EdgeRows, pl.Series]:
-    """Return the cells that are not zero, and the keys of all rows and columns."""
-    n_rows, named = len(table.rows), bool(table.header)
-    names = pl.Series(np.arange(max(n_rows, table.width))).cast(pl.String)
-    sources = table.column(0) if named else names[:n_rows]
-    targets = pl.Series(table.header[1:], dtype=pl.String) if named else names[: table.width]
-    typed = options.kind == "typed" or set(sources) != set(targets)
-    if typed:
-        sources, targets = typed_keys("row", sources), typed_keys("column", targets)
-    cells = table.rows.select("line", row=pl.int_range(n_rows), cells=_CELLS.list.slice(int(named)))
-    cells = cells.explode("cells").with_columns(column=pl.int_range(pl.len()).over("row"))
-    cells = cells.filter(_CELLS.is_not_null() & ~_CELLS.is_in(["0", "-", "NA"]))
-    weights = read_weights(replace(table, rows=cells.with_columns(pl.concat_list("cells"))), 0)
-    frame = cells.select(
-        "line",
-        end0=sources.gather(cells["row"]),
-        end1=targets.gather(cells["column"]),
-        weight=weights,
-    ).filter(pl.col("weight") != 0)
-    back = frame.select(end0="end1", end1="end0", weight="weight")
-    one_way = not typed and len(frame.join(back, on=back.columns, how="anti")) > 0
-    return EdgeRows(frame.with_columns(one_way=one_way), typed), pl.concat([sources, targets])
-
-
-def _has_margins(table: Table) -> bool:
-    """Say whether the first row and the first column name the same nodes."""
-    top = table.header[1:]
-    return len(top) == len(table.rows) > 1 and set(top) == set(table.column(0))
-
-
-def _is_matrix(table: Table) -> bool:
-    cells = table.rows["cells"].head(1000).explode().cast(pl.Float64, strict=False)
-    return not cells.has_nulls() and (table.width > 4 or set(cells) == {0, 1})

@@ -11,10 +11,10 @@ from nodeloom.readers.edge_list import give_roles, read_edges, with_cytoscape_en
 from nodeloom.readers.layouts import (
     layout_by_contents,
     layout_by_name,
-    read_matrix,
     read_members,
     read_neighbours,
 )
+from nodeloom.readers.matrix_table import read_matrix
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.preview import Preview
 from nodeloom.readers.relations import end_types, relation_names, types_in_names
@@ -106,7 +106,7 @@ def _understood(table: Table, options: ReadOptions, main: Table | None) -> Table
     ):
         return replace(table, layout="edges", roles=main.roles)
     layout = table.layout or layout_by_contents(table, options)
-    if layout in ("neighbours", "members") and not table.layout:
+    if layout in ("neighbours", "members") and not (table.layout or table.header):
         # What was taken for a title or a header may be a short row of the list.
         relisted = list_table(table.cells, options.header)
         for question in table.questions:
