@@ -71,6 +71,8 @@ def test_triples_are_directed_with_the_relation_in_the_middle(write):
         ("1 2 3\n2 3 1\n3 4 2\n", "read as weights"),
         ("name,name2,price\na,b,3\n", "the ends of each edge"),
         ("a b c\nb c a\nc a d\n", "hyperedge"),
+        ("source,target\n1,2,0.5\n2,3,0.5\n", "one cell short"),
+        ("Friends,2024\n\na,b\nb,c\nc,a\na,d\n", "line 1 is read as data"),
         ("source,target,weight\na,b,2\n", None),
         ("1 2\n2 3\n", None),
         ("a b 0.5\nb c 2\n", None),

@@ -32,6 +32,9 @@ SAME_NETWORK = {
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "total": CLEAN + "Total,,1203.5\n",
+    "total and footnote": CLEAN + "Total,,1203.5\n\nFrom our survey\n",
+    "Markdown": "|from|to|weight|\n|:---|---|---:|\n|ann|bob|.5|\n|bob|zoë|1200|\n|zoë|ann|3|\n",
+    "psql": CLEAN.replace(",", " | ").replace("\n", "\n-----+---+---\n", 1) + "(3 rows)\n",
     "joined files": CLEAN.replace("zoë,ann", "source,target,weight\nzoë,ann"),
     "comments": '# a 5" disk\n#tight\nann bob 0.5\n% more\nbob zoë 1200\n#bob eve 1\nzoë ann 3\n',
     "header in a comment": "# Weight From To\n0.5 ann bob\n1200 bob zoë\n3 zoë ann\n",
@@ -66,6 +69,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(write, name):
         ("My network\nleft right\n1 2\n2 3\n", [("1", "2"), ("2", "3")]),
         ("3\n1 2\n2 3\n", [("1", "2"), ("2", "3")]),
         ("9 5\n0 1\n0 2\n0 3\n0 4\n0 8\n", [("0", node) for node in "12348"]),
+        ("8 8 5\n1 2\n1 3\n1 4\n1 5\n1 8\n", [("1", node) for node in "23458"]),
         ("#Row ID\tGene A\tGene B\n7\t1\t2\n8\t2\t3\n", [("1", "2"), ("2", "3")]),
         ("ash 7\n7 8\n8 9\n", [("7", "ash"), ("7", "8"), ("8", "9")]),
         ("a -> b\nb -> c\n", [("a", "b"), ("b", "c")]),
@@ -351,3 +355,11 @@ def test_cytoscape_names_the_ends_in_one_cell(write):
 
 def test_a_row_of_very_many_cells_is_no_work_for_the_header_rules(write):
     assert nodeloom.read(write("start," * 5000 + "start\n" + "1," * 5000 + "1\n")).n_edges == 1
+
+
+def test_a_word_among_the_first_numbers_does_not_make_the_header_a_title(write):
+    nodes = write("Id,Label,group\nd,Di,n/a\na,Ann,1\nb,Bob,1\nc,Cy,2\n", "nodes.csv")
+    network = nodeloom.read([write("a,b\nb,c\n"), nodes])
+    assert labels_of(network) == {"a": ["1"], "b": ["1"], "c": ["2"], "d": ["n/a"]}
+    network = nodeloom.read(write("wer,wen,alter\na,b,?\nb,c,1\nc,a,2\nc,d,2\n"), header=True)
+    assert network.n_edges == 4

@@ -25,7 +25,11 @@ _SAMPLE = 200
 _AT_ONCE = 4
 _NUMBER = r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?"
 # Excel's `sep=;` line is as good as a comment: the separator shows in the rows.
-_COMMENT = r"^\s*([#%]([\s#%!*=-]|$)|%(sym|asym|bip)\b|//\s|```)|^\"?sep=.\"?\s*$"
+# So are the rules and the count that Markdown and database shells draw around a table.
+_COMMENT = (
+    r"^\s*([#%]([\s#%!*=-]|$)|%(sym|asym|bip)\b|//\s|```"
+    r"|(\"?sep=.\"?|[|+: ]*[-=]{3}[-=|+: ]*|\(\d+ rows?\))\s*$)"
+)
 # networkx ends each row with a dictionary of attributes.
 _ATTRIBUTES = r"\{('[^\n]*)?\}$"
 _WEIGHT_ATTRIBUTE = r"\{.*'weight': (?:np\.\w+\()?([^,})]+).*\}$"

@@ -46,9 +46,8 @@ class Top:
 
     def may_be_header(self, index: int) -> bool:
         """Say whether a row's words occur nowhere else, though those of the next rows do."""
-        if len(self.rows) < index + 5 or any(
-            _number_at(self.rows[index], column) for column in (0, 1)
-        ):
+        row = self.rows[index]
+        if len(self.rows) < index + 5 or all(_number_at(row, column) for column in (0, 1)):
             return False
         return not self._recurs(index) and all(map(self._recurs, (index + 1, index + 2)))
 
@@ -76,7 +75,7 @@ class Top:
 
     def _is_title(self, index: int) -> bool:
         row, following = self.rows[index], self._following(index)
-        if not following or self._recurs(index):
+        if not following or self._recurs(index) or self._has_empty_corner(index):
             return False
         if _size(row) < min(2, self._usual_size) or self._gives_counts(index):
             return True
@@ -87,21 +86,37 @@ class Top:
         # A header is followed by the numbers that it names; a title is not.
         off_size = self._spaced and _size(row) != self._usual_size
         names_next = not any(_number_at(following, column) for column in self._numeric)
+        # The first row below a header may have a word such as n/a in place of its number.
+        if _size(row) >= self._usual_size and not end_columns(following):
+            names_next &= not (sounds_like_header(row) and self._stands_out(index))
+            names_next &= not self._recurs(index + 1)
         no_edge = not any(_number_at(row, column) for column in self._numeric if column < 2)
         return bool(self._numeric) and no_edge and (names_next or (off_size and 0 in self._numeric))
 
     def _gives_counts(self, index: int) -> bool:
         """Say whether a row holds the numbers of nodes and of edges that follow it."""
         row, below = self.rows[index], self._cells.rows["cells"].slice(index + 1)
-        if len(row) != 2 or row[1] != str(len(below)) or len(below) < 5:
+        # A matrix's counts give the number of nodes twice.
+        if row not in ([row[0]] * n + [str(len(below))] for n in (1, 2)) or len(below) < 5:
             return False
         ids = below.list.head(2).explode().cast(pl.Int64, strict=False).drop_nulls().to_numpy()
         return row[0] in (str(ids.max(initial=0)), str(ids.max(initial=0) + 1))
 
+    def _has_empty_corner(self, index: int) -> bool:
+        """pandas and R leave the first header cell empty, above the names of the rows."""
+        row, following = self.rows[index], self._following(index)
+        if row[0] or not (all(row[1:]) and following and following[0]):
+            return False
+        return len(row) > 2 or not (
+            len(following) != 2
+            or _number_at(row, 1)
+            or self._recurs(index)
+            or sounds_like_header(following)
+        )
+
     def _is_header(self, index: int) -> bool:
         row, following = self.rows[index], self._following(index)
-        # pandas and R leave the first header cell empty, above the row numbers.
-        if len(row) > 2 and row[0] is None and all(row[1:]) and following and following[0]:
+        if self._has_empty_corner(index):
             return True
         # pandas numbers the columns of a frame that has no names.
         if row == [str(column) for column in range(len(row))] and following:

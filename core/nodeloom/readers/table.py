@@ -188,6 +188,7 @@ def find_table(cells: Cells, has_header: bool | None) -> Table:
         and (table.counts_rows(0) or header == table.column(0).head(len(header) + 1).to_list())
     ):
         header = [None, *header]
+        table.ask("the header is one cell short, so the first column is read as row names")
     width = len(header) or int(n_cells.to_numpy().max(initial=0))
     if named and (n_cells > width).any():
         beyond = table.rows["cells"].list.slice(width).list.drop_nulls().list.len() > 0
@@ -223,12 +224,10 @@ def _without_comments(table: Table, named: bool) -> Table:
 
 
 def _without_total(table: Table) -> Table:
-    """Drop a spreadsheet's last row of sums."""
-    last: Row = table.rows["cells"][-1].to_list() if len(table.rows) else []
-    if (
-        len(last) > 2
-        and not last[1]
-        and re.fullmatch(r"(?i)(grand )?(totals?|sum):?", last[0] or "")
-    ):
-        return table.without(table.rows["line"] == table.rows["line"][-1], "of totals skipped")
+    """Drop a spreadsheet's row of sums, and any footnotes below it."""
+    for line, row in table.rows.tail(5).reverse().iter_rows():
+        if len(row) > 1 and row[1]:
+            break
+        if len(row) > 2 and re.fullmatch(r"(?i)(grand )?(totals?|sum):?", row[0] or ""):
+            return table.without(table.rows["line"] >= line, "of totals or footnotes skipped")
     return table
