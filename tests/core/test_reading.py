@@ -363,3 +363,35 @@ def test_a_word_among_the_first_numbers_does_not_make_the_header_a_title(write):
     assert labels_of(network) == {"a": ["1"], "b": ["1"], "c": ["2"], "d": ["n/a"]}
     network = nodeloom.read(write("wer,wen,alter\na,b,?\nb,c,1\nc,a,2\nc,d,2\n"), header=True)
     assert network.n_edges == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("node-label.csv", "7\n7\n9\n9\n"),
+        ("more.csv", ",club\n1,7\n2,7\n3,9\n4,9\n"),
+        ("more.csv", "id,group\n1.0,7\n2.0,7\n3.0,9\n4.0,9\n"),
+    ],
+)
+def test_nodes_are_named_by_position_by_row_names_or_with_a_point(write, name, text):
+    network = nodeloom.read([write("source,target\n1,2\n2,3\n3,4\n"), write(text, name)])
+    assert labels_of(network) == {"1": ["7"], "2": ["7"], "3": ["9"], "4": ["9"]}
+    assert network.n_edges == 3
+
+
+def test_a_column_of_classes_must_have_a_row_for_each_node(write):
+    with pytest.raises(ReadError, match="not one for each numbered node"):
+        nodeloom.read(write("0,1\n1,7\n"), write("1\n1\n0\n0\n", "y.txt"))
+
+
+def test_a_table_of_other_ids_is_no_more_edges(write):
+    papers = write("idx,mag\n" + "".join(f"{n},{n + 5000}\n" for n in range(60)), "map.csv")
+    network = nodeloom.read([write(RING), papers])
+    assert (network.n_edges, network.nodes.attributes["mag"][0]) == (120, "5000")
+
+
+def test_a_node_table_is_of_the_type_that_its_id_column_names(write):
+    ratings = write("userId,movieId,rating\n1,1,5\n1,2,4\n")
+    movies = write("movieId,title,category\n1,Up,Drama\n2,Heat,Drama\n", "movies.csv")
+    network = nodeloom.read([ratings, movies], kind="typed")
+    assert labels_of(network) == {"userId:1": [], "movieId:1": ["Drama"], "movieId:2": ["Drama"]}

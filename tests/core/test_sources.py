@@ -233,3 +233,15 @@ def test_a_data_frame_follows_the_choice_of_header_and_has_no_sheet():
     assert list(edges_of(nodeloom.read(numbered, header=True))) == [("a", "b")]
     with pytest.raises(SettingsError, match="no workbook"):
         nodeloom.read(named, sheet="new")
+
+
+def test_the_index_of_a_pandas_frame_may_name_the_nodes():
+    graph = networkx.Graph([("a", "b", {"weight": 2}), ("b", "c")])
+    matrix = networkx.to_pandas_adjacency(graph)
+    classes = matrix["b"].gt(0).map({True: "near", False: "far"})
+    for labels in (classes, classes.rename(None), classes.to_frame("club")):
+        network = nodeloom.read(matrix, labels)
+        assert edges_of(network) == {("a", "b"): 2, ("b", "c"): 1}
+        assert labels_of(network) == {"a": ["near"], "b": ["far"], "c": ["near"]}
+    with pytest.raises(ReadError, match="dict is no label table"):
+        nodeloom.read(graph, {"a": "near"})

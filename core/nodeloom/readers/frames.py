@@ -16,7 +16,7 @@ from nodeloom.readers.rows import Contents, MemberRows
 
 def is_frame(source: object) -> bool:
     """Say whether this is a data frame of pandas, polars, Arrow or their like."""
-    return hasattr(source, "columns") and hasattr(source, "__arrow_c_stream__")
+    return hasattr(source, "__arrow_c_stream__") and hasattr(source, "columns")
 
 
 def read_parquet(file: File) -> Cells | Contents:
@@ -31,12 +31,16 @@ def read_parquet(file: File) -> Cells | Contents:
     return read_frame(frame.drop("__index_level_0__", strict=False), file.name)
 
 
-def read_frame(frame: Any, source: str) -> Cells | Contents:
+def read_frame(frame: Any, source: str, of_nodes: bool = False) -> Cells | Contents:
     """A column of lists, alone or with weights, is hyperedges. Columns 0, 1, ... have no header."""
     if hasattr(frame, "iloc"):
-        frame = frame.reset_index() if any(frame.index.names) else frame
+        index = frame.index
         names = [str(name) for name in frame.columns]
         columns = [_from_pandas(column) for _, column in frame.items()]
+        # An unnamed index of whole numbers only counts the rows, unless they are nodes.
+        if any(index.names) or index.dtype.kind not in "iu" or of_nodes:
+            names[:0] = [str(name or "") for name in index.names]
+            columns[:0] = [_from_pandas(index.get_level_values(at)) for at in range(index.nlevels)]
     else:
         columns = pl.DataFrame(frame).get_columns()
         names = [column.name for column in columns]

@@ -20,13 +20,24 @@ _FEW_ROWS = 10
 _MEASURE = r"(?i)([xyz]+|pos|position|weight|size|degree)( \d+)?"
 
 
-def read_nodes(table: Table, label: Column | None, known: pl.Series, typed: bool) -> NodeRows:
-    """Read a node a row; a node may have a row for each label. `known` are the network's ids."""
+class UnrelatedError(ReadError):
+    """A table says nothing about the network's nodes."""
+
+
+def read_nodes(
+    table: Table, label: Column | None, known: pl.Series, typed: bool, named: bool
+) -> NodeRows:
+    """Read a node a row; a node may have a row for each label.
+
+    `known` are the network's ids. A table that the user `named` is expected to hold classes.
+    """
     if table.rows.is_empty():
-        raise ReadError(f"{table.source} lists no nodes. Add one a row, such as: alice,staff")
+        raise UnrelatedError(f"{table.source} lists no nodes. Add one a row, such as: alice,staff")
+    if table.width == 1 and table.column(0).n_unique() * 2 <= len(table.rows):
+        return _by_position(table, known, named)
     columns = [column for column in range(table.width) if not table.header or table.header[column]]
     id_column = _id_column(table, columns, known)
-    columns.remove(id_column)
+    columns = [column for column in columns if column != id_column]
     table = table.without(table.column(id_column).is_null(), "without an id skipped")
     spaced = not table.header and table.separator == " " and label is None and id_column == 0
     if spaced and columns and (len(columns) < 4 or table.column(columns[-1]).has_nulls()):
@@ -39,6 +50,9 @@ def read_nodes(table: Table, label: Column | None, known: pl.Series, typed: bool
     names = {at: name if uses[name] == 1 else f"{name} {at + 1}" for at, name in names.items()}
     attributes = pl.DataFrame({name: table.column(column) for column, name in names.items()})
     ids = table.column(id_column).alias(end_type(table.name(id_column)) or "")
+    # A spreadsheet or pandas may have given every id a point.
+    if ids.str.contains(r"^\d+\.0$").all() and not table.share_known(id_column, known):
+        ids = ids.str.strip_suffix(".0")
     chosen = (
         names.get(table.find(label)) if label else _label_column(attributes, typed, wanted=True)
     )
@@ -119,7 +133,7 @@ def _are_fractions(cells: pl.Series) -> bool:
 
 def _id_column(table: Table, columns: list[int], known: pl.Series) -> int:
     """Take the column that is named so, or the first, unless another names far more nodes."""
-    usual = column_for("id", table.header) or columns[0]
+    usual = column_for("id", table.header) or next(iter(columns), 0)
 
     def n_named(column: int) -> float:
         share = table.share_known(column, known)
@@ -128,7 +142,25 @@ def _id_column(table: Table, columns: list[int], known: pl.Series) -> int:
             return 0
         return share * table.sample(column).n_unique() * (2 if column == usual else 1)
 
-    return max([usual, *columns[:20]], key=n_named)
+    # pandas and R give the column of row names no header.
+    return max([usual, 0, *columns[:20]], key=n_named)
+
+
+def _by_position(table: Table, known: pl.Series, named: bool) -> NodeRows:
+    """Read a lone column as a value for each of the numbered nodes, as OGB publishes classes."""
+    numbers = known.drop_nulls().cast(pl.Int64, strict=False).fill_null(-1).to_numpy()
+    first = int(numbers.max(initial=-1)) + 1 - len(table.rows)
+    if first not in (0, 1) or numbers.min() < first:
+        raise UnrelatedError(
+            f"{table.source} has one column of values, but not one for each numbered node. Add a "
+            "column of ids."
+        )
+    table.remark(f"the rows are read as the nodes from {first} up")
+    ids = pl.int_range(first, first + len(table.rows), eager=True).cast(pl.String)
+    name = table.name(0) if table.header else "_".join(table.words) or "label"
+    values = table.column(0).to_frame(name)
+    is_label = table.header or any(column_for("label", [word]) == 0 for word in name.split("_"))
+    return NodeRows(table.source, ids, values, name if is_label or named else None)
 
 
 def _spaced_labels(table: Table) -> NodeRows:

@@ -9,6 +9,7 @@ from nodeloom.arrays import Indices, Texts
 from nodeloom.errors import ReadError
 from nodeloom.network.network import Labels, Nodes
 from nodeloom.readers.numbering import categories
+from nodeloom.readers.roles import end_type
 from nodeloom.readers.rows import JOIN, NodeRows, split_keys, typed_keys
 from nodeloom.wording import excerpt
 
@@ -25,8 +26,9 @@ def typed_node_keys(table: NodeRows, keys: pl.Series) -> pl.Series:
     keys = keys.drop_nulls().unique()
     parts = split_keys(keys).with_columns(key=keys)
     # The id column may be named after the type, as in user,age.
-    if (own := parts["type"].str.to_lowercase() == table.ids.name).any():
-        return typed_keys(parts["type"].filter(own)[0], table.ids)
+    for own in parts["type"].drop_nulls().unique(maintain_order=True):
+        if end_type(own) == table.ids.name:
+            return typed_keys(own, table.ids)
     once = pl.concat(
         [parts.select("id", "key"), parts.select(id=keys.str.replace(JOIN, ":"), key="key")]
     )

@@ -16,7 +16,7 @@ from nodeloom.readers.reading import Reading
 
 
 def read_objects(sources: Sequence[Any], labels: Any, options: ReadOptions) -> Network:
-    """Read objects and paths as one network. `labels` is a path, a data frame or None."""
+    """Read objects and paths as one network. `labels` is a path, a frame or a series."""
     reading = Reading(options, lambda _: None)
     for index, source in enumerate(sources, 1):
         number = f" {index}" * (len(sources) > 1)
@@ -31,8 +31,15 @@ def read_objects(sources: Sequence[Any], labels: Any, options: ReadOptions) -> N
                 f"This {type(source).__name__} is no network. Pass paths, a networkx graph, data "
                 "frames or a matrix."
             )
+    if hasattr(labels, "to_frame"):
+        labels = labels.to_frame(labels.name or "label")
     if is_frame(labels):
-        reading.add(read_frame(labels, "labels"), is_labels=True)
+        reading.add(read_frame(labels, "labels", of_nodes=True), is_labels=True)
+        labels = None
+    elif not isinstance(labels, Path | None):
+        raise ReadError(
+            f"This {type(labels).__name__} is no label table. Pass a path or a data frame."
+        )
     paths = [source for source in sources if isinstance(source, Path)]
-    files = add_files(reading, paths, None if labels is None or is_frame(labels) else Path(labels))
+    files = add_files(reading, paths, labels)
     return replace(reading.network(), files=files)

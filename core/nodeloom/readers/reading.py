@@ -11,7 +11,7 @@ from nodeloom.network.network import Network
 from nodeloom.readers.assemble import assemble
 from nodeloom.readers.cells import Cells
 from nodeloom.readers.header import Row
-from nodeloom.readers.node_table import by_name, read_nodes, with_label
+from nodeloom.readers.node_table import UnrelatedError, by_name, read_nodes, with_label
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.preview import Preview
 from nodeloom.readers.rows import Contents, NodeRows
@@ -38,7 +38,6 @@ class Reading:
         self.skipped: list[str] = []
         self._tables: list[Table] = []
         self._label_tables: list[Table] = []
-        self._found: set[str] = set()
         self._has_sheet = False
 
     def add(self, part: Cells | Contents, is_labels: bool = False, found: bool = False) -> None:
@@ -53,8 +52,7 @@ class Reading:
         elif is_labels:
             self._label_tables.append(find_table(part, None))
         else:
-            self._tables.append(open_table(part, self.options))
-            self._found |= {part.source} if found else set()
+            self._tables.append(open_table(replace(part, found=found), self.options))
 
     def network(self, beside: Network | None = None) -> Network:
         parts, node_tables = self._edges(beside)
@@ -107,8 +105,14 @@ class Reading:
         nodes = [rows for read in self.late_nodes for rows in read(known)]
         notes, typed = [], parts[0].links.typed
         for table in tables + self._label_tables:
-            rows = by_name(read_nodes(table, label, known, typed), known, declared)
-            if table.source in self._found and not rows.ids.is_in(known.implode()).any():
+            found = table.cells.found
+            try:
+                rows = by_name(read_nodes(table, label, known, typed, not found), known, declared)
+                if found and not rows.ids.is_in(known.implode()).any():
+                    raise UnrelatedError
+            except UnrelatedError:
+                if not found:
+                    raise
                 self.skipped.append(table.source)
                 continue
             if not table.header and table in tables:

@@ -15,6 +15,7 @@ _NODE_WORDS = {
     *("features", "content", "entity", "entities", "id"),
 }
 _EDGE_WORDS = {"edge", "edges", "edgelist", "link", "links", "cites", "train"}
+_FEW_ROWS = 20
 
 
 def main_edge_list(tables: Sequence[Table], sure: bool) -> Table | None:
@@ -72,8 +73,9 @@ def describes_nodes(table: Table, known: pl.Series) -> bool:
     n_ids, n_values = table.column(0).n_unique(), table.column(1).n_unique()
     ids_known, values_known = (table.share_known(column, known) >= 0.5 for column in (0, 1))
     if n_values * 2 > n_ids:
-        # Too many values for classes: they are names if they are no nodes, and if a hint says so.
-        return ids_known and not values_known and _hints_at_nodes(table)
+        # Too many values for classes. They are names if they are no nodes, and hinted at or unique.
+        one_to_one = n_ids == n_values == len(table.rows) > _FEW_ROWS
+        return ids_known and not values_known and (one_to_one or _hints_at_nodes(table))
     # Numbered classes pass for known nodes, so then only the shape tells.
     one_row_a_node = n_ids >= 0.7 * len(table.rows) and n_values * 3 <= n_ids
     return _hints_at_nodes(table) or (ids_known and (one_row_a_node or not values_known))
@@ -88,6 +90,7 @@ def _hints_at_nodes(table: Table) -> bool:
     return (
         table.width < 2
         or column_for("id", table.header) == 0
+        or (table.width == 2 and table.header[:1] == ("",))
         or column_for("label", table.header) is not None
         or not _NODE_WORDS.isdisjoint(table.words)
     )
