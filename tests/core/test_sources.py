@@ -245,3 +245,40 @@ def test_the_index_of_a_pandas_frame_may_name_the_nodes():
         assert labels_of(network) == {"a": ["near"], "b": ["far"], "c": ["near"]}
     with pytest.raises(ReadError, match="dict is no label table"):
         nodeloom.read(graph, {"a": "near"})
+
+
+@pytest.mark.parametrize(
+    ("name", "contents"),
+    [
+        ("notes.txt", "Collected by Ann in spring.\nAsk Bob about the rest, please.\n"),
+        ("RELEASE_v1.txt", "This is the first release of it.\n"),
+        ("summary.csv", "Metric,Value\nNodes,3\nEdges,2\n"),
+        ("top.cmty.txt", "1\t2\t3\n1\t3\n1\t2\t3\t4\n"),
+        ("graph_labels.txt", "1\n1\n-1\n-1\n"),
+        ("edges.csv.gz", gzip.compress(EDGES.encode())),
+    ],
+    ids=lambda value: str(value)[:15],
+)
+def test_a_stray_file_in_a_folder_is_skipped_with_a_note(write, tmp_path, name, contents):
+    write(EDGES), write(NODES, "n.csv"), write(contents, name)
+    network = nodeloom.read(tmp_path)
+    assert (edges_of(network), labels_of(network)) == EXPECTED
+    assert name.removesuffix(".gz") in network.notes[-1].partition("Skipped")[2]
+
+
+def test_parts_in_a_folder_need_share_no_node(write, tmp_path):
+    write("1 2\n2 3\n", "north.txt"), write("7 8\n", "south.txt")
+    assert nodeloom.read(tmp_path).n_edges == 3
+
+
+def test_joining_a_graph_file_to_another_is_noted(write, tmp_path):
+    write(EDGES), write("*Vertices 2\n*Edges\n1 2\n", "g.net")
+    assert "g.net, edges.csv are joined" in str(nodeloom.read(tmp_path).notes)
+
+
+def test_an_openke_folder_is_its_triples(write, tmp_path):
+    write("2\n0 1 5\n1 2 6\n", "train2id.txt"), write("2\n2 0 5\n0 2 6\n", "test2id.txt")
+    write("3\na\t0\nb\t1\nc\t2\n", "entity2id.txt"), write("1\nr\t0\n", "relation2id.txt")
+    write("2\n0\t2\t0\t2\n0\t1\t1\n1\t3\t0\t1\t2\n", "type_constrain.txt")
+    summary = nodeloom.read(tmp_path).summary()
+    assert (summary["nodes"], summary["relations"]) == (3, {"5": 2, "6": 2})

@@ -1,8 +1,10 @@
 """Opening several files, folders and archives as one network."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 
 from nodeloom.errors import EmptyError, ReadError
@@ -21,7 +23,8 @@ from nodeloom.readers.rows import Contents
 
 # In a folder or an archive, these are no part of the network.
 _NO_DATA = (
-    r"(^|[\W_])(read_?me|licen[cs]e|copying|citation|changelog|manifest)(\.|$)|^(readme|meta)\."
+    r"(^|[\W_])(read_?me|licen[cs]e|copying|citation|changelog|manifest)(\.|$)"
+    r"|^(readme|meta|relation2id)\."
     r"|\.(md|rst|pdf|html?|bib|cff|png|jpe?g|svg|gif|docx?|pptx|py|r|m|sh|ipynb|ya?ml|toml|log"
     r"|nodeloom|names\.json|zip|tar|tgz|pkl|pickle)$"
 )
@@ -59,7 +62,7 @@ def add_files(reading: Reading, paths: Sequence[Path], labels: Path | None) -> t
     names = [entry.name for entry in entries]
     total, done = sum(entry.size for entry in entries + label_entries) or 1, 0
     sets: dict[str, dict[str, File]] = {}
-    used = []
+    used, uses, seen = [], Counter(names), set()
     for entry in entries + label_entries:
         if entry.found and re.search(_NO_DATA, entry.name.lower()):
             reading.skipped.append(entry.name)
@@ -71,6 +74,13 @@ def add_files(reading: Reading, paths: Sequence[Path], labels: Path | None) -> t
         report(0)
         file = File(entry.name, gatherer.load(entry), report)
         done += entry.size
+        if uses[entry.name] > 1 and entry.found:
+            # A gzip file beside what it unpacks to would double every weight.
+            if (mark := (entry.name, sha256(file.data).digest())) in seen:
+                reading.skipped.append(f"a copy of {entry.name}")
+                used.append(entry.path.absolute())
+                continue
+            seen.add(mark)
         if part := benson_part(entry.name, names):
             sets.setdefault(part[0], {})[part[1]] = file
         else:

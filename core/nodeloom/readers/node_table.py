@@ -150,7 +150,7 @@ def _by_position(table: Table, known: pl.Series, named: bool) -> NodeRows:
     """Read a lone column as a value for each of the numbered nodes, as OGB publishes classes."""
     numbers = known.drop_nulls().cast(pl.Int64, strict=False).fill_null(-1).to_numpy()
     first = int(numbers.max(initial=-1)) + 1 - len(table.rows)
-    if first not in (0, 1) or numbers.min() < first:
+    if first not in (0, 1) or numbers.min(initial=2) != first:
         raise UnrelatedError(
             f"{table.source} has one column of values, but not one for each numbered node. Add a "
             "column of ids."

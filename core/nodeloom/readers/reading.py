@@ -55,13 +55,15 @@ class Reading:
             self._tables.append(open_table(replace(part, found=found), self.options))
 
     def network(self, beside: Network | None = None) -> Network:
+        has_document = bool(self.documents)
         parts, node_tables = self._edges(beside)
         self.watch(0.7)
         nodes, notes = self._nodes(parts, node_tables)
         del node_tables
+        if has_document and len(parts) > 1:
+            notes.append(f"{_some([part.source for part in parts])} are joined by their ids.")
         if self.skipped:
-            listed = ", ".join(self.skipped[:5]) + ", ..." * bool(self.skipped[5:])
-            notes.append(f"Skipped, as no part of the network: {listed}.")
+            notes.append(f"Skipped, as no part of the network: {_some(self.skipped)}.")
         network = assemble(parts, nodes, self._given, lambda share: self.watch(0.7 + 0.3 * share))
         return replace(network, notes=(*network.notes, *notes), options=self._given.chosen())
 
@@ -71,7 +73,9 @@ class Reading:
         parts: list[Contents] = []
         node_tables = tables
         if not (beside and len(tables) == 1 and not documents and _describes(tables[0], beside)):
-            parts, node_tables = read_tables(tables, documents, self.options, self.watch)
+            parts, node_tables = read_tables(
+                tables, documents, self.options, self.watch, self.skipped.append
+            )
         if not parts and documents and self.options.needs_table:
             raise SettingsError(
                 f"{documents[0].source} is no table, so it has no header, layout or columns to "
@@ -126,6 +130,10 @@ class Reading:
                 own = with_label(part.nodes, None, typed)
                 parts[index] = replace(part, nodes=own.outranked_by(nodes[-1]) if nodes else own)
         return nodes, notes
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + ", ..." * bool(names[5:])
 
 
 def _are_vectors(cells: Cells) -> bool:

@@ -1,9 +1,11 @@
 """Telling edge lists from node tables, among files that are opened together."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
 
 import polars as pl
 
+from nodeloom.readers.edge_columns import is_openke
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.relations import telling_words
 from nodeloom.readers.roles import column_for, end_columns, end_type
@@ -22,7 +24,9 @@ def main_edge_list(tables: Sequence[Table], sure: bool) -> Table | None:
     """Return the table that is most surely an edge list; if `sure`, only one that says so."""
 
     def sureness(table: Table) -> tuple[bool, bool, bool, int]:
-        says_so = bool(table.layout or table.konect or end_columns(table.header))
+        says_so = bool(
+            table.layout or table.konect or end_columns(table.header) or is_openke(table)
+        )
         called_edges = not _EDGE_WORDS.isdisjoint(table.words)
         return says_so, not _hints_at_nodes(table), called_edges, len(table.rows)
 
@@ -56,6 +60,27 @@ def holds_more_edges(
     return not describes_nodes(table, known)
 
 
+def is_stray(table: Table, main: Table | None, known: pl.Series) -> bool:
+    """Say whether a table that was found beside the network is notes, a summary or the like."""
+    if not table.cells.found or table.layout or table.konect:
+        return False
+    if table.rows.is_empty():
+        return True
+    if end_columns(table.header) or (main and _form(table) == _form(main)):
+        return False
+    short = len(table.rows) <= _FEW_ROWS
+    # A relation such as author,venue may meet the main one only through a third file.
+    if main and table.header and table.width <= max(main.width, 3) and not short:
+        return False
+    # The few figures of a summary are ids only by chance.
+    columns = [0] if short and table.holds_numbers(1) else [0, 1]
+    return not any(table.share_known(column, known) >= 0.2 for column in columns)
+
+
+def _form(table: Table) -> tuple[object, ...]:
+    return table.header, table.width, table.separator, PurePath(table.source.split(" [")[0]).suffix
+
+
 def describes_nodes(table: Table, known: pl.Series) -> bool:
     """Say whether a table describes the nodes whose ids are `known`, or else holds more edges."""
     if table.width < 2 or _declares_nodes(table):
@@ -87,7 +112,7 @@ def _declares_nodes(table: Table) -> bool:
 
 
 def _hints_at_nodes(table: Table) -> bool:
-    return (
+    return not is_openke(table) and (
         table.width < 2
         or column_for("id", table.header) == 0
         or (table.width == 2 and table.header[:1] == ("",))

@@ -20,7 +20,7 @@ from nodeloom.readers.preview import Preview
 from nodeloom.readers.relations import end_types, relation_names, types_in_names
 from nodeloom.readers.roles import column_for, end_type
 from nodeloom.readers.rows import Contents, EdgeRows, NodeRows, split_keys
-from nodeloom.readers.sorting import holds_more_edges, main_edge_list
+from nodeloom.readers.sorting import holds_more_edges, is_stray, main_edge_list
 from nodeloom.readers.table import Table, find_table, list_table
 
 
@@ -42,6 +42,7 @@ def read_tables(
     documents: Sequence[Contents],
     options: ReadOptions,
     show: Callable[[Preview], None],
+    skip: Callable[[str], None],
 ) -> tuple[list[Contents], list[Table]]:
     """Return the edges among `tables`, and the other tables, which hold nodes.
 
@@ -64,11 +65,19 @@ def read_tables(
             known = _sample_ids(main, documents)
             all_edges = types_in_names(tables, options.kind == "typed") is not None
             for table in others:
-                if all_edges or holds_more_edges(table, main, known, options):
-                    table.remark("read as more edges")
-                    edge_tables.append(_understood(table, options.for_header(table.header), main))
-                else:
+                if not (all_edges or holds_more_edges(table, main, known, options)):
                     node_tables.append(table)
+                elif not all_edges and is_stray(table, main, known):
+                    skip(table.source)
+                else:
+                    more = _understood(table, options.for_header(table.header), main)
+                    # Lists of communities would turn the network beside them into a hypergraph.
+                    guessed = table.cells.found and not table.layout and more.layout == "members"
+                    if guessed and (main is None or main.layout == "edges"):
+                        skip(table.source)
+                    else:
+                        more.remark("read as more edges")
+                        edge_tables.append(more)
         if options.kind == "typed" and main and _leaves_types_to(main, node_tables):
             options = replace(options, kind=None)
         return _contents(edge_tables, options), node_tables
