@@ -395,3 +395,17 @@ def test_a_node_table_is_of_the_type_that_its_id_column_names(write):
     movies = write("movieId,title,category\n1,Up,Drama\n2,Heat,Drama\n", "movies.csv")
     network = nodeloom.read([ratings, movies], kind="typed")
     assert labels_of(network) == {"userId:1": [], "movieId:1": ["Drama"], "movieId:2": ["Drama"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "format_"),
+    [
+        ("g.txt", "digraph G {\na -> b\nb -> c\n}\n", "Graphviz DOT"),
+        ("g.txt", "nodedef>name,label\na,A\nedgedef>node1,node2\na,a\n", "GDF"),
+        ("g.col", "c two nodes\np edge 2 1\ne 1 2\n", "DIMACS"),
+        ("g.tgf", "1 Ann\n2 Bob\n#\n1 2\n", "TGF"),
+    ],
+)
+def test_a_format_without_a_reader_is_not_taken_for_a_table(write, name, text, format_):
+    with pytest.raises(ReadError, match=f"in the {format_} format"):
+        nodeloom.read(write(text, name))

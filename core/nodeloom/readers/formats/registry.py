@@ -6,6 +6,7 @@ Every table passes through here, so a format's module is imported only once it i
 import re
 
 from nodeloom.readers.file import File
+from nodeloom.readers.formats.faults import NoGraphError
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.rows import Contents
 
@@ -14,6 +15,13 @@ _XML = r"(?i)<(\?xml|!--|!doctype|(\w+:)?(graphml|gexf|html)[\s>]|[\w:]+\s+[\w:.
 _JSON = r'(\[\s*)?\{\s*"[^"\n]*"\s*:|\{\s*\}\s*\Z'
 _GML = r'(?i)(?:\s++|#.*+|(?!graph\b)\w++[ \t]++(?:"[^"]*+"|[\d.]++))*+graph\s*\['
 _PAJEK = r"(?im)^[ \t]*\*[ \t]*vertices[ \t]+\d"
+# Formats without a reader, whose lines would pass for edges.
+_UNREAD = {
+    "Graphviz DOT": r'(?im)^(strict\s+)?(di)?graph(\s+(\w+|"[^"\n]*"))?\s*\{',
+    "GDF": r"(?i)\Anodedef>",
+    "DIMACS": r"\A(c\b.*\n+)*p [a-z]+ \d+ \d+ *\n",
+}
+_UNREAD_SUFFIXES = {"tgf": "TGF", "metis": "METIS"}
 _HMETIS_COUNTS = r"\d+\s+\d+(\s+(0|1|10|11))?"
 
 
@@ -50,6 +58,12 @@ def read_format(file: File, options: ReadOptions) -> Contents | None:
         from nodeloom.readers.formats.pajek import read_pajek
 
         return read_pajek(file, options)
+    unread = [name for name, start in _UNREAD.items() if re.search(start, head[:5000])]
+    if name := next(iter(unread), _UNREAD_SUFFIXES.get(suffix)):
+        raise NoGraphError(
+            f"{file.name} is in the {name} format, which Nodeloom does not read. Export the "
+            "network as GraphML, GML or CSV."
+        )
     is_named = bool(head) and suffix in ("hgr", "hmetis")
     if is_named or (not options.needs_table and _may_be_hmetis(head, data)):
         from nodeloom.readers.formats.hmetis import read_hmetis, try_hmetis
