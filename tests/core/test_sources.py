@@ -282,3 +282,13 @@ def test_an_openke_folder_is_its_triples(write, tmp_path):
     write("2\n0\t2\t0\t2\n0\t1\t1\n1\t3\t0\t1\t2\n", "type_constrain.txt")
     summary = nodeloom.read(tmp_path).summary()
     assert (summary["nodes"], summary["relations"]) == (3, {"5": 2, "6": 2})
+
+
+def test_a_cell_that_is_merged_down_a_column_counts_in_each_row(write):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    for row in ([], [None, "from", "to"], [None, "a", "b"], [None, None, "c"], [None, "b", "c"]):
+        book.active.append(row)
+    book.active.merge_cells("B3:B4")
+    book.save(data)
+    network = nodeloom.read(write(data.getvalue(), "book.xlsx"))
+    assert list(edges_of(network)) == [("a", "b"), ("a", "c"), ("b", "c")]

@@ -4,11 +4,19 @@ import io
 import re
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any, TypeAlias
 
 import polars as pl
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
 from nodeloom.errors import EmptyError, ReadError
 from nodeloom.readers.cells import Cells, tidied
@@ -16,6 +24,8 @@ from nodeloom.readers.file import File
 from nodeloom.readers.frames import cell_text
 from nodeloom.readers.limits import MOST_CELLS
 from nodeloom.wording import excerpt
+
+_Range: TypeAlias = tuple[tuple[int, int], tuple[int, int]]
 
 
 def sheet_cells(file: File, wanted: str | None) -> list[Cells]:
@@ -32,7 +42,7 @@ def sheet_cells(file: File, wanted: str | None) -> list[Cells]:
                 raise ReadError(
                     f"{file.name} has no sheet {excerpt(wanted)}. Choose from: {known}."
                 )
-        pieces = {name: list(_rows(file, book.get_sheet_by_name(name))) for name in names}
+        pieces = {name: list(_rows(file, *_sheet(book, name))) for name in names}
     except (CalamineError, zipfile.BadZipFile, zlib.error, pl.exceptions.PanicException):
         raise ReadError(
             f"{file.name} is a damaged or locked workbook. Save it again, without a password."
@@ -46,10 +56,36 @@ def sheet_cells(file: File, wanted: str | None) -> list[Cells]:
     ]
 
 
-def _rows(file: File, sheet: CalamineSheet) -> Iterator[pl.DataFrame]:
+def _sheet(book: CalamineWorkbook, name: str) -> tuple[CalamineSheet, list[_Range]]:
+    """Return a sheet and its merged cells, which calamine does not give for ods."""
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
+    return sheet, sheet.merged_cell_ranges
+
+
+def _filled_down(sheet: CalamineSheet, merged: list[_Range]) -> Iterator[list[Any]]:
+    """Yield the rows. A cell that is merged down a column counts in each of its rows."""
+    starts = defaultdict(list)
+    for (top, left), (bottom, right) in merged:
+        # Counted from the right, where every row ends alike.
+        column = left - (sheet.end or (0, 0))[1] - 1
+        if left == right and -sheet.width <= column < 0:
+            starts[top].append((column, bottom))
+    running: dict[int, tuple[int, Any]] = {}
+    for at, row in enumerate(sheet.iter_rows()):
+        running = {column: each for column, each in running.items() if each[0] >= at}
+        running |= {column: (bottom, row[column]) for column, bottom in starts.get(at, ())}
+        for column, (_, value) in running.items():
+            row[column] = value
+        yield row
+
+
+def _rows(file: File, sheet: CalamineSheet, merged: list[_Range]) -> Iterator[pl.DataFrame]:
     if sheet.start is None:
         return
-    rows, line = iter(sheet.iter_rows()), 1
+    rows, line = _filled_down(sheet, merged), 1
     while chunk := list(islice(rows, 20_000 // sheet.width + 1)):
         file.report(line / (sheet.start[0] + sheet.height))
         columns = list(zip(*chunk, strict=True))[-sheet.width :]
