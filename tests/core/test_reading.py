@@ -323,6 +323,7 @@ PAIRS = [(node, (node + step) % 12) for node in range(12) for step in (1, 3)]
         ("", "13533033{at:02}\t{a}\t{b}\tPC\tMP", 1),
         ("", "288{at:02} {a} {b}", 1),
         ("tx,payer,payee,value", "0x{at}f,{a},{b},2", 2),
+        ("0,1,2", "{a},{b},0.5", 0.5),
         (",0,1,2", "{at},{a},{b},0.5", 0.5),
         (":START_ID(Person),:END_ID(Person),weight:float", "{a},{b},2", 2),
     ],

@@ -161,7 +161,7 @@ def _find_unnamed_weight(table: Table, column: int) -> None:
     """Take the column after the ends as the weight, unless it holds times or words."""
     if column < max(table.ends):
         return
-    name, values = table.name(column), table.sample(column)
+    name, values = f"column {column + 1}", table.sample(column)
     if holds_times(table, column):
         table.roles[column] = "time"
         table.remark(f"{name} is read as times")

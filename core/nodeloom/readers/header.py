@@ -64,6 +64,9 @@ class Top:
         row, below = self.rows[index], self._cells.rows["cells"].slice(index + 1)
         if len(below) < 3 or len(row) - len(below) not in (0, 1):
             return False
+        # A symmetric matrix without names has the same numbers along the top and down the side.
+        if len(row) > len(below) and _number_at(row, 0):
+            return False
         names = below.list.first().to_list()
         return row[-len(names) :] == names and len(set(names)) == len(names)
 
@@ -75,7 +78,11 @@ class Top:
 
     def _is_title(self, index: int) -> bool:
         row, following = self.rows[index], self._following(index)
-        if not following or self._recurs(index) or self._has_empty_corner(index):
+        if (
+            not following
+            or self._recurs(index)
+            or (len(row) == 2 and self._has_empty_corner(index))
+        ):
             return False
         if _size(row) < min(2, self._usual_size) or self._gives_counts(index):
             return True
@@ -120,9 +127,10 @@ class Top:
             return True
         # pandas numbers the columns of a frame that has no names.
         if row == [str(column) for column in range(len(row))] and following:
-            return not any(
-                _number_at(each, column) for each in self.rows[index + 1 :] for column in (0, 1)
-            )
+            below = self.rows[index + 1 :]
+            # It also gives every weight a point, which the number above them lacks.
+            pointed = len(row) > 2 and len(below) > 4 and all("." in str(at[-1]) for at in below)
+            return pointed or not any(_number_at(each, end) for each in below for end in (0, 1))
         only_words = not any(_number_at(row, column) for column in range(len(row)))
         above_numbers = any(column < len(row) and row[column] for column in self._numeric)
         lone_id = self._usual_size == 1 and column_for("id", row) == 0

@@ -172,9 +172,9 @@ def find_table(cells: Cells, has_header: bool | None) -> Table:
     header: Row = []
     if named:
         header = top.rows[start]
-        first, second = (*header, None)[:2]
+        first, second, third = (*header, None, None)[:3]
         if (repeats := table.column(0).eq_missing(first)).any():
-            repeats &= table.column(1).eq_missing(second)
+            repeats &= table.column(1).eq_missing(second) & table.column(2).eq_missing(third)
             table = table.without(repeats, "repeating the header skipped")
         header = [first and first.lstrip("#%"), *header[1:]]
     table = _without_total(_without_comments(table, named))
