@@ -410,3 +410,15 @@ def test_a_node_table_is_of_the_type_that_its_id_column_names(write):
 def test_a_format_without_a_reader_is_not_taken_for_a_table(write, name, text, format_):
     with pytest.raises(ReadError, match=f"in the {format_} format"):
         nodeloom.read(write(text, name))
+
+
+def test_a_node_tables_header_is_known_by_naming_no_node(write):
+    people = write("Wer,Abteilung\n" + "".join(f"{n},{'xy'[n < 'c']}\n" for n in "abcde"), "k.csv")
+    network = nodeloom.read(write("a,b\nb,c\nd,e\n"), people)
+    assert (network.n_nodes, network.summary()["labels"]) == (5, {"x": 3, "y": 2})
+
+
+def test_the_label_column_need_be_in_only_one_node_table(write):
+    tables = [write("id,team\na,x\nb,x\n", "n1.csv"), write("id,group\na,p\nb,p\n", "n2.csv")]
+    network = nodeloom.read([write("source,target\na,b\n"), *tables], label_column="team")
+    assert labels_of(network) == {"a": ["x"], "b": ["x"]}

@@ -4,14 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import polars as pl
 
 from nodeloom.errors import ReadError
+from nodeloom.readers.cells import is_number
 from nodeloom.readers.options import Column
 from nodeloom.readers.roles import column_for, columns_for, end_type
 from nodeloom.readers.rows import NodeRows
-from nodeloom.readers.table import Table
+from nodeloom.readers.table import Table, find_table
 from nodeloom.wording import excerpt
 
 _MOST_UNNAMED_CLASSES = 50
@@ -34,7 +36,7 @@ def read_nodes(
     if table.rows.is_empty():
         raise UnrelatedError(f"{table.source} lists no nodes. Add one a row, such as: alice,staff")
     if table.width == 1 and table.column(0).n_unique() * 2 <= len(table.rows):
-        return _by_position(table, known, named)
+        return _by_position(table, known, table.find(label) == 0 if label else named)
     columns = [column for column in range(table.width) if not table.header or table.header[column]]
     id_column = _id_column(table, columns, known)
     columns = [column for column in columns if column != id_column]
@@ -61,6 +63,21 @@ def read_nodes(
     elif len(columns) > 1 and not label:
         table.remark(f"the classes are read from {excerpt(chosen)}")
     return NodeRows(table.source, ids, attributes, chosen)
+
+
+def with_header(table: Table, known: pl.Series) -> Table:
+    """Take a first row of words for a header if it names no node, and the rows below it do."""
+    if table.header or table.cells.header is not None or len(table.rows) < 5:
+        return table
+    first, *below = table.rows["cells"].head(200).to_list()
+    words = set(first) - {None}
+    if any(map(is_number, words)) or not words.isdisjoint(chain(*below)):
+        return table
+    if known.is_in(list(words)).any() or table.share_known(0, known) < 0.8:
+        return table
+    table = find_table(table.cells, has_header=True)
+    table.remark("the first row is read as a header, since it names no node")
+    return table
 
 
 def with_label(nodes: NodeRows, label: Column | None, typed: bool) -> NodeRows:

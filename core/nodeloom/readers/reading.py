@@ -11,7 +11,7 @@ from nodeloom.network.network import Network
 from nodeloom.readers.assemble import assemble
 from nodeloom.readers.cells import Cells
 from nodeloom.readers.header import Row
-from nodeloom.readers.node_table import UnrelatedError, by_name, read_nodes, with_label
+from nodeloom.readers.node_table import UnrelatedError, by_name, read_nodes, with_header, with_label
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.preview import Preview
 from nodeloom.readers.rows import Contents, NodeRows
@@ -108,10 +108,16 @@ class Reading:
         declared = [part.nodes for part in parts if part.nodes]
         nodes = [rows for read in self.late_nodes for rows in read(known)]
         notes, typed = [], parts[0].links.typed
-        for table in tables + self._label_tables:
-            found = table.cells.found
+        if self.options.header is None:
+            tables = [with_header(table, known) for table in tables]
+        every = tables + [with_header(table, known) for table in self._label_tables]
+        # The chosen column need be in only one table, which comes last and so gives the classes.
+        having = {each for each in every if str(label).lower() in map(str.lower, each.header)}
+        having = having if label and having else set(every)
+        for table in sorted(every, key=having.__contains__):
+            found, column = table.cells.found, label if table in having else None
             try:
-                rows = by_name(read_nodes(table, label, known, typed, not found), known, declared)
+                rows = by_name(read_nodes(table, column, known, typed, not found), known, declared)
                 if found and not rows.ids.is_in(known.implode()).any():
                     raise UnrelatedError
             except UnrelatedError:
