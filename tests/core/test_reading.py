@@ -422,3 +422,8 @@ def test_the_label_column_need_be_in_only_one_node_table(write):
     tables = [write("id,team\na,x\nb,x\n", "n1.csv"), write("id,group\na,p\nb,p\n", "n2.csv")]
     network = nodeloom.read([write("source,target\na,b\n"), *tables], label_column="team")
     assert labels_of(network) == {"a": ["x"], "b": ["x"]}
+
+
+def test_counts_that_look_like_the_items_are_still_weights(write):
+    network = nodeloom.read(write("".join(f"{100 + a},{b},{a + 1}\n" for a, b in PAIRS)))
+    assert edges_of(network) == {tuple(sorted((str(100 + a), str(b)))): a + 1 for a, b in PAIRS}

@@ -87,9 +87,13 @@ def _leads_the_ends(table: Table, free: list[int]) -> bool:
     def share(one: int, other: int) -> float:
         return table.share_known(free[one], table.column(free[other]).head(200_000))
 
-    if table.ends or share(1, 0) or table.sample(free[1]).n_unique() < 5:
+    if table.ends or table.sample(free[1]).n_unique() < 5:
         return False
-    return min(share(1, 2), share(2, 1)) >= 0.5
+    # Counts may be just like the numbers of the items that they count, but then users repeat.
+    keys = table.column(free[0]).head(200_000)
+    if table.holds_numbers(free[2]) and not keys.n_unique() == len(keys) > 20:
+        return False
+    return not share(1, 0) and min(share(1, 2), share(2, 1)) >= 0.5
 
 
 def _go_by_words(table: Table, options: ReadOptions) -> None:
