@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from hashlib import sha256
 from pathlib import Path
 
 from nodeloom.errors import EmptyError, ReadError
@@ -76,7 +75,7 @@ def add_files(reading: Reading, paths: Sequence[Path], labels: Path | None) -> t
         done += entry.size
         if uses[entry.name] > 1 and entry.found:
             # A gzip file beside what it unpacks to would double every weight.
-            if (mark := (entry.name, sha256(file.data).digest())) in seen:
+            if (mark := (entry.name, hash(file.data))) in seen:
                 reading.skipped.append(f"a copy of {entry.name}")
                 used.append(entry.path.absolute())
                 continue

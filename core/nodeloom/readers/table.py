@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain
 
 import polars as pl
@@ -72,8 +73,13 @@ class Table:
 
     def sample(self, index: int) -> pl.Series:
         """Return the filled cells of a column in about a thousand rows from all over the table."""
-        cells = self.rows["cells"].gather_every(len(self.rows) // 1000 + 1)
-        return cells.list.get(index, null_on_oob=True).drop_nulls()
+        return self._sampled.list.get(index, null_on_oob=True).drop_nulls()
+
+    @cached_property
+    def _sampled(self) -> pl.Series:
+        """A chunk at a time, since polars would first copy them all into one."""
+        cells, step = self.rows["cells"], len(self.rows) // 1000 + 1
+        return pl.concat([chunk.gather_every(step) for chunk in cells.get_chunks()] or [cells])
 
     def share_known(self, index: int, known: pl.Series) -> float:
         """Estimate the share of a column's distinct values that are among `known`."""
