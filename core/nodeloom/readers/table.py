@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain
 
 import polars as pl
@@ -72,8 +73,13 @@ class Table:
 
     def sample(self, index: int) -> pl.Series:
         """Return the filled cells of a column in about a thousand rows from all over the table."""
-        cells = self.rows["cells"].gather_every(len(self.rows) // 1000 + 1)
-        return cells.list.get(index, null_on_oob=True).drop_nulls()
+        return self._sampled.list.get(index, null_on_oob=True).drop_nulls()
+
+    @cached_property
+    def _sampled(self) -> pl.Series:
+        """A chunk at a time, since polars would first copy them all into one."""
+        cells, step = self.rows["cells"], len(self.rows) // 1000 + 1
+        return pl.concat([chunk.gather_every(step) for chunk in cells.get_chunks()] or [cells])
 
     def share_known(self, index: int, known: pl.Series) -> float:
         """Estimate the share of a column's distinct values that are among `known`."""
@@ -147,7 +153,9 @@ def list_table(cells: Cells, has_header: bool | None) -> Table:
     top = table.rows["cells"].head(200).list.drop_nulls().to_list()
     worded = [not all(is_number(cell.rstrip(":")) for cell in row) for row in top]
     n_above = worded.index(False) if worded and not any(worded[len(worded) // 2 :]) else 0
-    if has_header is not None:
+    if cells.header is not None:
+        n_above = 0
+    elif has_header is not None:
         n_above = max(n_above, 1) * has_header
     elif len(top) > 1 and not n_above:
         n_above = sounds_like_header(top[0]) and set(top[0]).isdisjoint(chain(*top[1:]))
@@ -170,9 +178,9 @@ def find_table(cells: Cells, has_header: bool | None) -> Table:
     header: Row = []
     if named:
         header = top.rows[start]
-        first, second = (*header, None)[:2]
+        first, second, third = (*header, None, None)[:3]
         if (repeats := table.column(0).eq_missing(first)).any():
-            repeats &= table.column(1).eq_missing(second)
+            repeats &= table.column(1).eq_missing(second) & table.column(2).eq_missing(third)
             table = table.without(repeats, "repeating the header skipped")
         header = [first and first.lstrip("#%"), *header[1:]]
     table = _without_total(_without_comments(table, named))
@@ -186,6 +194,7 @@ def find_table(cells: Cells, has_header: bool | None) -> Table:
         and (table.counts_rows(0) or header == table.column(0).head(len(header) + 1).to_list())
     ):
         header = [None, *header]
+        table.ask("the header is one cell short, so the first column is read as row names")
     width = len(header) or int(n_cells.to_numpy().max(initial=0))
     if named and (n_cells > width).any():
         beyond = table.rows["cells"].list.slice(width).list.drop_nulls().list.len() > 0
@@ -221,12 +230,10 @@ def _without_comments(table: Table, named: bool) -> Table:
 
 
 def _without_total(table: Table) -> Table:
-    """Drop a spreadsheet's last row of sums."""
-    last: Row = table.rows["cells"][-1].to_list() if len(table.rows) else []
-    if (
-        len(last) > 2
-        and not last[1]
-        and re.fullmatch(r"(?i)(grand )?(totals?|sum):?", last[0] or "")
-    ):
-        return table.without(table.rows["line"] == table.rows["line"][-1], "of totals skipped")
+    """Drop a spreadsheet's row of sums, and any footnotes below it."""
+    for line, row in table.rows.tail(5).reverse().iter_rows():
+        if len(row) > 1 and row[1]:
+            break
+        if len(row) > 2 and re.fullmatch(r"(?i)(grand )?(totals?|sum):?", row[0] or ""):
+            return table.without(table.rows["line"] >= line, "of totals or footnotes skipped")
     return table
