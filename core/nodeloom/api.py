@@ -29,10 +29,10 @@ def read(source: Any, labels: Any = None, **options: Any) -> Network:
         Path(each) if isinstance(each, str | PathLike) else each for each in (labels, *sources)
     )
     if isinstance(labels, Path | None) and all(isinstance(each, Path) for each in sources):
-        return open_files(sources, labels, ReadOptions(**options)).network
+        return open_files(sources, labels, ReadOptions.named(options)).network
     from nodeloom.readers.objects import read_objects
 
-    return read_objects(sources, labels, ReadOptions(**options))
+    return read_objects(sources, labels, ReadOptions.named(options))
 
 
 def embed(source: Any, model: str = "line", **settings: object) -> Embedding:

@@ -152,7 +152,9 @@ def test_opposite_signs_do_not_hide_each_other(write):
     assert edges_of(nodeloom.read(write("a,b,1\nb,a,-1\n"))) == {("a", "b"): -1}
 
 
-@pytest.mark.parametrize("options", [{"kind": "bad"}, {"directed": "no"}, {"source_column": 0}])
+@pytest.mark.parametrize(
+    "options", [{"kind": "bad"}, {"directed": "no"}, {"source_column": 0}, {"weight": "x"}]
+)
 def test_an_impossible_option_is_refused(write, options):
     with pytest.raises(SettingsError):
         nodeloom.read(write("a,b\n"), **options)

@@ -138,7 +138,7 @@ class _Archive:
 
 
 def _network(archive: _Archive, entry: NetworkEntry) -> Network:
-    options = ReadOptions(**entry.read_options).chosen()  # type: ignore[arg-type]
+    options = ReadOptions.named(entry.read_options).chosen()
     ids = archive.texts("nodes/ids")
     n_nodes = len(ids)
     attributes = {

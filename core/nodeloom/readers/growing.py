@@ -27,7 +27,7 @@ def options_for_more(network: Network, **changed: Any) -> ReadOptions:
     kept = {
         key: each for key, each in network.options.items() if key not in ("sheet", "label_column")
     }
-    return ReadOptions(**implied | kept | changed)
+    return ReadOptions.named(implied | kept | changed)
 
 
 def joined(old: Network, more: Network) -> Network:

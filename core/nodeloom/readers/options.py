@@ -1,8 +1,8 @@
 """What a user can say about their files, where the files leave it open."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self, TypeAlias, get_args
 
 from nodeloom.errors import SettingsError
@@ -81,6 +81,14 @@ class ReadOptions:
         """Whether a choice was made that only a table can follow."""
         columns = self.columns.keys() - {"weight"}
         return bool(columns or self.skip_columns or self.layout) or self.header is not None
+
+    @classmethod
+    def named(cls, options: Mapping[str, Any]) -> Self:
+        """Make options from names that a user typed."""
+        known = [each.name for each in fields(cls)]
+        if unknown := [name for name in options if name not in known]:
+            raise SettingsError(f"There is no option {unknown[0]}. Use {', '.join(known)}.")
+        return cls(**options)
 
     def chosen(self) -> dict[str, Any]:
         """Return the options that differ from the defaults, as values that JSON can hold."""
