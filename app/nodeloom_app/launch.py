@@ -8,7 +8,7 @@ import sys
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
-from nodeloom_app.state.loader import Source
+from nodeloom_app.state.sources import Source
 from nodeloom_app.views.window import Window
 
 
@@ -41,7 +41,7 @@ def start() -> tuple[QApplication, Window]:
     # Collecting on a worker could destroy widgets there, so this thread collects. Going through all
     # objects can stall it, so the timer takes the young ones and the rest wait for a new network.
     gc.disable()
-    frozen = window.session.kernels_ready.is_set
+    frozen = window.session.kernels.ready.is_set
     collector = QTimer(window, interval=1000)
     collector.timeout.connect(lambda: frozen() and gc.collect(1))
     collector.start()

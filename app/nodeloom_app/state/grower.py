@@ -7,8 +7,8 @@ from functools import partial
 from nodeloom.network.network import Network
 from nodeloom.record import RunRecord
 from nodeloom.wording import count
-from nodeloom_app.state.loader import More
 from nodeloom_app.state.notice import Notice
+from nodeloom_app.state.sources import More
 from nodeloom_app.state.task import Done
 from nodeloom_app.workers.job import Work
 from nodeloom_app.workers.training import wait_for

@@ -10,8 +10,8 @@ from nodeloom.network.network import Network
 from nodeloom.project.project import Project
 from nodeloom.record import RunRecord
 from nodeloom.wording import count
-from nodeloom_app.state.loader import Opened
 from nodeloom_app.state.mapper import Mapper
+from nodeloom_app.state.sources import Opened
 from nodeloom_app.state.task import Done, Task
 from nodeloom_app.state.trainer import Phase, Trainer
 from nodeloom_app.workers.job import Work

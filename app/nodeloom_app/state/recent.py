@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, QSettings, Signal
 
 from nodeloom.errors import SettingsError
 from nodeloom.readers.options import ReadOptions
-from nodeloom_app.state.loader import Source
+from nodeloom_app.state.sources import Source
 
 _MOST_KEPT = 8
 

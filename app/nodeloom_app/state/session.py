@@ -1,6 +1,5 @@
 """Everything that one window has open, and how its controllers work together."""
 
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -18,15 +17,15 @@ from nodeloom_app.state import grower
 from nodeloom_app.state.choice import Choice
 from nodeloom_app.state.evaluator import Evaluator
 from nodeloom_app.state.keeper import Keeper
-from nodeloom_app.state.loader import Draft, Held, Loader, More, Opened, Source
+from nodeloom_app.state.kernels import Kernels
+from nodeloom_app.state.loader import Loader
 from nodeloom_app.state.mapper import Mapper
 from nodeloom_app.state.notice import Notice, error_notice
 from nodeloom_app.state.predictor import Predictor
 from nodeloom_app.state.recent import Recent
+from nodeloom_app.state.sources import Draft, Held, More, Opened, Source
 from nodeloom_app.state.trainer import Phase, Trainer
-from nodeloom_app.workers.helper import Helper
-from nodeloom_app.workers.job import Job, cancel_jobs, wait_for_jobs
-from nodeloom_app.workers.warm_up import load_training
+from nodeloom_app.workers.job import cancel_jobs, wait_for_jobs
 from nodeloom_resources.examples import Example
 
 _NEGATIVE_WEIGHTS = {
@@ -48,29 +47,20 @@ class Session(QObject):
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.opened: Opened | None = None
-        self.kernels_ready = threading.Event()
-        # What training would have to wait for, until `kernels_ready` is set.
-        self.waiting_for = "Loading the training kernel"
-        self._compiler = Helper()
         self._train_when_open = False
 
         self.choice, self.recent = Choice(self), Recent(self)
-        self.loader, self.mapper = Loader(self), Mapper(self)
-        self.trainer = Trainer(self, self.kernels_ready, self.mapper.is_idle)
+        self.kernels, self.loader, self.mapper = Kernels(self), Loader(self), Mapper(self)
+        self.trainer = Trainer(self, self.kernels.ready, self.mapper.is_idle)
         self.keeper = Keeper(self, self.trainer, self.mapper)
         self.task = self.keeper.task
-        self.evaluator, self.predictor = Evaluator(self, self.kernels_ready), Predictor(self)
-        for noticer in (self.loader, self.mapper, self.task, self.evaluator, self.predictor):
+        self.evaluator, self.predictor = Evaluator(self, self.kernels.ready), Predictor(self)
+        workers = self.kernels, self.loader, self.task, self.evaluator, self.predictor
+        for noticer in (*workers, self.mapper):
             noticer.noticed.connect(self.noticed)
-        for changer in (
-            self.choice,
-            self.loader,
-            self.trainer,
-            self.task,
-            self.evaluator,
-            self.predictor,
-        ):
+        for changer in (*workers, self.choice, self.trainer):
             changer.changed.connect(self.changed)
+        self.kernels.loaded.connect(self.mapper.start_umap)
         self.loader.loaded.connect(self._loaded)
         self.loader.offered.connect(self._offered)
         self.trainer.changed.connect(self._predict)
@@ -108,13 +98,13 @@ class Session(QObject):
 
     def warm_up(self) -> None:
         """Load the kernels, and then UMAP. Call it once the window is up."""
-        Job(self, load_training(self._compiler), self._kernels_loading, self._kernels_failed)
+        self.kernels.load()
 
     def close(self) -> None:
         """Cancel all work, without waiting for it."""
         cancel_jobs(self)
         self.mapper.close()
-        self._compiler.close()
+        self.kernels.close()
 
     def wait(self, seconds: float) -> bool:
         """Say whether every thread ended in time."""
@@ -277,7 +267,7 @@ class Session(QObject):
         def start() -> None:
             where = self.choice.machine
             self.task.start(
-                grower.fit(more, self.trainer.runs, where, self.kernels_ready, self._grown)
+                grower.fit(more, self.trainer.runs, where, self.kernels.ready, self._grown)
             )
 
         if self.opened and self.opened.network is more.old and self.can_export:
@@ -301,15 +291,3 @@ class Session(QObject):
     def _train_with(self, negative_weights: str) -> None:
         self.choice.set("negative_weights", negative_weights)
         self.train()
-
-    def _kernels_loading(self, step: str | None) -> None:
-        if step:
-            self.waiting_for = step
-        else:
-            self.kernels_ready.set()
-            self.mapper.start_umap()
-        self.changed.emit()
-
-    def _kernels_failed(self, error: Exception) -> None:
-        self.noticed.emit(error_notice(error))
-        self._kernels_loading(None)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMenu, QWidget
 
-from nodeloom_app.state.loader import Source
 from nodeloom_app.state.session import Session
+from nodeloom_app.state.sources import Source
 from nodeloom_app.views.commands import Command
 from nodeloom_app.views.dialogs import (
     Mode,

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QScrollArea
 
 from nodeloom.network.network import Network
 from nodeloom.wording import count, without_source
-from nodeloom_app.state.loader import Draft, Opened
 from nodeloom_app.state.session import Session
+from nodeloom_app.state.sources import Draft, Opened
 from nodeloom_app.views.preview_table import PreviewTable
 from nodeloom_app.views.theme import Theme
 from nodeloom_app.views.widgets import (

@@ -96,10 +96,10 @@ class MapPanel(Panel):
             self._hint.setText(
                 f"Press Train to watch {count(network.n_nodes, 'node')} find their places"
             )
-        elif session.kernels_ready.is_set():
+        elif session.kernels.ready.is_set():
             self._hint.setText("Making the first map…")
         else:
-            self._hint.setText(f"{session.waiting_for}…")
+            self._hint.setText(f"{session.kernels.waiting_for}…")
         self.caption.setText("  ·  ".join(self._caption(network)))
 
     def _restyle(self, network: Network, shown: Indices) -> None:

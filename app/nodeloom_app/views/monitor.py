@@ -68,10 +68,10 @@ class Monitor(Panel):
             detail = f"{trainer.result.model_title} on {trainer.result.device}"
         elif trainer.phase is Phase.IDLE:
             detail = "Nothing is trained yet"
-        elif session.kernels_ready.is_set():
+        elif session.kernels.ready.is_set():
             detail = "Setting the model up"
         else:
-            detail = session.waiting_for
+            detail = session.kernels.waiting_for
         if session.task.doing:
             title, share = session.task.doing, session.task.share
         self.title.setText(title)

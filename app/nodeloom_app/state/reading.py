@@ -1,0 +1,56 @@
+"""The work of a reading job. Readers are imported on its thread, so that the window shows first."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from nodeloom.errors import NodeloomError
+from nodeloom.network.network import Network
+from nodeloom.readers.preview import Preview
+from nodeloom_app.state.sources import Held, More, Opened, Source
+from nodeloom_app.workers.job import Work, report
+from nodeloom_resources.examples import Example
+
+
+def read_more(paths: tuple[Path, ...], old: Network) -> Work:
+    yield _more(paths, old, asked=True)
+
+
+def _more(paths: tuple[Path, ...], old: Network, asked: bool) -> More:
+    from nodeloom.readers.files import read_files
+    from nodeloom.readers.growing import joined, options_for_more
+
+    def watch(item: float | Preview) -> None:
+        if not isinstance(item, Preview):
+            report(item)
+
+    more = read_files(paths, None, options_for_more(old), old, watch)
+    grown = joined(old, more)
+    return More(Source(paths), old, grown, old.n_nodes + more.n_nodes - grown.n_nodes, asked)
+
+
+def read(source: Source, beside: Network | None = None, may_add: bool = False) -> Work:
+    from nodeloom.project.sources import is_project, open_files
+
+    origin = source.origin
+    if may_add and beside and isinstance(origin, tuple) and not is_project(origin[0]):
+        # Files that do not fit the open network are another one, and are read as such below.
+        with suppress(NodeloomError):
+            more = _more(origin, beside, asked=False)
+            if more.n_shared and more.grown.n_nodes > beside.n_nodes:
+                yield more
+                return
+    if isinstance(origin, Example):
+        from nodeloom.readers.objects import read_objects
+
+        yield Opened(source, read_objects([origin.graph()], source.labels, source.options))
+    elif isinstance(origin, Held):
+        from nodeloom.readers.known import with_labels
+
+        labels = source.labels
+        yield Opened(
+            source, with_labels(origin.network, labels, None) if labels else origin.network
+        )
+    else:
+        project = open_files(origin, source.labels, source.options, beside, report)
+        path = origin[0].absolute() if is_project(origin[0]) else None
+        yield Opened(source, project.network, None, path, tuple(project.runs))

@@ -1,0 +1,78 @@
+"""Where a network comes from, and what reading it can give."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nodeloom.errors import NodeloomError
+from nodeloom.network.network import Network
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.preview import Preview
+from nodeloom.record import RunRecord
+from nodeloom_resources.examples import Example
+
+
+@dataclass(frozen=True)
+class Held:
+    """A network that no files give any more, because it is a project's or has grown."""
+
+    title: str
+    network: Network
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a network comes from, and how to read it. A `confirmed` one raises no questions."""
+
+    origin: tuple[Path, ...] | Example | Held
+    labels: Path | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
+    confirmed: bool = False
+
+    @property
+    def title(self) -> str:
+        origin = self.origin
+        return origin[0].absolute().name if isinstance(origin, tuple) else origin.title
+
+
+@dataclass(frozen=True)
+class Opened:
+    """`preview` is of the main table, if there is one. `runs` came with the file `project`."""
+
+    source: Source
+    network: Network
+    preview: Preview | None = None
+    project: Path | None = None
+    runs: tuple[RunRecord, ...] = ()
+
+    @property
+    def again(self) -> Source:
+        """What gives this network once more, to add labels to."""
+        held = self.project or isinstance(self.source.origin, Held)
+        return Source(Held(self.title, self.network)) if held else self.source
+
+    @property
+    def title(self) -> str:
+        """The name of the main table, or else of what the user chose."""
+        origin = self.source.origin
+        several = self.preview and isinstance(origin, tuple) and len(origin) > 1
+        return self.preview.source if several and self.preview else self.source.title
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A table on show, and the network that `source` makes of it, or the reason why none."""
+
+    source: Source
+    preview: Preview
+    outcome: Opened | NodeloomError
+
+
+@dataclass(frozen=True)
+class More:
+    """Files that add to the open network. Unless `asked` to add, the user may mean to open them."""
+
+    source: Source
+    old: Network
+    grown: Network
+    n_shared: int
+    asked: bool
