@@ -115,3 +115,19 @@ def test_dropped_edges_can_open_as_another_network(user, more):
     user.wait(lambda: user.question)
     user.click("Don't save")
     assert user.session.trainer.runs == [] and user.session.opened.network.n_nodes < 320
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_predictions_and_marks_are_not_drawn_on_the_next_network(user, partly, write, training):
+    user.pick("Model", "MMDW")
+    user.train()
+    user.wait(lambda: user.session.predictor.predictions)
+    user.pick("Colour by", "Predicted")
+    partly.map.controls.mark_seen.click()
+    if training:
+        user.click("Train again")
+        user.wait(lambda: user.session.trainer.run)
+        user.session.trainer.toggle_pause()
+    user.drop(write("id,label\na,x\nb,y\n", "two.csv"), write("source,target\na,b\n", "other.csv"))
+    user.click("Don't save")
+    assert legend_of(partly) == {"x": 1, "y": 1}

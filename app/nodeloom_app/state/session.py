@@ -240,6 +240,7 @@ class Session(QObject):
             self.leave(f"opening {opened.title}", partial(self._take, opened, train))
 
     def _take(self, opened: Opened, train: bool, keep_runs: bool = False) -> None:
+        self.predictor.follow(opened.network, None)
         # The runs live on in the trainer alone, so that a deleted one is freed.
         self.opened = replace(opened, runs=())
         if not keep_runs:
@@ -274,6 +275,7 @@ class Session(QObject):
             self.keeper.after_map("Adding nodes", start)
 
     def _grown(self, network: Network, runs: list[RunRecord]) -> None:
+        self.predictor.follow(network, None)
         self.opened = Opened(Source(Held(self.title, network)), network)
         self.trainer.show(self.trainer.index, runs)
         self.evaluator.clear()

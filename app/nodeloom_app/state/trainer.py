@@ -84,6 +84,8 @@ class Trainer(QObject):
 
     def show(self, index: int, runs: Sequence[RunRecord] | None = None) -> None:
         """Give up any training and show a kept run, or the nearest; `runs` replace those kept."""
+        # Views redraw on `shown`, by when the run in training may be of another network.
+        self.run = None
         self.runs = self.runs if runs is None else list(runs)
         self.index = max(min(index, len(self.runs) - 1), 0)
         self.history = list(self.result.history) if self.result else []
