@@ -131,3 +131,15 @@ def test_predictions_and_marks_are_not_drawn_on_the_next_network(user, partly, w
     user.drop(write("id,label\na,x\nb,y\n", "two.csv"), write("source,target\na,b\n", "other.csv"))
     user.click("Don't save")
     assert legend_of(partly) == {"x": 1, "y": 1}
+
+
+def test_labels_dropped_while_nodes_are_added_go_to_the_grown_network(user, more, write):
+    session = user.session
+    user.drop(more)
+    session.kernels.ready.clear()
+    user.click("Add the new nodes")
+    user.drop(write("id,team\nn301,x\nn1,y\n", "teams.csv"))
+    session.kernels.ready.set()
+    user.wait(lambda: session.is_idle)
+    assert session.opened.network.n_nodes == 321
+    assert session.opened.network.nodes.labels.classes.counts() == {"x": 1, "y": 1}

@@ -115,3 +115,9 @@ def test_the_list_picks_a_format_and_gexf_has_the_map_on_show(user, path, tmp_pa
     ]
     frame = user.session.trainer.result.map
     assert np.corrcoef(np.array(places)[frame.nodes], frame.positions[:, 0])[0, 1] > 0.999
+
+
+def test_the_edges_alone_do_not_strip_a_project_of_its_labels(user, path, files):
+    user.drop(path)
+    user.drop(files[0])
+    assert user.session.keeper.path is None and user.session.trainer.runs == []

@@ -164,3 +164,15 @@ def test_labels_dropped_while_the_edges_are_read_join_them(user, files):
     user.session.open_files(files[:1])
     user.drop(files[1])
     assert user.session.opened.network.files == files
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_labels_with_unknown_ids_keep_the_runs_and_need_no_edge_file(user, files, write, training):
+    user.drop(files[0])
+    user.start_long_run() if training else user.train()
+    files[0].unlink()
+    user.drop(write(files[1].read_text() + "stranger,g9\n", "all.csv"))
+    network, trainer = user.session.opened.network, user.session.trainer
+    assert not user.question and (trainer.run or trainer.result)
+    assert network.n_nodes == 300 and network.nodes.labels
+    assert "1 id that the network lacks" in " ".join(network.notes)

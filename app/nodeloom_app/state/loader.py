@@ -1,6 +1,8 @@
 """Reading networks off the GUI thread, and holding one whose meaning the user is to confirm."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -10,7 +12,7 @@ from nodeloom.network.network import Network
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.preview import Preview
 from nodeloom_app.state import reading
-from nodeloom_app.state.notice import error_notice
+from nodeloom_app.state.notice import Actions, error_notice
 from nodeloom_app.state.sources import Draft, More, Opened, Source
 from nodeloom_app.workers.job import Job, Work, cancel_jobs
 
@@ -26,11 +28,15 @@ class Loader(QObject):
     noticed = Signal(object)
     # A `More` was read.
     offered = Signal(object)
+    # This file turned out to be labels for the open network.
+    labels_found = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.reading: Source | None = None
         self.draft: Draft | None = None
+        # What is being read, unless that only adds to the open network.
+        self._opening: Source | None = None
         self._preview: Preview | None = None
         self._accept_when_read = False
 
@@ -40,21 +46,39 @@ class Loader(QObject):
         source = self.reading or (self.draft.source if self.draft else None)
         return source.options if source else ReadOptions()
 
-    def read(self, source: Source, beside: Opened | None = None, may_add: bool = False) -> None:
+    def read(self, source: Source, beside: Network | None = None, may_add: bool = False) -> None:
         """Read `source`. Should it be only a label table, add it to what is being read or open.
 
         With `may_add`, files that have both nodes of `beside` and new ones are offered as more.
         """
-        under_way = self.reading or (self.draft.source if self.draft else None)
-        self.draft = None
-        labelled = under_way or (beside.again if beside else None)
-        network = beside.network if beside and not under_way else None
-        self._start(source, reading.read(source, network, may_add), labelled)
+        under_way = self._opening if self.reading else self.draft and self.draft.source
+        beside, self.draft = None if under_way else beside, None
+
+        def fail(error: Exception) -> None:
+            paths = source.origin if isinstance(source.origin, tuple) else ()
+            are_labels = isinstance(error, OnlyNodesError) and len(paths) == 1
+            if are_labels and under_way:
+                self.cancel()
+                self.read(replace(under_way, labels=paths[0]))
+            elif are_labels and beside:
+                self.cancel()
+                self.labels_found.emit(paths[0])
+            else:
+                unweighted = replace(source, options=replace(source.options, weighted=False))
+                self._fail(error, source, {"Open unweighted": partial(self.read, unweighted)})
+
+        self._start(source, reading.read(source, beside, may_add), fail)
+        self._opening = source
+
+    def read_labels(self, opened: Opened, path: Path) -> None:
+        """Read a table as labels of the nodes that are open."""
+        source, self.draft = Source((path,)), None
+        self._start(source, reading.read_labels(opened, path), partial(self._fail, source=source))
 
     def read_more(self, paths: tuple[Path, ...], network: Network) -> None:
         """Read files as more edges of `network`."""
-        self.draft = None
-        self._start(Source(paths), reading.read_more(paths, network), None)
+        source, self.draft = Source(paths), None
+        self._start(source, reading.read_more(paths, network), partial(self._fail, source=source))
 
     def cancel(self) -> None:
         """Give up the reading and the draft."""
@@ -71,7 +95,8 @@ class Loader(QObject):
         """Read the draft again in another way."""
         if self.draft:
             source = replace(self.draft.source, options=options)
-            self._start(source, reading.read(source), None)
+            self._start(source, reading.read(source), partial(self._fail, source=source))
+            self._opening = source
 
     def accept(self) -> None:
         """Open the draft, once the latest choices have been read."""
@@ -80,10 +105,11 @@ class Loader(QObject):
         elif self.draft and isinstance(opened := self.draft.outcome, Opened):
             self._open(replace(opened, source=replace(opened.source, confirmed=True)))
 
-    def _start(self, source: Source, work: Work, labelled: Source | None) -> None:
+    def _start(self, source: Source, work: Work, fail: Callable[[Exception], None]) -> None:
         cancel_jobs(self)
+        self._opening = None
         self.reading, self._preview, self._accept_when_read = source, None, False
-        Job(self, work, self._receive, lambda error: self._fail(error, source, labelled))
+        Job(self, work, self._receive, fail)
         self.progressed.emit(0.0)
         self.changed.emit()
 
@@ -102,26 +128,19 @@ class Loader(QObject):
             if self._accept_when_read:
                 self.accept()
         else:
-            self._open(replace(item, preview=preview))
+            self._open(replace(item, preview=preview or item.preview))
 
     def _open(self, opened: Opened) -> None:
         self.reading = self.draft = None
         self.loaded.emit(opened)
         self.changed.emit()
 
-    def _fail(self, error: Exception, source: Source, labelled: Source | None) -> None:
+    def _fail(self, error: Exception, source: Source, weight_cures: Actions | None = None) -> None:
         self.reading, preview = None, self._preview
         if self.draft and isinstance(error, NodeloomError):
             self.show_draft(Draft(source, preview or self.draft.preview, error))
             return
-        paths = source.origin if isinstance(source.origin, tuple) else ()
-        if isinstance(error, OnlyNodesError) and labelled and len(paths) == 1:
-            self.read(replace(labelled, labels=paths[0]))
-            return
-        actions = {}
-        if isinstance(error, WeightError):
-            unweighted = replace(source, options=replace(source.options, weighted=False))
-            actions["Open unweighted"] = lambda: self.read(unweighted)
+        actions = dict(weight_cures or {}) if isinstance(error, WeightError) else {}
         if preview and isinstance(error, NodeloomError):
             draft = Draft(source, preview, error)
             actions["Choose columns…"] = lambda: self.show_draft(draft)

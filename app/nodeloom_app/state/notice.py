@@ -3,20 +3,21 @@
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 from nodeloom.errors import NodeloomError
+
+Actions: TypeAlias = Mapping[str, Callable[[], None]]
 
 
 @dataclass(frozen=True)
 class Notice:
     text: str
     is_error: bool = False
-    actions: Mapping[str, Callable[[], None]] = field(default_factory=dict)
+    actions: Actions = field(default_factory=dict)
 
 
-def error_notice(
-    error: Exception, actions: Mapping[str, Callable[[], None]] | None = None
-) -> Notice:
+def error_notice(error: Exception, actions: Actions | None = None) -> Notice:
     """Show our own errors as they are; log any other, and say that it is not the user's doing."""
     if isinstance(error, NodeloomError):
         return Notice(str(error), True, actions or {})

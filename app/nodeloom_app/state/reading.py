@@ -1,6 +1,7 @@
 """The work of a reading job. Readers are imported on its thread, so that the window shows first."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from nodeloom.errors import NodeloomError
@@ -9,6 +10,15 @@ from nodeloom.readers.preview import Preview
 from nodeloom_app.state.sources import Held, More, Opened, Source
 from nodeloom_app.workers.job import Work, report
 from nodeloom_resources.examples import Example
+
+
+def read_labels(opened: Opened, path: Path) -> Work:
+    """Label the nodes that are open, and add none, so that the runs still fit."""
+    from nodeloom.readers.known import with_labels
+
+    network = with_labels(opened.network, path, None)
+    source = Source(Held(opened.title, network)) if opened.is_held else opened.source
+    yield Opened(replace(source, labels=path), network, opened.preview)
 
 
 def read_more(paths: tuple[Path, ...], old: Network) -> Work:
@@ -44,12 +54,7 @@ def read(source: Source, beside: Network | None = None, may_add: bool = False) -
 
         yield Opened(source, read_objects([origin.graph()], source.labels, source.options))
     elif isinstance(origin, Held):
-        from nodeloom.readers.known import with_labels
-
-        labels = source.labels
-        yield Opened(
-            source, with_labels(origin.network, labels, None) if labels else origin.network
-        )
+        yield Opened(source, origin.network)
     else:
         project = open_files(origin, source.labels, source.options, beside, report)
         path = origin[0].absolute() if is_project(origin[0]) else None

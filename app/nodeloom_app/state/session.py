@@ -63,6 +63,7 @@ class Session(QObject):
         self.kernels.loaded.connect(self.mapper.start_umap)
         self.loader.loaded.connect(self._loaded)
         self.loader.offered.connect(self._offered)
+        self.loader.labels_found.connect(self.add_labels)
         self.trainer.changed.connect(self._predict)
         self.trainer.shot_taken.connect(self.mapper.offer)
         self.trainer.shown.connect(self.mapper.show)
@@ -123,8 +124,9 @@ class Session(QObject):
         """Open a network. An example trains at once; a lone label table joins the open network."""
         self.noticed.emit(None)
         self._train_when_open = isinstance(source.origin, Example) and not source.labels
-        is_new = self.opened and source.origin != self.opened.source.origin
-        self.loader.read(source, self.opened if is_new else None, may_add and self.can_export)
+        old = self.opened
+        beside = old.network if old and source.origin != old.source.origin else None
+        self.loader.read(source, beside, may_add and self.can_export)
 
     def open_files(self, paths: Sequence[Path]) -> None:
         self.open(Source(tuple(paths)), may_add=True)
@@ -133,8 +135,17 @@ class Session(QObject):
         self.open(Source(example))
 
     def add_labels(self, path: Path) -> None:
-        if self.opened:
-            self.open(replace(self.opened.again, labels=path))
+        """Label the open network. Until it has runs, ids that it lacks become nodes."""
+        opened, trainer = self.opened, self.trainer
+        if self.task.doing:
+            # Adding nodes is about to replace the network.
+            self.task.after(partial(self.add_labels, path))
+        elif opened and (opened.is_held or trainer.runs or trainer.phase is not Phase.IDLE):
+            self.noticed.emit(None)
+            self._train_when_open = False
+            self.loader.read_labels(opened, path)
+        elif opened:
+            self.open(replace(opened.source, labels=path))
 
     def add_nodes(self, paths: Sequence[Path]) -> None:
         if self.opened and self.can_export:
@@ -232,9 +243,11 @@ class Session(QObject):
         self.changed.emit()
 
     def _loaded(self, opened: Opened) -> None:
+        if self.task.doing:
+            self.task.after(partial(self._loaded, opened))
+            return
         train, self._train_when_open = self._train_when_open, False
-        old = self.opened
-        if old and not opened.project and old.network.trains_like(opened.network):
+        if self.opened and opened.only_adds_to(self.opened):
             self._take(opened, train, keep_runs=True)
         else:
             self.leave(f"opening {opened.title}", partial(self._take, opened, train))

@@ -45,10 +45,9 @@ class Opened:
     runs: tuple[RunRecord, ...] = ()
 
     @property
-    def again(self) -> Source:
-        """What gives this network once more, to add labels to."""
-        held = self.project or isinstance(self.source.origin, Held)
-        return Source(Held(self.title, self.network)) if held else self.source
+    def is_held(self) -> bool:
+        """Whether the network cannot be read from its files again."""
+        return bool(self.project) or isinstance(self.source.origin, Held)
 
     @property
     def title(self) -> str:
@@ -56,6 +55,12 @@ class Opened:
         origin = self.source.origin
         several = self.preview and isinstance(origin, tuple) and len(origin) > 1
         return self.preview.source if several and self.preview else self.source.title
+
+    def only_adds_to(self, old: "Opened") -> bool:
+        """Say whether this is `old` with no less known of its nodes, so that its runs can stay."""
+        own, other = self.network.nodes, old.network.nodes
+        knows_all = own.attributes.keys() >= other.attributes.keys()
+        return not self.project and knows_all and old.network.trains_like(self.network)
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,8 @@ class FileMenu:
         return [
             Command("open", "File", "Open…", files, "Ctrl+O", "open"),
             Command("folder", "File", "Open folder…", folder, "Ctrl+Shift+O"),
-            Command("labels", "File", "Add labels…", labels, "Ctrl+L", "", lambda: session.opened),
+            Command("labels", "File", "Add labels…", labels, "Ctrl+L", "",
+                    lambda: session.opened and not session.loader.draft),
             Command("nodes", "File", "Add new nodes…", more, "Ctrl+N", "",
                     lambda: session.can_export),
             Command("columns", "File", "Choose columns…", session.choose_columns, "Ctrl+I", "",

@@ -78,7 +78,7 @@ class NetworkPanel(QWidget):
         if not reading:
             self.directed.setChecked(network.directed)
             self.weighted.setChecked(network.weighted)
-        from_files = isinstance(origin, tuple) and not opened.project
+        from_files = isinstance(origin, tuple) and not opened.is_held
         self.directed.setEnabled(from_files and network.kind != "hyper")
         self.weighted.setEnabled(
             from_files and (network.weighted or not opened.source.options.weighted)
