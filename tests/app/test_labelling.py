@@ -143,3 +143,11 @@ def test_labels_dropped_while_nodes_are_added_go_to_the_grown_network(user, more
     user.wait(lambda: session.is_idle)
     assert session.opened.network.n_nodes == 321
     assert session.opened.network.nodes.labels.classes.counts() == {"x": 1, "y": 1}
+
+
+def test_new_nodes_with_a_bad_weight_can_be_added_unweighted(user, more, write):
+    user.window.commands.actions["nodes"].trigger()
+    user.choose_file(write("source,target,weight\nn1,new,2\nn2,new,heavy\n", "bad.csv"))
+    user.wait(lambda: "heavy" in user.notice)
+    user.click("Add unweighted")
+    user.wait(lambda: "Added 1 node and 2 edges" in user.notice)

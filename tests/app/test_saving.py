@@ -121,3 +121,9 @@ def test_the_edges_alone_do_not_strip_a_project_of_its_labels(user, path, files)
     user.drop(path)
     user.drop(files[0])
     assert user.session.keeper.path is None and user.session.trainer.runs == []
+
+
+def test_undo_waits_for_an_export_of_the_run_on_show(user, path, tmp_path):
+    user.click("Delete this run")
+    user.session.export(tmp_path / "v.gexf")
+    assert not user.button("Undo").isEnabled()

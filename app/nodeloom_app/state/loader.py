@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
@@ -75,10 +76,12 @@ class Loader(QObject):
         source, self.draft = Source((path,)), None
         self._start(source, reading.read_labels(opened, path), partial(self._fail, source=source))
 
-    def read_more(self, paths: tuple[Path, ...], network: Network) -> None:
-        """Read files as more edges of `network`."""
+    def read_more(self, paths: tuple[Path, ...], network: Network, **changed: Any) -> None:
+        """Read files as more edges of `network`, with its `ReadOptions` but for those `changed`."""
         source, self.draft = Source(paths), None
-        self._start(source, reading.read_more(paths, network), partial(self._fail, source=source))
+        cures = {"Add unweighted": partial(self.read_more, paths, network, weighted=False)}
+        work = reading.read_more(paths, network, **changed)
+        self._start(source, work, lambda error: self._fail(error, source, cures))
 
     def cancel(self) -> None:
         """Give up the reading and the draft."""

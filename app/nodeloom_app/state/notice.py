@@ -12,9 +12,12 @@ Actions: TypeAlias = Mapping[str, Callable[[], None]]
 
 @dataclass(frozen=True)
 class Notice:
+    """The `actions` can be taken only while `when` holds."""
+
     text: str
     is_error: bool = False
     actions: Actions = field(default_factory=dict)
+    when: Callable[[], bool] = lambda: True
 
 
 def error_notice(error: Exception, actions: Actions | None = None) -> Notice:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from nodeloom.errors import NodeloomError
 from nodeloom.network.network import Network
@@ -21,11 +22,11 @@ def read_labels(opened: Opened, path: Path) -> Work:
     yield Opened(replace(source, labels=path), network, opened.preview)
 
 
-def read_more(paths: tuple[Path, ...], old: Network) -> Work:
-    yield _more(paths, old, asked=True)
+def read_more(paths: tuple[Path, ...], old: Network, **changed: Any) -> Work:
+    yield _more(paths, old, asked=True, **changed)
 
 
-def _more(paths: tuple[Path, ...], old: Network, asked: bool) -> More:
+def _more(paths: tuple[Path, ...], old: Network, asked: bool, **changed: Any) -> More:
     from nodeloom.readers.files import read_files
     from nodeloom.readers.growing import joined, options_for_more
 
@@ -33,7 +34,7 @@ def _more(paths: tuple[Path, ...], old: Network, asked: bool) -> More:
         if not isinstance(item, Preview):
             report(item)
 
-    more = read_files(paths, None, options_for_more(old), old, watch)
+    more = read_files(paths, None, options_for_more(old, **changed), old, watch)
     grown = joined(old, more)
     return More(Source(paths), old, grown, old.n_nodes + more.n_nodes - grown.n_nodes, asked)
 

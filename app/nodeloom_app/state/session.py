@@ -215,7 +215,7 @@ class Session(QObject):
 
         del trainer.runs[index]
         self.show_run(index)
-        self.noticed.emit(Notice(f"Deleted run {index + 1}.", actions={"Undo": undo}))
+        self._propose(Notice(f"Deleted run {index + 1}.", actions={"Undo": undo}))
 
     def export(self, path: Path, format: str | None = None) -> None:
         if not (self.opened and self.can_export):
@@ -237,6 +237,10 @@ class Session(QObject):
             self.keeper.save(self.opened.network, path)
             if then:
                 self.task.after(then)
+
+    def _propose(self, notice: Notice) -> None:
+        """Show a notice whose actions change the runs, which other work may be using."""
+        self.noticed.emit(replace(notice, when=lambda: self.is_idle))
 
     def _saved(self, path: Path) -> None:
         self.recent.add(Source((path,)))
@@ -272,10 +276,12 @@ class Session(QObject):
 
     def _offered(self, more: More) -> None:
         add = partial(self._add, more)
-        if more.asked:
+        if more.asked and self.task.doing:
+            self.task.after(add)
+        elif more.asked:
             add()
         else:
-            self.noticed.emit(grower.offer(more, add, partial(self.open, more.source)))
+            self._propose(grower.offer(more, add, partial(self.open, more.source)))
 
     def _add(self, more: More) -> None:
         def start() -> None:
@@ -301,7 +307,7 @@ class Session(QObject):
     def _training_failed(self, error: Exception) -> None:
         ways = _NEGATIVE_WEIGHTS if isinstance(error, NegativeWeightsError) else {}
         actions = {title: partial(self._train_with, way) for title, way in ways.items()}
-        self.noticed.emit(error_notice(error, actions))
+        self._propose(error_notice(error, actions))
 
     def _train_with(self, negative_weights: str) -> None:
         self.choice.set("negative_weights", negative_weights)

@@ -1,6 +1,5 @@
 """Errors and other notices, in a strip that floats over the page and blocks nothing."""
 
-from collections.abc import Callable
 from functools import partial
 from itertools import zip_longest
 
@@ -22,7 +21,7 @@ class Banner(Panel):
         self.hide()
         self._expiry = QTimer(self, singleShot=True, interval=12_000)
         self._expiry.timeout.connect(self.hide)
-        self._calls: list[Callable[[], None]] = []
+        self._notice = Notice("")
         self.text = label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.buttons = [QPushButton() for _ in range(_MOST_ACTIONS)]
@@ -47,7 +46,8 @@ class Banner(Panel):
             self._expiry.start()
         self.text.setText(notice.text)
         set_flag(self, "error", notice.is_error)
-        self._calls = list(notice.actions.values())
+        self._notice = notice
+        self.refresh()
         for button, title in zip_longest(self.buttons, notice.actions):
             button.setText(title or "")
             button.setVisible(title is not None)
@@ -55,6 +55,10 @@ class Banner(Panel):
         self.resize(self.WIDTH, self._layout.totalHeightForWidth(self.WIDTH))
         self.raise_()
 
+    def refresh(self) -> None:
+        for button in self.buttons:
+            button.setEnabled(self._notice.when())
+
     def _act(self, index: int, _checked: bool = False) -> None:
         self.hide()
-        self._calls[index]()
+        list(self._notice.actions.values())[index]()

@@ -156,6 +156,7 @@ class Window(QMainWindow):
         self.map.setVisible(not session.evaluator.is_shown)
         self.monitor.setVisible(not session.evaluator.is_shown or bool(session.task.doing))
         self.commands.refresh()
+        self.banner.refresh()
         self._place_banner()
 
     def _place_banner(self) -> None:
