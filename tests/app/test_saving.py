@@ -1,3 +1,5 @@
+import time
+
 import networkx
 import numpy as np
 import pytest
@@ -127,3 +129,19 @@ def test_undo_waits_for_an_export_of_the_run_on_show(user, path, tmp_path):
     user.click("Delete this run")
     user.session.export(tmp_path / "v.gexf")
     assert not user.button("Undo").isEnabled()
+
+
+def test_a_cancelled_export_writes_nothing_and_keeps_the_window(user, path, tmp_path, monkeypatch):
+    def endless(job):
+        while True:
+            time.sleep(0.01)
+            yield 0.5
+
+    monkeypatch.setattr("nodeloom.exporters.table.write_csv", endless)
+    before = set(tmp_path.iterdir())
+    user.session.export(tmp_path / "v.csv")
+    user.wait(lambda: user.session.task.share)
+    user.window.close()
+    user.click("Cancel")
+    user.wait(lambda: set(tmp_path.iterdir()) == before)
+    assert user.session.is_idle and user.window.isVisible()

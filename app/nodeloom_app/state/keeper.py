@@ -69,6 +69,10 @@ class Keeper(QObject):
             self.task.announce("Exporting")
             write()
 
+    def cancel(self) -> None:
+        self._waiting = None
+        self.task.cancel()
+
     def _written(self, path: Path, contents: list[object]) -> None:
         self.path, self._in_file = path, contents
         self.saved.emit(path)

@@ -104,6 +104,7 @@ class Session(QObject):
     def close(self) -> None:
         """Cancel all work, without waiting for it."""
         cancel_jobs(self)
+        self.keeper.cancel()
         self.mapper.close()
         self.kernels.close()
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QObject, Signal
 
 from nodeloom_app.state.notice import Notice, error_notice
-from nodeloom_app.workers.job import Job, Work
+from nodeloom_app.workers.job import Job, Work, cancel_jobs
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Task(QObject):
     """Does one thing at a time. `doing` names it, and `share` is how far it is."""
 
     changed = Signal()
+    progressed = Signal()
     noticed = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
@@ -34,26 +35,31 @@ class Task(QObject):
         self.changed.emit()
 
     def after(self, call: Callable[[], None]) -> None:
-        """Make a call once the work under way has ended, unless it fails."""
+        """Make a call once the work under way has ended, unless it fails or is cancelled."""
         self._then.append(call)
 
     def start(self, work: Work) -> None:
         """Run work that yields the share done, and ends with `Done`."""
         Job(self, work, self._receive, self._fail)
 
+    def cancel(self) -> None:
+        """Give up the work, and what was to follow it. A file that was begun is not left behind."""
+        cancel_jobs(self)
+        self._then = []
+        self.announce("")
+
     def _receive(self, item: float | Done | None) -> None:
         if not isinstance(item, Done):
             self.share = item or self.share
-            self.changed.emit()
+            self.progressed.emit()
             return
-        calls, self._then = self._then, []
         item.apply()
         self.announce("")
         self.noticed.emit(Notice(item.text))
-        for call in calls:
-            call()
+        # A call may close the window, or start a task that the others must wait for in turn.
+        while self._then and not self.doing:
+            self._then.pop(0)()
 
     def _fail(self, error: Exception) -> None:
-        self._then = []
-        self.announce("")
+        self.cancel()
         self.noticed.emit(error_notice(error))

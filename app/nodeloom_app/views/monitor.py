@@ -14,6 +14,7 @@ from nodeloom_app.views.widgets import (
     Panel,
     column,
     label,
+    push_button,
     row,
     set_elided,
 )
@@ -34,13 +35,18 @@ class Monitor(Panel):
         self.setFixedHeight(168)
         self.title, self.detail = label(role="title"), label(role="muted")
         self._percent = label(role="strong")
+        self._cancel = push_button("link", "Cancel")
+        self._cancel.setText("Cancel")
+        self._cancel.clicked.connect(session.keeper.cancel)
         self._bar = QProgressBar(textVisible=False, maximum=1000)
         self._done, self.rate, self.time = Figure(), Figure(), Figure()
         self.loss = LossPlot(theme)
 
         status = QWidget()
         status.setFixedWidth(_WIDTH)
-        heading = column(row(self.title, STRETCH, self._percent), self.detail, spacing=2)
+        heading = column(
+            row(self.title, 4, self._cancel, STRETCH, self._percent), self.detail, spacing=2
+        )
         figures = row(self._done, self.rate, self.time)
         status.setLayout(column(heading, 4, self._bar, STRETCH, figures, 4))
         self.setLayout(row(status, self.loss, spacing=34, margins=(22, 14)))
@@ -49,6 +55,7 @@ class Monitor(Panel):
         self._soon = QTimer(self, singleShot=True, interval=200)
         self._soon.timeout.connect(self._refresh)
         session.trainer.progressed.connect(self._refresh_soon)
+        session.task.progressed.connect(self._refresh_soon)
         session.mapper.changed.connect(self._refresh_soon)
         session.changed.connect(self._refresh)
 
@@ -74,6 +81,9 @@ class Monitor(Panel):
             detail = session.kernels.waiting_for
         if session.task.doing:
             title, share = session.task.doing, session.task.share
+            if session.mapper.owes_final and not share:
+                detail = "Finishing the map first"
+        self._cancel.setVisible(bool(session.task.doing))
         self.title.setText(title)
         set_elided(self.detail, detail, _WIDTH)
         self._percent.setText(f"{int(share * 100)}%" if last else "")
