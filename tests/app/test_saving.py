@@ -145,3 +145,10 @@ def test_a_cancelled_export_writes_nothing_and_keeps_the_window(user, path, tmp_
     user.click("Cancel")
     user.wait(lambda: set(tmp_path.iterdir()) == before)
     assert user.session.is_idle and user.window.isVisible()
+
+
+def test_nothing_opens_behind_the_question(user, path, write):
+    user.train("Train again")
+    user.session.open_files([write("a,b\n", "other.csv")])
+    user.window.close()
+    assert "closing" in user.question and not user.session.loader.reading

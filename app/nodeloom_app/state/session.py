@@ -117,6 +117,9 @@ class Session(QObject):
         if self.task.doing:
             self.task.after(partial(self.leave, purpose, then))
         elif self.has_unsaved:
+            # A reading that ended behind the question would change what the answer applies to.
+            if self.loader.reading:
+                self.loader.cancel()
             self.asked.emit(purpose, then)
         else:
             then()
