@@ -86,3 +86,14 @@ def test_ten_classes_get_colours_and_the_rest_grey():
     legend = colour_nodes(nodeloom.read(graph).nodes).legend
     assert legend[0] == (0, "c12", 12)
     assert legend[10:] == [(OTHER, "2 others", 3), (UNLABELLED, "unlabelled", 1)]
+
+
+def test_the_map_moves_again_as_soon_as_a_long_run_goes_on(user, files):
+    mapper = user.session.mapper
+    user.drop(*files)
+    user.start_long_run()
+    stopped_at = user.train("Stop").history[-1].done
+    user.wait(lambda: mapper.is_settled)
+    user.session.show_run(0)
+    user.click("Continue")
+    user.wait(lambda: mapper.scene.done > stopped_at)

@@ -85,6 +85,12 @@ class Mapper(QObject):
         self._showing.stop()
         self._helper.close()
 
+    def follow_training(self) -> None:
+        """Leave the run that ended, and ask for shots of the one that trains."""
+        self._drop_pending()
+        self._final_shot = self._final_scene = None
+        self._advance()
+
     def offer(self, shot: Shot) -> None:
         """Queue a shot; one of untrained vectors begins a new run."""
         if shot.done == 0:

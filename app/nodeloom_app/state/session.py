@@ -65,6 +65,7 @@ class Session(QObject):
         self.loader.offered.connect(self._offered)
         self.loader.labels_found.connect(self.add_labels)
         self.trainer.changed.connect(self._predict)
+        self.trainer.began.connect(self.mapper.follow_training)
         self.trainer.shot_taken.connect(self.mapper.offer)
         self.trainer.shown.connect(self.mapper.show)
         self.trainer.failed.connect(self._training_failed)

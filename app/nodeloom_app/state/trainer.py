@@ -33,6 +33,8 @@ class Trainer(QObject):
 
     changed = Signal()
     progressed = Signal()
+    # Training has begun, or goes on; its shots follow.
+    began = Signal()
     shot_taken = Signal(object)
     # A kept run is on show, or None.
     shown = Signal(object)
@@ -109,6 +111,7 @@ class Trainer(QObject):
         match item:
             case Run():
                 self.run = item
+                self.began.emit()
                 self._enter(Phase.TRAINING)
             case Progress():
                 self.history.append(item)
