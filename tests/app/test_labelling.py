@@ -151,3 +151,14 @@ def test_new_nodes_with_a_bad_weight_can_be_added_unweighted(user, more, write):
     user.wait(lambda: "heavy" in user.notice)
     user.click("Add unweighted")
     user.wait(lambda: "Added 1 node and 2 edges" in user.notice)
+
+
+def test_scores_say_when_their_runs_have_changed(user, partly):
+    user.train()
+    user.click("Node classification")
+    user.session.evaluate("50", "1")
+    user.wait(lambda: user.session.evaluator.result)
+    assert not partly.evaluation.outdated.isVisible()
+    user.train("Train longer")
+    user.click("Node classification")
+    assert partly.evaluation.outdated.isVisible()

@@ -31,6 +31,13 @@ class Evaluator(QObject):
         self.step: Step | None = None
         self.result: Classification | None = None
         self._kernels_ready = kernels_ready
+        # Histories tell runs apart without keeping a deleted one's vectors in memory.
+        self._measuring: list[object] = []
+        self._measured: list[object] = []
+
+    def is_of(self, runs: Sequence[RunRecord]) -> bool:
+        """Say whether the result's "Run N" still means the same, whatever was trained since."""
+        return self._measured == [each.history for each in runs[: len(self._measured)]]
 
     def show(self, shown: bool) -> None:
         self.is_shown = shown
@@ -44,7 +51,7 @@ class Evaluator(QObject):
         kept = {f"Run {number}: {each.title}": each for number, each in enumerate(runs, 1)}
         fresh = None if any(map(choice.matches, runs)) else (choice.model.name, choice.settings)
         work = _evaluate(network, kept, fresh, shares, repeats, self._kernels_ready)
-        self.step = Step(0, "Starting")
+        self.step, self._measuring = Step(0, "Starting"), [each.history for each in runs]
         Job(self, work, self._receive, self._fail)
         self.noticed.emit(None)
         self.changed.emit()
@@ -64,7 +71,7 @@ class Evaluator(QObject):
             self.step = item
             self.progressed.emit()
         elif item:
-            self.result = item
+            self.result, self._measured = item, self._measuring
             self.cancel()
 
     def _fail(self, error: Exception) -> None:

@@ -17,6 +17,7 @@ _ABOUT = (
     "Some labels are hidden, and a classifier predicts them from the vectors. This compares the "
     "kept runs and the model in the form. MMDW trains anew for each split, on known labels alone."
 )
+_OUTDATED = "Runs were deleted or trained on since these scores. Evaluate again to update them."
 
 
 class EvaluationPanel(Panel):
@@ -71,7 +72,8 @@ class EvaluationPanel(Panel):
         charts.setStretch(1, 1)
         self.confusion.setSizePolicy(self.curve.sizePolicy())
         self._results = QWidget()
-        self._results.setLayout(column(self.table, charts, self._notes, spacing=16))
+        self.outdated = label(_OUTDATED, "accent", wrap=True)
+        self._results.setLayout(column(self.outdated, self.table, charts, self._notes, spacing=16))
         self._hint = label(
             "Press Evaluate to see how well the vectors tell the classes apart", "lead"
         )
@@ -94,6 +96,7 @@ class EvaluationPanel(Panel):
         for widget in (self._cancel, self._doing, self._bar):
             widget.setVisible(busy)
         self._results.setVisible(result is not None)
+        self.outdated.setVisible(not self._evaluator.is_of(self._session.trainer.runs))
         self._hint.setVisible(result is None)
         self._hint.setEnabled(not busy)
         self._show_progress()
