@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
+from PySide6.QtWidgets import QFileDialog
 
 from networks import planted_pairs
 
@@ -162,3 +165,10 @@ def test_scores_say_when_their_runs_have_changed(user, partly):
     user.train("Train longer")
     user.click("Node classification")
     assert partly.evaluation.outdated.isVisible()
+
+
+def test_dialogs_start_beside_the_files_of_a_grown_network(user, more):
+    user.session.add_nodes([more])
+    user.wait(lambda: "Added" in user.notice)
+    user.click("Save project")
+    assert Path(user.window.findChild(QFileDialog).directory().path()) == more.parent

@@ -152,3 +152,9 @@ def test_nothing_opens_behind_the_question(user, path, write):
     user.session.open_files([write("a,b\n", "other.csv")])
     user.window.close()
     assert "closing" in user.question and not user.session.loader.reading
+
+
+def test_a_name_with_a_dot_gets_the_extension_of_the_chosen_format(user, path, tmp_path):
+    user.click("Export…")
+    user.choose_file(tmp_path / "rate-0.5", "NumPy")
+    user.wait(lambda: "rate-0.5.npz" in user.notice)

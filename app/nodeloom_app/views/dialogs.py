@@ -27,29 +27,19 @@ def ask_to_open(
 def ask_to_export(parent: QWidget, stem: Path, then: Callable[[Path, str | None], None]) -> None:
     """Ask for a path and a format. A typed extension of another format overrules the list."""
     formats = {f"{each.title} (*{each.suffixes[0]})": name for name, each in FORMATS.items()}
-    dialog = _saving(
-        parent, "Export vectors", stem, {key: key[key.rindex("*") + 1 : -1] for key in formats}
-    )
+    suffixes = {key: FORMATS[name].suffixes[0] for key, name in formats.items()}
+    known = {SUFFIX, *(suffix for each in FORMATS.values() for suffix in each.suffixes)}
 
-    def chosen(name: str) -> None:
-        path, format = Path(name), formats[dialog.selectedNameFilter()]
+    def chosen(path: Path, kind: str) -> None:
+        format = formats[kind]
         then(path, format if path.suffix.lower() in FORMATS[format].suffixes else None)
 
-    dialog.fileSelected.connect(chosen)
+    _ask_to_write(parent, "Export vectors", stem, suffixes, known, chosen)
 
 
 def ask_to_save(parent: QWidget, stem: Path, then: Callable[[Path], None]) -> None:
-    dialog = _saving(parent, "Save project", stem, {f"Nodeloom project (*{SUFFIX})": SUFFIX})
-
-    def chosen(name: str) -> None:
-        # Qt adds the suffix only to a name without a dot, and asks before replacing that file.
-        path = Path(name if name.lower().endswith(SUFFIX) else name + SUFFIX)
-        if str(path) != str(Path(name)) and path.exists():
-            ask_to_save(parent, Path(name), then)
-        else:
-            then(path)
-
-    dialog.fileSelected.connect(chosen)
+    suffixes = {f"Nodeloom project (*{SUFFIX})": SUFFIX}
+    _ask_to_write(parent, "Save project", stem, suffixes, {SUFFIX}, lambda path, _: then(path))
 
 
 def ask_about_unsaved(
@@ -75,16 +65,35 @@ def ask_about_unsaved(
     box.open()
 
 
-def _saving(parent: QWidget, title: str, stem: Path, suffixes: dict[str, str]) -> QFileDialog:
-    """Show a dialog in which a name typed without an extension gets that of the chosen filter."""
-    dialog, first = _dialog(parent, title, stem.parent), next(iter(suffixes.values()))
+def _ask_to_write(
+    parent: QWidget,
+    title: str,
+    stem: Path,
+    suffixes: dict[str, str],
+    known: set[str],
+    then: Callable[[Path, str], None],
+    kind: str = "",
+) -> None:
+    """Ask for a path and a filter. A name without a `known` extension gets the filter's."""
+    dialog, kind = _dialog(parent, title, stem.parent), kind or next(iter(suffixes))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setNameFilters(list(suffixes))
-    dialog.setDefaultSuffix(first)
-    dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(suffixes[chosen]))
-    dialog.selectFile(stem.name + first)
+    dialog.selectNameFilter(kind)
+    dialog.setDefaultSuffix(suffixes[kind])
+    dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(suffixes[kind]))
+    dialog.selectFile(stem.name + suffixes[kind])
+
+    def chosen(name: str) -> None:
+        typed, kind = Path(name), dialog.selectedNameFilter()
+        path = typed if typed.suffix.lower() in known else Path(name + suffixes[kind])
+        # Qt adds the suffix only to a name without a dot, and asks before replacing that file.
+        if path != typed and path.exists():
+            _ask_to_write(parent, title, typed, suffixes, known, then, kind)
+        else:
+            then(path, kind)
+
+    dialog.fileSelected.connect(chosen)
     dialog.open()
-    return dialog
 
 
 def _dialog(parent: QWidget, title: str, folder: Path) -> QFileDialog:

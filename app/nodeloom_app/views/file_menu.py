@@ -76,7 +76,8 @@ class FileMenu:
     def _folder(self) -> Path:
         opened, recent = self._session.opened, self._session.recent.sources()
         origin = opened.source.origin if opened else recent[0].origin if recent else None
-        path = self._session.keeper.path or (origin[0] if isinstance(origin, tuple) else None)
+        files = origin if isinstance(origin, tuple) else opened.network.files if opened else ()
+        path = self._session.keeper.path or next(iter(files), None)
         return path.absolute().parent if path else Path.cwd()
 
     def _stem(self, ending: str = "") -> Path:
