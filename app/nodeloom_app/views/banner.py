@@ -8,7 +8,16 @@ from PySide6.QtWidgets import QPushButton, QWidget
 
 from nodeloom_app.state.notice import Notice
 from nodeloom_app.views.theme import Theme
-from nodeloom_app.views.widgets import STRETCH, Panel, column, label, push_button, row, set_flag
+from nodeloom_app.views.widgets import (
+    STRETCH,
+    Panel,
+    column,
+    label,
+    push_button,
+    row,
+    set_flag,
+    set_wrapped,
+)
 
 _MOST_ACTIONS = 3
 
@@ -44,7 +53,7 @@ class Banner(Panel):
             return
         if not (notice.is_error or notice.actions):
             self._expiry.start()
-        self.text.setText(notice.text)
+        set_wrapped(self.text, notice.text, self.WIDTH - 80)
         set_flag(self, "error", notice.is_error)
         self._notice = notice
         self.refresh()

@@ -39,7 +39,7 @@ class Confusion(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if not self.names:
             return
-        (margin, cell), colour, font = self._measures(), self._theme.colour, self.font()
+        (margin, foot, cell), colour, font = self._measures(), self._theme.colour, self.font()
         font.setPixelSize(int(np.clip(cell * 0.7, 8, 12)))
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -58,12 +58,12 @@ class Confusion(QWidget):
             painter.setPen(colour("muted"))
             self._draw_names(painter, margin, cell)
             # The same names again, turned to stand under their columns.
-            painter.translate(margin, len(self.names) * cell + margin)
+            painter.translate(margin, len(self.names) * cell + foot)
             painter.rotate(-90)
-            self._draw_names(painter, margin, cell)
+            self._draw_names(painter, foot, cell)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        margin, cell = self._measures()
+        margin, _, cell = self._measures()
         row, column = (
             int(event.position().y() // cell),
             int((event.position().x() - margin) // cell),
@@ -84,9 +84,10 @@ class Confusion(QWidget):
             box = QRectF(0, row * cell, margin - _GAP, cell)
             painter.drawText(box, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, text)
 
-    def _measures(self) -> tuple[float, float]:
-        """Return the room for names, and the side of a cell."""
-        widest = max(map(self.fontMetrics().horizontalAdvance, self.names), default=0)
-        side = min(self.width(), self.height())
-        margin = min(widest + _GAP + 2, side / 4)
-        return margin, min((side - margin) / max(len(self.names), 1), 72)
+    def _measures(self) -> tuple[float, float, float]:
+        """Return the room for names at the left and at the foot, and the side of a cell."""
+        wanted = max(map(self.fontMetrics().horizontalAdvance, self.names), default=0) + _GAP + 2
+        side, n_names = min(self.width(), self.height()), max(len(self.names), 1)
+        foot = min(wanted, side / 4)
+        cell = min((side - foot) / n_names, 72)
+        return min(wanted, 180, self.width() - n_names * cell), foot, cell

@@ -2,7 +2,7 @@
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QLineEdit, QProgressBar, QWidget
+from PySide6.QtWidgets import QComboBox, QLineEdit, QProgressBar, QScrollArea, QWidget
 
 from nodeloom.wording import METRIC_TITLES
 from nodeloom_app.state.session import Session
@@ -71,9 +71,12 @@ class EvaluationPanel(Panel):
         charts.setStretch(0, 1)
         charts.setStretch(1, 1)
         self.confusion.setSizePolicy(self.curve.sizePolicy())
-        self._results = QWidget()
+        # Scrolled, or many runs would make the window taller than a small screen.
+        self._results, scrolled = QScrollArea(widgetResizable=True), Panel("scrolled")
+        self._results.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.outdated = label(_OUTDATED, "accent", wrap=True)
-        self._results.setLayout(column(self.outdated, self.table, charts, self._notes, spacing=16))
+        scrolled.setLayout(column(self.outdated, self.table, charts, self._notes, spacing=16))
+        self._results.setWidget(scrolled)
         self._hint = label(
             "Press Evaluate to see how well the vectors tell the classes apart", "lead"
         )

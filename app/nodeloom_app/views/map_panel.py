@@ -26,6 +26,7 @@ from nodeloom_app.views.widgets import (
 )
 
 _MOST_EDGES_DRAWN = 1000
+_TOO_FEW = {0: "This network has no nodes", 1: "This network has only one node"}
 _UMAP_NOTES = {
     UmapState.LOADING: "UMAP follows once it has loaded; its first start compiles for a minute",
     UmapState.FAILED: "UMAP has stopped working; restart Nodeloom to bring it back",
@@ -37,7 +38,8 @@ class MapPanel(Panel):
         super().__init__("stage")
         self._session, self._theme = session, theme
         self._drawn: tuple[object, ...] = ()
-        self.view, self.legend, self.caption = MapView(), Legend(), label(role="muted")
+        self.view, self.legend, self.caption = MapView(), Legend(), label("", "muted", wrap=True)
+        self.caption.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self._hint = label(role="lead")
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._fit = commands.button("fit", "icon")
@@ -47,10 +49,13 @@ class MapPanel(Panel):
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.addWidget(self.view, 0, 0)
+        # The caption wraps in the room that is left, or a long one would widen the window.
+        bottom = row(6, self.caption, self.controls, self._fit)
+        bottom.setStretch(1, 1)
         corners = column(
             row(column(self._classify, STRETCH), STRETCH, self.legend),
             STRETCH,
-            row(6, self.caption, STRETCH, self.controls, self._fit),
+            bottom,
             margins=(14, 12),
         )
         grid.addLayout(corners, 0, 0)
@@ -93,9 +98,8 @@ class MapPanel(Panel):
         self._classify.setVisible(network.nodes.labels is not None)
         self._hint.setVisible(scene is None)
         if session.trainer.phase is Phase.IDLE and session.trainer.result is None:
-            self._hint.setText(
-                f"Press Train to watch {count(network.n_nodes, 'node')} find their places"
-            )
+            invitation = f"Press Train to watch {network.n_nodes:,} nodes find their places"
+            self._hint.setText(_TOO_FEW.get(network.n_nodes, invitation))
         elif session.kernels.ready.is_set():
             self._hint.setText("Making the first map…")
         else:

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from nodeloom.wording import compact, count, listed, without_source
 from nodeloom_app.state.session import Session
 from nodeloom_app.views.commands import Commands
-from nodeloom_app.views.widgets import STRETCH, Figure, column, label, row, set_elided
+from nodeloom_app.views.widgets import STRETCH, Figure, column, label, row, set_elided, set_wrapped
 from nodeloom_resources.examples import Example
 
 _KINDS = {"plain": "Network", "typed": "Typed network", "hyper": "Hypergraph"}
@@ -97,7 +97,8 @@ class NetworkPanel(QWidget):
         notes[_MOST_NOTES:] = [f"And {count(len(notes) - _MOST_NOTES, 'more note')}."] * (
             len(notes) > _MOST_NOTES
         )
-        self._notes.setText("\n".join(f"•  {without_source(note, opened.title)}" for note in notes))
+        lines = [f"•  {without_source(note, opened.title)}" for note in notes]
+        set_wrapped(self._notes, "\n".join(lines), _TEXT_WIDTH)
         self._notes.setVisible(bool(notes))
 
 

@@ -1,10 +1,28 @@
 """Which of the kept runs is on show."""
 
-from PySide6.QtWidgets import QComboBox, QWidget
+from html import escape
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPaintEvent
+from PySide6.QtWidgets import QComboBox, QStyle, QStyleOptionComboBox, QStylePainter, QWidget
 
 from nodeloom_app.state.session import Session
 from nodeloom_app.views.commands import Commands
 from nodeloom_app.views.widgets import row
+
+
+class _ElidingBox(QComboBox):
+    """Marks a cut title as cut: a plain box shows "seed=1234" as "seed=1"."""
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        option = QStyleOptionComboBox()
+        self.initStyleOption(option)
+        option.currentText = self.fontMetrics().elidedText(
+            self.currentText(), Qt.TextElideMode.ElideRight, self.width() - 46
+        )
+        with QStylePainter(self) as painter:
+            painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
 
 
 class RunChooser(QWidget):
@@ -13,7 +31,7 @@ class RunChooser(QWidget):
     def __init__(self, session: Session, commands: Commands) -> None:
         super().__init__()
         self._session = session
-        self.box = QComboBox()
+        self.box = _ElidingBox()
         self.box.setAccessibleName("Run on show")
         self.box.setMinimumWidth(1)
         self.box.activated.connect(session.show_run)
@@ -28,6 +46,9 @@ class RunChooser(QWidget):
         if titles != [self.box.itemText(index) for index in range(self.box.count())]:
             self.box.clear()
             self.box.addItems(titles)
+            widest = max(map(self.box.fontMetrics().horizontalAdvance, titles), default=0)
+            self.box.view().setMinimumWidth(min(widest + 48, 700))
         self.box.setCurrentIndex(trainer.index)
+        self.box.setToolTip(f"<p>{escape(self.box.currentText())}</p>")
         self.box.setEnabled(self._session.is_idle)
         self.setVisible(len(titles) > 1)

@@ -1,5 +1,6 @@
 """Scores as a table: a row for each model, and a column for each share of known labels."""
 
+from html import escape
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
@@ -41,7 +42,9 @@ class ScoreTable(QTableWidget):
         for row, (model, colour) in enumerate(
             zip(result.models, self._theme.model_colours(len(result.models)), strict=True)
         ):
-            self.setItem(row, 0, QTableWidgetItem(dot(colour), model[0].upper() + model[1:]))
+            name = QTableWidgetItem(dot(colour), model[0].upper() + model[1:])
+            name.setToolTip(f"<p>{escape(name.text())}</p>")
+            self.setItem(row, 0, name)
         for column, share in enumerate(result.shares, 1):
             outcomes = [result.outcome(model, share) for model in result.models]
             best = max(getattr(each.mean, metric) for each in outcomes)

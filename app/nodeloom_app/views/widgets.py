@@ -1,5 +1,6 @@
 """Small pieces that several panels share."""
 
+import re
 from functools import partial
 from html import escape
 
@@ -48,6 +49,15 @@ def set_elided(widget: QLabel, text: str, width: int) -> None:
     """Show `text` cut to `width`, and if that loses any, the whole of it as a tooltip."""
     widget.setText(elided(widget, text, width))
     widget.setToolTip(f"<p>{escape(text)}</p>" if widget.text() != text else "")
+
+
+def set_wrapped(widget: QLabel, text: str, width: int) -> None:
+    """Show `text` in a label that wraps, with any word wider than `width` cut in its middle."""
+    # Chinese and Japanese can break between any two characters, so they make no long words.
+    word = r"[^\s\u2e80-\ud7ff\uff00-\uffef]{20,}"
+    widget.setText(re.sub(word, lambda found: elided(widget, found[0], width), text))
+    whole = f"<p style='white-space: pre-wrap'>{escape(text)}</p>"
+    widget.setToolTip(whole if widget.text() != text else "")
 
 
 def set_flag(widget: QWidget, name: str, value: bool) -> None:

@@ -161,7 +161,7 @@ class Window(QMainWindow):
 
     def _place_banner(self) -> None:
         beside_sidebar = self._pages.currentWidget() is self._workspace
-        left = self.sidebar.width() + 16 if beside_sidebar else (self.width() - Banner.WIDTH) // 2
+        left = self.sidebar.width() + 14 if beside_sidebar else (self.width() - Banner.WIDTH) // 2
         for strip in (self.banner, self.reading):
             strip.move(left, 12)
 
