@@ -101,3 +101,11 @@ def test_a_slow_read_shows_progress_and_can_be_cancelled(user, files, monkeypatc
     user.wait(lambda: user.window.reading.isVisible() and user.window.reading.bar.value() > 0)
     user.click("Cancel reading")
     assert ended.wait(10) and user.session.opened is None and user.notice == ""
+
+
+def test_add_labels_is_off_while_another_network_is_on_its_way(user, files, write):
+    user.drop(*files)
+    user.session.open_files([write(RATINGS, "ratings.csv")])
+    assert not user.window.commands.actions["labels"].isEnabled()
+    user.wait(lambda: user.session.loader.draft)
+    assert not user.window.commands.actions["labels"].isEnabled()

@@ -27,7 +27,7 @@ class FileMenu:
         session.asked.connect(self._ask)
 
     def commands(self) -> list[Command]:
-        session = self._session
+        session, loader = self._session, self._session.loader
 
         def opener(
             title: str, mode: Mode, then: Callable[[list[Path]], None]
@@ -43,7 +43,7 @@ class FileMenu:
             Command("open", "File", "Open…", files, "Ctrl+O", "open"),
             Command("folder", "File", "Open folder…", folder, "Ctrl+Shift+O"),
             Command("labels", "File", "Add labels…", labels, "Ctrl+L", "",
-                    lambda: session.opened and not session.loader.draft),
+                    lambda: session.opened and not (loader.draft or loader.reading)),
             Command("nodes", "File", "Add new nodes…", more, "Ctrl+N", "",
                     lambda: session.can_export),
             Command("columns", "File", "Choose columns…", session.choose_columns, "Ctrl+I", "",
