@@ -97,3 +97,11 @@ def test_the_map_moves_again_as_soon_as_a_long_run_goes_on(user, files):
     user.session.show_run(0)
     user.click("Continue")
     user.wait(lambda: mapper.scene.done > stopped_at)
+
+
+def test_points_that_all_but_coincide_are_drawn_as_one(user, write):
+    user.drop(write("a,b\n"))
+    panel, view = user.window.map, user.window.map.view
+    panel._restyle(user.session.opened.network, np.arange(2))
+    view.glide_to(np.float32([[0, 0], [1e-38, 0]]))
+    assert not view.grab().isNull() and view.box.viewRect().width() > 1

@@ -90,7 +90,9 @@ class MapView(pg.GraphicsView):
         x, y = self.points.positions.T
         bounds = QRectF(x.min(), y.min(), np.ptp(x), np.ptp(y))
         width, height = max(self.width() - self.covered - 80, 1), max(self.height() - 90, 1)
-        pixel = max(bounds.width() / width, bounds.height() / height) or 0.01
+        # Frames have unit spread, so points closer than this differ only by rounding.
+        apart = max(bounds.width(), bounds.height()) > 1e-6
+        pixel = max(bounds.width() / width, bounds.height() / height) if apart else 0.01
         view = QRectF(0, 0, self.width() * pixel, self.height() * pixel)
         view.moveCenter(bounds.center())
         self.box.setRange(view.translated(self.covered / 2 * pixel, 0), padding=0)
