@@ -24,7 +24,8 @@ def test_a_long_caption_and_many_scores_do_not_enlarge_the_window(user, files, w
     user.click("Node classification")
     session.evaluate("50", "1")
     user.wait(lambda: session.evaluator.result)
-    user.qtbot.wait(1)
+    window.resize(1280, 860)
+    user.wait(lambda: window.evaluation.curve.height() < 400)
     assert fits(window)
 
 

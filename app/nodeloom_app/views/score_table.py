@@ -30,14 +30,14 @@ class ScoreTable(QTableWidget):
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(_ROW_HEIGHT)
         self.horizontalHeader().setHighlightSections(False)
-        self.horizontalHeader().setDefaultSectionSize(130)
+        self.horizontalHeader().setDefaultSectionSize(112)
 
     def show_scores(self, result: "Classification", metric: str) -> None:
         self.setRowCount(len(result.models))
         self.setColumnCount(1 + len(result.shares))
         self.setHorizontalHeaderLabels(["", *(f"{share:.0%} known" for share in result.shares)])
         self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.horizontalHeader().setMinimumSectionSize(130)
+        self.horizontalHeader().setMinimumSectionSize(112)
         self.setFixedHeight(_ROW_HEIGHT * min(len(result.models), 7) + 56)
         for row, (model, colour) in enumerate(
             zip(result.models, self._theme.model_colours(len(result.models)), strict=True)
