@@ -25,7 +25,7 @@ def test_a_long_caption_and_many_scores_do_not_enlarge_the_window(user, files, w
     session.evaluate("50", "1")
     user.wait(lambda: session.evaluator.result)
     window.resize(1280, 860)
-    user.wait(lambda: window.evaluation.curve.height() < 400)
+    user.wait(lambda: 150 < window.evaluation.curve.height() < 400)
     assert fits(window)
 
 

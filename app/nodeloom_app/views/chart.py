@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 
 from nodeloom_app.views.theme import Theme
 
@@ -44,3 +44,7 @@ class Chart(pg.PlotWidget):
             axis.setPen(colour("border"))
             axis.setTextPen(colour("muted"))
             axis.setTickFont(font)
+
+    def sizeHint(self) -> QSize:
+        """Ask for little: a scroll area would scroll to give pyqtgraph's 480 pixels."""
+        return QSize(260, 200)

@@ -2,7 +2,7 @@
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QLineEdit, QProgressBar, QScrollArea, QSizePolicy, QWidget
+from PySide6.QtWidgets import QComboBox, QLineEdit, QProgressBar, QScrollArea, QWidget
 
 from nodeloom.wording import METRIC_TITLES
 from nodeloom_app.state.session import Session
@@ -70,9 +70,7 @@ class EvaluationPanel(Panel):
         )
         charts.setStretch(0, 1)
         charts.setStretch(1, 1)
-        for chart in (self.curve, self.confusion):
-            # They take the room that there is, and only below their least size does it scroll.
-            chart.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        self.confusion.setSizePolicy(self.curve.sizePolicy())
         # Scrolled, or many runs would make the window taller than a small screen.
         self._results, scrolled = QScrollArea(widgetResizable=True), Panel("scrolled")
         self._results.setFocusPolicy(Qt.FocusPolicy.NoFocus)
