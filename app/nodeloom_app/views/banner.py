@@ -1,6 +1,5 @@
 """Errors and other notices, in a strip that floats over the page and blocks nothing."""
 
-from collections.abc import Callable
 from functools import partial
 from itertools import zip_longest
 
@@ -9,7 +8,16 @@ from PySide6.QtWidgets import QPushButton, QWidget
 
 from nodeloom_app.state.notice import Notice
 from nodeloom_app.views.theme import Theme
-from nodeloom_app.views.widgets import STRETCH, Panel, column, label, push_button, row, set_flag
+from nodeloom_app.views.widgets import (
+    STRETCH,
+    Panel,
+    column,
+    label,
+    push_button,
+    row,
+    set_flag,
+    set_wrapped,
+)
 
 _MOST_ACTIONS = 3
 
@@ -22,7 +30,7 @@ class Banner(Panel):
         self.hide()
         self._expiry = QTimer(self, singleShot=True, interval=12_000)
         self._expiry.timeout.connect(self.hide)
-        self._calls: list[Callable[[], None]] = []
+        self._notice = Notice("")
         self.text = label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.buttons = [QPushButton() for _ in range(_MOST_ACTIONS)]
@@ -45,9 +53,10 @@ class Banner(Panel):
             return
         if not (notice.is_error or notice.actions):
             self._expiry.start()
-        self.text.setText(notice.text)
+        set_wrapped(self.text, notice.text, self.WIDTH - 80)
         set_flag(self, "error", notice.is_error)
-        self._calls = list(notice.actions.values())
+        self._notice = notice
+        self.refresh()
         for button, title in zip_longest(self.buttons, notice.actions):
             button.setText(title or "")
             button.setVisible(title is not None)
@@ -55,6 +64,10 @@ class Banner(Panel):
         self.resize(self.WIDTH, self._layout.totalHeightForWidth(self.WIDTH))
         self.raise_()
 
+    def refresh(self) -> None:
+        for button in self.buttons:
+            button.setEnabled(self._notice.when())
+
     def _act(self, index: int, _checked: bool = False) -> None:
         self.hide()
-        self._calls[index]()
+        list(self._notice.actions.values())[index]()

@@ -2,7 +2,7 @@
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QLineEdit, QProgressBar, QWidget
+from PySide6.QtWidgets import QComboBox, QLineEdit, QProgressBar, QScrollArea, QWidget
 
 from nodeloom.wording import METRIC_TITLES
 from nodeloom_app.state.session import Session
@@ -17,6 +17,7 @@ _ABOUT = (
     "Some labels are hidden, and a classifier predicts them from the vectors. This compares the "
     "kept runs and the model in the form. MMDW trains anew for each split, on known labels alone."
 )
+_OUTDATED = "Runs were deleted or trained on since these scores. Evaluate again to update them."
 
 
 class EvaluationPanel(Panel):
@@ -70,8 +71,12 @@ class EvaluationPanel(Panel):
         charts.setStretch(0, 1)
         charts.setStretch(1, 1)
         self.confusion.setSizePolicy(self.curve.sizePolicy())
-        self._results = QWidget()
-        self._results.setLayout(column(self.table, charts, self._notes, spacing=16))
+        # Scrolled, or many runs would make the window taller than a small screen.
+        self._results, scrolled = QScrollArea(widgetResizable=True), Panel("scrolled")
+        self._results.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.outdated = label(_OUTDATED, "accent", wrap=True)
+        scrolled.setLayout(column(self.outdated, self.table, charts, self._notes, spacing=16))
+        self._results.setWidget(scrolled)
         self._hint = label(
             "Press Evaluate to see how well the vectors tell the classes apart", "lead"
         )
@@ -94,6 +99,7 @@ class EvaluationPanel(Panel):
         for widget in (self._cancel, self._doing, self._bar):
             widget.setVisible(busy)
         self._results.setVisible(result is not None)
+        self.outdated.setVisible(not self._evaluator.is_of(self._session.trainer.runs))
         self._hint.setVisible(result is None)
         self._hint.setEnabled(not busy)
         self._show_progress()

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMenu, QWidget
 
-from nodeloom_app.state.loader import Source
 from nodeloom_app.state.session import Session
+from nodeloom_app.state.sources import Source
 from nodeloom_app.views.commands import Command
 from nodeloom_app.views.dialogs import (
     Mode,
@@ -27,7 +27,7 @@ class FileMenu:
         session.asked.connect(self._ask)
 
     def commands(self) -> list[Command]:
-        session = self._session
+        session, loader = self._session, self._session.loader
 
         def opener(
             title: str, mode: Mode, then: Callable[[list[Path]], None]
@@ -42,7 +42,8 @@ class FileMenu:
         return [
             Command("open", "File", "Open…", files, "Ctrl+O", "open"),
             Command("folder", "File", "Open folder…", folder, "Ctrl+Shift+O"),
-            Command("labels", "File", "Add labels…", labels, "Ctrl+L", "", lambda: session.opened),
+            Command("labels", "File", "Add labels…", labels, "Ctrl+L", "",
+                    lambda: session.opened and not (loader.draft or loader.reading)),
             Command("nodes", "File", "Add new nodes…", more, "Ctrl+N", "",
                     lambda: session.can_export),
             Command("columns", "File", "Choose columns…", session.choose_columns, "Ctrl+I", "",
@@ -75,7 +76,8 @@ class FileMenu:
     def _folder(self) -> Path:
         opened, recent = self._session.opened, self._session.recent.sources()
         origin = opened.source.origin if opened else recent[0].origin if recent else None
-        path = self._session.keeper.path or (origin[0] if isinstance(origin, tuple) else None)
+        files = origin if isinstance(origin, tuple) else opened.network.files if opened else ()
+        path = self._session.keeper.path or next(iter(files), None)
         return path.absolute().parent if path else Path.cwd()
 
     def _stem(self, ending: str = "") -> Path:
