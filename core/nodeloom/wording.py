@@ -3,6 +3,14 @@
 from collections.abc import Mapping, Sequence
 
 METRIC_TITLES = {"accuracy": "Accuracy", "micro_f1": "Micro-F1", "macro_f1": "Macro-F1"}
+LINK_METRIC_TITLES = {
+    "hits@1": "Hits@1",
+    "hits@10": "Hits@10",
+    "hits@50": "Hits@50",
+    "mrr": "MRR",
+    "rank_auc": "Rank AUC",
+    "auc": "AUC",
+}
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -1,16 +1,17 @@
 """Node classification: models and baselines on the same splits of the labelled nodes."""
 
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Self, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from nodeloom.arrays import Floats
-from nodeloom.errors import SettingsError
 from nodeloom.evaluation.baselines import label_propagation, majority_class
+from nodeloom.evaluation.candidates import Candidate as Candidate
+from nodeloom.evaluation.candidates import by_name
 from nodeloom.evaluation.metrics import Metrics, compare, top_classes
 from nodeloom.evaluation.results import Classification, Outcome
 from nodeloom.evaluation.splits import (
@@ -23,12 +24,11 @@ from nodeloom.labelling import linear
 from nodeloom.models.classes import labelled_rows, membership_matrix
 from nodeloom.models.registry import find_model
 from nodeloom.network.network import Network
-from nodeloom.record import RunRecord
-from nodeloom.run import MACHINE_SETTINGS, Run
+from nodeloom.run import Run
 from nodeloom.training.backend import NumpyBackend
 from nodeloom.training.proximity import transition_matrix
 from nodeloom.training.stages import Step
-from nodeloom.wording import count, excerpt
+from nodeloom.wording import count
 
 MAJORITY, PROPAGATION = "majority class", "label propagation"
 # Bounds the table of scores, (test nodes × classes).
@@ -38,47 +38,28 @@ _MOST_SCORES = 1 << 26
 _Work: TypeAlias = Generator[float | None, None, Floats]
 
 
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """A model to evaluate, with the settings that `Run` takes.
-
-    `vectors`, from an earlier run, spare an unsupervised model its training. A supervised model's
-    have seen test labels, so it is trained anew. `name` tells two forms of one model apart.
-    """
-
-    model: str
-    settings: Mapping[str, object] = field(default_factory=dict)
-    vectors: Floats | None = None
-    name: str = ""
-
-    @classmethod
-    def of(cls, record: RunRecord, network: Network, name: str = "") -> Self:
-        """Take a kept run. One that read attributes trains anew: they may since hold the labels."""
-        settings = {key: each for key, each in record.chosen.items() if key not in MACHINE_SETTINGS}
-        vectors = None if record.seen.attributes else record.embedding(network).vectors
-        return cls(record.model, settings, vectors, name)
-
-
 def classify(
     network: Network, models: Sequence[str | Candidate], protocol: Protocol | None = None
 ) -> Generator[Step, None, Classification]:
     """Evaluate `models` beside the baselines, and return the result. Stop iterating to cancel."""
-    candidates = [Candidate(model) if isinstance(model, str) else model for model in models]
+    candidates = by_name(models, reserved=(MAJORITY, PROPAGATION))
     return (yield from _Evaluation(network, candidates, protocol or Protocol()).run())
 
 
 class _Evaluation:
-    def __init__(self, network: Network, candidates: list[Candidate], protocol: Protocol) -> None:
+    def __init__(
+        self, network: Network, candidates: dict[str, Candidate], protocol: Protocol
+    ) -> None:
         self._network, self._membership = network, membership_matrix(network.nodes)
         labelled = labelled_rows(self._membership)
         self._loss = linear.loss_for(self._membership)
         self._splits = protocol.splits(labelled)
-        self._candidates = _by_name(candidates, network.n_nodes)
+        self._candidates = candidates
+        for candidate in candidates.values():
+            if candidate.vectors is not None:
+                linear.check_vectors(candidate.vectors, network.n_nodes)
         # Checked now, so that a slip in the last model's settings does not wait for the first.
-        settings = [
-            find_model(candidate.model).settings.parse(candidate.settings).resolved(network)
-            for candidate in candidates
-        ]
+        settings = [candidate.resolved(network) for candidate in candidates.values()]
         self._backend = NumpyBackend(max((each.threads or 1 for each in settings), default=1))
         self._notes: list[str] = []
         self._outcomes: list[Outcome] = []
@@ -168,15 +149,3 @@ class _Evaluation:
         membership = self._membership.copy()
         membership.resize(transition.shape[0], membership.shape[1])
         return partial(label_propagation, self._backend.sparse(transition), membership)
-
-
-def _by_name(candidates: list[Candidate], n_nodes: int) -> dict[str, Candidate]:
-    named: dict[str, Candidate] = {}
-    for candidate in candidates:
-        name, vectors = candidate.name or find_model(candidate.model).name, candidate.vectors
-        if name in (*named, MAJORITY, PROPAGATION):
-            raise SettingsError(f"{excerpt(name)} is listed twice. List it once, or rename one.")
-        if vectors is not None:
-            linear.check_vectors(vectors, n_nodes)
-        named[name] = candidate
-    return named

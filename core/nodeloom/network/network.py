@@ -69,6 +69,11 @@ class Nodes:
         return len(self.ids)
 
     @property
+    def type_codes(self) -> Indices:
+        """Each node's type, which is 0 where there are none."""
+        return self.types.codes if self.types else np.zeros(len(self), np.int32)
+
+    @property
     def lack_labels(self) -> bool:
         """Whether some nodes have no label, and others show classes to choose between."""
         if self.labels is None or len(self.labels.classes.names) < 2:
@@ -92,19 +97,29 @@ class Nodes:
 
 @dataclass(frozen=True, eq=False)
 class Edges:
-    """Distinct edges between rows of the node table. An undirected pair is listed once."""
+    """Distinct edges between rows of the node table. An undirected pair is listed once.
+
+    `times` only put the edges in order: numbers as given, or seconds since 1970. NaN is unknown.
+    """
 
     sources: Indices
     targets: Indices
     weights: Weights
     directed: bool = False
     relations: Categories | None = None
+    times: Weights | None = None
+
+    @property
+    def codes(self) -> Indices:
+        """Each edge's relation, which is 0 where there are none."""
+        return self.relations.codes if self.relations else np.zeros_like(self.sources)
 
     def subset(self, rows: NDArray[Any]) -> "Edges":
         """Return the edges in these rows, which are numbered or marked true."""
         relations = self.relations and replace(self.relations, codes=self.relations.codes[rows])
         ends = self.sources[rows], self.targets[rows]
-        return Edges(*ends, self.weights[rows], self.directed, relations)
+        times = None if self.times is None else self.times[rows]
+        return Edges(*ends, self.weights[rows], self.directed, relations, times)
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,6 +176,15 @@ class Network:
         return self.links.relations if isinstance(self.links, Edges) else None
 
     @property
+    def relation_names(self) -> tuple[str, ...]:
+        """The name of each relation's code. Edges without a relation all have the code 0."""
+        return self.relations.names if self.relations else ("link",)
+
+    @property
+    def has_times(self) -> bool:
+        return isinstance(self.links, Edges) and self.links.times is not None
+
+    @property
     def kind(self) -> Kind:
         if isinstance(self.links, Hyperedges):
             return "hyper"
@@ -172,7 +196,8 @@ class Network:
 
         def arrays(network: Network) -> list[Any]:
             named = [each.texts() for each in (network.nodes.types, network.relations) if each]
-            links = [each for each in vars(network.links).values() if isinstance(each, np.ndarray)]
+            parts = (each for name, each in vars(network.links).items() if name != "times")
+            links = [each for each in parts if isinstance(each, np.ndarray)]
             return [*links, network.nodes.ids, *named]
 
         if (self.kind, self.directed, self.n_edges) != (other.kind, other.directed, other.n_edges):

@@ -1,0 +1,54 @@
+"""The models that an evaluation compares."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from nodeloom.arrays import Floats
+from nodeloom.errors import SettingsError
+from nodeloom.models.registry import find_model
+from nodeloom.models.settings import Settings
+from nodeloom.network.network import Network
+from nodeloom.record import RunRecord
+from nodeloom.run import MACHINE_SETTINGS
+from nodeloom.wording import excerpt
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A model to evaluate, with the settings that `Run` takes.
+
+    In classification, `vectors` from an earlier run spare an unsupervised model its training. A
+    supervised model's have seen test labels, so it is trained anew. In link prediction, a `record`
+    is scored as it is against a test network. `name` tells two forms of one model apart.
+    """
+
+    model: str
+    settings: Mapping[str, object] = field(default_factory=dict)
+    vectors: Floats | None = None
+    name: str = ""
+    record: RunRecord | None = None
+
+    @classmethod
+    def of(cls, record: RunRecord, network: Network, name: str = "") -> Self:
+        """Take a kept run. One that read attributes trains anew: they may since hold the labels."""
+        settings = {key: each for key, each in record.chosen.items() if key not in MACHINE_SETTINGS}
+        vectors = None if record.seen.attributes else record.embedding(network).vectors
+        return cls(record.model, settings, vectors, name, record)
+
+    def resolved(self, network: Network) -> Settings:
+        """Return all the settings, or raise `SettingsError`."""
+        settings: Settings = find_model(self.model).settings.parse(self.settings)
+        return settings.resolved(network)
+
+
+def by_name(models: Sequence[str | Candidate], reserved: Sequence[str]) -> dict[str, Candidate]:
+    """Give each model the name of its row in a table, where the baselines are `reserved`."""
+    named: dict[str, Candidate] = {}
+    for model in models:
+        candidate = Candidate(model) if isinstance(model, str) else model
+        name = candidate.name or find_model(candidate.model).name
+        if name in (*named, *reserved):
+            raise SettingsError(f"{excerpt(name)} is listed twice. List it once, or rename one.")
+        named[name] = candidate
+    return named

@@ -1,0 +1,1 @@
+"""Using a trained run to predict missing links, and to score candidates."""

@@ -1,0 +1,129 @@
+"""A run's likeliest missing links, and its scores for given pairs."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from nodeloom.arrays import Floats, Indices
+from nodeloom.errors import SettingsError
+from nodeloom.linking.schema import Schema
+from nodeloom.models.likeness import LikenessScorer
+from nodeloom.models.registry import find_model
+from nodeloom.models.scoring import Scorer
+from nodeloom.network.by_relation import by_relation, rows_by_code
+from nodeloom.network.network import Network
+from nodeloom.record import RunRecord
+from nodeloom.training.backend import blocks
+
+_MOST_SCORES = 1 << 22
+# So few pairs that their vectors stay in the processor's cache.
+_PAIRS = 1 << 12
+
+
+def scorer_of(record: RunRecord, network: Network) -> Scorer:
+    """Return the model's own scorer, or else the default one."""
+    return (find_model(record.model).scorer or LikenessScorer)(record.trained(network))
+
+
+@dataclass(frozen=True, eq=False)
+class Proposals:
+    """Missing links in one relation: `others[i]` is proposed for `nodes[i]`, the best first."""
+
+    relation: int
+    nodes: Indices
+    others: Indices
+    ranks: Indices
+    scores: Floats
+
+
+class Linker:
+    """Nodes are rows of the node table, and relations are places in `network.relation_names`."""
+
+    def __init__(self, network: Network, record: RunRecord) -> None:
+        self.network = network
+        self._relations, self._schema = by_relation(network), Schema(network)
+        self._scorer = scorer_of(record, network)
+        self._types = network.nodes.type_codes
+        groups = rows_by_code(self._types, int(self._types.max(initial=0)) + 1)
+        self._of_type = [rows.astype(np.int32) for rows in groups]
+
+    def relations_of(self, node: int) -> list[int]:
+        """List the relations that the node's type takes part in."""
+        own = int(self._types[node])
+        return [at for at, joins in enumerate(self._schema.joins) if any(own in j for j in joins)]
+
+    def predict(self, node: int, relation: int, top: int = 10) -> tuple[Indices, Floats]:
+        """Return up to `top` nodes that `node` has no such edge to, best first, and scores."""
+        found = self.propose(np.array([node], np.int32), relation, top)
+        return found.others, found.scores
+
+    def propose(self, nodes: Indices, relation: int, top: int) -> Proposals:
+        """Do as `predict` does for several nodes of one type."""
+        if top < 1:
+            raise SettingsError("Ask for the top 1 or more links.")
+        others, scores = self._table(nodes, relation)
+        best = _best_columns(scores, min(top, len(others)))
+        scores = np.take_along_axis(scores, best, axis=1)
+        rows, ranks = np.nonzero(scores > -np.inf)
+        chosen = others[best[rows, ranks]]
+        return Proposals(
+            relation, nodes[rows], chosen, ranks.astype(np.int32) + 1, scores[rows, ranks]
+        )
+
+    def predict_all(
+        self, top: int = 10, relation: int | None = None
+    ) -> Iterator[tuple[float, Proposals]]:
+        """Yield the share done and the next nodes' proposals, relation by relation."""
+        work: list[tuple[int, Indices, int]] = []
+        for code in range(len(self._relations)) if relation is None else [relation]:
+            for node_type in sorted({each for join in self._schema.joins[code] for each in join}):
+                targets, sources = self._schema.partners(node_type, code)
+                width = sum(len(self._of_type[each]) for each in targets + sources)
+                work.append((code, self._of_type[node_type], width))
+        done, total = 0, sum(len(nodes) * width for _, nodes, width in work)
+        for code, nodes, width in work:
+            for block in blocks(len(nodes), max(_MOST_SCORES // width, 1)):
+                done += len(nodes[block]) * width
+                yield done / total, self.propose(nodes[block], code, top)
+
+    def scoring(
+        self, sources: Indices, targets: Indices, relations: Indices
+    ) -> Generator[float, None, Floats]:
+        """Score pairs, yielding the share done. One with a negative entry is unknown, and NaN."""
+        scores, done = np.full(len(sources), np.nan, np.float32), 0
+        known = np.flatnonzero((sources >= 0) & (targets >= 0) & (relations >= 0))
+        for relation, rows in enumerate(rows_by_code(relations[known], len(self._relations))):
+            rows = known[rows]
+            first, second = self._schema.oriented(sources[rows], targets[rows], relation)
+            for block in blocks(len(rows), _PAIRS):
+                scores[rows[block]] = self._scorer.pairs(first[block], second[block], relation)
+                done += block.stop - block.start
+                yield done / len(known)
+        return scores
+
+    def _table(self, nodes: Indices, relation: int) -> tuple[Indices, Floats]:
+        """Score `nodes` with all that they could link to. What is no missing link scores -inf."""
+        targets, sources = self._schema.partners(int(self._types[nodes[0]]), relation)
+        others = np.concatenate([nodes[:0], *(self._of_type[each] for each in targets + sources)])
+        scores = np.empty((len(nodes), len(others)), np.float32)
+        n_targets = sum(len(self._of_type[each]) for each in targets)
+        if targets:
+            scores[:, :n_targets] = self._scorer.table(nodes, others[:n_targets], relation)
+        if sources:
+            scores[:, n_targets:] = self._scorer.table(others[n_targets:], nodes, relation).T
+        rows, linked = self._relations[relation].neighbours(nodes, backward=not targets)
+        column = np.full(self.network.n_nodes, -1, np.int32)
+        column[others] = np.arange(len(others))
+        rows, columns = np.r_[rows, : len(nodes)], column[np.r_[linked, nodes]]
+        scores[rows[columns >= 0], columns[columns >= 0]] = -np.inf
+        return others, scores
+
+
+def _best_columns(scores: Floats, top: int) -> Indices:
+    """Return the columns of each row's `top` highest scores, the highest first."""
+    if top == 0:
+        return np.empty((len(scores), 0), np.int32)
+    best = np.sort(np.argpartition(scores, -top, axis=1)[:, -top:], axis=1)
+    order = np.argsort(-np.take_along_axis(scores, best, axis=1), axis=1, kind="stable")
+    return np.take_along_axis(best, order, axis=1).astype(np.int32)

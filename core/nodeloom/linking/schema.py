@@ -1,0 +1,53 @@
+"""Which node types each relation joins, and which way round."""
+
+from collections import Counter
+
+import numpy as np
+
+from nodeloom.arrays import Indices
+from nodeloom.network.by_relation import edges_of
+from nodeloom.network.network import Network
+
+
+class Schema:
+    """`joins[relation]` holds its (source type, target type) pairs.
+
+    An undirected relation may list a pair of types both ways round; the commoner way stands.
+    """
+
+    def __init__(self, network: Network) -> None:
+        edges, self._types = edges_of(network), network.nodes.type_codes
+        self._directed, self._n_types = edges.directed, int(self._types.max(initial=0)) + 1
+        shape = len(network.relation_names), self._n_types, self._n_types
+        ends = self._types[edges.sources], self._types[edges.targets]
+        keys, sizes = np.unique(
+            np.ravel_multi_index((edges.codes, *ends), shape), return_counts=True
+        )
+        triples = np.transpose(np.unravel_index(keys, shape)).tolist()
+        seen = Counter(dict(zip(map(tuple, triples), sizes.tolist(), strict=True)))
+        self.joins: list[set[tuple[int, int]]] = [set() for _ in range(shape[0])]
+        for (relation, source, target), _ in seen.most_common():
+            if edges.directed or (target, source) not in self.joins[relation]:
+                self.joins[relation].add((source, target))
+
+    def partners(self, node_type: int, relation: int) -> tuple[list[int], list[int]]:
+        """Return the types to propose as a node's targets, and those to propose as its sources.
+
+        In a directed network, a node that can be a source is offered only targets.
+        """
+        joins = sorted(self.joins[relation])
+        targets = [target for source, target in joins if source == node_type]
+        sources = [source for source, target in joins if target == node_type != source]
+        return targets, [] if self._directed and targets else sources
+
+    def oriented(
+        self, sources: Indices, targets: Indices, relation: int
+    ) -> tuple[Indices, Indices]:
+        """Turn undirected pairs the way that the relation runs, which is how a model learnt it."""
+        backward = [t * self._n_types + s for s, t in self.joins[relation] if s != t]
+        if self._directed or not backward:
+            return sources, targets
+        turned = np.isin(
+            self._types[sources] * np.int64(self._n_types) + self._types[targets], backward
+        )
+        return np.where(turned, targets, sources), np.where(turned, sources, targets)

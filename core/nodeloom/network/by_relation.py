@@ -1,0 +1,78 @@
+"""A network's edges, looked up by relation. Each look-up is built when it is first needed."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nodeloom.arrays import Indices, Offsets
+from nodeloom.errors import SettingsError
+from nodeloom.network.network import Edges, Network
+
+
+def edges_of(network: Network) -> Edges:
+    """Return the edges, or refuse a hypergraph."""
+    if not isinstance(network.links, Edges):
+        raise SettingsError(
+            "Link prediction ranks pairs of nodes, and this network is a hypergraph. If its rows "
+            "are pairs or triples of a relation, read it as plain or typed."
+        )
+    return network.links
+
+
+def rows_by_code(codes: Indices, n_codes: int) -> list[Offsets]:
+    """List the rows that have each code, in order."""
+    # numpy sorts 16 bits by radix, several times faster.
+    order = np.argsort(codes.astype(np.uint16) if n_codes < 1 << 16 else codes, kind="stable")
+    return np.split(order, np.cumsum(np.bincount(codes, minlength=n_codes))[:-1])
+
+
+class Relation:
+    """One relation's edges. Memory follows their number, so hundreds of relations cost no more."""
+
+    def __init__(self, edges: Edges, rows: Offsets, n_nodes: int) -> None:
+        self._edges, self._rows, self._n_nodes = edges, rows, n_nodes
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @property
+    def ends(self) -> tuple[Indices, Indices]:
+        return self._edges.sources[self._rows], self._edges.targets[self._rows]
+
+    def degrees(self) -> tuple[Offsets, Offsets]:
+        """Count each node's edges as a source and as a target; both alike if undirected."""
+        out, into = (np.bincount(end, minlength=self._n_nodes) for end in self.ends)
+        return (out, into) if self._edges.directed else (out + into, out + into)
+
+    def has(self, sources: Indices, targets: Indices) -> NDArray[np.bool_]:
+        """Say which of these pairs are edges."""
+        keys = self._key(sources, targets)
+        return np.searchsorted(self._forward, keys, "right") > np.searchsorted(self._forward, keys)
+
+    def neighbours(self, nodes: Indices, backward: bool = False) -> tuple[Offsets, Offsets]:
+        """Return (place in `nodes`, neighbour) for the edges from them, or `backward` to them."""
+        keys = self._backward if backward and self._edges.directed else self._forward
+        starts, stops = (np.searchsorted(keys, self._key(nodes + step, 0)) for step in (0, 1))
+        places = np.repeat(np.arange(len(nodes)), stops - starts)
+        skipped = stops - np.cumsum(stops - starts)
+        return places, keys[np.arange(len(places)) + skipped[places]] % self._n_nodes
+
+    @cached_property
+    def _forward(self) -> Offsets:
+        keys = self._key(*self.ends)
+        return np.sort(keys if self._edges.directed else np.r_[keys, self._key(*self.ends[::-1])])
+
+    @cached_property
+    def _backward(self) -> Offsets:
+        return np.sort(self._key(*self.ends[::-1]))
+
+    def _key(self, first: Indices, second: Indices | int) -> Offsets:
+        return first.astype(np.int64) * self._n_nodes + second
+
+
+def by_relation(network: Network) -> list[Relation]:
+    """List the relations by their codes. A network without any has one."""
+    edges = edges_of(network)
+    groups = rows_by_code(edges.codes, len(network.relation_names))
+    return [Relation(edges, rows, network.n_nodes) for rows in groups]
