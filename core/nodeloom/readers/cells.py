@@ -14,18 +14,29 @@ import polars as pl
 from nodeloom.errors import EmptyError, ReadError
 from nodeloom.readers.file import File
 
-DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+# What follows the third number tells a date from an IP address.
+DATE = (
+    r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}($|[\sT,])"
+    rf"|(\d\d?[- ]{_MONTH}|{_MONTH} \d\d?,?)[- ]\d\d(\d\d)?\b)"
+)
 PADDING = " \t\n\x00\x1a\u00a0\u200b\u3000\ufeff"
 _SAMPLE = 200
 _AT_ONCE = 4
 _NUMBER = r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?"
 # Excel's `sep=;` line is as good as a comment: the separator shows in the rows.
-_COMMENT = r"^\s*([#%]([\s#%!*=-]|$)|%(sym|asym|bip)\b|//\s|```)|^\"?sep=.\"?\s*$"
+# So are the rules and the count that Markdown and database shells draw around a table.
+_COMMENT = (
+    r"^\s*([#%]([\s#%!*=-]|$)|%(sym|asym|bip)\b|//\s|```"
+    r"|(\"?sep=.\"?|[|+: ]*[-=]{3}[-=|+: ]*|\(\d+ rows?\))\s*$)"
+)
 # networkx ends each row with a dictionary of attributes.
 _ATTRIBUTES = r"\{('[^\n]*)?\}$"
 _WEIGHT_ATTRIBUTE = r"\{.*'weight': (?:np\.\w+\()?([^,})]+).*\}$"
 _TUPLE = r"^\s*[(\[]([^()\[\]]*,[^()\[\]]*)[)\]],?\s*$"
 _ARROW = r" *(-+>|→) *| +-- +"
+# As in MovieLens, but not in IPv6 addresses or in ids such as `Gene::7`.
+_DOUBLE_COLONS = r"^\d+::(\d+::|.*\D::)"
 _TEXT = pl.col("text")
 
 
@@ -35,6 +46,7 @@ class Cells:
 
     A row that starts with `#word` or `%word` is kept here, as it may be a name or a comment.
     `separator` is empty if the source is no text, and `header` is None unless it declares one.
+    A source that was `found` in a folder, an archive or a workbook may be no part of the network.
     """
 
     source: str
@@ -42,6 +54,7 @@ class Cells:
     separator: str = ""
     comments: tuple[str, ...] = ()
     header: tuple[str, ...] | None = None
+    found: bool = False
 
 
 def is_number(text: str) -> bool:
@@ -51,7 +64,7 @@ def is_number(text: str) -> bool:
 def read_cells(file: File) -> Cells:
     """Read a file whose cells are set apart by tabs, semicolons, commas, bars or spaces."""
     pieces, comments = _lines(file)
-    last = pl.concat(pieces[-2:])["text"].tail(3)
+    last = pl.concat(pieces[-2:])["text"].tail(_SAMPLE)
     pieces = [piece.with_columns(_as_plain_rows(last)) for piece in pieces]
     separator = _separator(pl.concat(pieces)["text"], file.name)
     if separator == " ":
@@ -103,7 +116,13 @@ def _lines(file: File) -> tuple[list[pl.DataFrame], tuple[str, ...]]:
 
 
 def _as_plain_rows(last: pl.Series) -> pl.Expr:
-    """Rewrite edges that were printed from Python or drawn with arrows, going by the last rows."""
+    """Rewrite rows that were printed from Python or have other marks, going by the last ones."""
+    heads = last.str.extract(r"^([^\s,:]+):( [^:\t]*)?$")
+    if heads.count() == heads.n_unique() == len(last) > 2 and last.str.contains(",").any():
+        return _TEXT.str.replace(":", "\t")
+    last = last.tail(3)
+    if last.str.contains(_DOUBLE_COLONS).all():
+        return _TEXT.str.replace_all("::", "\t", literal=True)
     if last.str.contains(_ATTRIBUTES).all():
         return _TEXT.str.replace(_WEIGHT_ATTRIBUTE, "$1").str.replace(_ATTRIBUTES, "1")
     if last.str.contains(_TUPLE).all():
@@ -160,7 +179,7 @@ def _separator(lines: pl.Series, name: str) -> str:
 
     best = max("\t;,|", key=share)
     # Spaces, among tabs or beside decimal commas: `1 2<tab>0.5`, `a b 0,5`.
-    numbers_only = all(is_number(word) for row in words for word in row)
+    numbers_only = all(is_number(word) and word[-1] != "," for row in words for word in row)
     same_count = len({len(row) for row in words}) == 1 and len(words[0]) > 1
     tabless = any("\t" not in line for line in sample)
     spaced_numbers = numbers_only and any(" " in line.strip() for line in sample)
