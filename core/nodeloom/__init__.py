@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from nodeloom.errors import NodeloomError
 
 if TYPE_CHECKING:
-    from nodeloom.api import classify, embed, read
+    from nodeloom.api import classify, embed, evaluate_links, read
     from nodeloom.embedding import Embedding
     from nodeloom.exporters.objects import to_frames, to_networkx, to_sparse
     from nodeloom.network.network import Network
@@ -29,6 +29,7 @@ __all__ = [
     "Run",
     "classify",
     "embed",
+    "evaluate_links",
     "read",
     "to_frames",
     "to_networkx",
@@ -44,6 +45,7 @@ _HOMES = {
     "Run": "run",
     "classify": "api",
     "embed": "api",
+    "evaluate_links": "api",
     "read": "api",
     "to_frames": "exporters.objects",
     "to_networkx": "exporters.objects",

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from nodeloom.embedding import Embedding
 from nodeloom.errors import SettingsError
 from nodeloom.network.network import Network
+from nodeloom.project.project import Project
 from nodeloom.project.sources import open_files
 from nodeloom.readers.options import ReadOptions
 from nodeloom.run import Run
@@ -15,7 +16,11 @@ from nodeloom.training.stages import finish
 from nodeloom.wording import excerpt
 
 if TYPE_CHECKING:
+    from nodeloom.evaluation.candidates import Candidate
+    from nodeloom.evaluation.link_results import LinkResults
     from nodeloom.evaluation.results import Classification
+
+Models: TypeAlias = str | Sequence[str] | Mapping[str, Mapping[str, object]]
 
 
 def read(source: Any, labels: Any = None, **options: Any) -> Network:
@@ -45,7 +50,7 @@ def embed(source: Any, model: str = "line", **settings: object) -> Embedding:
 
 def classify(
     source: Any,
-    models: str | Sequence[str] | Mapping[str, Mapping[str, object]] = "line",
+    models: Models = "line",
     shares: Sequence[float] = (0.1, 0.5, 0.9),
     repeats: int = 5,
     seed: int = 0,
@@ -65,8 +70,48 @@ def classify(
             rows = [known[str(node)] for node in test]
         except KeyError as error:
             raise SettingsError(f"There is no node {excerpt(error.args[0])} to test on.") from None
-    candidates = [
-        evaluation.Candidate(name, models[name] if isinstance(models, Mapping) else {})
+    candidates = _candidates(models)
+    return finish(evaluation.classify(network, candidates, Protocol(shares, repeats, seed, rows)))
+
+
+def evaluate_links(
+    source: Any,
+    models: Models | None = None,
+    test: Any = None,
+    share: float | None = None,
+    by_time: bool = False,
+    seed: int = 0,
+) -> "LinkResults":
+    """Measure how well models rank held-out edges. `models` may map names to settings.
+
+    `source` may be a `Project`, whose last run is then the default model. `test` gives the edges
+    to test on, in place of a `share` of all: random ones, or the latest `by_time`.
+    """
+    from nodeloom.evaluation import links
+    from nodeloom.readers.pairs import read_test
+
+    project = source
+    if not isinstance(source, Project):
+        project = Project(source if isinstance(source, Network) else read(source))
+    network, given = project.network, test
+    if test is not None and share is not None:
+        raise SettingsError("The test edges are given, so no share is held out. Leave it out.")
+    if not (test is None or isinstance(test, Network)):
+        test = read_test(network, lambda options: read(given, **vars(options)))
+    if models is None and project.runs:
+        candidates = [links.Candidate.of(project.runs[-1], network)]
+    else:
+        candidates = _candidates("line" if models is None else models)
+    protocol = links.LinkProtocol(
+        links.LinkProtocol.share if share is None else share, seed, test, by_time
+    )
+    return finish(links.evaluate_links(network, candidates, protocol))
+
+
+def _candidates(models: Models) -> "list[Candidate]":
+    from nodeloom.evaluation.candidates import Candidate
+
+    return [
+        Candidate(name, models[name] if isinstance(models, Mapping) else {})
         for name in ([models] if isinstance(models, str) else models)
     ]
-    return finish(evaluation.classify(network, candidates, Protocol(shares, repeats, seed, rows)))

@@ -1,16 +1,20 @@
 """The commands and their arguments. Nothing heavy is imported, so that `--help` answers at once."""
 
 import argparse
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from nodeloom.exporters.formats import FORMATS
 from nodeloom.readers.options import EDGE_ROLES
 
+PAIR_ROLES = ("source", "target", "relation", "source_type", "target_type")
 COMMANDS = {
     "info": "say what is in a network's files",
     "models": "list the models and their settings",
     "train": "train a model, and export its vectors or save a project",
-    "evaluate": "measure how well models predict hidden labels",
+    "evaluate": "measure how well models predict hidden labels or links",
+    "predict": "list the likeliest missing links of some nodes, or of all",
+    "score": "add a score to each row of a table of candidate links",
     "export": "export the vectors of a saved run",
     "add": "give new nodes vectors in a saved run, whose own stay as they are",
 }
@@ -30,9 +34,9 @@ def parser_for(command: str) -> argparse.ArgumentParser:
     else:
         parser = argparse.ArgumentParser(f"nodeloom {command}", description=COMMANDS[command])
         parser.add_argument("--json", action="store_true", help="print one JSON object")
-    if command in ("export", "add"):
+    if command in ("export", "add", "predict", "score"):
         parser.add_argument("project", metavar="PROJECT", type=Path, help="a .nodeloom file")
-    if command in ("train", "evaluate", "export", "add"):
+    if command in ("train", "evaluate", "export", "add", "predict", "score"):
         parser.add_argument(
             "--run",
             metavar="N",
@@ -45,7 +49,11 @@ def parser_for(command: str) -> argparse.ArgumentParser:
         _add_evaluation(parser)
     if command in ("train", "export", "add"):
         _add_writing(parser)
-    if command not in ("models", "export"):
+    if command == "predict":
+        _add_predicting(parser)
+    if command == "score":
+        _add_scoring(parser)
+    if command not in ("models", "export", "predict", "score"):
         _add_reading(parser, "*" if command == "window" else "+")
     return parser
 
@@ -71,16 +79,13 @@ def _add_reading(parser: argparse.ArgumentParser, n_files: str) -> None:
     add("--directed", action="store_true", default=None, help="edges run from source to target")
     add("--undirected", action="store_false", dest="directed", help="edges run both ways")
     add("--unweighted", action="store_false", dest="weighted", help="read no weights")
-    add("--header", action=argparse.BooleanOptionalAction, help="the first row names the columns")
     add("--least-weight", metavar="X", type=float, help="leave out the rows that weigh less")
     add(
         "--layout",
         choices=("edges", "neighbours", "members", "matrix"),
         help="a row is an edge, a node and its neighbours, a hyperedge, or a row of a matrix",
     )
-    add("--sheet", metavar="NAME", help="read only this sheet of a workbook")
-    for role in (role.replace("_", "-") for role in EDGE_ROLES):
-        add(f"--{role}-column", metavar="COLUMN", help=f"the column of each edge's {role}")
+    _add_table_choices(add, EDGE_ROLES)
     add("--label-column", metavar="COLUMN", help="the column or attribute of each node's class")
     add(
         "--skip-column",
@@ -144,7 +149,19 @@ def _add_training(parser: argparse.ArgumentParser, command: str) -> None:
 
 def _add_evaluation(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("evaluation").add_argument
-    add("--task", choices=("classify",), default="classify", help="node classification")
+    add(
+        "--task",
+        choices=("classify", "links"),
+        default="classify",
+        help="node classification (the default), or link prediction",
+    )
+    add(
+        "--test",
+        metavar="FILE",
+        type=Path,
+        help="the nodes to test on, with or without labels; or the edges",
+    )
+    add = parser.add_argument_group("with --task classify").add_argument
     add(
         "--shares",
         metavar="LIST",
@@ -152,4 +169,43 @@ def _add_evaluation(parser: argparse.ArgumentParser) -> None:
         help="of labels known, in %% (default: 10,50,90)",
     )
     add("--repeats", metavar="N", help="random splits at each share (default: 5)")
-    add("--test", metavar="FILE", type=Path, help="the nodes to test on, with or without labels")
+    add = parser.add_argument_group("with --task links").add_argument
+    add("--test-share", metavar="X", help="of edges held out, in %% (default: 20)")
+    add(
+        "--split",
+        choices=("random", "time"),
+        help="hold out random edges or the latest (default: time with --time-column)",
+    )
+
+
+def _add_predicting(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("nodes", metavar="NODE", nargs="*", help="an id, or TYPE:ID")
+    add("--all", action="store_true", help="every node; needs --out")
+    add(
+        "--top",
+        metavar="N",
+        type=int,
+        default=10,
+        help="links for each node and relation (default: 10)",
+    )
+    add("--relation", metavar="NAME", help="only this one (default: each of the node's type)")
+    add("--out", metavar="PATH", type=Path, help="a .csv or .tsv file")
+
+
+def _add_scoring(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("candidates", metavar="CANDIDATES", type=Path, help="laid out like the training table")
+    add("--out", metavar="PATH", type=Path, required=True, help="a .csv or .tsv file")
+    add("--relation", metavar="NAME", help="that of every row, where the table names none")
+    add = parser.add_argument_group(
+        "where the layout differs (a COLUMN is a header, or a number from 1)"
+    ).add_argument
+    _add_table_choices(add, PAIR_ROLES)
+
+
+def _add_table_choices(add: Callable[..., object], roles: Sequence[str]) -> None:
+    add("--header", action=argparse.BooleanOptionalAction, help="the first row names the columns")
+    add("--sheet", metavar="NAME", help="read only this sheet of a workbook")
+    for role in (role.replace("_", "-") for role in roles):
+        add(f"--{role}-column", metavar="COLUMN", help=f"the column of each edge's {role}")

@@ -5,22 +5,27 @@ import time
 from argparse import Namespace
 
 from nodeloom.errors import SettingsError
-from nodeloom.evaluation.classify import Candidate, classify
+from nodeloom.evaluation.classify import classify
 from nodeloom.evaluation.results import Classification
 from nodeloom.evaluation.splits import Protocol
-from nodeloom.models.registry import find_model
-from nodeloom.project.project import Project
 from nodeloom.project.sources import open_files
 from nodeloom.readers.known import with_test_nodes
 from nodeloom.wording import METRIC_TITLES
 from nodeloom_app.cli.bar import with_bar
+from nodeloom_app.cli.candidates import given_candidates
 from nodeloom_app.cli.reading import print_notes, read_options
-from nodeloom_app.cli.settings import given_settings
 
 _MOST_CLASSES_SHOWN = 20
 
 
 def run(args: Namespace) -> None:
+    if args.task == "links":
+        from nodeloom_app.cli import evaluate_links
+
+        evaluate_links.run(args)
+        return
+    if args.test_share or args.split:
+        raise SettingsError("--test-share and --split hold out edges. Add --task links.")
     if args.test and (args.shares or args.repeats):
         raise SettingsError("--test gives the one split. Leave out --shares and --repeats.")
     started = time.perf_counter()
@@ -34,7 +39,7 @@ def run(args: Namespace) -> None:
     protocol = Protocol.parse(
         " ".join(args.shares or ()), args.repeats or "", args.seed or "", test
     )
-    result = with_bar("Evaluating", classify(network, _candidates(args, project), protocol))
+    result = with_bar("Evaluating", classify(network, given_candidates(args, project), protocol))
     print_notes(result.notes)
     if not args.json:
         _print_tables(result)
@@ -52,31 +57,6 @@ def run(args: Namespace) -> None:
         "notes": [*network.notes, *result.notes],
     }
     print(json.dumps(report))
-
-
-def _candidates(args: Namespace, project: Project) -> list[Candidate]:
-    """Return the models that were named, each with the settings that it has; or a saved run."""
-    settings = given_settings(args)
-    if args.run is not None or (project.runs and not args.model):
-        if args.model or settings.keys() - {"seed"}:
-            raise SettingsError(
-                "A saved run has its own model and settings. Give --model, or neither."
-            )
-        return [Candidate.of(project.runs[project.index(args.run)], project.network)]
-    models = list({each.name: each for each in map(find_model, args.model or ["line"])}.values())
-    known = {name for model in models for name in model.settings.model_fields}
-    # A setting that no model has stays, so that it is refused.
-    return [
-        Candidate(
-            model.name,
-            {
-                key: text
-                for key, text in settings.items()
-                if key in model.settings.model_fields or key not in known
-            },
-        )
-        for model in models
-    ]
 
 
 def _print_tables(result: Classification) -> None:

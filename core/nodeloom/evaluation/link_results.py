@@ -28,6 +28,12 @@ class LinkResults:
         """The relations that were tested. `MEAN` is not among them."""
         return list(self.tested)
 
+    @property
+    def groups(self) -> list[tuple[str | None, int]]:
+        """Each relation with its test edges; and None for their mean, if there are several."""
+        mean = [(None, sum(self.tested.values()))] if len(self.tested) > 1 else []
+        return [*self.tested.items(), *mean]
+
     def value(self, model: str, relation: str | None = None, metric: str = "hits@10") -> float:
         """Return one figure. The relation `MEAN`, or None, gives the mean over the relations."""
         try:
@@ -43,16 +49,15 @@ class LinkResults:
 
     def rows(self) -> list[dict[str, str | float]]:
         """Return a row for each model, relation and metric, and of several relations the mean."""
-        relations = [*self.tested, *[None] * (len(self.tested) > 1)]
         return [
             {
                 "model": model,
                 "metric": metric,
                 "value": self.value(model, relation, metric),
                 "relation": MEAN if relation is None else relation,
-                "edges": sum(self.tested.values()) if relation is None else self.tested[relation],
+                "edges": n_edges,
             }
             for model in self.values
-            for relation in relations
+            for relation, n_edges in self.groups
             for metric in LINK_METRIC_TITLES
         ]

@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from nodeloom.arrays import Offsets
 from nodeloom.errors import SettingsError
-from nodeloom.linking.matching import matched
+from nodeloom.linking.matching import identify, pairs_of
 from nodeloom.network.by_relation import by_relation, edges_of, rows_by_code
 from nodeloom.network.merge import merge_edges
 from nodeloom.network.network import Categories, Edges, Network
@@ -72,14 +73,13 @@ class LinkProtocol:
 def _random(network: Network, share: float, seed: int) -> Holdout:
     """Hold out whole pairs of nodes, whatever the directions and relations between them."""
     edges = edges_of(network)
-    low, high = np.minimum(edges.sources, edges.targets), np.maximum(edges.sources, edges.targets)
-    pairs, pair = np.unique(low.astype(np.int64) * network.n_nodes + high, return_inverse=True)
+    pairs, pair = np.unique(_pair_keys(edges), return_inverse=True)
     turn = np.random.default_rng(seed).permutation(len(pairs))[pair]
     # Each node and relation keeps the pair whose turn comes last. Training gains nothing from a
     # self-loop or a weight of zero, so those neither count as that pair nor are tested.
-    usable = (low != high) & (edges.weights != 0)
+    usable = (edges.sources != edges.targets) & (edges.weights != 0)
     last = np.full(network.n_nodes + len(network.relation_names), -1)
-    for owner in (low, high, network.n_nodes + edges.codes):
+    for owner in (edges.sources, edges.targets, network.n_nodes + edges.codes):
         np.maximum.at(last, owner[usable], turn[usable])
     sizes = np.bincount(turn[usable], minlength=len(pairs))
     sizes[last[last >= 0]] = 0
@@ -101,7 +101,7 @@ def _latest(network: Network, share: float) -> Holdout:
     """Hold out the edges after the moment that comes nearest to `share`."""
     edges = edges_of(network)
     if edges.times is None:
-        raise SettingsError("The edges have no times. Read them with a time column.")
+        raise SettingsError("The edges have no times to split by. Read them with a time column.")
     moments, sizes = np.unique(edges.times[~np.isnan(edges.times)], return_counts=True)
     if len(moments) < 2:
         raise SettingsError("No edge is later than another. Choose another time column.")
@@ -113,16 +113,23 @@ def _latest(network: Network, share: float) -> Holdout:
     present = np.zeros(network.n_nodes, bool)
     present[edges.sources[~held]] = present[edges.targets[~held]] = True
     test, training = edges.subset(held), edges.subset(~held)
+    known = np.isin(test.codes, training.codes)
+    if training.relations and test.relations:
+        # No model expects a relation without edges.
+        used = training.relations.in_use()
+        codes = np.searchsorted(np.unique(training.codes), test.codes).astype(np.int32)
+        test = replace(test, relations=Categories(used.names, codes))
+        training = replace(training, relations=used)
     faults = {
         "with a node that has no earlier edge": ~(present[test.sources] & present[test.targets]),
-        "of a relation that has no earlier edge": ~np.isin(test.codes, training.codes),
+        "of a relation that has no earlier edge": ~known,
     }
     return _without(faults, Holdout(replace(network, links=training), test, present, tuple(notes)))
 
 
 def _given(network: Network, other: Network) -> Holdout:
     relations = by_relation(network)
-    sources, targets, codes = matched(network, other)
+    sources, targets, codes = identify(network, pairs_of(other))
     unknown, repeated = (sources < 0) | (targets < 0), np.zeros(len(codes), bool)
     for relation, rows in zip(
         relations, rows_by_code(codes + 1, len(relations) + 1)[1:], strict=True
@@ -144,11 +151,28 @@ def _without(faults: dict[str, NDArray[np.bool_]], holdout: Holdout) -> Holdout:
     """Leave out the test edges that have a fault, and count each under its first."""
     test, notes = holdout.test, []
     kept = np.ones(len(test.weights), bool)
-    for fault, marked in (faults | {"from a node to itself": test.sources == test.targets}).items():
+    idle = {
+        "from a node to itself": test.sources == test.targets,
+        "of weight zero": test.weights == 0,
+    }
+    for fault, marked in (faults | idle).items():
         if n_marked := int((marked & kept).sum()):
             notes.append(f"Left out {count(n_marked, 'test edge')} {fault}.")
         kept &= ~marked
     if not kept.any():
         cure = "Test on new edges between nodes that training knows."
         raise SettingsError(" ".join(["There is no edge to test on.", *notes, cure]))
-    return replace(holdout, test=test.subset(kept), notes=(*holdout.notes, *notes))
+    test = test.subset(kept)
+    if n_near := int(np.isin(_pair_keys(test), _pair_keys(edges_of(holdout.training))).sum()):
+        notes.append(
+            f"Kept {count(n_near, 'test edge')} whose nodes training links the other way round, "
+            "or by another relation."
+        )
+    return replace(holdout, test=test, notes=(*holdout.notes, *notes))
+
+
+def _pair_keys(edges: Edges) -> Offsets:
+    """Number each edge by its two nodes, whichever comes first."""
+    low, high = np.minimum(edges.sources, edges.targets), np.maximum(edges.sources, edges.targets)
+    keys: Offsets = low.astype(np.int64) << 32 | high
+    return keys

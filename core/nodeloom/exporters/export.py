@@ -10,7 +10,7 @@ import numpy as np
 from nodeloom.arrays import Floats
 from nodeloom.errors import ExportError
 from nodeloom.exporters.atomic import check_destination, replacing_together, reporting
-from nodeloom.exporters.formats import FORMATS, choose_format
+from nodeloom.exporters.formats import FORMATS, choose_format, mapping_beside
 from nodeloom.network.network import Network
 from nodeloom.wording import count
 
@@ -31,7 +31,7 @@ class Export:
         with reporting(path):
             self._files = _projector_files(path) if self.format == "projector" else [path]
             self._new_folder = path != self._files[0] and not path.exists()
-        self._mapping = Path(f"{self._files[0]}.names.json")
+        self._mapping = mapping_beside(self._files[0])
         self.paths = list(self._files)
         for file in [path] if self._new_folder else [*self._files, self._mapping]:
             check_destination(file, network.files)
@@ -69,7 +69,7 @@ class Export:
         self.paths, self.notes = list(self._files), job.notes
         if job.names.replaced:
             self.paths.append(self._mapping)
-            self.notes.append(f"{job.names.summary()}; {self._mapping.name} has the originals.")
+            self.notes.append(job.names.note(self._mapping))
 
     @contextmanager
     def _folder(self) -> Iterator[None]:

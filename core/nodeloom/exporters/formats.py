@@ -49,3 +49,8 @@ def choose_format(path: Path, name: str | None) -> str:
             return known
     suffixes = ", ".join(dict.fromkeys(each.suffixes[0] for each in FORMATS.values()))
     raise ExportError(f"{path.name} names no format. End the name with one of {suffixes}.")
+
+
+def mapping_beside(path: Path) -> Path:
+    """Name the file that lists the originals of any names that had to be replaced."""
+    return Path(f"{path}.names.json")

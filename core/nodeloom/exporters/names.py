@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
@@ -70,9 +71,9 @@ class Names:
         self.replaced.append((written, pairs.filter(repeated), "that two nodes would share"))
         return names.clone().scatter(repeated.arg_true(), written)
 
-    def summary(self) -> str:
+    def note(self, mapping: Path) -> str:
         kinds = (f"{count(len(written), 'name')} {why}" for written, _, why in self.replaced)
-        return f"Replaced {' and '.join(kinds)}"
+        return f"Replaced {' and '.join(kinds)}; {mapping.name} has the originals."
 
     def write(self, file: BinaryIO) -> None:
         """Write a JSON object that maps each replacement to its original."""

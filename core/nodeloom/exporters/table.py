@@ -16,13 +16,13 @@ def _runs_as_formula(texts: pl.Series) -> pl.Series:
     return texts.str.contains(r"^\s*(=|[-+][\s\S]|@[\s\S]*[(|!])") & ~number
 
 
-_FORMULAS = Rule(
+FORMULAS = Rule(
     _runs_as_formula, lambda texts: "'" + texts, "that a spreadsheet would run as a formula"
 )
 
 
 def write_csv(job: Job, separator: str = ",") -> Iterator[float]:
-    columns, _ = job.names.mend_table(job.columns(vector_names(job.dim)), _FORMULAS)
+    columns, _ = job.names.mend_table(job.columns(vector_names(job.dim)), FORMULAS)
     header = [*columns.keys, *vector_names(job.dim), *columns.attributes]
 
     def block(rows: slice) -> bytes:

@@ -28,9 +28,13 @@ def scorer_of(record: RunRecord, network: Network) -> Scorer:
 
 @dataclass(frozen=True, eq=False)
 class Proposals:
-    """Missing links in one relation: `others[i]` is proposed for `nodes[i]`, the best first."""
+    """Missing links in one relation: `others[i]` is proposed for `nodes[i]`, the best first.
+
+    They are `backward` where directed edges would run from `others` to `nodes`.
+    """
 
     relation: int
+    backward: bool
     nodes: Indices
     others: Indices
     ranks: Indices
@@ -41,7 +45,7 @@ class Linker:
     """Nodes are rows of the node table, and relations are places in `network.relation_names`."""
 
     def __init__(self, network: Network, record: RunRecord) -> None:
-        self.network = network
+        self.network, self.record = network, record
         self._relations, self._schema = by_relation(network), Schema(network)
         self._scorer = scorer_of(record, network)
         self._types = network.nodes.type_codes
@@ -62,14 +66,14 @@ class Linker:
         """Do as `predict` does for several nodes of one type."""
         if top < 1:
             raise SettingsError("Ask for the top 1 or more links.")
-        others, scores = self._table(nodes, relation)
+        targets, sources = self._schema.partners(int(self._types[nodes[0]]), relation)
+        others, scores = self._table(nodes, relation, targets, sources)
         best = _best_columns(scores, min(top, len(others)))
         scores = np.take_along_axis(scores, best, axis=1)
         rows, ranks = np.nonzero(scores > -np.inf)
-        chosen = others[best[rows, ranks]]
-        return Proposals(
-            relation, nodes[rows], chosen, ranks.astype(np.int32) + 1, scores[rows, ranks]
-        )
+        backward = self.network.directed and not targets
+        found = others[best[rows, ranks]], ranks.astype(np.int32) + 1, scores[rows, ranks]
+        return Proposals(relation, backward, nodes[rows], *found)
 
     def predict_all(
         self, top: int = 10, relation: int | None = None
@@ -102,9 +106,10 @@ class Linker:
                 yield done / len(known)
         return scores
 
-    def _table(self, nodes: Indices, relation: int) -> tuple[Indices, Floats]:
-        """Score `nodes` with all that they could link to. What is no missing link scores -inf."""
-        targets, sources = self._schema.partners(int(self._types[nodes[0]]), relation)
+    def _table(
+        self, nodes: Indices, relation: int, targets: list[int], sources: list[int]
+    ) -> tuple[Indices, Floats]:
+        """Score `nodes` with all nodes of these types. What is no missing link scores -inf."""
         others = np.concatenate([nodes[:0], *(self._of_type[each] for each in targets + sources)])
         scores = np.empty((len(nodes), len(others)), np.float32)
         n_targets = sum(len(self._of_type[each]) for each in targets)

@@ -30,6 +30,12 @@ class Schema:
             if edges.directed or (target, source) not in self.joins[relation]:
                 self.joins[relation].add((source, target))
 
+    def between(self, source_type: int, target_type: int) -> list[int]:
+        """List the relations that join two types."""
+        ways = {(source_type, target_type)}
+        ways |= set() if self._directed else {(target_type, source_type)}
+        return [relation for relation, joins in enumerate(self.joins) if joins & ways]
+
     def partners(self, node_type: int, relation: int) -> tuple[list[int], list[int]]:
         """Return the types to propose as a node's targets, and those to propose as its sources.
 

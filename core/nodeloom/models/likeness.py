@@ -10,7 +10,7 @@ from nodeloom.network.by_relation import by_relation
 from nodeloom.network.network import Network
 from nodeloom.training.backend import scale_to_unit
 
-_SHARPNESS = 8
+_SHARPNESS = 24
 
 
 class DegreeScorer:
@@ -35,17 +35,25 @@ class DegreeScorer:
 
 
 class LikenessScorer:
-    """The cosine of the two vectors, plus the degree term that training taught them to ignore."""
+    """s × the cosine of the centred vectors, plus the degree term that they leave out.
+
+    s = 24 / √(mean degree): the more edges a node has, the more its degree says about it.
+    """
 
     def __init__(self, trained: Trained) -> None:
-        self._degrees = DegreeScorer(trained.network)
-        self._vectors: Floats = scale_to_unit(np, trained.vectors.copy())
+        network, vectors = trained.network, trained.vectors
+        self._degrees = DegreeScorer(network)
+        centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+        sharpness = _SHARPNESS / max(2 * network.n_edges / network.n_nodes, 1) ** 0.5
+        # Each end carries the root of s, so that a product has it once.
+        self._vectors: Floats = scale_to_unit(np, vectors - centre)
+        self._vectors *= sharpness**0.5
 
     def pairs(self, sources: Indices, targets: Indices, relation: int) -> Floats:
-        cosines: Floats = np.einsum("ij,ij->i", self._vectors[sources], self._vectors[targets])
-        return _SHARPNESS * cosines + self._degrees.pairs(sources, targets, relation)
+        likeness: Floats = np.einsum("ij,ij->i", self._vectors[sources], self._vectors[targets])
+        return likeness + self._degrees.pairs(sources, targets, relation)
 
     def table(self, sources: Indices, targets: Indices, relation: int) -> Floats:
         scores = self._degrees.table(sources, targets, relation)
-        scores += (_SHARPNESS * self._vectors[sources]) @ self._vectors[targets].T
+        scores += self._vectors[sources] @ self._vectors[targets].T
         return scores

@@ -14,7 +14,7 @@ def merge_edges(rows: Edges, n_nodes: int) -> tuple[Edges, Offsets, Offsets]:
     """Merge the rows that name one edge; also return those that repeat one, and that reverse one.
 
     Repeats in one direction add up. Where an undirected pair is given both ways the heavier
-    direction counts, so that listing every edge twice doubles nothing.
+    direction counts, so that listing every edge twice doubles nothing. The earliest time stands.
     """
     if len(rows.weights) == 0:
         return rows, np.empty(0, np.int64), np.empty(0, np.int64)
@@ -37,6 +37,10 @@ def merge_edges(rows: Edges, n_nodes: int) -> tuple[Edges, Offsets, Offsets]:
     most, least = np.maximum.reduceat(weights, pairs), np.minimum.reduceat(weights, pairs)
     merged = replace(rows, weights=rows.weights.copy())
     merged.weights[pair_rows] = np.where(most > -least, most, least)
+    if rows.times is not None:
+        times = rows.times.copy()
+        times[pair_rows] = np.fmin.reduceat(times[order], arcs[pairs])
+        merged = replace(merged, times=times)
     kept = np.ones(len(flipped), bool)
     kept[order] = False
     kept[pair_rows] = True

@@ -18,6 +18,7 @@ class NetworkEntry(BaseModel):
     weighted: bool
     node_types: list[str] | None
     relations: list[str] | None
+    times: bool = False
     attributes: list[str]
     classes: list[str] | None
     label_attribute: str | None

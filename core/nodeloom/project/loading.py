@@ -154,7 +154,12 @@ def _network(archive: _Archive, entry: NetworkEntry) -> Network:
         sources = archive.indices("links/sources", n_nodes, len(weights))
         targets = archive.indices("links/targets", n_nodes, len(weights))
         relations = archive.categories("links/relations", entry.relations, len(weights))
-        links = Edges(sources, targets, weights, entry.directed, relations)
+        times = None
+        if entry.times:
+            timed = archive.array("links/timed", np.bool_, len(weights))
+            times = np.full(len(weights), np.nan)
+            times[timed] = archive.array("links/times", np.float64, int(timed.sum()))
+        links = Edges(sources, targets, weights, entry.directed, relations, times)
     else:
         offsets = archive.array("links/offsets", np.int64, len(weights) + 1)
         archive.require(offsets[0] == 0 and (offsets[1:] > offsets[:-1]).all())

@@ -1,16 +1,21 @@
 """A network together with the runs trained on it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from nodeloom.errors import ProjectError
 from nodeloom.network.network import Network
 from nodeloom.wording import count
 
 if TYPE_CHECKING:
+    import polars
+
     from nodeloom.embedding import Embedding
+    from nodeloom.linking.linker import Linker
+    from nodeloom.linking.tables import Scored
     from nodeloom.project.growth import Growth
     from nodeloom.record import RunRecord
     from nodeloom.run import Run
@@ -25,6 +30,7 @@ class Project:
 
     network: Network
     runs: "list[RunRecord]" = field(default_factory=list)
+    _linker: "Linker | None" = field(default=None, init=False, repr=False)
 
     @staticmethod
     def open(path: str | PathLike[str]) -> "Project":
@@ -57,6 +63,41 @@ class Project:
         growth = finish(grow(self.network, self.runs, joined(self.network, more)))
         self.network, self.runs = growth.network, growth.runs
         return growth
+
+    def predict(
+        self,
+        nodes: object = None,
+        relation: str | None = None,
+        top: int = 10,
+        run: int | None = None,
+    ) -> "polars.DataFrame":
+        """List the likeliest missing links of a node, of a list of nodes, or else of all."""
+        from nodeloom.linking.tables import predicting
+        from nodeloom.training.stages import finish
+
+        several = isinstance(nodes, Iterable) and not isinstance(nodes, str)
+        names = None if nodes is None else list(cast(Any, nodes)) if several else [nodes]
+        return finish(predicting(self.linker(run), names, relation, top))
+
+    def score(
+        self, candidates: Any, relation: str | None = None, run: int | None = None, **options: Any
+    ) -> "Scored":
+        """Score each row of a file or a data frame, which is read like the network's own table."""
+        from nodeloom.linking.tables import scoring
+        from nodeloom.readers.pairs import read_pairs
+        from nodeloom.training.stages import finish
+
+        linker = self.linker(run)
+        return finish(scoring(linker, read_pairs(self.network, candidates, **options), relation))
+
+    def linker(self, run: int | None = None) -> "Linker":
+        """Return what predicts a run's links. The last one is kept, for the next question."""
+        from nodeloom.linking.linker import Linker
+
+        record, kept = self.runs[self.index(run)], self._linker
+        if kept is None or kept.network is not self.network or kept.record is not record:
+            self._linker = kept = Linker(self.network, record)
+        return kept
 
     def index(self, run: int | None = None) -> int:
         """Return the place of a numbered run in `runs`."""

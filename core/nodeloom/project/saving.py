@@ -62,6 +62,10 @@ def _network_parts(network: Network) -> tuple[NetworkEntry, _Arrays]:
     arrays |= {f"nodes/attributes/{at}": each for at, each in enumerate(nodes.attributes.values())}
     if isinstance(links, Edges):
         arrays |= {"links/sources": links.sources, "links/targets": links.targets}
+        if links.times is not None:
+            # A project holds finite numbers only, so the edges without a time are left out.
+            timed = ~np.isnan(links.times)
+            arrays |= {"links/timed": timed, "links/times": links.times[timed]}
     else:
         arrays |= {"links/offsets": links.offsets, "links/members": links.members}
     if labels:
@@ -79,6 +83,7 @@ def _network_parts(network: Network) -> tuple[NetworkEntry, _Arrays]:
         weighted=network.weighted,
         node_types=names("nodes/types", nodes.types),
         relations=names("links/relations", network.relations),
+        times=network.has_times,
         attributes=list(nodes.attributes),
         classes=names("labels/classes", labels.classes if labels else None),
         label_attribute=labels.attribute if labels else None,

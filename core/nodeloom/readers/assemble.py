@@ -23,7 +23,8 @@ class _Rows:
 
     def __init__(self, parts: Sequence[Contents]) -> None:
         frames = [
-            part.links.frame.select(pl.col("^(line|weight|one_way|relation)$")) for part in parts
+            part.links.frame.select(pl.col("^(line|weight|one_way|relation|time)$"))
+            for part in parts
         ]
         self.frame = pl.concat(frames, how="diagonal_relaxed")
         self.weights = self.frame["weight"].to_numpy()
@@ -157,7 +158,8 @@ def _edges(
         two_ways = np.flatnonzero(
             kept & ~frame["one_way"].fill_null(True).to_numpy() & (sources != targets)
         )
-    given = Edges(sources, targets, rows.weights, bool(directed), relations)
+    times = frame["time"].to_numpy() if "time" in frame else None
+    given = Edges(sources, targets, rows.weights, bool(directed), relations, times)
     used = np.r_[np.flatnonzero(kept), two_ways]
     if len(two_ways) or not kept.all():
         given, back = given.subset(used), slice(len(used) - len(two_ways), None)

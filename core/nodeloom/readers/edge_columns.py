@@ -42,7 +42,8 @@ def choose_columns(table: Table, options: ReadOptions) -> None:
     unused = [
         at
         for at in range(table.width)
-        if roles.get(at) == "time" or (at in free and at not in roles)
+        if (roles.get(at) == "time" and "member" in roles.values())
+        or (at in free and at not in roles)
     ]
     if names := [table.name(column) for column in unused]:
         table.remark(f"not used: {', '.join(names[:5])}{', ...' if names[5:] else ''}")

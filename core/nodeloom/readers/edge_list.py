@@ -13,6 +13,7 @@ from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.roles import end_columns, numbered_thing
 from nodeloom.readers.rows import EdgeRows, MemberRows, typed_keys
 from nodeloom.readers.table import Table
+from nodeloom.readers.times import edge_times
 from nodeloom.wording import excerpt
 
 _CYTOSCAPE_EDGE = r"^(.+?) \(([^()]+)\) (.+)$"
@@ -51,7 +52,7 @@ def read_edges(
 ) -> EdgeRows | MemberRows:
     """Read the rows by `table.roles`. `types` are those of the ends, where other files tell."""
     hyper = "member" in table.roles.values()
-    ends = _whole_numbers([table.column(column) for column in table.ends])
+    ends = whole_numbers([table.column(column) for column in table.ends])
     n_ends = pl.select(
         pl.sum_horizontal(end.is_not_null().cast(pl.UInt16) for end in ends)
     ).to_series()
@@ -69,6 +70,8 @@ def read_edges(
         frame = frame.with_columns(members=pl.concat_list(map(pl.lit, ends)).list.drop_nulls())
         return MemberRows(frame.filter(n_ends > 0), bool(end_types))
 
+    if (times := edge_times(table, options)) is not None:
+        frame = frame.with_columns(time=times)
     one_way: pl.Series | pl.Expr = pl.lit(None, pl.Boolean)
     if (relation := table.column_with("relation")) is not None:
         frame = frame.with_columns(relation=table.column(relation).fill_null(""))
@@ -117,7 +120,7 @@ def _types(
     return names if table.konect == "bip" or (options.kind == "typed" and not triples) else []
 
 
-def _whole_numbers(ends: list[pl.Series]) -> list[pl.Series]:
+def whole_numbers(ends: list[pl.Series]) -> list[pl.Series]:
     """Read `7.0` as `7` where one end has the point, which pandas gives a column with gaps."""
 
     def all_like(end: pl.Series, form: str) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nodeloom.arrays import Indices, Texts
+from nodeloom.arrays import Indices, Texts, Weights
 from nodeloom.errors import ReadError
 from nodeloom.network.merge import merge_edges, merge_hyperedges
 from nodeloom.network.network import Categories, Edges, Hyperedges, Labels, Network, Nodes
@@ -44,7 +44,10 @@ def joined(old: Network, more: Network) -> Network:
             np.r_[first.targets, rows[second.targets]],
         )
         relations = _both(first.relations, second.relations, more.n_edges)
-        links = merge_edges(Edges(*ends, weights, old.directed, relations), len(nodes))[0]
+        times = None
+        if old.has_times or more.has_times:
+            times = np.concatenate([_times(first), _times(second)])
+        links = merge_edges(Edges(*ends, weights, old.directed, relations, times), len(nodes))[0]
     elif isinstance(first, Hyperedges) and isinstance(second, Hyperedges):
         offsets = np.r_[first.offsets, first.offsets[-1] + second.offsets[1:]]
         members = np.r_[first.members, rows[second.members]]
@@ -53,6 +56,10 @@ def joined(old: Network, more: Network) -> Network:
     links.weights[: old.n_edges] = first.weights
     notes, files = (*old.notes, *more.notes), old.files + more.files
     return Network(nodes, links, old.weighted or more.weighted, notes, files, old.options)
+
+
+def _times(edges: Edges) -> Weights:
+    return np.full(len(edges.weights), np.nan) if edges.times is None else edges.times
 
 
 def _check_alike(old: Network, more: Network) -> None:

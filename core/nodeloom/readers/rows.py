@@ -16,9 +16,9 @@ JOIN = "\x1f"
 class EdgeRows:
     """`frame` has the keys `end0` and `end1`, a Float64 `weight` and `one_way`.
 
-    It may also have a `relation`, and the `line` of each row in the file. A key is an id, or from
-    `typed_keys` if `typed`; a row with one null key is a node. `one_way` is null where the source
-    is silent.
+    It may also have a `relation`, a Float64 `time`, and the `line` of each row in the file. A key
+    is an id, or from `typed_keys` if `typed`; a row with one null key is a node. `one_way` is null
+    where the source is silent.
     """
 
     frame: pl.DataFrame

@@ -1,0 +1,130 @@
+"""Predictions and scores as tables, with nodes and relations by name."""
+
+from collections.abc import Generator, Iterable, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from nodeloom.arrays import Floats, Indices
+from nodeloom.errors import SettingsError
+from nodeloom.exporters.columns import node_columns
+from nodeloom.exporters.rows import write_table
+from nodeloom.linking.linker import Linker, Proposals
+from nodeloom.linking.matching import find_nodes, find_relation, identify
+from nodeloom.network.network import Network
+from nodeloom.readers.pairs import PairTable
+from nodeloom.training.stages import finish
+from nodeloom.wording import at_lines, count, excerpt
+
+
+def predicting(
+    linker: Linker, nodes: Sequence[object] | None, relation: str | None, top: int
+) -> Generator[float, None, pl.DataFrame]:
+    """List the `top` missing links of the named nodes, or of all, in one relation or in each."""
+    network, found = linker.network, []
+    code = None if relation is None else find_relation(network, relation)
+    if nodes is None:
+        for share, proposals in linker.predict_all(top, code):
+            found.append(proposals)
+            yield share
+        return _frame(network, found)
+    for at, row in enumerate(find_nodes(network, nodes)):
+        own = linker.relations_of(row)
+        if code is not None and code not in own:
+            names = ", ".join(network.relation_names[each] for each in own[:20])
+            raise SettingsError(
+                f"Nodes of the type of {excerpt(str(nodes[at]))} take no part in {relation}. "
+                + (f"Use {names}." if own else "Name another node.")
+            )
+        for each in own if code is None else [code]:
+            found.append(linker.propose(np.array([row]), each, top))
+            yield at / len(nodes)
+    return _frame(network, found)
+
+
+def _frame(network: Network, found: list[Proposals]) -> pl.DataFrame:
+    """Lay the links out as an edge list. Only a direction can make the asked node the target."""
+
+    def joined(parts: Iterable[Indices]) -> Indices:
+        return np.concatenate([np.empty(0, np.int32), *parts])
+
+    sizes, keys = [len(each.nodes) for each in found], node_columns(network.nodes, ()).keys
+    turned = np.repeat(np.array([each.backward for each in found], bool), sizes)
+    nodes, others = joined(each.nodes for each in found), joined(each.others for each in found)
+
+    def end(name: str, rows: Indices) -> dict[str, pl.Series]:
+        types = {f"{name}_type": keys["type"].gather(rows)} if "type" in keys else {}
+        return types | {name: keys["id"].gather(rows)}
+
+    columns = end("source", np.where(turned, others, nodes))
+    if network.relations:
+        codes = np.repeat(np.array([each.relation for each in found], np.int32), sizes)
+        columns["relation"] = pl.Series(network.relation_names).gather(codes)
+    columns |= end("target", np.where(turned, nodes, others))
+    columns["score"] = pl.Series(
+        np.concatenate([np.empty(0, np.float32), *(each.scores for each in found)])
+    )
+    columns["rank"] = pl.Series(joined(each.ranks for each in found))
+    if network.directed and "type" in keys:
+        columns["ranked_for"] = pl.Series(["source", "target"]).gather(turned.astype(np.int32))
+    return pl.DataFrame(columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Candidates with a score for each row. It is NaN where a node or the relation is unknown."""
+
+    scores: Floats
+    notes: tuple[str, ...]
+    _header: list[str]
+    _columns: list[pl.Series]
+    _inputs: tuple[Path, ...]
+
+    def to_polars(self) -> pl.DataFrame:
+        """Return the candidates' columns as text, and `score`. A repeated name gains a `_`."""
+        named: dict[str, pl.Series] = {}
+        for name, column in zip(self._header, self._columns, strict=True):
+            while name in named:
+                name += "_"
+            named[name] = column
+        return pl.DataFrame(named)
+
+    def export(self, path: str | PathLike[str]) -> list[str]:
+        """Write a `.csv` or `.tsv` file, and return any notes."""
+        return finish(self.exporting(Path(path)))
+
+    def exporting(self, path: Path) -> Generator[float, None, list[str]]:
+        return write_table(path, self._header, self._columns, self._inputs)
+
+
+def scoring(
+    linker: Linker, table: PairTable, relation: str | None = None
+) -> Generator[float, None, Scored]:
+    """Score each row of `table`. `relation` is that of all rows, where the table names none."""
+    network, pairs, notes = linker.network, table.pairs, list(table.notes)
+    if relation is not None:
+        find_relation(network, relation)
+        if "relation" in table.roles:
+            raise SettingsError("The candidates name their own relations. Leave the relation out.")
+        pairs = replace(pairs, relations=pl.repeat(relation, len(pairs.ids[0]), eager=True))
+    sources, targets, relations = identify(network, pairs)
+    unknown = (sources < 0) | (targets < 0)
+    faults = {"an unknown node": unknown, "an unknown relation": (relations < 0) & ~unknown}
+    for fault, rows in faults.items():
+        if rows.any():
+            lines = table.lines.gather(np.flatnonzero(rows)[:4]).to_list()
+            notes.append(
+                f"No score for {count(int(rows.sum()), 'row')} with {fault}{at_lines(lines)}."
+            )
+    scores = yield from linker.scoring(sources, targets, relations)
+    earlier = "earlier score"
+    while earlier in table.header:
+        earlier = f"earlier {earlier}"
+    if "score" in table.header:
+        notes.append(f'The candidates\' own column "score" is now {excerpt(earlier)}.')
+    header = [*(earlier if name == "score" else name for name in table.header), "score"]
+    columns = [*table.columns, pl.Series(scores, nan_to_null=True)]
+    return Scored(scores, tuple(notes), header, columns, network.files + table.files)
