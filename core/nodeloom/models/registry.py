@@ -5,15 +5,23 @@ from typing import Any
 from nodeloom.errors import SettingsError
 from nodeloom.models.base import Model
 from nodeloom.models.deepwalk import DEEPWALK
+from nodeloom.models.eoe import EOE
+from nodeloom.models.heer import HEER
 from nodeloom.models.line import LINE
 from nodeloom.models.mfdw import MFDW
 from nodeloom.models.mmdw import MMDW
 from nodeloom.models.node2vec import NODE2VEC
+from nodeloom.models.pme import PME
 from nodeloom.models.tadw import TADW
+from nodeloom.models.translations import TRANSE, TRANSH, TRANSR
 from nodeloom.wording import excerpt
 
 MODELS: dict[str, Model[Any]] = {
-    model.name: model for model in (LINE, DEEPWALK, NODE2VEC, MFDW, TADW, MMDW)
+    model.name: model
+    for model in (
+        *(LINE, DEEPWALK, NODE2VEC, MFDW, TADW, MMDW),
+        *(PME, TRANSE, TRANSH, TRANSR, EOE, HEER),
+    )
 }
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from nodeloom.arrays import Parameters
 from nodeloom.errors import DivergedError
@@ -40,6 +40,15 @@ class Engine(Protocol):
 
     def restore(self, parameters: Parameters) -> None:
         """Take up what `parameters` returned."""
+        ...
+
+
+@runtime_checkable
+class Adaptive(Protocol):
+    """An engine whose sampler shifts its attention between relations as it trains."""
+
+    def shares(self) -> dict[str, float]:
+        """Return each relation's share of the samples."""
         ...
 
 
@@ -84,6 +93,7 @@ class Loop:
                     f"The loss diverged within {count(done, engine.unit)}. "
                     "Lower the learning rate and train again."
                 )
-            yield Progress(done, total, engine.unit, losses, self._seconds)
+            shares = engine.shares() if isinstance(engine, Adaptive) else {}
+            yield Progress(done, total, engine.unit, losses, self._seconds, shares)
             in_time = int(len(ticks) * _STEP_SECONDS / elapsed)
             stride = max(1, min(4 * stride, in_time, self._planned_ticks // _LEAST_STEPS))

@@ -1,0 +1,73 @@
+"""PME (Chen et al., "PME: Projected Metric Embedding on Heterogeneous Networks", KDD 2018).
+
+Relation r has a matrix Mᵣ, and the distance dᵣ(i, j) = ‖Mᵣvᵢ − Mᵣvⱼ‖. With f an edge's weight times
+its distance, the paper's loss is [m + f(i, j)² − f(i, k)²]₊, over popular negatives k for each end
+in turn. Relations are drawn by their share of the loss. The vectors are v, shaped (n_nodes, dim).
+
+The improved form takes a softmax over the negatives, and adds their popularity back to the score.
+"""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from nodeloom.models.tuple_settings import TupleSettings
+from nodeloom.models.tuples import Design, tuple_model
+from nodeloom.training.geometry import Geometry, project
+
+
+class PmeSettings(TupleSettings):
+    paper: ClassVar[dict[str, object]] = {
+        "loss": "hinge",
+        "weights": "distance",
+        "regularisation": 0.0,
+    }
+
+    projection: Literal["matrix", "none"] = Field(
+        default="matrix",
+        title="Projection",
+        description="matrix: each relation has a space of its own. none: all share the nodes'.",
+    )
+    relation_sampling: Literal["loss", "edges"] = Field(
+        default="loss",
+        title="Relation sampling",
+        description="loss: after each epoch, relations are drawn by their share of the loss. "
+        "edges: always by their number of edges.",
+    )
+    negative_ends: Literal["both", "target"] = Field(
+        default="both",
+        title="Negative ends",
+        description="The ends of an edge that negatives replace.",
+    )
+    negative_types: Literal["same", "any"] = Field(
+        default="same",
+        title="Negative types",
+        description="Whether a negative has the type of the end that it replaces.",
+    )
+    # One more way than the other models have, since only PME's paper weighs distances.
+    weights: Literal["draws", "distance", "ignore"] | None = Field(  # type: ignore[assignment]
+        default=None,
+        title="Weights",
+        description="draws: heavier edges are drawn more often. distance: an edge's distance is "
+        "multiplied by its weight. Auto: draws, or the paper's distance.",
+    )
+
+
+def _design(settings: PmeSettings) -> Design:
+    projected = Geometry("distance", {"matrices": np.eye}, project)
+    return Design(
+        projected if settings.projection == "matrix" else Geometry("distance"),
+        both_ends=settings.negative_ends == "both",
+        within_type=settings.negative_types == "same",
+        adaptive=settings.relation_sampling == "loss",
+    )
+
+
+PME = tuple_model(
+    "pme",
+    "PME",
+    "Gives each relation a space of its own, in which linked nodes lie close together.",
+    PmeSettings,
+    _design,
+)

@@ -1,0 +1,67 @@
+"""Fitting new nodes to a trained tuple model, whose vectors and relations stay as they are."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from nodeloom.arrays import Floats, Parameters
+from nodeloom.network.network import Network
+from nodeloom.network.tuples import Tuples, as_tuples
+from nodeloom.samplers.tuples import Drawing, tuple_tables
+from nodeloom.training.devices import choose_device
+from nodeloom.training.tuples import Recipe, TupleEngine
+
+_EPOCHS = 20
+_AVERAGING_ROUNDS = 3
+
+
+def fit_new_nodes(
+    grown: Network, n_old: int, trained: Parameters, recipe: Recipe, drawing: Drawing
+) -> Floats:
+    """Start each new node amid its neighbours, and train it on its own edges.
+
+    The centres of hyperedges are fitted again, since a grown network may number them otherwise.
+    """
+    whole, _ = as_tuples(grown)
+    old = trained["vectors"][:n_old]
+    dim = old.shape[1]
+    fresh = np.zeros(len(whole.types), bool)
+    fresh[n_old : grown.n_nodes] = True
+    # A centre is always a target.
+    fresh[whole.targets[fresh[whole.sources] & (whole.targets >= grown.n_nodes)]] = True
+    own = whole.subset(fresh[whole.sources] | fresh[whole.targets])
+    vectors = _amid_neighbours(whole, old, recipe.seed)
+    if len(own):
+        start = recipe.geometry.relations(int(own.relations.max()) + 1, dim, trained)
+        engine = TupleEngine(
+            tuple_tables(own, drawing, whole),
+            own.directed,
+            {},
+            {"vectors": vectors, **start},
+            replace(recipe, adaptive=False, rate=recipe.rate / 2),
+            # A GPU adds in no fixed order, and so would not give the same vectors twice.
+            choose_device("cpu", 1),
+        )
+        engine.freeze(~fresh)
+        n_ticks = _EPOCHS * engine.epoch_ticks
+        engine.advance(range(n_ticks), n_ticks)
+        vectors = engine.vectors()
+    return vectors[n_old : grown.n_nodes].copy()
+
+
+def _amid_neighbours(tuples: Tuples, old: Floats, seed: int) -> Floats:
+    """Return `old`, and for each further row the mean of its neighbours, with a little noise."""
+    n_old, n_rows = len(old), len(tuples.types)
+    ends = np.r_[tuples.sources, tuples.targets], np.r_[tuples.targets, tuples.sources]
+    links = csr_array((np.ones(len(ends[0]), np.float32), ends), shape=(n_rows, n_rows))[n_old:]
+    vectors = np.zeros((n_rows, old.shape[1]), np.float32)
+    vectors[:n_old] = old
+    placed = np.arange(n_rows) < n_old
+    for _ in range(_AVERAGING_ROUNDS):
+        n_placed = links @ placed
+        vectors[n_old:] = links @ vectors / np.maximum(n_placed, 1)[:, None]
+        placed[n_old:] = n_placed > 0
+    noise = np.random.default_rng(seed).standard_normal(vectors[n_old:].shape, np.float32)
+    vectors[n_old:] += noise * old.std() / 100
+    return vectors

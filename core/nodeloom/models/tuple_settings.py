@@ -1,0 +1,96 @@
+"""The settings that the tuple models share."""
+
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from nodeloom.models.settings import BASIC, Setting, Settings
+from nodeloom.models.skipgram import learning_rate_field
+from nodeloom.network.network import Network
+
+
+class TupleSettings(Settings):
+    # What a model's paper does otherwise than the improved form.
+    paper: ClassVar[dict[str, object]] = {}
+
+    epochs: int | None = Field(
+        default=None,
+        ge=1,
+        le=10**6,
+        title="Epochs",
+        description="Times that as many edges are drawn as the network has. Auto: 30.",
+        json_schema_extra=BASIC,
+    )
+    loss: Literal["softmax", "hinge", "logistic"] | None = Field(
+        default=None,
+        title="Loss",
+        description="How an edge is set against its negatives. Auto: softmax, or the paper's.",
+    )
+    margin: float | None = Field(
+        default=None,
+        ge=0,
+        le=100,
+        title="Margin",
+        description="The lead that an edge should have over its negatives; in the logistic loss, "
+        "an offset to every score. Auto: 1 for the hinge, and else 0.",
+    )
+    negatives: int = Field(
+        default=64,
+        ge=1,
+        le=1024,
+        title="Negatives",
+        description="Nodes pushed away at each end of an edge. Up to 128 edges share them.",
+    )
+    popularity: float | None = Field(
+        default=None,
+        ge=0,
+        le=2,
+        title="Popularity",
+        description="Negatives are drawn by their degree in the relation to this power; 0 draws "
+        "them uniformly. Auto: 0.75, or the paper's.",
+    )
+    degree_term: float | None = Field(
+        default=None,
+        ge=0,
+        le=10,
+        title="Degree term",
+        description="A link's score gains this times the log of each end's degree in the relation. "
+        "Auto: the same as popularity, or none in the paper's form.",
+    )
+    weights: Literal["draws", "ignore"] | None = Field(
+        default=None,
+        title="Weights",
+        description="draws: heavier edges are drawn more often. Auto: draws, or the paper's way.",
+    )
+    regularisation: float | None = Field(
+        default=None,
+        ge=0,
+        le=10,
+        title="Regularisation",
+        description="The penalty on the squared length of an edge's ends. Auto: 0.03.",
+    )
+    learning_rate: float | None = learning_rate_field("1")
+
+    @classmethod
+    def describe(cls) -> list[Setting]:
+        """List the settings, the model's own before the engine's and the common ones."""
+        return sorted(super().describe(), key=lambda one: one.name in TupleSettings.model_fields)
+
+    def _rules(self, network: Network) -> dict[str, object]:
+        paper = self.form == "paper"
+        rules = super()._rules(network) | self._improved(network) | (self.paper if paper else {})
+        popularity = rules["popularity"] if self.popularity is None else self.popularity
+        return rules | {
+            "margin": float((self.loss or rules["loss"]) == "hinge"),
+            "degree_term": 0.0 if paper else popularity,
+        }
+
+    def _improved(self, network: Network) -> dict[str, object]:
+        return {
+            "epochs": 30,
+            "loss": "softmax",
+            "popularity": 0.75,
+            "weights": "draws",
+            "regularisation": 0.03,
+            "learning_rate": 1.0,
+        }

@@ -1,0 +1,68 @@
+"""Any kind of network as (source, relation, target) tuples between typed rows."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nodeloom.arrays import Indices, Weights
+from nodeloom.network.convert import as_plain
+from nodeloom.network.network import Network
+
+
+@dataclass(frozen=True, eq=False)
+class Tuples:
+    """`types` has a code for each row: the nodes, and then the centres of any hyperedges.
+
+    An undirected edge between two types runs from the lower code to the higher, so that it makes
+    no difference which way round a file lists it.
+    """
+
+    sources: Indices
+    relations: Indices
+    targets: Indices
+    weights: Weights
+    types: Indices
+    directed: bool
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def subset(self, rows: NDArray[Any]) -> Self:
+        """Return the tuples in these rows, which are numbered or marked true."""
+        names = "sources", "relations", "targets", "weights"
+        return replace(self, **{name: getattr(self, name)[rows] for name in names})
+
+    def only_loops(self) -> Self:
+        """Return a loop at each row, in place of the tuples."""
+        rows = np.arange(len(self.types), dtype=np.int32)
+        relations, weights = np.zeros_like(rows), np.ones(len(rows))
+        return replace(self, sources=rows, relations=relations, targets=rows, weights=weights)
+
+    def degrees(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Count each row's tuples as a source and as a target; without direction, as either."""
+        out, into = (
+            np.bincount(end, minlength=len(self.types)) for end in (self.sources, self.targets)
+        )
+        return (out, into) if self.directed else (out + into, out + into)
+
+
+def as_tuples(network: Network) -> tuple[Tuples, list[str]]:
+    """Return the edges of positive weight, and what was given up."""
+    edges, n_rows, notes = as_plain(network)
+    own = node_types(network)
+    types = np.r_[own, np.full(n_rows - len(own), own.max() + 1, np.int32)]
+    sources, targets = edges.sources, edges.targets
+    if not edges.directed:
+        turn = types[sources] > types[targets]
+        sources, targets = np.where(turn, targets, sources), np.where(turn, sources, targets)
+    relations = network.relations.codes if network.relations else np.zeros_like(sources)
+    tuples = Tuples(sources, relations, targets, edges.weights, types, edges.directed)
+    return tuples.subset(edges.weights > 0), notes if network.kind == "hyper" else []
+
+
+def node_types(network: Network) -> Indices:
+    """Return a type code for each node, which is 0 where there are no types."""
+    types = network.nodes.types
+    return types.codes if types else np.zeros(network.n_nodes, np.int32)

@@ -1,0 +1,124 @@
+"""What a tuple model samples: edges of one relation at a time, and negatives for their ends."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nodeloom.arrays import Floats, Indices, Offsets, Weights
+from nodeloom.network.tuples import Tuples
+from nodeloom.samplers.alias import alias_table
+
+# In a pool of negatives, this stands for a uniform draw among all nodes of the type.
+ANYONE = -1
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """`weights` is `draws`, `distance` or `ignore`. Negatives go by `popularity` to the `power`."""
+
+    weights: str
+    power: float
+    within_type: bool = True
+
+
+class TupleTables(NamedTuple):
+    """Flat arrays to draw from. A channel is the edges of one relation between one pair of types.
+
+    The first six have a row for each channel. A span is a (start, size): `edge_spans` of the
+    edges, and for each end, `pool_spans` of the pools and `type_spans` of `by_type`. A pool lists
+    only the nodes that have an edge in the relation, so 200 relations take no more room than 5.
+    """
+
+    relations: Offsets
+    sizes: Floats
+    across_types: NDArray[np.bool_]
+    edge_spans: Offsets
+    pool_spans: Offsets
+    type_spans: Offsets
+    ends: Indices
+    stretches: Floats
+    edge_keep: Floats
+    edge_alias: Indices
+    pools: Indices
+    pool_keep: Floats
+    pool_alias: Indices
+    by_type: Offsets
+
+
+def popularity(degrees: NDArray[Any] | float) -> Weights:
+    """A node with no edge in a relation may yet gain one, so it counts too."""
+    return np.asarray(degrees + 0.5, np.float64)
+
+
+def bounded_weights(weights: Weights, relations: Indices) -> Weights:
+    """Squeeze positive weights to between ½ and 2, with each relation's geometric mean at 1.
+
+    >>> bounded_weights(np.array([1, 1e3, 1e6, 7]), np.array([0, 0, 0, 1])).round(3).tolist()
+    [0.5, 1.0, 2.0, 1.0]
+    """
+    logs = np.log(weights)
+    means = np.bincount(relations, logs)[relations] / np.bincount(relations)[relations]
+    return np.exp2(np.tanh(logs - means))
+
+
+def tuple_tables(tuples: Tuples, drawing: Drawing, context: Tuples | None = None) -> TupleTables:
+    """Build the tables for at least one tuple. Degrees are those in `context`, if it is given."""
+    types = tuples.types
+    channels, order, offsets = _channels(tuples)
+    weights = bounded_weights(tuples.weights, tuples.relations)[order]
+    ones = np.ones(len(tuples))
+    kinds = types if drawing.within_type else np.zeros_like(types)
+    end_kinds = channels[:, 1:] * drawing.within_type
+    kind_offsets = np.r_[0, np.cumsum(np.bincount(kinds))]
+    pools = _pools(context or tuples, channels[:, 0], end_kinds, kinds, drawing.power)
+    pool_nodes, pool_weights = (np.concatenate(each) for each in zip(*pools, strict=True))
+    pool_offsets = np.cumsum([0, *(len(nodes) for nodes, _ in pools)])
+    return TupleTables(
+        channels[:, 0].copy(),
+        np.diff(offsets).astype(np.float32),
+        channels[:, 1] != channels[:, 2],
+        _spans(offsets),
+        _spans(pool_offsets).reshape(-1, 2, 2),
+        _spans(kind_offsets)[end_kinds],
+        np.c_[tuples.sources, tuples.targets][order],
+        (weights**2 if drawing.weights == "distance" else ones).astype(np.float32),
+        *alias_table(weights if drawing.weights == "draws" else ones, offsets),
+        pool_nodes.astype(np.int32),
+        *alias_table(pool_weights, pool_offsets),
+        np.argsort(kinds, kind="stable"),
+    )
+
+
+def _channels(tuples: Tuples) -> tuple[Offsets, Offsets, Offsets]:
+    """Return each channel's relation and two types, an order by channel, and offsets into it."""
+    n_types = int(tuples.types.max()) + 1
+    shape = int(tuples.relations.max()) + 1, n_types, n_types
+    columns = tuples.relations, tuples.types[tuples.sources], tuples.types[tuples.targets]
+    keys = np.ravel_multi_index(columns, shape)
+    order = np.argsort(keys, kind="stable")
+    distinct, sizes = np.unique(keys, return_counts=True)
+    return np.stack(np.unravel_index(distinct, shape), axis=1), order, np.r_[0, np.cumsum(sizes)]
+
+
+def _pools(
+    tuples: Tuples, relations: Offsets, end_kinds: Offsets, kinds: Indices, power: float
+) -> list[tuple[Offsets, Weights]]:
+    """For each end of each channel, list nodes with their weight above that of `ANYONE`."""
+    pools, least, n_of_kind = [], popularity(0) ** power, np.bincount(kinds)
+    order = np.argsort(tuples.relations, kind="stable")
+    offsets = np.r_[0, np.cumsum(np.bincount(tuples.relations))]
+    for relation in np.unique(relations):
+        degrees = tuples.subset(order[offsets[relation] : offsets[relation + 1]]).degrees()
+        linked = [np.flatnonzero(each) for each in degrees]
+        for pair in end_kinds[relations == relation]:
+            for end, kind in enumerate(pair):
+                nodes = linked[end][kinds[linked[end]] == kind]
+                excess = popularity(degrees[end][nodes]) ** power - least
+                pools.append((np.r_[ANYONE, nodes], np.r_[least * n_of_kind[kind], excess]))
+    return pools
+
+
+def _spans(offsets: Offsets) -> Offsets:
+    return np.stack([offsets[:-1], np.diff(offsets)], axis=1)

@@ -1,0 +1,77 @@
+"""Drawing from `TupleTables` with torch, on the device that trains."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nodeloom.samplers.tuples import ANYONE, TupleTables
+
+
+class Shape(NamedTuple):
+    """A batch has `groups` of `edges` in one channel, which share `negatives` for each end."""
+
+    groups: int
+    edges: int
+    negatives: int
+
+
+class TupleBatch(NamedTuple):
+    """`nodes` is (2 ends, groups, edges + negatives). `stretches` multiply squared distances."""
+
+    nodes: Tensor
+    stretches: Tensor
+    relations: Tensor
+    across_types: Tensor
+
+
+class TupleSampler:
+    """A batch depends only on the seed, its number and the relations' shares."""
+
+    def __init__(self, tables: TupleTables, shape: Shape, seed: int, device: str) -> None:
+        self._shape, self._seed, self._device = shape, seed, device
+        self._generator = torch.Generator(device)
+        self._tables = {
+            name: torch.as_tensor(array, device=device) for name, array in tables._asdict().items()
+        }
+        in_relation = np.bincount(tables.relations, tables.sizes)[tables.relations]
+        self._parts = torch.tensor(tables.sizes / in_relation, dtype=torch.float32, device=device)
+        self._groups = torch.arange(shape.groups, device=device)
+
+    def batch(self, number: int, shares: Tensor) -> TupleBatch:
+        """Draw a batch in which each relation is expected to have its share of the groups."""
+        self._generator.manual_seed(
+            int(np.random.SeedSequence([self._seed, number]).generate_state(1)[0])
+        )
+        tables, shape = self._tables, self._shape
+        # Evenly spaced points keep the mix of relations nearly the same in every batch.
+        points = (self._groups + self._coins(1)) / shape.groups
+        bounds = (shares[tables["relations"]] * self._parts).cumsum(0)
+        channels = torch.searchsorted(bounds, points).clamp_(max=len(bounds) - 1)
+        edges = self._weighted("edge", channels, shape.edges)
+        pooled = tables["pools"][self._weighted("pool", channels, shape.negatives)]
+        anyone = tables["by_type"][self._uniform(tables["type_spans"][channels], shape.negatives)]
+        negatives = torch.where(pooled == ANYONE, anyone, pooled)
+        ends = tables["ends"][edges].permute(2, 0, 1).long()
+        return TupleBatch(
+            torch.cat([ends, negatives.transpose(0, 1)], dim=2),
+            tables["stretches"][edges],
+            tables["relations"][channels],
+            tables["across_types"][channels],
+        )
+
+    def _weighted(self, table: str, channels: Tensor, n_draws: int) -> Tensor:
+        spans, keep, alias = (
+            self._tables[f"{table}_{part}"] for part in ("spans", "keep", "alias")
+        )
+        slots = self._uniform(spans[channels], n_draws)
+        return torch.where(self._coins(*slots.shape) < keep[slots], slots, alias[slots])
+
+    def _uniform(self, spans: Tensor, n_draws: int) -> Tensor:
+        shape = *spans.shape[:-1], n_draws
+        bits = torch.randint(1 << 62, shape, generator=self._generator, device=self._device)
+        return spans[..., :1] + bits % spans[..., 1:]
+
+    def _coins(self, *shape: int) -> Tensor:
+        return torch.rand(shape, generator=self._generator, device=self._device)

@@ -1,0 +1,97 @@
+"""The losses of scored tuples, with their gradients written out.
+
+Autograd would keep and walk several (edges, negatives) arrays that need only one pass here.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from nodeloom.samplers.tuples_torch import TupleBatch
+
+# Shared negatives stand in for the few that each edge would have had to itself.
+LOGISTIC_NEGATIVES = 5
+_OUT_OF_THE_QUESTION = -1e9
+
+
+@dataclass(frozen=True)
+class Loss:
+    """With s an edge's score, sₖ those of its negatives and m the margin, `kind` is one of:
+
+    softmax: −log(exp(s − m) / (exp(s − m) + Σₖ exp sₖ)); hinge: the mean of [m − s + sₖ]₊;
+    logistic: −log σ(s + m) − 5 × the mean of log σ(−sₖ − m).
+    """
+
+    kind: str
+    margin: float
+    both_ends: bool = True
+
+    def slopes(self, near: Tensor, far: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return each edge's loss, and its derivatives by `near` and by `far`, which is spent."""
+        if self.kind == "hinge":
+            excess = far.add_(self.margin - near).clamp_(min=0)
+            loss = excess.mean(dim=2, keepdim=True)
+            push = excess.sign_().div_(far.shape[2])
+            return loss, -push.sum(dim=2, keepdim=True), push
+        if self.kind == "logistic":
+            near, far, each = near + self.margin, far.add_(self.margin), LOGISTIC_NEGATIVES
+            loss = softplus(-near) + each * softplus(far).mean(dim=2, keepdim=True)
+            return loss, -torch.sigmoid(-near), far.sigmoid_().mul_(each / far.shape[2])
+        near = near - self.margin
+        top = torch.maximum(near, far.amax(dim=2, keepdim=True))
+        # The floor keeps denormal numbers, on which a CPU crawls, out of the products to come.
+        push = far.sub_(top).clamp_(min=-30).exp_()
+        others = push.sum(dim=2, keepdim=True)
+        total = others + (near - top).exp()
+        return total.log() + top - near, -others / total, push.div_(total)
+
+    def gradients(
+        self, sides: list[Tensor], batch: TupleBatch, distance: bool
+    ) -> tuple[Tensor, list[Tensor]]:
+        """Return each group's mean loss, and the summed loss's gradient by each of the `sides`.
+
+        These are the sources and the targets as they are compared, each followed by its negatives.
+        """
+        n_edges = batch.stretches.shape[1]
+        ends, negatives = zip(*(side.tensor_split([n_edges], dim=1) for side in sides), strict=True)
+        stretches = batch.stretches[..., None]
+        if distance:
+            apart = ends[0] - ends[1]
+            near = -stretches * (apart * apart).sum(dim=2, keepdim=True)
+        else:
+            near = (ends[0] * ends[1]).sum(dim=2, keepdim=True)
+        losses, pulls = [], []
+        by_end, by_negative = {}, {}
+        for kept, replaced in ((0, 1), (1, 0))[: 1 + self.both_ends]:
+            own, others = ends[kept], negatives[replaced]
+            far = _minus_squared_distances(own, others) if distance else own @ others.mT
+            # A node is always nearest to itself, which says nothing about its links.
+            itself = (
+                batch.nodes[kept, :, :n_edges, None] == batch.nodes[replaced, :, None, n_edges:]
+            )
+            loss, pull, push = self.slopes(near, far.masked_fill_(itself, _OUT_OF_THE_QUESTION))
+            losses.append(loss)
+            pulls.append(pull)
+            by_end[kept], by_negative[replaced] = push @ others, push.mT @ own
+            if distance:
+                by_end[kept].addcmul_(push.sum(dim=2, keepdim=True), own, value=-1).mul_(2)
+                by_negative[replaced].addcmul_(push.sum(dim=1)[..., None], others, value=-1).mul_(2)
+        if not self.both_ends:
+            by_end[1], by_negative[0] = torch.zeros_like(ends[1]), torch.zeros_like(negatives[0])
+        pull = torch.stack(pulls).sum(dim=0)
+        for end, sign in enumerate((-2, 2)):
+            if distance:
+                by_end[end].addcmul_(pull * stretches, apart, value=sign)
+            else:
+                by_end[end].addcmul_(pull, ends[1 - end])
+        gradients = [torch.cat([by_end[end], by_negative[end]], dim=1) for end in range(2)]
+        return torch.cat(losses, dim=1).mean(dim=(1, 2)), gradients
+
+
+def _minus_squared_distances(rows: Tensor, columns: Tensor) -> Tensor:
+    row_squares, column_squares = (
+        torch.linalg.vector_norm(each, dim=2, keepdim=True).square_() for each in (rows, columns)
+    )
+    return (row_squares + column_squares.mT).baddbmm_(rows, columns.mT, beta=-1, alpha=2)

@@ -1,0 +1,202 @@
+"""The engine for scored tuples. Samples, parameters and the loss all stay on the device."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from nodeloom.arrays import Floats, Parameters
+from nodeloom.samplers.relations import RelationShares
+from nodeloom.samplers.tuples import TupleTables
+from nodeloom.samplers.tuples_torch import Shape, TupleBatch, TupleSampler
+from nodeloom.training.backend_torch import TorchBackend
+from nodeloom.training.devices import Device
+from nodeloom.training.geometry import Geometry
+from nodeloom.training.tuple_loss import Loss
+
+_GROUP_SIZES = 32, 128
+_MOST_GROUPS_ON_CPU, _MOST_GROUPS_ON_GPU = 32, 512
+_BATCHES_AN_EPOCH = 4
+_EDGES_PER_THREAD = 1024
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What to train. The relations' parameters stay as they start for `still_epochs`."""
+
+    geometry: Geometry
+    loss: Loss
+    negatives: int
+    rate: float
+    regularisation: float
+    unit_ball: bool
+    adaptive: bool
+    still_epochs: int
+    seed: int
+
+
+class Rows:
+    """A table trained by Adagrad, with one sum of squared gradients for each row."""
+
+    def __init__(self, values: Tensor) -> None:
+        self.values, self.squares = values, values.new_zeros(len(values))
+
+    def move(self, rows: Tensor, gradients: Tensor, rate: float) -> None:
+        """Take a step in `rows`, which may repeat, and touch no others. Spends `gradients`."""
+        flat = gradients.reshape(len(rows), -1)
+        self.squares.index_add_(0, rows, torch.linalg.vector_norm(flat, dim=1).square_())
+        steps = self.squares[rows].add_(1e-6).rsqrt_().mul_(-rate)
+        self.values.flatten(1).index_add_(0, rows, flat.mul_(steps[:, None]))
+
+
+class TupleEngine:
+    """A tick is one batch. `start` has the vectors and each of the relations' parameters.
+
+    `names` are those of the relations, by code.
+    """
+
+    unit = "samples"
+    loss_limit = 1000.0
+
+    def __init__(
+        self,
+        tables: TupleTables,
+        directed: bool,
+        names: Mapping[int, str],
+        start: Parameters,
+        recipe: Recipe,
+        device: Device,
+    ) -> None:
+        self._recipe, self._names = recipe, names
+        self._carries_all = recipe.geometry.carries_within_type(directed)
+        self._carries_some = self._carries_all or bool(tables.across_types.any())
+        shape = _shape(tables, recipe.negatives, device)
+        self.tick_size = shape.groups * shape.edges
+        self.epoch_ticks = -(-len(tables.ends) // self.tick_size)
+        self._threads = max(1, min(device.threads, self.tick_size // _EDGES_PER_THREAD))
+        self._backend = backend = TorchBackend(device.kind)
+        self._rows = {name: Rows(backend.array(values)) for name, values in start.items()}
+        self._nodes = self._rows["vectors"]
+        with self._working():
+            self._sampler = TupleSampler(tables, shape, recipe.seed, device.kind)
+        self._shares = RelationShares(backend.array(np.bincount(tables.relations, tables.sizes)))
+
+    def advance(self, ticks: range, n_ticks: int) -> dict[str, float]:
+        """Do `ticks`. A relation that none of them drew reports its recent loss."""
+        recipe, shares = self._recipe, self._shares
+        tally = torch.zeros_like(shares.tally)
+        with self._working():
+            for tick in ticks:
+                batch = self._sampler.batch(tick, shares.shares)
+                still = tick < recipe.still_epochs * self.epoch_ticks
+                losses = self.learn(batch, recipe.rate * (1 - tick / n_ticks), still)
+                entries = torch.stack([losses, torch.ones_like(losses)], dim=1)
+                tally.index_add_(0, batch.relations, entries)
+                shares.tally.index_add_(0, batch.relations, entries)
+                if (tick + 1) % self.epoch_ticks == 0:
+                    shares.end_epoch(recipe.adaptive)
+            sums, counts = tally.unbind(1)
+            return self._by_name(torch.where(counts > 0, sums / counts, shares.losses()))
+
+    def shares(self) -> dict[str, float]:
+        """Return each relation's share of the samples, if they adapt."""
+        adapts = self._recipe.adaptive and len(self._names) > 1
+        return self._by_name(self._shares.shares) if adapts else {}
+
+    def learn(self, batch: TupleBatch, rate: float, still: bool = False) -> Tensor:
+        """Take one step, with all gradients taken at once, and return each group's loss."""
+        recipe, geometry = self._recipe, self._recipe.geometry
+        ends = [
+            self._nodes.values.index_select(0, nodes.flatten()).view(*nodes.shape, -1)
+            for nodes in batch.nodes
+        ]
+        relation = {
+            name: self._rows[name].values.index_select(0, batch.relations)
+            for name in geometry.starts
+        }
+        leaves = [each.requires_grad_() for each in (*ends, *relation.values())]
+        sides = self._placed(ends, relation, batch.across_types)
+        with torch.no_grad():
+            losses, by_side = recipe.loss.gradients(sides, batch, geometry.measure == "distance")
+        gradients = torch.autograd.grad(sides, leaves, by_side, allow_unused=True)
+        with torch.no_grad():
+            n_edges = batch.stretches.shape[1]
+            for nodes, vectors, gradient in zip(batch.nodes, ends, gradients[:2], strict=True):
+                gradient[:, :n_edges].add_(vectors[:, :n_edges], alpha=2 * recipe.regularisation)
+                self._nodes.move(nodes.flatten(), gradient, rate)
+            for name, gradient in zip(relation, gradients[2:], strict=True):
+                if gradient is not None and not still:
+                    self._rows[name].move(batch.relations, gradient, rate)
+            if recipe.unit_ball:
+                self._shorten(batch.nodes.flatten())
+        return losses
+
+    def freeze(self, nodes: NDArray[np.bool_]) -> None:
+        """Keep these nodes and all relations as they are: Adagrad now gives them no step."""
+        self._nodes.squares.masked_fill_(self._backend.array(nodes), torch.inf)
+        for name in self._recipe.geometry.starts:
+            self._rows[name].squares.fill_(torch.inf)
+
+    def values(self) -> dict[str, Floats]:
+        """Return a copy of what `start` gave, as it stands."""
+        return {name: self._backend.host(rows.values) for name, rows in self._rows.items()}
+
+    def vectors(self) -> Floats:
+        """Return a copy of the vectors."""
+        return self._backend.host(self._nodes.values)
+
+    def parameters(self) -> Parameters:
+        return {name: self._backend.host(each) for name, each in self._state().items()}
+
+    def restore(self, parameters: Parameters) -> None:
+        for name, each in self._state().items():
+            each.copy_(torch.tensor(parameters[name]).view_as(each))
+
+    def _state(self) -> dict[str, Tensor]:
+        state = {"shares": self._shares.shares, "tally": self._shares.tally}
+        for name, rows in self._rows.items():
+            state |= {name: rows.values, f"{name}/squares": rows.squares}
+        return state
+
+    def _placed(
+        self, ends: list[Tensor], relation: dict[str, Tensor], across_types: Tensor
+    ) -> list[Tensor]:
+        space, carry = self._recipe.geometry.space, self._recipe.geometry.carry
+        sources, targets = (space(each, relation) if space else each for each in ends)
+        if not (carry and self._carries_some):
+            return [sources, targets]
+        carried = carry(sources, relation)
+        if not self._carries_all:
+            carried = torch.lerp(sources, carried, across_types.float()[:, None, None])
+        return [carried, targets]
+
+    def _shorten(self, nodes: Tensor) -> None:
+        vectors = self._nodes.values.index_select(0, nodes)
+        vectors /= torch.linalg.vector_norm(vectors, dim=1, keepdim=True).clamp_(min=1)
+        self._nodes.values[nodes] = vectors
+
+    def _by_name(self, values: Tensor) -> dict[str, float]:
+        listed = values.tolist()
+        return {name: listed[code] for code, name in self._names.items()}
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        before = torch.get_num_threads()
+        torch.set_num_threads(self._threads)
+        try:
+            with self._backend.working(len(self._nodes.values)), torch.enable_grad():
+                yield
+        finally:
+            torch.set_num_threads(before)
+
+
+def _shape(tables: TupleTables, n_negatives: int, device: Device) -> Shape:
+    """Small networks need several steps an epoch, and many small relations need small groups."""
+    batch = len(tables.ends) // _BATCHES_AN_EPOCH
+    edges = int(np.clip(batch // len(tables.sizes) // 32 * 32, *_GROUP_SIZES))
+    most = _MOST_GROUPS_ON_CPU if device.kind == "cpu" else _MOST_GROUPS_ON_GPU
+    return Shape(int(np.clip(batch // edges, 4, most)), edges, n_negatives)
