@@ -32,6 +32,9 @@ SAME_NETWORK = {
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "total": CLEAN + "Total,,1203.5\n",
+    "total and footnote": CLEAN + "Total,,1203.5\n\nFrom our survey\n",
+    "Markdown": "|from|to|weight|\n|:---|---|---:|\n|ann|bob|.5|\n|bob|zoë|1200|\n|zoë|ann|3|\n",
+    "psql": CLEAN.replace(",", " | ").replace("\n", "\n-----+---+---\n", 1) + "(3 rows)\n",
     "joined files": CLEAN.replace("zoë,ann", "source,target,weight\nzoë,ann"),
     "comments": '# a 5" disk\n#tight\nann bob 0.5\n% more\nbob zoë 1200\n#bob eve 1\nzoë ann 3\n',
     "header in a comment": "# Weight From To\n0.5 ann bob\n1200 bob zoë\n3 zoë ann\n",
@@ -66,6 +69,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(write, name):
         ("My network\nleft right\n1 2\n2 3\n", [("1", "2"), ("2", "3")]),
         ("3\n1 2\n2 3\n", [("1", "2"), ("2", "3")]),
         ("9 5\n0 1\n0 2\n0 3\n0 4\n0 8\n", [("0", node) for node in "12348"]),
+        ("8 8 5\n1 2\n1 3\n1 4\n1 5\n1 8\n", [("1", node) for node in "23458"]),
         ("#Row ID\tGene A\tGene B\n7\t1\t2\n8\t2\t3\n", [("1", "2"), ("2", "3")]),
         ("ash 7\n7 8\n8 9\n", [("7", "ash"), ("7", "8"), ("8", "9")]),
         ("a -> b\nb -> c\n", [("a", "b"), ("b", "c")]),
@@ -148,7 +152,9 @@ def test_opposite_signs_do_not_hide_each_other(write):
     assert edges_of(nodeloom.read(write("a,b,1\nb,a,-1\n"))) == {("a", "b"): -1}
 
 
-@pytest.mark.parametrize("options", [{"kind": "bad"}, {"directed": "no"}, {"source_column": 0}])
+@pytest.mark.parametrize(
+    "options", [{"kind": "bad"}, {"directed": "no"}, {"source_column": 0}, {"weight": "x"}]
+)
 def test_an_impossible_option_is_refused(write, options):
     with pytest.raises(SettingsError):
         nodeloom.read(write("a,b\n"), **options)
@@ -306,3 +312,120 @@ def test_a_networkx_graph_keeps_its_order_weights_direction_and_labels():
         nodeloom.read(networkx.Graph([(1, "1")]))
     with pytest.raises(WeightError, match="heavy"):
         nodeloom.read(networkx.Graph([(1, 2, {"weight": "heavy"})]))
+
+
+PAIRS = [(node, (node + step) % 12) for node in range(12) for step in (1, 3)]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "weight"),
+    [
+        ("", "{a},{b},1289241911.7{at}", 1),
+        ("", "{a},{b},{day} Jan 2024", 1),
+        ("", "13533033{at:02}\t{a}\t{b}\tPC\tMP", 1),
+        ("", "288{at:02} {a} {b}", 1),
+        ("tx,payer,payee,value", "0x{at}f,{a},{b},2", 2),
+        ("0,1,2", "{a},{b},0.5", 0.5),
+        (",0,1,2", "{at},{a},{b},0.5", 0.5),
+        (":START_ID(Person),:END_ID(Person),weight:float", "{a},{b},2", 2),
+    ],
+)
+def test_ends_and_weights_are_found_beside_times_and_keys(write, header, row, weight):
+    rows = [row.format(a=a, b=b, at=at, day=at + 1) for at, (a, b) in enumerate(PAIRS)]
+    network = nodeloom.read(write("\n".join([header, *rows])))
+    assert edges_of(network) == {tuple(sorted(map(str, pair))): weight for pair in PAIRS}
+
+
+def test_ip_addresses_are_no_dates(write):
+    network = nodeloom.read(write("10.0.0.1,192.168.1.1,2\n10.0.0.2,192.168.1.1,3\n"))
+    assert edges_of(network) == {("10.0.0.1", "192.168.1.1"): 2, ("10.0.0.2", "192.168.1.1"): 3}
+
+
+def test_a_misspelt_direction_is_refused_with_its_line(write):
+    with pytest.raises(ReadError, match='line 3: "directd" is no direction'):
+        nodeloom.read(write("Source,Target,Type\na,b,Directed\nb,c,Directd\nc,a,Directed\n"))
+
+
+def test_openke_puts_the_relation_last(write):
+    network = nodeloom.read(write("3\n0 1 0\n1 0 0\n0 1 4\n", "train2id.txt"))
+    assert list(edges_of(network)) == [("0", "1", "0"), ("1", "0", "0"), ("0", "1", "4")]
+
+
+def test_cytoscape_names_the_ends_in_one_cell(write):
+    text = "SUID,interaction,name,selected\n7,pp,Red Oak (pp) b,false\n8,pd,b (pd) c,false\n"
+    assert list(edges_of(nodeloom.read(write(text)))) == [("Red Oak", "b", "pp"), ("b", "c", "pd")]
+
+
+def test_a_row_of_very_many_cells_is_no_work_for_the_header_rules(write):
+    assert nodeloom.read(write("start," * 5000 + "start\n" + "1," * 5000 + "1\n")).n_edges == 1
+
+
+def test_a_word_among_the_first_numbers_does_not_make_the_header_a_title(write):
+    nodes = write("Id,Label,group\nd,Di,n/a\na,Ann,1\nb,Bob,1\nc,Cy,2\n", "nodes.csv")
+    network = nodeloom.read([write("a,b\nb,c\n"), nodes])
+    assert labels_of(network) == {"a": ["1"], "b": ["1"], "c": ["2"], "d": ["n/a"]}
+    network = nodeloom.read(write("wer,wen,alter\na,b,?\nb,c,1\nc,a,2\nc,d,2\n"), header=True)
+    assert network.n_edges == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("node-label.csv", "7\n7\n9\n9\n"),
+        ("more.csv", ",club\n1,7\n2,7\n3,9\n4,9\n"),
+        ("more.csv", "id,group\n1.0,7\n2.0,7\n3.0,9\n4.0,9\n"),
+    ],
+)
+def test_nodes_are_named_by_position_by_row_names_or_with_a_point(write, name, text):
+    network = nodeloom.read([write("source,target\n1,2\n2,3\n3,4\n"), write(text, name)])
+    assert labels_of(network) == {"1": ["7"], "2": ["7"], "3": ["9"], "4": ["9"]}
+    assert network.n_edges == 3
+
+
+def test_a_column_of_classes_must_have_a_row_for_each_node(write):
+    with pytest.raises(ReadError, match="not one for each numbered node"):
+        nodeloom.read(write("0,1\n1,7\n"), write("1\n1\n0\n0\n", "y.txt"))
+
+
+def test_a_table_of_other_ids_is_no_more_edges(write):
+    papers = write("idx,mag\n" + "".join(f"{n},{n + 5000}\n" for n in range(60)), "map.csv")
+    network = nodeloom.read([write(RING), papers])
+    assert (network.n_edges, network.nodes.attributes["mag"][0]) == (120, "5000")
+
+
+def test_a_node_table_is_of_the_type_that_its_id_column_names(write):
+    ratings = write("userId,movieId,rating\n1,1,5\n1,2,4\n")
+    movies = write("movieId,title,category\n1,Up,Drama\n2,Heat,Drama\n", "movies.csv")
+    network = nodeloom.read([ratings, movies], kind="typed")
+    assert labels_of(network) == {"userId:1": [], "movieId:1": ["Drama"], "movieId:2": ["Drama"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "format_"),
+    [
+        ("g.txt", "digraph G {\na -> b\nb -> c\n}\n", "Graphviz DOT"),
+        ("g.txt", "nodedef>name,label\na,A\nedgedef>node1,node2\na,a\n", "GDF"),
+        ("g.col", "c two nodes\np edge 2 1\ne 1 2\n", "DIMACS"),
+        ("g.tgf", "1 Ann\n2 Bob\n#\n1 2\n", "TGF"),
+    ],
+)
+def test_a_format_without_a_reader_is_not_taken_for_a_table(write, name, text, format_):
+    with pytest.raises(ReadError, match=f"in the {format_} format"):
+        nodeloom.read(write(text, name))
+
+
+def test_a_node_tables_header_is_known_by_naming_no_node(write):
+    people = write("Wer,Abteilung\n" + "".join(f"{n},{'xy'[n < 'c']}\n" for n in "abcde"), "k.csv")
+    network = nodeloom.read(write("a,b\nb,c\nd,e\n"), people)
+    assert (network.n_nodes, network.summary()["labels"]) == (5, {"x": 3, "y": 2})
+
+
+def test_the_label_column_need_be_in_only_one_node_table(write):
+    tables = [write("id,team\na,x\nb,x\n", "n1.csv"), write("id,group\na,p\nb,p\n", "n2.csv")]
+    network = nodeloom.read([write("source,target\na,b\n"), *tables], label_column="team")
+    assert labels_of(network) == {"a": ["x"], "b": ["x"]}
+
+
+def test_counts_that_look_like_the_items_are_still_weights(write):
+    network = nodeloom.read(write("".join(f"{100 + a},{b},{a + 1}\n" for a, b in PAIRS)))
+    assert edges_of(network) == {tuple(sorted((str(100 + a), str(b)))): a + 1 for a, b in PAIRS}
