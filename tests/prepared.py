@@ -20,6 +20,15 @@ def described(network):
     return replace(network, nodes=replace(network.nodes, labels=labels, attributes=attributes))
 
 
+def typed(network, n_relations=3):
+    """Give the nodes two types in turn, and the edges relations in turn and weights from 1 to 5."""
+    rows = np.arange(max(network.n_nodes, network.n_edges), dtype=np.int32)
+    types, rows = Categories(("even", "odd"), rows[: network.n_nodes] % 2), rows[: network.n_edges]
+    relations = Categories(tuple(f"r{code}" for code in range(n_relations)), rows % n_relations)
+    links = replace(network.links, relations=relations, weights=rows % 5 + 1.0)
+    return replace(network, nodes=replace(network.nodes, types=types), links=links)
+
+
 def prepared_model(network, model, threads=1, **settings):
     network = described(network)
     resolved = MODELS[model].settings.parse(settings).resolved(network)

@@ -11,7 +11,7 @@ from nodeloom import Run
 from nodeloom.errors import DivergedError, NegativeWeightsError, SettingsError, TrainingError
 from nodeloom.models.registry import MODELS
 from nodeloom.network.network import Edges, Network, Nodes
-from prepared import described, hypergraph_of, prepared_model, trained_model
+from prepared import described, hypergraph_of, prepared_model, trained_model, typed
 
 pytestmark = pytest.mark.parametrize("model", MODELS)
 
@@ -39,11 +39,15 @@ def skip_without_rate(model, settings=("learning_rate",)):
 
 
 def trained(network, model, **settings):
+    return trained_run(network, model, **settings).embedding().vectors
+
+
+def trained_run(network, model, **settings):
     run = Run(described(network), model, **{"threads": 1, "device": "cpu", "dim": 8} | settings)
     for progress in run.train():
         if progress.done > MOST_SAMPLES:
             break
-    return run.embedding().vectors
+    return run
 
 
 @pytest.mark.parametrize("form", ["improved", "paper"])
@@ -106,16 +110,24 @@ def test_a_snapshot_is_not_changed_by_later_training(model):
     np.testing.assert_array_equal(snapshot.vectors(2), before)
 
 
-def test_every_setting_changes_the_vectors(model):
-    usual = trained(SMALL, model)
-    resolved = MODELS[model].settings().resolved(SMALL)
+def test_every_setting_changes_the_vectors_or_the_scores(model):
+    network = typed(SMALL) if MODELS[model].takes == "typed" else SMALL
+
+    def outcome(**settings):
+        results = trained_run(network, model, **settings).record().trained(network)
+        scorer, nodes = MODELS[model].scorer, np.arange(network.n_nodes)
+        scores = scorer(results).pairs(nodes, nodes[::-1], 0) if scorer else []
+        return np.r_[results.vectors.ravel(), scores]
+
+    usual = outcome()
+    resolved = MODELS[model].settings().resolved(network)
     for setting in resolved.describe():
         value = getattr(resolved, setting.name)
         # These three have tests of their own.
         if setting.name not in ("device", "threads", "negative_weights"):
             others = set(setting.choices) - {value} or [type(value)(value / 2) or value + 1]
             for other in others:
-                assert not np.array_equal(trained(SMALL, model, **{setting.name: other}), usual)
+                assert not np.array_equal(outcome(**{setting.name: other}), usual), setting.name
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,11 @@ from nodeloom.training.geometry import Geometry, project
 
 
 class EoeSettings(TupleSettings):
-    paper: ClassVar[dict[str, object]] = {"loss": "logistic", "popularity": 0.0}
+    paper: ClassVar[dict[str, object]] = {
+        "loss": "logistic",
+        "popularity": 0.0,
+        "regularisation": 0.03,
+    }
 
 
 _GEOMETRY = Geometry("product", {"matrices": np.eye}, carry=project, carries="across types")

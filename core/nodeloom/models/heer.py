@@ -19,7 +19,7 @@ from nodeloom.training.geometry import Geometry
 
 
 class HeerSettings(TupleSettings):
-    paper: ClassVar[dict[str, object]] = {"loss": "logistic"}
+    paper: ClassVar[dict[str, object]] = {"loss": "logistic", "regularisation": 0.03}
 
     line_epochs: int | None = Field(
         default=None,

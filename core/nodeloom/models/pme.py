@@ -14,6 +14,7 @@ from pydantic import Field
 
 from nodeloom.models.tuple_settings import TupleSettings
 from nodeloom.models.tuples import Design, tuple_model
+from nodeloom.network.network import Network
 from nodeloom.training.geometry import Geometry, project
 
 
@@ -21,6 +22,7 @@ class PmeSettings(TupleSettings):
     paper: ClassVar[dict[str, object]] = {
         "loss": "hinge",
         "weights": "distance",
+        "relation_sampling": "loss",
         "regularisation": 0.0,
     }
 
@@ -29,11 +31,12 @@ class PmeSettings(TupleSettings):
         title="Projection",
         description="matrix: each relation has a space of its own. none: all share the nodes'.",
     )
-    relation_sampling: Literal["loss", "edges"] = Field(
-        default="loss",
+    relation_sampling: Literal["balanced", "loss", "edges"] | None = Field(
+        default=None,
         title="Relation sampling",
         description="loss: after each epoch, relations are drawn by their share of the loss. "
-        "edges: always by their number of edges.",
+        "balanced: the same, but small ones get more. edges: always by their number of edges. "
+        "Auto: balanced, or the paper's loss.",
     )
     negative_ends: Literal["both", "target"] = Field(
         default="both",
@@ -53,6 +56,9 @@ class PmeSettings(TupleSettings):
         "multiplied by its weight. Auto: draws, or the paper's distance.",
     )
 
+    def _improved(self, network: Network) -> dict[str, object]:
+        return super()._improved(network) | {"relation_sampling": "balanced"}
+
 
 def _design(settings: PmeSettings) -> Design:
     projected = Geometry("distance", {"matrices": np.eye}, project)
@@ -60,7 +66,7 @@ def _design(settings: PmeSettings) -> Design:
         projected if settings.projection == "matrix" else Geometry("distance"),
         both_ends=settings.negative_ends == "both",
         within_type=settings.negative_types == "same",
-        adaptive=settings.relation_sampling == "loss",
+        relation_sampling=settings.relation_sampling or "edges",
     )
 
 

@@ -39,7 +39,7 @@ def fit_new_nodes(
             own.directed,
             {},
             {"vectors": vectors, **start},
-            replace(recipe, adaptive=False, rate=recipe.rate / 2),
+            replace(recipe, relation_sampling="edges", rate=recipe.rate / 4),
             # A GPU adds in no fixed order, and so would not give the same vectors twice.
             choose_device("cpu", 1),
         )

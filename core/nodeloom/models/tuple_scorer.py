@@ -11,7 +11,7 @@ from nodeloom.arrays import Floats, Indices
 from nodeloom.models.scoring import Trained
 from nodeloom.models.tuple_settings import TupleSettings
 from nodeloom.models.weights import settle_weights
-from nodeloom.network.tuples import as_tuples, node_types
+from nodeloom.network.tuples import as_tuples
 from nodeloom.samplers.tuples import popularity
 from nodeloom.training.geometry import Geometry
 
@@ -37,7 +37,7 @@ class TupleScorer:
     def __init__(self, trained: Trained, geometry: Geometry) -> None:
         self._trained, self._geometry = trained, geometry
         self._tuples, _ = as_tuples(settle_weights(trained.network, trained.settings))
-        self._types = node_types(trained.network)
+        self._types = trained.network.nodes.type_codes
         # Members of a hyperedge are all on one side of its star, whatever their types.
         if trained.network.kind == "hyper":
             self._types = np.zeros_like(self._types)

@@ -8,6 +8,8 @@ from nodeloom.models.settings import BASIC, Setting, Settings
 from nodeloom.models.skipgram import learning_rate_field
 from nodeloom.network.network import Network
 
+_LEAST_SAMPLES = 2_000_000
+
 
 class TupleSettings(Settings):
     # What a model's paper does otherwise than the improved form.
@@ -18,7 +20,8 @@ class TupleSettings(Settings):
         ge=1,
         le=10**6,
         title="Epochs",
-        description="Times that as many edges are drawn as the network has. Auto: 30.",
+        description="Times that as many edges are drawn as the network has. Auto: enough for "
+        "two million samples, from 12 to 40.",
         json_schema_extra=BASIC,
     )
     loss: Literal["softmax", "hinge", "logistic"] | None = Field(
@@ -39,7 +42,7 @@ class TupleSettings(Settings):
         ge=1,
         le=1024,
         title="Negatives",
-        description="Nodes pushed away at each end of an edge. Up to 128 edges share them.",
+        description="Nodes pushed away at each end of an edge. Up to 256 edges share them.",
     )
     popularity: float | None = Field(
         default=None,
@@ -67,9 +70,10 @@ class TupleSettings(Settings):
         ge=0,
         le=10,
         title="Regularisation",
-        description="The penalty on the squared length of an edge's ends. Auto: 0.03.",
+        description="The penalty on the squared length of an edge's ends. Auto: 0.25; in the "
+        "paper's form none, or 0.03 in EOE and HEER.",
     )
-    learning_rate: float | None = learning_rate_field("1")
+    learning_rate: float | None = learning_rate_field("3")
 
     @classmethod
     def describe(cls) -> list[Setting]:
@@ -87,10 +91,10 @@ class TupleSettings(Settings):
 
     def _improved(self, network: Network) -> dict[str, object]:
         return {
-            "epochs": 30,
+            "epochs": min(max(_LEAST_SAMPLES // max(network.n_edges, 1), 12), 40),
             "loss": "softmax",
             "popularity": 0.75,
             "weights": "draws",
-            "regularisation": 0.03,
-            "learning_rate": 1.0,
+            "regularisation": 0.25,
+            "learning_rate": 3.0,
         }

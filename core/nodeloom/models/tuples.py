@@ -25,7 +25,7 @@ class Design:
     geometry: Geometry
     both_ends: bool = True
     within_type: bool = True
-    adaptive: bool = False
+    relation_sampling: str = "edges"
     still_epochs: int = 0
 
 
@@ -78,19 +78,18 @@ def _prepare(design: Design, network: Network, settings: Any, device: Device) ->
         settings.learning_rate,
         settings.regularisation,
         settings.form == "paper" and geometry.measure == "distance",
-        design.adaptive,
+        design.relation_sampling,
         design.still_epochs,
         settings.seed,
     )
     codes = np.unique(tuples.relations).tolist()
-    names = (network.relations and network.relations.names) or ("edges",)
     rng = np.random.default_rng(settings.seed)
     vectors = rng.standard_normal((len(tuples.types), dim), np.float32)
     vectors *= _START_LENGTH / dim**0.5
     engine = TupleEngine(
         tuple_tables(tuples, drawing),
         tuples.directed,
-        {code: names[code] for code in codes},
+        {code: network.relation_names[code] for code in codes},
         {"vectors": vectors, **geometry.relations(codes[-1] + 1, dim, {})},
         recipe,
         device,

@@ -51,7 +51,7 @@ class Tuples:
 def as_tuples(network: Network) -> tuple[Tuples, list[str]]:
     """Return the edges of positive weight, and what was given up."""
     edges, n_rows, notes = as_plain(network)
-    own = node_types(network)
+    own = network.nodes.type_codes
     types = np.r_[own, np.full(n_rows - len(own), own.max() + 1, np.int32)]
     sources, targets = edges.sources, edges.targets
     if not edges.directed:
@@ -60,9 +60,3 @@ def as_tuples(network: Network) -> tuple[Tuples, list[str]]:
     relations = network.relations.codes if network.relations else np.zeros_like(sources)
     tuples = Tuples(sources, relations, targets, edges.weights, types, edges.directed)
     return tuples.subset(edges.weights > 0), notes if network.kind == "hyper" else []
-
-
-def node_types(network: Network) -> Indices:
-    """Return a type code for each node, which is 0 where there are no types."""
-    types = network.nodes.types
-    return types.codes if types else np.zeros(network.n_nodes, np.int32)

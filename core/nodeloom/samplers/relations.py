@@ -20,10 +20,15 @@ class RelationShares:
         sums, counts = self.tally.unbind(1)
         return torch.where(counts > 1e-9, sums / counts, sums.sum() / counts.sum().clamp(min=1e-9))
 
-    def end_epoch(self, adapt: bool) -> None:
-        """Weigh the past less, and if asked, give each relation its share of the whole loss."""
-        if adapt:
-            parts = self._by_edges * self.losses().clamp(min=1e-9)
+    def end_epoch(self, sampling: str) -> None:
+        """Adapt the shares, unless `sampling` is by `edges`.
+
+        By `loss`, a share follows the relation's edges times their mean loss. `balanced` takes the
+        root of the edges, so that a large relation with a stubborn loss starves no small one.
+        """
+        if sampling != "edges":
+            sizes = self._by_edges.sqrt() if sampling == "balanced" else self._by_edges
+            parts = sizes * self.losses().clamp(min=1e-9)
             self.shares.copy_(torch.lerp(parts / parts.sum(), self._by_edges, _BY_EDGES))
         # Not forgotten outright: among many relations, a small one is not drawn in every epoch.
         self.tally /= 4

@@ -13,15 +13,18 @@ from nodeloom.arrays import Floats, Parameters
 from nodeloom.samplers.relations import RelationShares
 from nodeloom.samplers.tuples import TupleTables
 from nodeloom.samplers.tuples_torch import Shape, TupleBatch, TupleSampler
+from nodeloom.training.adagrad import Rows
 from nodeloom.training.backend_torch import TorchBackend
 from nodeloom.training.devices import Device
 from nodeloom.training.geometry import Geometry
 from nodeloom.training.tuple_loss import Loss
 
-_GROUP_SIZES = 32, 128
-_MOST_GROUPS_ON_CPU, _MOST_GROUPS_ON_GPU = 32, 512
+_GROUP_SIZES = 32, 256
+_MOST_EDGES_ON_CPU, _MOST_EDGES_ON_GPU = 1 << 12, 1 << 16
 _BATCHES_AN_EPOCH = 4
 _EDGES_PER_THREAD = 1024
+# At the vectors' rate, matrices grow to undo the penalty on the vectors, and the model overfits.
+_RELATION_RATE = 0.1
 
 
 @dataclass(frozen=True)
@@ -34,23 +37,9 @@ class Recipe:
     rate: float
     regularisation: float
     unit_ball: bool
-    adaptive: bool
+    relation_sampling: str
     still_epochs: int
     seed: int
-
-
-class Rows:
-    """A table trained by Adagrad, with one sum of squared gradients for each row."""
-
-    def __init__(self, values: Tensor) -> None:
-        self.values, self.squares = values, values.new_zeros(len(values))
-
-    def move(self, rows: Tensor, gradients: Tensor, rate: float) -> None:
-        """Take a step in `rows`, which may repeat, and touch no others. Spends `gradients`."""
-        flat = gradients.reshape(len(rows), -1)
-        self.squares.index_add_(0, rows, torch.linalg.vector_norm(flat, dim=1).square_())
-        steps = self.squares[rows].add_(1e-6).rsqrt_().mul_(-rate)
-        self.values.flatten(1).index_add_(0, rows, flat.mul_(steps[:, None]))
 
 
 class TupleEngine:
@@ -98,41 +87,38 @@ class TupleEngine:
                 tally.index_add_(0, batch.relations, entries)
                 shares.tally.index_add_(0, batch.relations, entries)
                 if (tick + 1) % self.epoch_ticks == 0:
-                    shares.end_epoch(recipe.adaptive)
+                    shares.end_epoch(recipe.relation_sampling)
             sums, counts = tally.unbind(1)
             return self._by_name(torch.where(counts > 0, sums / counts, shares.losses()))
 
     def shares(self) -> dict[str, float]:
         """Return each relation's share of the samples, if they adapt."""
-        adapts = self._recipe.adaptive and len(self._names) > 1
+        adapts = self._recipe.relation_sampling != "edges" and len(self._names) > 1
         return self._by_name(self._shares.shares) if adapts else {}
 
     def learn(self, batch: TupleBatch, rate: float, still: bool = False) -> Tensor:
         """Take one step, with all gradients taken at once, and return each group's loss."""
         recipe, geometry = self._recipe, self._recipe.geometry
-        ends = [
-            self._nodes.values.index_select(0, nodes.flatten()).view(*nodes.shape, -1)
-            for nodes in batch.nodes
-        ]
+        nodes = batch.nodes.flatten()
+        vectors = self._nodes.values.index_select(0, nodes).view(*batch.nodes.shape, -1)
         relation = {
             name: self._rows[name].values.index_select(0, batch.relations)
             for name in geometry.starts
         }
-        leaves = [each.requires_grad_() for each in (*ends, *relation.values())]
-        sides = self._placed(ends, relation, batch.across_types)
+        leaves = [each.requires_grad_() for each in (vectors, *relation.values())]
+        sides = self._placed(vectors, relation, batch.across_types)
         with torch.no_grad():
             losses, by_side = recipe.loss.gradients(sides, batch, geometry.measure == "distance")
-        gradients = torch.autograd.grad(sides, leaves, by_side, allow_unused=True)
+        by_vector, *by_relation = torch.autograd.grad(sides, leaves, by_side, allow_unused=True)
         with torch.no_grad():
-            n_edges = batch.stretches.shape[1]
-            for nodes, vectors, gradient in zip(batch.nodes, ends, gradients[:2], strict=True):
-                gradient[:, :n_edges].add_(vectors[:, :n_edges], alpha=2 * recipe.regularisation)
-                self._nodes.move(nodes.flatten(), gradient, rate)
-            for name, gradient in zip(relation, gradients[2:], strict=True):
-                if gradient is not None and not still:
-                    self._rows[name].move(batch.relations, gradient, rate)
+            ends = slice(batch.stretches.shape[1])
+            by_vector[:, :, ends].add_(vectors[:, :, ends], alpha=2 * recipe.regularisation)
+            self._nodes.move(nodes, by_vector, rate)
             if recipe.unit_ball:
-                self._shorten(batch.nodes.flatten())
+                self._nodes.shorten(nodes)
+            for name, gradient in zip(relation, by_relation, strict=True):
+                if gradient is not None and not still:
+                    self._rows[name].move(batch.relations, gradient, rate * _RELATION_RATE)
         return losses
 
     def freeze(self, nodes: NDArray[np.bool_]) -> None:
@@ -163,21 +149,16 @@ class TupleEngine:
         return state
 
     def _placed(
-        self, ends: list[Tensor], relation: dict[str, Tensor], across_types: Tensor
+        self, ends: Tensor, relation: dict[str, Tensor], across_types: Tensor
     ) -> list[Tensor]:
         space, carry = self._recipe.geometry.space, self._recipe.geometry.carry
-        sources, targets = (space(each, relation) if space else each for each in ends)
+        sources, targets = (space(each, relation) if space else each for each in ends.unbind())
         if not (carry and self._carries_some):
             return [sources, targets]
         carried = carry(sources, relation)
         if not self._carries_all:
             carried = torch.lerp(sources, carried, across_types.float()[:, None, None])
         return [carried, targets]
-
-    def _shorten(self, nodes: Tensor) -> None:
-        vectors = self._nodes.values.index_select(0, nodes)
-        vectors /= torch.linalg.vector_norm(vectors, dim=1, keepdim=True).clamp_(min=1)
-        self._nodes.values[nodes] = vectors
 
     def _by_name(self, values: Tensor) -> dict[str, float]:
         listed = values.tolist()
@@ -197,6 +178,6 @@ class TupleEngine:
 def _shape(tables: TupleTables, n_negatives: int, device: Device) -> Shape:
     """Small networks need several steps an epoch, and many small relations need small groups."""
     batch = len(tables.ends) // _BATCHES_AN_EPOCH
-    edges = int(np.clip(batch // len(tables.sizes) // 32 * 32, *_GROUP_SIZES))
-    most = _MOST_GROUPS_ON_CPU if device.kind == "cpu" else _MOST_GROUPS_ON_GPU
-    return Shape(int(np.clip(batch // edges, 4, most)), edges, n_negatives)
+    edges = int(np.clip(batch // max(len(tables.sizes), 4) // 32 * 32, *_GROUP_SIZES))
+    most = _MOST_EDGES_ON_CPU if device.kind == "cpu" else _MOST_EDGES_ON_GPU
+    return Shape(max(min(batch, most) // edges, 4), edges, n_negatives)

@@ -1,0 +1,28 @@
+"""Adagrad on the rows of a table, at a cost that depends only on the rows that are touched."""
+
+import torch
+from torch import Tensor
+
+
+class Rows:
+    """`squares` has each row's sum of squared gradients, so no step is longer than the rate."""
+
+    def __init__(self, values: Tensor) -> None:
+        self.values, self.squares = values, values.new_zeros(len(values))
+        self._places = values.new_zeros(len(values), dtype=torch.int64)
+
+    def move(self, rows: Tensor, gradients: Tensor, rate: float) -> None:
+        """Take a step in `rows`. The gradients of a row that repeats are added up first."""
+        # One place of each row wins, and collects. `unique` would make the host wait for a GPU.
+        self._places.scatter_(0, rows, torch.arange(len(rows), device=rows.device))
+        flat = gradients.reshape(len(rows), -1)
+        summed = torch.zeros_like(flat).index_add_(0, self._places.index_select(0, rows), flat)
+        self.squares.index_add_(0, rows, torch.linalg.vector_norm(summed, dim=1).square_())
+        steps = self.squares.index_select(0, rows).add_(1e-6).rsqrt_().mul_(-rate)
+        self.values.flatten(1).index_add_(0, rows, summed.mul_(steps[:, None]))
+
+    def shorten(self, rows: Tensor) -> None:
+        """Bring these vectors back into the unit ball."""
+        vectors = self.values.index_select(0, rows)
+        vectors /= torch.linalg.vector_norm(vectors, dim=1, keepdim=True).clamp_(min=1)
+        self.values[rows] = vectors
