@@ -18,7 +18,7 @@ def warm_up_training() -> None:
         return Network(nodes, Edges(corners, np.roll(corners, 1), np.ones(n_nodes)))
 
     # node2vec and hierarchical softmax are branches within DeepWalk's kernels.
-    for model in (MODELS["line"], MODELS["deepwalk"]):
+    for model in (MODELS[name] for name in ("line", "deepwalk", "pte", "metapath2vec")):
         settings = model.settings().resolved(ring(3))
         training = model.prepare(ring(3), settings, choose_device("cpu", 1))
         training.engine.advance(range(1), 1)

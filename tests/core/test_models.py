@@ -111,8 +111,8 @@ def test_every_setting_changes_the_vectors(model):
     resolved = MODELS[model].settings().resolved(SMALL)
     for setting in resolved.describe():
         value = getattr(resolved, setting.name)
-        # These three have tests of their own.
-        if setting.name not in ("device", "threads", "negative_weights"):
+        # These have tests of their own.
+        if setting.name not in ("device", "threads", "negative_weights", "patterns"):
             others = set(setting.choices) - {value} or [type(value)(value / 2) or value + 1]
             for other in others:
                 assert not np.array_equal(trained(SMALL, model, **{setting.name: other}), usual)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from networks import network_of, planted_pairs
-from nodeloom.models.skipgram_new_nodes import grown_graph
+from nodeloom.models.skipgram_new_nodes import grown_rows
+from nodeloom.models.skipgram_plan import Graph
 from nodeloom.training import skipgram_fit
 from prepared import hypergraph_of, trained_model
 
@@ -76,7 +77,8 @@ def test_a_long_chain_of_new_nodes_keeps_to_the_group_that_it_hangs_from(setting
 
 def test_old_hyperedges_keep_their_rows_wherever_they_stand_in_the_grown_network():
     old = hypergraph_of([(0, 1, 2), (2, 3)])
-    arcs = grown_graph(old, 6, hypergraph_of([(0, 4), (3, 2), (0, 1), (0, 1, 2)])).arcs
+    grown = hypergraph_of([(0, 4), (3, 2), (0, 1), (0, 1, 2)])
+    arcs = Graph.of(grown, grown_rows(old, 6, grown)).arcs
     members = [np.flatnonzero(row).tolist() for row in arcs.toarray()[4:]]
     # Two old centres, the new node, and two new centres.
     assert members == [[0, 1, 2], [2, 3], [7], [0, 6], [0, 1]]

@@ -19,6 +19,8 @@ with event.install_recorder("numba:compiler_lock") as recorder:
         ("line", {"form": "paper"}),
         ("deepwalk", {"negatives": 0}),
         ("node2vec", {"p": 2, "q": 3}),
+        ("pte", {}),
+        ("metapath2vec", {}),
     ]:
         training = trained_model(old, model, dim=5, **settings)
         training.snapshot().vectors(2)

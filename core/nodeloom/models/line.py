@@ -24,6 +24,19 @@ from nodeloom.network.network import Network
 _LEAST_SAMPLES = 100_000
 
 
+def negatives_field() -> int | None:
+    """Declare the negatives of a model that draws edges."""
+    description = "Nodes pushed away for each edge drawn. Auto: 3, or the paper's 5."
+    return Field(default=None, ge=1, le=100, title="Negatives", description=description)
+
+
+def edge_rules(network: Network, n_orders: int, paper: bool) -> dict[str, object]:
+    """Return the "auto" samples and negatives of a model that draws edges."""
+    per_order = max(100 * math.sqrt(network.n_nodes * 2 * network.n_edges), _LEAST_SAMPLES)
+    samples = per_order * n_orders * (4 if paper else 1)
+    return {"samples": int(float(f"{samples:.2g}")), "negatives": 5 if paper else 3}
+
+
 class LineSettings(SkipGramSettings):
     order: Literal["both", "first", "second"] = Field(
         default="both",
@@ -41,13 +54,7 @@ class LineSettings(SkipGramSettings):
         "order, and four times that in the paper's form.",
         json_schema_extra=BASIC,
     )
-    negatives: int | None = Field(
-        default=None,
-        ge=1,
-        le=100,
-        title="Negatives",
-        description="Nodes pushed away for each edge drawn. Auto: 3, or the paper's 5.",
-    )
+    negatives: int | None = negatives_field()
     expand_below: int = Field(
         default=10,
         ge=0,
@@ -58,13 +65,8 @@ class LineSettings(SkipGramSettings):
     )
 
     def _rules(self, network: Network) -> dict[str, object]:
-        paper = self.form == "paper"
-        per_order = max(100 * math.sqrt(network.n_nodes * 2 * network.n_edges), _LEAST_SAMPLES)
-        samples = per_order * (2 if self.order == "both" else 1) * (4 if paper else 1)
-        return super()._rules(network) | {
-            "samples": int(float(f"{samples:.2g}")),
-            "negatives": 5 if paper else 3,
-        }
+        n_orders = 2 if self.order == "both" else 1
+        return super()._rules(network) | edge_rules(network, n_orders, self.form == "paper")
 
 
 def _plan(graph: Graph, settings: LineSettings) -> Plan:

@@ -6,14 +6,16 @@ from nodeloom.errors import SettingsError
 from nodeloom.models.base import Model
 from nodeloom.models.deepwalk import DEEPWALK
 from nodeloom.models.line import LINE
+from nodeloom.models.metapath2vec import METAPATH2VEC
 from nodeloom.models.mfdw import MFDW
 from nodeloom.models.mmdw import MMDW
 from nodeloom.models.node2vec import NODE2VEC
+from nodeloom.models.pte import PTE
 from nodeloom.models.tadw import TADW
 from nodeloom.wording import excerpt
 
 MODELS: dict[str, Model[Any]] = {
-    model.name: model for model in (LINE, DEEPWALK, NODE2VEC, MFDW, TADW, MMDW)
+    model.name: model for model in (LINE, DEEPWALK, NODE2VEC, MFDW, TADW, MMDW, PTE, METAPATH2VEC)
 }
 
 

@@ -82,8 +82,10 @@ class Settings(BaseModel):
                 cure = f"Did you mean {close[0]}?" if close else f"Use {', '.join(settings)}."
                 raise SettingsError(f"There is no setting {excerpt(name)}. {cure}")
             if isinstance(value, str):
-                value = value.strip().lower()
-                if value in ("", "auto"):
+                # Free text may hold names, whose case counts.
+                is_free = settings[name].type == "string" and not settings[name].choices
+                value = value.strip() if is_free else value.strip().lower()
+                if value.lower() in ("", "auto"):
                     continue
                 if settings[name].type == "integer":
                     value = _whole_number(value)

@@ -9,7 +9,7 @@ from pydantic import Field
 from nodeloom.arrays import Floats
 from nodeloom.models.base import Snapshot, Training
 from nodeloom.models.settings import Setting, Settings
-from nodeloom.models.skipgram_plan import Graph, Plan
+from nodeloom.models.skipgram_plan import G, Graph, Plan
 from nodeloom.network.network import Network
 from nodeloom.training.devices import Device
 
@@ -52,13 +52,20 @@ S = TypeVar("S", bound=SkipGramSettings)
 def prepare(
     make_plan: Callable[[Graph, S], Plan], network: Network, settings: S, device: Device
 ) -> Training:
-    """Set the engine up for the plan that a model makes."""
+    """Set the engine up for the plan that a model makes of a plain `Graph`."""
+    return prepare_on(Graph, make_plan, network, settings, device)
+
+
+def prepare_on(
+    kind: type[G], make_plan: Callable[[G, S], Plan], network: Network, settings: S, device: Device
+) -> Training:
+    """Set the engine up for the plan that a model makes of its `kind` of graph."""
     # Imported here, so that listing the models or showing their settings loads no compiler.
     from nodeloom.models.skipgram_finish import Finisher
-    from nodeloom.models.skipgram_new_nodes import fit_new_rows, grown_graph
+    from nodeloom.models.skipgram_new_nodes import fit_new_rows, grown_rows
     from nodeloom.training.skipgram import SkipGram
 
-    graph = Graph.of(network)
+    graph = kind.of(network)
     plan = make_plan(graph, settings)
     engine = SkipGram(plan.objectives, cast(float, settings.learning_rate), settings.seed, device)
     finisher = Finisher(graph, plan, settings.form == "improved", cast(int, settings.smoothing))
@@ -74,7 +81,7 @@ def prepare(
         n_new = grown.n_nodes - network.n_nodes
         if n_new == 0:
             return np.empty((0, settings.dim), np.float32)
-        larger = grown_graph(network, n_rows, grown)
+        larger = kind.of(grown, grown_rows(network, n_rows, grown))
         fitted = fit_new_rows(engine, larger, lambda each: make_plan(each, settings), settings.seed)
         raw = np.hstack(
             [

@@ -6,14 +6,14 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 from nodeloom.arrays import Floats, Indices
-from nodeloom.models.skipgram_plan import Graph, Plan
+from nodeloom.models.skipgram_plan import G, Plan
 from nodeloom.network.network import Hyperedges, Network
 from nodeloom.training.skipgram import SkipGram
 from nodeloom.training.skipgram_fit import Growth, fit
 
 
-def grown_graph(network: Network, n_trained: int, grown: Network) -> Graph:
-    """Convert `grown` so that the `n_trained` rows of `network` keep their numbers.
+def grown_rows(network: Network, n_trained: int, grown: Network) -> Indices:
+    """Number the rows of `grown` so that the `n_trained` rows of `network` keep their numbers.
 
     The new nodes follow them, and then the centres of new hyperedges.
     """
@@ -26,13 +26,13 @@ def grown_graph(network: Network, n_trained: int, grown: Network) -> Graph:
         rows[grown.n_nodes + now] = network.n_nodes + was
     new = np.flatnonzero(rows < 0)
     rows[new] = n_trained + np.arange(len(new))
-    return Graph.of(grown, rows)
+    return rows
 
 
 def fit_new_rows(
-    engine: SkipGram, graph: Graph, make_plan: Callable[[Graph], Plan], seed: int
+    engine: SkipGram, graph: G, make_plan: Callable[[G], Plan], seed: int
 ) -> dict[str, tuple[Floats, Floats]]:
-    """Return each objective's vertex and context vectors, for all rows of a `grown_graph`."""
+    """Return each objective's vertex and context vectors, for a graph in its `grown_rows`."""
     n_trained = next(iter(engine.objectives.values())).n_nodes
     *_, anchors = dijkstra(
         graph.undirected,

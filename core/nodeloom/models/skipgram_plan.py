@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from nodeloom.arrays import Indices
 from nodeloom.network.network import Network
@@ -43,6 +43,9 @@ class Graph:
     def reversed(self) -> Self:
         """Return the graph with every arc turned round."""
         return replace(self, arcs=self.arcs.T.tocsr())
+
+
+G = TypeVar("G", bound=Graph)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What the models that train skip-gram over random walks share."""
 
 import math
-from typing import ClassVar, cast
+from typing import TYPE_CHECKING, ClassVar, cast
 
 from pydantic import Field
 
@@ -10,7 +10,10 @@ from nodeloom.models.skipgram import WORD2VEC_RATE, SkipGramSettings, learning_r
 from nodeloom.models.skipgram_plan import Graph, Plan
 from nodeloom.network.network import Network
 
-_LEAST_WALKS = 2000
+if TYPE_CHECKING:
+    from nodeloom.samplers.walks import Walks
+
+LEAST_WALKS = 2000
 # Fewer than a window holds: a pair from a fresh walk teaches more than another from the same one.
 _PAIRS_PER_PLACE = 4
 
@@ -25,7 +28,7 @@ class WalkSettings(SkipGramSettings):
         ge=1,
         le=10**7,
         title="Walks",
-        description=f"Walks from each node. Auto: 10 and at least {_LEAST_WALKS:,} in all, or the "
+        description=f"Walks from each node. Auto: 10 and at least {LEAST_WALKS:,} in all, or the "
         "paper's (DeepWalk 80, node2vec 10).",
         json_schema_extra=BASIC,
     )
@@ -57,6 +60,18 @@ class WalkSettings(SkipGramSettings):
         "0.1, or 0.025 with hierarchical softmax and in the paper's form"
     )
 
+    @property
+    def pairs_per_place(self) -> int:
+        # word2vec's shrinking window holds window + 1 pairs on average.
+        return _PAIRS_PER_PLACE if self.form == "improved" else cast(int, self.window) + 1
+
+    def samples_for(self, walks: "Walks") -> int:
+        """Return the pairs that these settings draw from `walks`."""
+        # Counting every walk as a whole one draws more of them where sinks cut them short.
+        whole = _PAIRS_PER_PLACE * walks.rule.length
+        pairs_per_walk = whole if self.form == "improved" else walks.pairs_per_walk
+        return math.ceil(cast(int, self.walks) * len(walks.starts) * pairs_per_walk)
+
     def _rules(self, network: Network) -> dict[str, object]:
         rules = super()._rules(network)
         if self.form == "paper":
@@ -64,7 +79,7 @@ class WalkSettings(SkipGramSettings):
         if self.negatives == 0:
             # A whole group of pairs pushes on one path, which overshoots at a higher rate.
             rules["learning_rate"] = WORD2VEC_RATE
-        walks = max(10, math.ceil(_LEAST_WALKS / max(network.n_nodes, 1)))
+        walks = max(10, math.ceil(LEAST_WALKS / max(network.n_nodes, 1)))
         return rules | {"walks": walks, "walk_length": 40, "window": 5, "negatives": 3}
 
 
@@ -77,11 +92,7 @@ def walk_plan(graph: Graph, settings: WalkSettings, p: float = 1, q: float = 1) 
 
     rule = WalkRule(cast(int, settings.walk_length), cast(int, settings.window), 1 / p, 1 / q)
     improved, negatives = settings.form == "improved", cast(int, settings.negatives)
-    # word2vec's shrinking window holds window + 1 pairs on average.
-    tables, walks = walk_tables(graph.arcs, rule, _PAIRS_PER_PLACE if improved else rule.window + 1)
+    tables, walks = walk_tables(graph.arcs, rule, settings.pairs_per_place)
     tree = None if negatives else huffman_tree(chances(tables.source_keep, tables.source_alias))
     objective = Objective(tables, settings.dim, False, negatives, walks, tree)
-    # Counting every walk as a whole one draws more of them where sinks cut them short.
-    pairs_per_walk = _PAIRS_PER_PLACE * rule.length if improved else walks.pairs_per_walk
-    samples = math.ceil(cast(int, settings.walks) * len(walks.starts) * pairs_per_walk)
-    return Plan({"walks": objective}, samples, unit_length=improved)
+    return Plan({"walks": objective}, settings.samples_for(walks), unit_length=improved)

@@ -19,6 +19,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from nodeloom.arrays import Indices, Offsets, Weights
@@ -56,7 +57,10 @@ class Walks(NamedTuple):
 
 
 def walk_tables(
-    adjacency: csr_array, rule: WalkRule, pairs_per_place: int
+    adjacency: csr_array,
+    rule: WalkRule,
+    pairs_per_place: int,
+    may_start: NDArray[np.bool_] | bool = True,
 ) -> tuple[PairTables, Walks]:
     """Build the tables for a matrix of positive weights, with a sorted row for each source.
 
@@ -65,8 +69,9 @@ def walk_tables(
     degrees = np.diff(adjacency.indptr)
     steps = adjacency.copy()
     steps.data /= np.repeat(adjacency.sum(axis=1), degrees)
-    visits = _visits(steps, rule.length)
-    starts = np.random.default_rng(0).permutation(np.flatnonzero(degrees)).astype(np.int32)
+    is_start = (degrees > 0) & may_start
+    visits = _visits(steps, is_start, rule.length)
+    starts = np.random.default_rng(0).permutation(np.flatnonzero(is_start)).astype(np.int32)
     bounds = np.empty(0, np.int64)
     if (rule.back, rule.away) != (1, 1):
         bounds = np.r_[0, np.ceil(steps.data * _UNITS_PER_NODE).clip(1).astype(np.int64).cumsum()]
@@ -74,9 +79,9 @@ def walk_tables(
     return pair_tables(adjacency, 0, visits), Walks(rule, starts, bounds, pairs_per_walk)
 
 
-def _visits(steps: csr_array, length: int) -> Weights:
-    """Return the visits that each node expects, from one walk out of every node but the sinks."""
-    here = (np.diff(steps.indptr) > 0).astype(np.float32)
+def _visits(steps: csr_array, is_start: NDArray[np.bool_], length: int) -> Weights:
+    """Return the visits that each node expects, from one walk out of every start."""
+    here = is_start.astype(np.float32)
     visits: Weights = here.astype(np.float64)
     onward = steps.T.astype(np.float32)
     for _ in range(length - 1):

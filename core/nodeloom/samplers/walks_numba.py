@@ -78,11 +78,18 @@ def draw_windows(
         walk, place = places[chosen, 0], places[chosen, 1]
         targets[i] = nodes[place, walk]
         for pair in range(i * run, (i + 1) * run):
-            bits, coin = random(counter + pair)
-            reach = int(0.5 + math.sqrt(0.25 + coin * (window * (window + 1))))
-            first, last = max(place - reach, 0), min(place + reach, lengths[walk] - 1)
-            other = first + (bits * (last - first) >> 32)
-            sources[pair] = nodes[other + (other >= place), walk]
+            other = draw_in_window(window, counter + pair, place, lengths[walk])
+            sources[pair] = nodes[other, walk]
+
+
+@njit(inline="always")
+def draw_in_window(window: int, counter: int, place: int, length: int) -> int:
+    """Draw another place from the window around `place`, on a walk of `length` nodes."""
+    bits, coin = random(counter)
+    reach = int(0.5 + math.sqrt(0.25 + coin * (window * (window + 1))))
+    first, last = max(place - reach, 0), min(place + reach, length - 1)
+    other = first + (bits * (last - first) >> 32)
+    return other + (other >= place)
 
 
 @_inner

@@ -65,15 +65,19 @@ class TorchWalker(TorchSampler):
         self, nodes: Tensor, lengths: Tensor, n_targets: int, run: int
     ) -> tuple[Tensor, Tensor]:
         """Draw sources and targets from the walks, with `run` sources in a row for each target."""
-        window, ends = self._rule.window, lengths.cumsum(0)
-        chosen = self._bits(n_targets, 1) % ends[-1]
-        walk = torch.searchsorted(ends, chosen, right=True)
-        place = chosen - (ends - lengths)[walk]
+        window, (walk, place) = self._rule.window, self._places(lengths, n_targets)
         reach = 0.5 + (0.25 + self._coins(n_targets, run) * (window * (window + 1))).sqrt()
         reach = reach.long().clamp(max=window)
         first, last = (place - reach).clamp(min=0), (place + reach).minimum(lengths[walk] - 1)
         other = first + self._bits(n_targets, run) % (last - first)
         return nodes[other + (other >= place), walk].flatten(), nodes[place, walk].flatten()
+
+    def _places(self, lengths: Tensor, n_targets: int) -> tuple[Tensor, Tensor]:
+        """Draw places uniformly from all walks: a column of walks, and one of places on them."""
+        ends = lengths.cumsum(0)
+        chosen = self._bits(n_targets, 1) % ends[-1]
+        walk = torch.searchsorted(ends, chosen, right=True)
+        return walk, chosen - (ends - lengths)[walk]
 
     def _walk_on(self, previous: Tensor, here: Tensor) -> tuple[Tensor, Tensor]:
         """Go on with biased walks, and return their nodes and how many of those were drawn.

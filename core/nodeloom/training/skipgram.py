@@ -25,6 +25,7 @@ import numpy as np
 from nodeloom.arrays import Floats, Indices, Parameters, Weights
 from nodeloom.samplers.alias import chances
 from nodeloom.samplers.pairs import NOISE_POWER, PairTables
+from nodeloom.samplers.strata import Strata
 from nodeloom.samplers.tree import climb, depth_of
 from nodeloom.samplers.walks import Walks
 from nodeloom.training.devices import Device
@@ -38,7 +39,7 @@ class Objective:
     """One set of vectors to train. `tied` makes the context vectors the vertex vectors.
 
     With `walks`, pairs come from those rather than from the edges; a `tree` may then take the place
-    of negatives.
+    of negatives. With `strata`, the tables and walks run over those states instead of nodes.
     """
 
     tables: PairTables
@@ -47,10 +48,11 @@ class Objective:
     negatives: int
     walks: Walks | None = None
     tree: Indices | None = None
+    strata: Strata | None = None
 
     @property
     def n_nodes(self) -> int:
-        return len(self.tables.source_keep)
+        return self.strata.n_nodes if self.strata else len(self.tables.source_keep)
 
     @cached_property
     def most_terms(self) -> int:
@@ -64,13 +66,24 @@ class Objective:
         network, would move many times on that stale gradient, overshoot and diverge. So a row that
         expects more than `most_visits` among those pairs has its changes scaled down to that many.
         """
-        as_source = chances(self.tables.source_keep, self.tables.source_alias)
-        as_context = self._context_visits()
-        # A source moves for each context row that it meets.
-        as_source *= as_context.sum()
+        if self.strata:
+            as_source, as_context = self._visits_by_stratum(self.strata, n_pairs)
+        else:
+            as_source = chances(self.tables.source_keep, self.tables.source_alias)
+            as_context = self._context_visits()
+            # A source moves for each context row that it meets.
+            as_source *= as_context.sum()
         visits = [as_source + as_context] * 2 if self.tied else [as_source, as_context]
         vertex, context = (1 / np.maximum(each * n_pairs / most_visits, 1) for each in visits)
         return vertex.astype(np.float32), context.astype(np.float32)
+
+    def _visits_by_stratum(self, strata: Strata, n_pairs: int) -> list[Weights]:
+        """Return the visits that each vertex row and each context row expects from one pair."""
+        as_source = strata.chances(self.tables.source_keep, self.tables.source_alias)
+        as_negative = strata.chances(self.tables.noise_keep, self.tables.noise_alias)
+        as_context = strata.within(as_negative ** (1 / NOISE_POWER)) + self.negatives * as_negative
+        visits = as_source * self.most_terms, as_context
+        return [strata.expected(each, n_pairs, GROUP) / n_pairs for each in visits]
 
     def _context_visits(self) -> Weights:
         """Return the visits that each context row expects from one pair."""

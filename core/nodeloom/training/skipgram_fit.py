@@ -8,6 +8,7 @@ drawn at random: they stand for the pairs that would draw it as a negative.
 This runs on one CPU thread, whatever device trained, so that it repeats to the bit.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from scipy.sparse import csr_array
 
 from nodeloom.arrays import Floats, Indices, Parameters
 from nodeloom.samplers.alias import AliasTable
-from nodeloom.samplers.partners import draw_others, draw_partners
+from nodeloom.samplers.partners import StrataPartners, draw_others, draw_partners
 from nodeloom.samplers.tree import climb
 from nodeloom.training.simd import TILE, fma, load, splat, store, tiled_zeros
 from nodeloom.training.skipgram import Objective
@@ -43,7 +44,7 @@ def fit(
     trained: Objective, parameters: Parameters, growth: Growth, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Return vertex and context vectors for all rows: `parameters`, and then the fitted ones."""
-    n_trained, dim, tables = trained.n_nodes, trained.dim, trained.tables
+    n_trained, dim = trained.n_nodes, trained.dim
     new = np.arange(n_trained, len(growth.anchors), dtype=np.int32)
     vertex = _started(parameters["vertex"], growth)
     # The engine's random start, which is all that tells rows without an anchor apart.
@@ -53,18 +54,17 @@ def fit(
     # A window looks both ways along a walk, whereas an edge leads from its source only.
     both = [growth.forward, growth.backward]
     as_source, as_target = (both, both) if trained.walks else (both[:1], both[1:])
-    sides = [(vertex, context, as_source, AliasTable(tables.noise_keep, tables.noise_alias))]
+    sides = [(vertex, context, [_draws(trained, each, new, False, rng) for each in as_source])]
     if not trained.tied and trained.tree is None:
-        sources = AliasTable(tables.source_keep, tables.source_alias)
-        sides.append((context, vertex, as_target, sources))
+        draws = [_draws(trained, each, new, True, rng) for each in as_target]
+        sides.append((context, vertex, draws))
 
     for turn in range(_ROUNDS):
         rate = np.float32(_RATE * (1 - turn / _ROUNDS))
-        for own, other, directions, noise in sides:
-            grown = directions[turn % len(directions)]
-            partners = draw_partners(grown.tables, grown.walks, new, rng)
+        for own, other, directions in sides:
+            rows = directions[turn % len(directions)]()
+            partners = rows[:, 0]
             if trained.tree is None:
-                rows = np.c_[partners, draw_others(noise, (len(new), trained.negatives), rng)]
                 signs = np.where(np.arange(rows.shape[1]), -1, 1)
             else:
                 rows, signs = _paths(trained.tree, trained.most_terms, growth.anchors[partners])
@@ -72,6 +72,26 @@ def fit(
             signs = (signs * (partners != new)[:, None]).astype(np.float32)
             descend(own[n_trained:], other, np.ascontiguousarray(rows), signs, rate)
     return vertex[:, :dim], context[:, :dim]
+
+
+def _draws(
+    trained: Objective, grown: Objective, new: Indices, as_sources: bool, rng: np.random.Generator
+) -> Callable[[], Indices]:
+    """Return a way to draw, for each new row, a partner and then the rows to push away."""
+    if grown.strata:
+        by_stratum = StrataPartners(grown.tables, grown.walks, grown.strata, new)
+        return lambda: by_stratum.draw(as_sources, trained.negatives, rng)
+    tables = trained.tables
+    sources = AliasTable(tables.source_keep, tables.source_alias)
+    others = sources if as_sources else AliasTable(tables.noise_keep, tables.noise_alias)
+
+    def draw() -> Indices:
+        partners = draw_partners(grown.tables, grown.walks, new, rng)
+        if trained.tree is not None:
+            return partners[:, None]
+        return np.column_stack([partners, draw_others(others, (len(new), trained.negatives), rng)])
+
+    return draw
 
 
 def _started(trained: Floats, growth: Growth) -> Floats:

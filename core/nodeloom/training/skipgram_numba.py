@@ -10,6 +10,8 @@ from numba import njit
 from nodeloom.arrays import Floats, Indices, Offsets, Parameters
 from nodeloom.samplers.draw_numba import DRAWS_PER_PAIR, draw_nodes, draw_pairs
 from nodeloom.samplers.pairs import PairTables
+from nodeloom.samplers.strata import Strata
+from nodeloom.samplers.strata_numba import draw_alike, draw_turns, draw_windows_alike, to_nodes
 from nodeloom.samplers.walks import Walks
 from nodeloom.samplers.walks_numba import Trail, draw_walks, draw_windows, start_walks
 from nodeloom.training.simd import take_next, tiled_zeros
@@ -65,6 +67,9 @@ class NumbaKernel:
             nodes = np.empty((4, size), np.int32)
             negatives = np.empty(n_negatives or n_shared, np.int32)
             terms, trail = Terms.sampled(1 + n_shared, objective.dim), Trail.empty(*trail_shape)
+            if strata := objective.strata:
+                scratch = trail, np.empty(len(strata.offsets), np.int32), nodes, negatives, terms
+                return _train_strata(rows, objective.tables, walks, strata, schedule, *scratch)
             return _train_batches(
                 rows, objective.tables, walks, tree, schedule, trail, nodes, negatives, terms
             )
@@ -89,6 +94,12 @@ class NumbaKernel:
         return {name: table[:, : self._objective.dim] for name, table in tables.items()}
 
 
+@njit(inline="always")
+def _groups_to_measure(n_groups: int, schedule: _Schedule) -> int:
+    """Logarithms are slow, so a step measures its loss on about one batch's worth of pairs."""
+    return max(1, n_groups // len(schedule.rates))
+
+
 @njit(cache=True, nogil=True, _nrt=False)
 def _train_batches(
     rows: Rows,
@@ -107,8 +118,7 @@ def _train_batches(
     """
     sources, targets, rates = nodes[0], nodes[1], schedule.rates
     n_groups = len(sources) // GROUP
-    # Logarithms are slow, so a step measures its loss on about one batch's worth of pairs.
-    n_measured = max(1, n_groups // len(rates))
+    n_measured = _groups_to_measure(n_groups, schedule)
     loss = 0.0
     while True:
         batch = take_next(schedule.cursor, 0)
@@ -131,3 +141,40 @@ def _train_batches(
                 continue
         draw_nodes(tables.noise_keep, tables.noise_alias, noise_counter, negatives)
         loss += update(rows, sources, targets, negatives, rate, n_measured, terms)
+
+
+@njit(cache=True, nogil=True, _nrt=False)
+def _train_strata(
+    rows: Rows,
+    tables: PairTables,
+    walks: Walks | None,
+    strata: Strata,
+    schedule: _Schedule,
+    trail: Trail,
+    bounds: Indices,
+    nodes: Indices,
+    negatives: Indices,
+    terms: Terms,
+) -> float:
+    """Do as `_train_batches` does, with each group's targets and negatives from one stratum."""
+    sources, targets, leads = nodes[0], nodes[1], nodes[2][: nodes.shape[1] // GROUP]
+    n_measured = _groups_to_measure(len(leads), schedule)
+    loss = 0.0
+    while True:
+        batch = take_next(schedule.cursor, 0)
+        if batch >= len(schedule.rates):
+            return loss
+        tick = schedule.first_tick + batch
+        counter = schedule.first_counter + tick * schedule.draws_per_tick
+        if walks is None:
+            draw_turns(tables, strata, tick, counter, nodes, leads)
+        else:
+            start_walks(walks, tick, trail)
+            draw_walks(tables, walks, counter + schedule.draws_per_tick - trail.nodes.size, trail)
+            draw_windows_alike(strata, walks.rule.window, counter, trail, bounds, nodes, leads)
+        counter += DRAWS_PER_PAIR * len(sources)
+        draw_alike(strata, tables.noise_keep, tables.noise_alias, counter, leads, negatives)
+        to_nodes(strata, sources)
+        to_nodes(strata, targets)
+        to_nodes(strata, negatives)
+        loss += update(rows, sources, targets, negatives, schedule.rates[batch], n_measured, terms)

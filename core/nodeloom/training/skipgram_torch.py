@@ -12,6 +12,7 @@ from torch.nn.functional import softplus
 
 from nodeloom.arrays import Floats, Parameters
 from nodeloom.samplers.draw_torch import TorchSampler
+from nodeloom.samplers.strata_torch import TorchStrata, TorchStrataWalker
 from nodeloom.samplers.tree import climb
 from nodeloom.samplers.walks_torch import TorchWalker
 from nodeloom.training.skipgram import GROUP, Objective
@@ -115,6 +116,15 @@ def agrees(other: Update, dim: int, n_negatives: int, device: str) -> bool:
     return np.allclose(outcome(other), outcome(update), rtol=1e-3, atol=1e-4)
 
 
+def _sampler_for(objective: Objective, seed: int, device: str) -> TorchSampler:
+    tables, walks, strata = objective.tables, objective.walks, objective.strata
+    if strata and walks:
+        return TorchStrataWalker(tables, walks, seed, device).within(strata, GROUP)
+    if strata:
+        return TorchStrata(tables, seed, device).within(strata, GROUP)
+    return TorchWalker(tables, walks, seed, device) if walks else TorchSampler(tables, seed, device)
+
+
 class TorchKernel:
     """See `nodeloom.training.skipgram.Kernel`.
 
@@ -126,11 +136,7 @@ class TorchKernel:
         n_nodes, dim = objective.n_nodes, objective.dim
         self.batch_size = int(np.clip(n_nodes // 2 // GROUP * GROUP, *_BATCH_SIZES))
         self._objective = objective
-        self._sampler = (
-            TorchWalker(objective.tables, objective.walks, seed, device)
-            if objective.walks
-            else TorchSampler(objective.tables, seed, device)
-        )
+        self._sampler = _sampler_for(objective, seed, device)
         self._tree = None if objective.tree is None else torch.tensor(objective.tree, device=device)
         self._update: Callable[[Rows, Rows, Any, float, Tensor], None] = (
             fastest_update(dim, objective.negatives, device) if self._tree is None else update_paths
@@ -177,21 +183,28 @@ class TorchKernel:
         self._sampler.generator.manual_seed(self._seed + 2 * first_tick)
         objective, size = self._objective, self.batch_size
         n_batches = min(_PAIRS_DRAWN_AT_ONCE // size, 64)
-        n_groups = n_batches * size // GROUP
+        shape = n_batches, size // GROUP, -1
         for sources, targets in self._draw_pairs(first_tick * size, n_batches * size):
             sources = sources.view(n_batches, -1)
-            shape = n_batches, size // GROUP, -1
             if self._tree is None:
-                negatives = self._sampler.negatives(n_groups * objective.negatives)
+                sources, targets, negatives = self._with_negatives(sources, targets)
                 yield from map(Batch, sources, targets.view(n_batches, -1), negatives.view(shape))
             else:
                 levels = zip(*climb(self._tree, targets, objective.most_terms), strict=True)
                 forks, sides = (torch.stack(each, dim=1).view(shape) for each in levels)
                 yield from map(Paths, sources, forks.long(), sides.float())
 
+    def _with_negatives(self, sources: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        n_each = self._objective.negatives
+        if isinstance(self._sampler, TorchStrata):
+            return self._sampler.nodes_of(sources, targets, n_each)
+        return sources, targets, self._sampler.negatives(len(targets) // GROUP * n_each)
+
     def _draw_pairs(self, n_done: int, n_pairs: int) -> Iterator[tuple[Tensor, Tensor]]:
         if isinstance(self._sampler, TorchWalker):
             run = 1 if self._tree is None else GROUP
             n_draws = _BATCHES_WALKED_AT_ONCE * self.batch_size // n_pairs
             return self._sampler.draws(n_done, n_pairs, run, n_draws)
+        if isinstance(self._sampler, TorchStrata):
+            return self._sampler.turns(n_done, n_pairs)
         return map(self._sampler.pairs, repeat(n_pairs))

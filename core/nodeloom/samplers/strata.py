@@ -1,0 +1,78 @@
+"""Sampling by type: each group of pairs takes its targets and its negatives from one stratum.
+
+A node may play several parts: an end of a relation, or a place in a pattern of types. Each part is
+a state, and `PairTables` over states let the ordinary steps and walks keep to the types. A stratum
+is a run of states of one type, in which sources and negatives have an alias table of their own.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from nodeloom.arrays import Floats, Indices, Offsets, Weights
+from nodeloom.samplers.alias import alias_table
+from nodeloom.samplers.pairs import NOISE_POWER, PairTables
+
+
+class Strata(NamedTuple):
+    """State s is node `nodes[s]` in stratum `codes[s]`; stratum k starts at state `offsets[k]`.
+
+    A stratum gets `shares[k]` of all pairs. Where no walks give the pairs, group g takes its
+    sources from stratum `turns[g % len(turns)]`.
+    """
+
+    n_nodes: int
+    nodes: Indices
+    codes: Indices
+    offsets: Offsets
+    shares: Weights
+    turns: Indices
+
+    def within(self, weights: Weights) -> Weights:
+        """Scale the states' weights to add up to 1 in each stratum; equal where all are zero."""
+        weights = weights + (np.bincount(self.codes, weights) == 0)[self.codes]
+        return weights / np.bincount(self.codes, weights)[self.codes]
+
+    def chances(self, keep: Floats, alias: Indices) -> Weights:
+        """Return the probability with which each state is drawn, given its stratum."""
+        return self.within(keep + np.bincount(alias, 1 - keep, len(keep)))
+
+    def expected(self, per_pair: Weights, n_pairs: int, group: int) -> Weights:
+        """Return the visits that each node expects among `n_pairs`, given those within a stratum.
+
+        A node of a small stratum is met seldom, but then by a whole `group` at once.
+        """
+        visits = np.bincount(self.nodes, per_pair * self.shares[self.codes], self.n_nodes) * n_pairs
+        np.maximum.at(visits, self.nodes, per_pair * group)
+        return visits
+
+
+def link_states(sources: Offsets, targets: Offsets, weights: Weights) -> tuple[Offsets, csr_array]:
+    """Number the states that these arcs join, in order of their keys; return keys and weights."""
+    keys, ends = np.unique(np.r_[sources, targets], return_inverse=True)
+    return keys, csr_array((weights, np.split(ends, 2)), shape=(len(keys), len(keys)))
+
+
+def strata_of(n_nodes: int, nodes: Offsets, keys: Offsets, amounts: Weights) -> Strata:
+    """Make a stratum of each run of equal `keys`, with a share by its states' `amounts`."""
+    _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
+    shares = np.bincount(codes, amounts) / amounts.sum()
+    offsets, turns = np.r_[firsts, len(keys)], np.empty(0, np.int32)
+    return Strata(n_nodes, nodes.astype(np.int32), codes.astype(np.int32), offsets, shares, turns)
+
+
+def stratified(
+    tables: PairTables, strata: Strata, as_source: Weights, as_target: Weights
+) -> PairTables:
+    """Give each stratum its own table of sources, and of negatives by `as_target`."""
+    sources, noise = (
+        alias_table(strata.within(weights), strata.offsets)
+        for weights in (as_source, as_target**NOISE_POWER)
+    )
+    return tables._replace(
+        source_keep=sources.keep,
+        source_alias=sources.alias,
+        noise_keep=noise.keep,
+        noise_alias=noise.alias,
+    )

@@ -1,0 +1,107 @@
+"""Drawing by `nodeloom.samplers.strata` inside a numba kernel.
+
+Numba's disk cache does not notice edits here: touch `training/skipgram_numba.py` afterwards.
+"""
+
+import numpy as np
+from numba import njit
+
+from nodeloom.arrays import Floats, Indices
+from nodeloom.samplers.draw_numba import random, step
+from nodeloom.samplers.pairs import PairTables
+from nodeloom.samplers.strata import Strata
+from nodeloom.samplers.walks_numba import Trail, draw_in_window
+
+_inner = njit(nogil=True, error_model="numpy", _nrt=False)
+
+
+@_inner
+def _draw(strata: Strata, stratum: np.int32, keep: Floats, alias: Indices, counter: int) -> int:
+    start, end = strata.offsets[stratum], strata.offsets[stratum + 1]
+    bits, coin = random(counter)
+    slot = start + (bits * (end - start) >> 32)
+    other = alias[slot]
+    return slot if coin < keep[slot] else other
+
+
+@njit(cache=True, nogil=True, _nrt=False)
+def draw_alike(
+    strata: Strata, keep: Floats, alias: Indices, counter: int, leads: Indices, drawn: Indices
+) -> None:
+    """Fill `drawn` with states: for each of `leads`, an equal run from that state's stratum."""
+    run = len(drawn) // len(leads)
+    for lead in range(len(leads)):
+        for i in range(lead * run, (lead + 1) * run):
+            drawn[i] = _draw(strata, strata.codes[leads[lead]], keep, alias, counter + i)
+
+
+@_inner
+def draw_turns(
+    tables: PairTables, strata: Strata, tick: int, counter: int, states: Indices, leads: Indices
+) -> None:
+    """Fill two rows of `states` with sources and targets, a group from each stratum in turn.
+
+    `leads` gets each group's first target. Each pair uses two random numbers, from `counter` on.
+    """
+    sources, targets = states[0], states[1]
+    size = len(sources) // len(leads)
+    for group in range(len(leads)):
+        stratum = strata.turns[(tick * len(leads) + group) % len(strata.turns)]
+        for i in range(group * size, (group + 1) * size):
+            sources[i] = _draw(
+                strata, stratum, tables.source_keep, tables.source_alias, counter + i
+            )
+    step(tables, counter + len(sources), sources, targets)
+    for group in range(len(leads)):
+        leads[group] = targets[group * size]
+
+
+@_inner
+def draw_windows_alike(
+    strata: Strata,
+    window: int,
+    counter: int,
+    trail: Trail,
+    bounds: Indices,
+    states: Indices,
+    leads: Indices,
+) -> None:
+    """Do as `draw_turns` does, with pairs from windows over the walks.
+
+    A group's first target is any place on a walk, and its others are any places of that stratum, so
+    each place is as likely as in `draw_windows`. `bounds`, a row longer than the strata, is scratch.
+    """
+    nodes, lengths, places = trail
+    sources, targets = states[0], states[1]
+    # A counting sort, which leaves the places of stratum k at `bounds[k]:bounds[k + 1]`.
+    for stratum in range(len(bounds)):
+        bounds[stratum] = 0
+    for walk in range(len(lengths)):
+        for place in range(lengths[walk]):
+            bounds[strata.codes[nodes[place, walk]]] += 1
+    for stratum in range(1, len(bounds)):
+        bounds[stratum] += bounds[stratum - 1]
+    for walk in range(len(lengths)):
+        for place in range(lengths[walk]):
+            stratum = strata.codes[nodes[place, walk]]
+            bounds[stratum] -= 1
+            places[bounds[stratum], 0], places[bounds[stratum], 1] = walk, place
+
+    size = len(sources) // len(leads)
+    for group in range(len(leads)):
+        start, end = bounds[0], bounds[len(bounds) - 1]
+        for i in range(group * size, (group + 1) * size):
+            chosen = start + (random(counter + len(sources) + i)[0] * (end - start) >> 32)
+            walk, place = places[chosen, 0], places[chosen, 1]
+            targets[i] = nodes[place, walk]
+            sources[i] = nodes[draw_in_window(window, counter + i, place, lengths[walk]), walk]
+            if i == group * size:
+                leads[group], stratum = targets[i], strata.codes[targets[i]]
+                start, end = bounds[stratum], bounds[stratum + 1]
+
+
+@_inner
+def to_nodes(strata: Strata, states: Indices) -> None:
+    """Replace each state by its node."""
+    for i in range(len(states)):
+        states[i] = strata.nodes[np.uint64(states[i])]

@@ -1,0 +1,45 @@
+"""Edges drawn from each relation in turn, with negatives from the target's end of that relation."""
+
+import numpy as np
+
+from nodeloom.arrays import Indices, Offsets, Weights
+from nodeloom.network.network import Categories, Edges
+from nodeloom.samplers.pairs import PairTables, pair_tables
+from nodeloom.samplers.strata import Strata, link_states, strata_of, stratified
+
+_TURNS_PER_STRATUM = 256
+
+
+def turn_tables(arcs: Edges, types: Categories, size_power: float) -> tuple[PairTables, Strata]:
+    """Build the tables for arcs of positive weight.
+
+    A stratum holds the nodes of one type that a relation links to one type. A relation's share of
+    the turns is its number of arcs to `size_power`, and its strata divide that by weight.
+    """
+    n_nodes, n_types = len(types.codes), len(types.names)
+    relations = arcs.relations.codes if arcs.relations else np.zeros(len(arcs.weights), np.int32)
+
+    def state_keys(own: Indices, other: Indices) -> Offsets:
+        linked = (relations.astype(np.int64) * n_types + types.codes[own]) * n_types
+        return (linked + types.codes[other]) * n_nodes + own
+
+    ends = arcs.sources, arcs.targets
+    keys, adjacency = link_states(state_keys(*ends), state_keys(*ends[::-1]), arcs.weights)
+    stratum_keys, nodes = np.divmod(keys, n_nodes)
+    relation, as_source = stratum_keys // n_types**2, adjacency.sum(axis=1)
+    amounts = as_source / np.bincount(relation, as_source)[relation]
+    amounts *= np.bincount(relations)[relation] ** size_power
+    strata = strata_of(n_nodes, nodes, stratum_keys, amounts)
+    tables = stratified(pair_tables(adjacency, 0), strata, as_source, adjacency.sum(axis=0))
+    return tables, strata._replace(turns=_spread(strata.shares))
+
+
+def _spread(shares: Weights) -> Indices:
+    """Return a round in which each stratum has its share of turns, at even gaps, and at least one.
+
+    >>> _spread(np.array([0.25, 0.75]))[:8].tolist()
+    [1, 0, 1, 1, 1, 0, 1, 1]
+    """
+    counts = np.rint(shares * len(shares) * _TURNS_PER_STRATUM).astype(np.int64).clip(1)
+    times = np.concatenate([(np.arange(count) + 0.5) / count for count in counts])
+    return np.repeat(np.arange(len(counts), dtype=np.int32), counts)[times.argsort(kind="stable")]
