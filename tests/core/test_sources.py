@@ -217,3 +217,78 @@ def test_typed_networks_and_hypergraphs_come_back_too(write):
     hyper = nodeloom.read(write("1,2,3\n3,4\n3,4\n", "hyperedges-x.txt"))
     assert nodeloom.to_sparse(hyper).toarray().tolist() == [[1, 0], [1, 0], [1, 2], [0, 2]]
     assert sets_of(nodeloom.read(nodeloom.to_frames(hyper))) == sets_of(hyper)
+
+
+def test_chosen_columns_are_looked_for_in_the_file_that_has_them(write):
+    files = [write(NODES, "a.csv"), write("x,buyer,seller\n5,1,2\n5,2,3\n", "b.csv")]
+    network = nodeloom.read(files, source_column="buyer", target_column="seller")
+    assert (list(edges_of(network)), labels_of(network)) == ([*EXPECTED[0]], EXPECTED[1])
+
+
+def test_a_data_frame_follows_the_choice_of_header_and_has_no_sheet():
+    named = pl.DataFrame({"a": ["b"], "b": ["c"]})
+    assert list(edges_of(nodeloom.read(named, header=False))) == [("a", "b"), ("b", "c")]
+    assert nodeloom.read(named, header=True, layout="members").n_edges == 1
+    numbered = pl.DataFrame([["x", "y"], ["a", "b"]], orient="row")
+    assert list(edges_of(nodeloom.read(numbered, header=True))) == [("a", "b")]
+    with pytest.raises(SettingsError, match="no workbook"):
+        nodeloom.read(named, sheet="new")
+
+
+def test_the_index_of_a_pandas_frame_may_name_the_nodes():
+    graph = networkx.Graph([("a", "b", {"weight": 2}), ("b", "c")])
+    matrix = networkx.to_pandas_adjacency(graph)
+    classes = matrix["b"].gt(0).map({True: "near", False: "far"})
+    for labels in (classes, classes.rename(None), classes.to_frame("club")):
+        network = nodeloom.read(matrix, labels)
+        assert edges_of(network) == {("a", "b"): 2, ("b", "c"): 1}
+        assert labels_of(network) == {"a": ["near"], "b": ["far"], "c": ["near"]}
+    with pytest.raises(ReadError, match="dict is no label table"):
+        nodeloom.read(graph, {"a": "near"})
+
+
+@pytest.mark.parametrize(
+    ("name", "contents"),
+    [
+        ("notes.txt", "Collected by Ann in spring.\nAsk Bob about the rest, please.\n"),
+        ("RELEASE_v1.txt", "This is the first release of it.\n"),
+        ("summary.csv", "Metric,Value\nNodes,3\nEdges,2\n"),
+        ("top.cmty.txt", "1\t2\t3\n1\t3\n1\t2\t3\t4\n"),
+        ("graph_labels.txt", "1\n1\n-1\n-1\n"),
+        ("edges.csv.gz", gzip.compress(EDGES.encode())),
+    ],
+    ids=lambda value: str(value)[:15],
+)
+def test_a_stray_file_in_a_folder_is_skipped_with_a_note(write, tmp_path, name, contents):
+    write(EDGES), write(NODES, "n.csv"), write(contents, name)
+    network = nodeloom.read(tmp_path)
+    assert (edges_of(network), labels_of(network)) == EXPECTED
+    assert name.removesuffix(".gz") in network.notes[-1].partition("Skipped")[2]
+
+
+def test_parts_in_a_folder_need_share_no_node(write, tmp_path):
+    write("1 2\n2 3\n", "north.txt"), write("7 8\n", "south.txt")
+    assert nodeloom.read(tmp_path).n_edges == 3
+
+
+def test_joining_a_graph_file_to_another_is_noted(write, tmp_path):
+    write(EDGES), write("*Vertices 2\n*Edges\n1 2\n", "g.net")
+    assert "g.net, edges.csv are joined" in str(nodeloom.read(tmp_path).notes)
+
+
+def test_an_openke_folder_is_its_triples(write, tmp_path):
+    write("2\n0 1 5\n1 2 6\n", "train2id.txt"), write("2\n2 0 5\n0 2 6\n", "test2id.txt")
+    write("3\na\t0\nb\t1\nc\t2\n", "entity2id.txt"), write("1\nr\t0\n", "relation2id.txt")
+    write("2\n0\t2\t0\t2\n0\t1\t1\n1\t3\t0\t1\t2\n", "type_constrain.txt")
+    summary = nodeloom.read(tmp_path).summary()
+    assert (summary["nodes"], summary["relations"]) == (3, {"5": 2, "6": 2})
+
+
+def test_a_cell_that_is_merged_down_a_column_counts_in_each_row(write):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    for row in ([], [None, "from", "to"], [None, "a", "b"], [None, None, "c"], [None, "b", "c"]):
+        book.active.append(row)
+    book.active.merge_cells("B3:B4")
+    book.save(data)
+    network = nodeloom.read(write(data.getvalue(), "book.xlsx"))
+    assert list(edges_of(network)) == [("a", "b"), ("a", "c"), ("b", "c")]

@@ -11,7 +11,7 @@ from nodeloom.network.network import Network
 from nodeloom.readers.assemble import assemble
 from nodeloom.readers.cells import Cells
 from nodeloom.readers.header import Row
-from nodeloom.readers.node_table import by_name, read_nodes, with_label
+from nodeloom.readers.node_table import UnrelatedError, by_name, read_nodes, with_header, with_label
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.preview import Preview
 from nodeloom.readers.rows import Contents, NodeRows
@@ -38,10 +38,11 @@ class Reading:
         self.skipped: list[str] = []
         self._tables: list[Table] = []
         self._label_tables: list[Table] = []
-        self._found: set[str] = set()
+        self._has_sheet = False
 
     def add(self, part: Cells | Contents, is_labels: bool = False, found: bool = False) -> None:
         """A table that was `found` among others, rather than named, may turn out to be no data."""
+        self._has_sheet |= isinstance(part, Cells) and not part.separator and part.header is None
         if isinstance(part, Contents):
             if is_labels:
                 raise ReadError(f"{part.source} is a network. Give a table of ids and classes.")
@@ -51,17 +52,18 @@ class Reading:
         elif is_labels:
             self._label_tables.append(find_table(part, None))
         else:
-            self._tables.append(open_table(part, self.options))
-            self._found |= {part.source} if found else set()
+            self._tables.append(open_table(replace(part, found=found), self.options))
 
     def network(self, beside: Network | None = None) -> Network:
+        has_document = bool(self.documents)
         parts, node_tables = self._edges(beside)
         self.watch(0.7)
         nodes, notes = self._nodes(parts, node_tables)
         del node_tables
+        if has_document and len(parts) > 1:
+            notes.append(f"{_some([part.source for part in parts])} are joined by their ids.")
         if self.skipped:
-            listed = ", ".join(self.skipped[:5]) + ", ..." * bool(self.skipped[5:])
-            notes.append(f"Skipped, as no part of the network: {listed}.")
+            notes.append(f"Skipped, as no part of the network: {_some(self.skipped)}.")
         network = assemble(parts, nodes, self._given, lambda share: self.watch(0.7 + 0.3 * share))
         return replace(network, notes=(*network.notes, *notes), options=self._given.chosen())
 
@@ -71,13 +73,15 @@ class Reading:
         parts: list[Contents] = []
         node_tables = tables
         if not (beside and len(tables) == 1 and not documents and _describes(tables[0], beside)):
-            parts, node_tables = read_tables(tables, documents, self.options, self.watch)
+            parts, node_tables = read_tables(
+                tables, documents, self.options, self.watch, self.skipped.append
+            )
         if not parts and documents and self.options.needs_table:
             raise SettingsError(
                 f"{documents[0].source} is no table, so it has no header, layout or columns to "
                 "choose. Leave those choices out."
             )
-        if self.options.sheet and all(table.separator for table in tables):
+        if self.options.sheet and not self._has_sheet:
             raise SettingsError("A sheet was chosen, but there is no workbook. Leave it out.")
         if not parts and not documents:
             names = " and ".join(table.source for table in tables + self._label_tables)
@@ -104,9 +108,21 @@ class Reading:
         declared = [part.nodes for part in parts if part.nodes]
         nodes = [rows for read in self.late_nodes for rows in read(known)]
         notes, typed = [], parts[0].links.typed
-        for table in tables + self._label_tables:
-            rows = by_name(read_nodes(table, label, known, typed), known, declared)
-            if table.source in self._found and not rows.ids.is_in(known.implode()).any():
+        if self.options.header is None:
+            tables = [with_header(table, known) for table in tables]
+        every = tables + [with_header(table, known) for table in self._label_tables]
+        # The chosen column need be in only one table, which comes last and so gives the classes.
+        having = {each for each in every if str(label).lower() in map(str.lower, each.header)}
+        having = having if label and having else set(every)
+        for table in sorted(every, key=having.__contains__):
+            found, column = table.cells.found, label if table in having else None
+            try:
+                rows = by_name(read_nodes(table, column, known, typed, not found), known, declared)
+                if found and not rows.ids.is_in(known.implode()).any():
+                    raise UnrelatedError
+            except UnrelatedError:
+                if not found:
+                    raise
                 self.skipped.append(table.source)
                 continue
             if not table.header and table in tables:
@@ -120,6 +136,10 @@ class Reading:
                 own = with_label(part.nodes, None, typed)
                 parts[index] = replace(part, nodes=own.outranked_by(nodes[-1]) if nodes else own)
         return nodes, notes
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + ", ..." * bool(names[5:])
 
 
 def _are_vectors(cells: Cells) -> bool:

@@ -5,30 +5,36 @@ from dataclasses import replace
 
 import polars as pl
 
+from nodeloom.errors import SettingsError
 from nodeloom.readers.cells import Cells
-from nodeloom.readers.edge_list import give_roles, read_edges
+from nodeloom.readers.edge_list import give_roles, read_edges, with_cytoscape_ends
 from nodeloom.readers.layouts import (
     layout_by_contents,
     layout_by_name,
-    read_matrix,
     read_members,
     read_neighbours,
 )
+from nodeloom.readers.matrix_table import read_matrix
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.preview import Preview
 from nodeloom.readers.relations import end_types, relation_names, types_in_names
 from nodeloom.readers.roles import column_for, end_type
 from nodeloom.readers.rows import Contents, EdgeRows, NodeRows, split_keys
-from nodeloom.readers.sorting import holds_more_edges, main_edge_list
+from nodeloom.readers.sorting import holds_more_edges, is_stray, main_edge_list
 from nodeloom.readers.table import Table, find_table, list_table
 
 
 def open_table(cells: Cells, options: ReadOptions) -> Table:
     """Find the table in some cells, in the way that its layout calls for."""
+    if cells.header is not None and options.header not in (None, bool(cells.header)):
+        # Overruled, a data frame's names are a row like any other.
+        names = pl.DataFrame([(0, cells.header)], cells.rows.schema, orient="row")
+        rows = pl.concat([names, cells.rows]) if cells.header else cells.rows
+        cells = replace(cells, rows=rows, header=None)
     layout = layout_by_name(cells.source, options)
     if layout in ("neighbours", "members"):
         return replace(list_table(cells, options.header), layout=layout)
-    return replace(find_table(cells, options.header), layout=layout)
+    return replace(with_cytoscape_ends(find_table(cells, options.header)), layout=layout)
 
 
 def read_tables(
@@ -36,13 +42,17 @@ def read_tables(
     documents: Sequence[Contents],
     options: ReadOptions,
     show: Callable[[Preview], None],
+    skip: Callable[[str], None],
 ) -> tuple[list[Contents], list[Table]]:
     """Return the edges among `tables`, and the other tables, which hold nodes.
 
     `documents` are the other files of the network. The first edge list is shown, even on an error.
     """
+    fitting = [table for table in tables if options.for_header(table.header) == options] or tables
+    main = main_edge_list(fitting, sure=bool(documents))
     told = options.chooses_ends or ((options.kind or options.layout) and len(tables) == 1)
-    main = tables[0] if told and not documents else main_edge_list(tables, sure=bool(documents))
+    if told and tables and not (main or documents):
+        main = fitting[0]
     if main is None and not documents:
         return [], list(tables)
     edge_tables = [main] if main else []
@@ -55,11 +65,19 @@ def read_tables(
             known = _sample_ids(main, documents)
             all_edges = types_in_names(tables, options.kind == "typed") is not None
             for table in others:
-                if all_edges or holds_more_edges(table, main, known, options):
-                    table.remark("read as more edges")
-                    edge_tables.append(_understood(table, options.for_header(table.header), main))
-                else:
+                if not (all_edges or holds_more_edges(table, main, known, options)):
                     node_tables.append(table)
+                elif not all_edges and is_stray(table, main, known):
+                    skip(table.source)
+                else:
+                    more = _understood(table, options.for_header(table.header), main)
+                    # Lists of communities would turn the network beside them into a hypergraph.
+                    guessed = table.cells.found and not table.layout and more.layout == "members"
+                    if guessed and (main is None or main.layout == "edges"):
+                        skip(table.source)
+                    else:
+                        more.remark("read as more edges")
+                        edge_tables.append(more)
         if options.kind == "typed" and main and _leaves_types_to(main, node_tables):
             options = replace(options, kind=None)
         return _contents(edge_tables, options), node_tables
@@ -97,7 +115,7 @@ def _understood(table: Table, options: ReadOptions, main: Table | None) -> Table
     ):
         return replace(table, layout="edges", roles=main.roles)
     layout = table.layout or layout_by_contents(table, options)
-    if layout in ("neighbours", "members") and not table.layout:
+    if layout in ("neighbours", "members") and not (table.layout or table.header):
         # What was taken for a title or a header may be a short row of the list.
         relisted = list_table(table.cells, options.header)
         for question in table.questions:
@@ -105,6 +123,11 @@ def _understood(table: Table, options: ReadOptions, main: Table | None) -> Table
         table = relisted
     if layout == "edges":
         give_roles(table, options)
+    elif not main and (options.columns or options.skip_columns):
+        raise SettingsError(
+            f'{table.source} is read with the layout "{layout}", which has no columns to choose. '
+            'Leave them out, or choose the layout "edges".'
+        )
     return replace(table, layout=layout)
 
 
@@ -143,7 +166,7 @@ def _read(table: Table, options: ReadOptions, types: Sequence[str] | None) -> Co
         case "members":
             return Contents(table.source, read_members(table))
         case "neighbours":
-            return Contents(table.source, read_neighbours(table))
+            return Contents(table.source, read_neighbours(table, options))
         case "matrix":
             links, keys = read_matrix(table, options)
             nodes = split_keys(keys) if links.typed else keys.to_frame("id")
