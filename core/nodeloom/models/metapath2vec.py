@@ -13,10 +13,11 @@ import numpy as np
 from pydantic import Field
 
 from nodeloom.models.base import Model
-from nodeloom.models.patterns import Schema
+from nodeloom.models.patterns import TypeLinks
 from nodeloom.models.settings import BASIC
 from nodeloom.models.skipgram import learning_rate_field, prepare_on
 from nodeloom.models.skipgram_plan import Plan
+from nodeloom.models.skipgram_scorer import ContextScorer
 from nodeloom.models.skipgram_typed import TypedGraph, typed_edges
 from nodeloom.models.walks import LEAST_WALKS, WalkSettings
 from nodeloom.network.network import Network
@@ -70,7 +71,7 @@ class MetapathSettings(WalkSettings):
 
     def _rules(self, network: Network) -> dict[str, object]:
         return super()._rules(network) | {
-            "patterns": self.patterns or Schema(*typed_edges(network)).suggest(),
+            "patterns": self.patterns or TypeLinks(*typed_edges(network)).suggest(),
             "walks": max(_WALKS, math.ceil(LEAST_WALKS / max(network.n_nodes, 1))),
         }
 
@@ -80,7 +81,9 @@ def _plan(graph: TypedGraph, settings: MetapathSettings) -> Plan:
     from nodeloom.samplers.walks import WalkRule
     from nodeloom.training.skipgram import Objective
 
-    patterns = Schema(graph.edges, graph.types).read(cast(str, settings.patterns))
+    # New edges must not turn down the patterns that a network without any was trained on.
+    links = TypeLinks(graph.edges, graph.types)
+    patterns = links.read(cast(str, settings.patterns), check_steps=not graph.is_grown)
     arcs, types, notes = graph.typed_arcs(), graph.types.codes, []
     steps = types[arcs.sources], types[arcs.targets]
     if not any(((steps[0] == each[0]) & (steps[1] == each[1])).any() for each in patterns):
@@ -109,4 +112,5 @@ METAPATH2VEC = Model(
     takes="typed",
     settings=MetapathSettings,
     prepare=partial(prepare_on, TypedGraph, _plan),
+    scorer=ContextScorer,
 )

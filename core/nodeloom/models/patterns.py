@@ -20,7 +20,7 @@ Pattern: TypeAlias = tuple[int, ...]
 _MOST_LISTED = 20
 
 
-class Schema:
+class TypeLinks:
     """A network's types, and which of them an edge joins, in either direction and of any weight."""
 
     def __init__(self, edges: Edges, types: Categories) -> None:
@@ -46,7 +46,7 @@ class Schema:
                 return plain
         return _written(patterns, [_quoted(name) for name in self._names])
 
-    def read(self, text: str) -> list[Pattern]:
+    def read(self, text: str, check_steps: bool = True) -> list[Pattern]:
         """Return the patterns as codes; one that ends on another type also goes back again."""
         spellings = {name: code for code, name in enumerate(self._names)}
         spellings |= {_quoted(name): code for code, name in enumerate(self._names)}
@@ -57,18 +57,20 @@ class Schema:
         position = 0
         while position < len(text) or codes or not patterns:
             found = token.match(text, position)
-            if not found or found.end() == position:
+            if not found:
                 word = re.split("[-;]", text[position:])[0].strip()
                 fault = f"name {excerpt(word)}, which is no node type" if word else "lack a type"
                 raise SettingsError(f"The patterns {fault}. {self._all_links()}")
             codes.append(spellings[found[1]])
             position = found.end()
             if found[2] != "-":
-                patterns.append(self._closed(tuple(codes)))
+                if check_steps:
+                    self._check(codes)
+                patterns.append(tuple(codes if codes[0] == codes[-1] else codes + codes[-2::-1]))
                 codes = []
         return patterns
 
-    def _closed(self, pattern: Pattern) -> Pattern:
+    def _check(self, pattern: Sequence[int]) -> None:
         shown = excerpt(_written([pattern], self._names))
         if len(pattern) < 2:
             raise SettingsError(f"The pattern {shown} needs a second type. {self._all_links()}")
@@ -81,14 +83,13 @@ class Schema:
                     f"The pattern {shown} steps from {first} to {second}, but no edge joins those "
                     f"types. {cure}"
                 )
-        return pattern if pattern[0] == pattern[-1] else pattern + pattern[-2::-1]
 
     def _all_links(self) -> str:
         links = [_written([(a, b)], self._names) for a, b in sorted(self._links) if a <= b]
         return f"These types link: {_some(links)}."
 
 
-def _written(patterns: Sequence[Pattern], names: Sequence[str]) -> str:
+def _written(patterns: Sequence[Sequence[int]], names: Sequence[str]) -> str:
     return "; ".join("-".join(names[code] for code in pattern) for pattern in patterns)
 
 

@@ -4,7 +4,7 @@ Networks", KDD 2015).
 LINE's second order, log σ(uᵢ·cⱼ), over the edges (i, j) of each relation in turn. All relations
 share the vectors, of shape (n_nodes, dim). Negatives come from j's end of the same relation.
 
-The improved form gives larger relations more turns, and finishes the vectors as LINE does.
+The improved form gives larger relations more turns, and smooths the vectors as LINE does.
 """
 
 from functools import partial
@@ -17,6 +17,7 @@ from nodeloom.models.line import edge_rules, negatives_field
 from nodeloom.models.settings import BASIC
 from nodeloom.models.skipgram import SkipGramSettings, prepare_on
 from nodeloom.models.skipgram_plan import Plan
+from nodeloom.models.skipgram_scorer import ContextScorer
 from nodeloom.models.skipgram_typed import TypedGraph
 from nodeloom.network.network import Network
 
@@ -57,4 +58,5 @@ PTE = Model(
     takes="typed",
     settings=PteSettings,
     prepare=partial(prepare_on, TypedGraph, _plan),
+    scorer=ContextScorer,
 )

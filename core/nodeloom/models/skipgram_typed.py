@@ -18,7 +18,7 @@ def typed_edges(network: Network) -> tuple[Edges, Categories]:
     from nodeloom.network.convert import as_plain
 
     edges, n_rows, _ = as_plain(network)
-    types = network.nodes.types or Categories(("node",), np.zeros(network.n_nodes, np.int32))
+    types = network.nodes.types or Categories(("node",), network.nodes.type_codes)
     if n_rows > network.n_nodes:
         centre = "hyperedge"
         while centre in types.names:
@@ -34,6 +34,7 @@ class TypedGraph(Graph):
 
     edges: Edges
     types: Categories
+    is_grown: bool
 
     @classmethod
     def of(cls, network: Network, rows: Indices | None = None) -> Self:
@@ -45,7 +46,9 @@ class TypedGraph(Graph):
             types = replace(types, codes=codes)
         # A typed network's first note says that its types are ignored.
         notes = graph.notes[network.kind == "typed" :]
-        return cls(graph.arcs, graph.undirected, graph.directed, notes, edges, types)
+        return cls(
+            graph.arcs, graph.undirected, graph.directed, notes, edges, types, rows is not None
+        )
 
     def reversed(self) -> Self:
         edges = replace(self.edges, sources=self.edges.targets, targets=self.edges.sources)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nodeloom.arrays import Floats, Indices, Offsets, Weights
-from nodeloom.samplers.alias import alias_table
+from nodeloom.samplers.alias import alias_table, chances
 from nodeloom.samplers.pairs import NOISE_POWER, PairTables
 
 
@@ -32,18 +32,20 @@ class Strata(NamedTuple):
     def within(self, weights: Weights) -> Weights:
         """Scale the states' weights to add up to 1 in each stratum; equal where all are zero."""
         weights = weights + (np.bincount(self.codes, weights) == 0)[self.codes]
-        return weights / np.bincount(self.codes, weights)[self.codes]
+        scaled: Weights = weights / np.bincount(self.codes, weights)[self.codes]
+        return scaled
 
     def chances(self, keep: Floats, alias: Indices) -> Weights:
         """Return the probability with which each state is drawn, given its stratum."""
-        return self.within(keep + np.bincount(alias, 1 - keep, len(keep)))
+        return self.within(chances(keep, alias))
 
     def expected(self, per_pair: Weights, n_pairs: int, group: int) -> Weights:
         """Return the visits that each node expects among `n_pairs`, given those within a stratum.
 
         A node of a small stratum is met seldom, but then by a whole `group` at once.
         """
-        visits = np.bincount(self.nodes, per_pair * self.shares[self.codes], self.n_nodes) * n_pairs
+        overall = np.bincount(self.nodes, per_pair * self.shares[self.codes], self.n_nodes)
+        visits = overall.astype(np.float64) * n_pairs
         np.maximum.at(visits, self.nodes, per_pair * group)
         return visits
 

@@ -69,7 +69,7 @@ def draw_windows_alike(
     """Do as `draw_turns` does, with pairs from windows over the walks.
 
     A group's first target is any place on a walk, and its others are any places of that stratum, so
-    each place is as likely as in `draw_windows`. `bounds`, a row longer than the strata, is scratch.
+    each place is as likely as in `draw_windows`. `bounds` is scratch space.
     """
     nodes, lengths, places = trail
     sources, targets = states[0], states[1]

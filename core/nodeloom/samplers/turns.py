@@ -17,7 +17,7 @@ def turn_tables(arcs: Edges, types: Categories, size_power: float) -> tuple[Pair
     the turns is its number of arcs to `size_power`, and its strata divide that by weight.
     """
     n_nodes, n_types = len(types.codes), len(types.names)
-    relations = arcs.relations.codes if arcs.relations else np.zeros(len(arcs.weights), np.int32)
+    relations = arcs.codes
 
     def state_keys(own: Indices, other: Indices) -> Offsets:
         linked = (relations.astype(np.int64) * n_types + types.codes[own]) * n_types
