@@ -1,7 +1,8 @@
-"""Built-in networks. networkx is imported only when one is opened."""
+"""Built-in networks. networkx or polars is imported only when one is opened."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.resources import files
 from typing import Any
 
 _TREES = "Oak Birch Maple Willow Cedar Rowan Alder Hazel Larch Elm"
@@ -9,12 +10,13 @@ _TREES = "Oak Birch Maple Willow Cedar Rowan Alder Hazel Larch Elm"
 
 @dataclass(frozen=True)
 class Example:
-    """`graph` returns a networkx graph."""
+    """`graph` returns a networkx graph or a polars frame. `model` is the one to train on it."""
 
     title: str
     size: str
     about: str
     graph: Callable[[], Any]
+    model: str = "line"
 
 
 def _from_networkx(name: str) -> Callable[[], Any]:
@@ -72,6 +74,14 @@ def _ten_groups() -> Any:
     return graph
 
 
+def _world() -> Any:
+    """See `data/README.md` for the source and its licence."""
+    import polars
+
+    table = files("nodeloom_resources") / "data" / "world.csv.gz"
+    return polars.read_csv(table.read_bytes(), schema_overrides={"weight": polars.Float64})
+
+
 EXAMPLES = (
     Example("Ten groups", "10,000 nodes", "A generated network with groups to find", _ten_groups),
     Example(
@@ -91,5 +101,12 @@ EXAMPLES = (
         "32 nodes",
         "Who went to which event (Davis et al., 1941)",
         _southern_women,
+    ),
+    Example(
+        "World languages",
+        "1,127 nodes",
+        "Who speaks what, and where (Unicode CLDR)",
+        _world,
+        model="pme",
     ),
 )

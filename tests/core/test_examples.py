@@ -1,0 +1,16 @@
+from importlib.resources import files
+
+import nodeloom
+from nodeloom_resources.examples import EXAMPLES
+
+
+def test_the_typed_example_reads_as_described_and_ships_with_its_licence():
+    (example,) = (each for each in EXAMPLES if each.model == "pme")
+    network = nodeloom.read(example.graph())
+    assert (network.kind, network.notes) == ("typed", ())
+    assert example.size == f"{network.n_nodes:,} nodes"
+    assert (len(network.nodes.types.names), len(network.relations.names)) == (5, 5)
+    assert {"language:Tamil", "script:Tamil", "territory:Réunion"} <= set(network.nodes.names())
+    assert "Unicode" in example.about and len(example.about) < 50
+    licence = files("nodeloom_resources") / "data" / "LICENSE-Unicode.txt"
+    assert "Unicode, Inc." in licence.read_text(encoding="utf-8")
