@@ -123,8 +123,8 @@ def test_every_setting_changes_the_vectors_or_the_scores(model):
     resolved = MODELS[model].settings().resolved(network)
     for setting in resolved.describe():
         value = getattr(resolved, setting.name)
-        # These three have tests of their own.
-        if setting.name not in ("device", "threads", "negative_weights"):
+        # These have tests of their own.
+        if setting.name not in ("device", "threads", "negative_weights", "patterns"):
             others = set(setting.choices) - {value} or [type(value)(value / 2) or value + 1]
             for other in others:
                 assert not np.array_equal(outcome(**{setting.name: other}), usual), setting.name
