@@ -1,24 +1,28 @@
-"""Measuring node classification off the GUI thread."""
+"""Measuring models off the GUI thread."""
 
 import threading
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
 from nodeloom.network.network import Network
 from nodeloom.record import RunRecord
-from nodeloom.training.stages import Step, following
+from nodeloom.training.stages import Step
 from nodeloom_app.state.choice import Choice
 from nodeloom_app.state.notice import error_notice
-from nodeloom_app.workers.job import Job, Work, cancel_jobs, report
+from nodeloom_app.workers.job import Job, Work, cancel_jobs
 from nodeloom_app.workers.training import wait_for
 
 if TYPE_CHECKING:
-    from nodeloom.evaluation.results import Classification
+    from nodeloom.evaluation.candidates import Candidate
+
+R = TypeVar("R")
+# Runs on the worker's thread, and reports each `Step`.
+Measure: TypeAlias = Callable[[Network, "list[Candidate]"], R]
 
 
-class Evaluator(QObject):
+class Evaluator(QObject, Generic[R]):
     """`step` is how far the work under way is. `result` is replaced only when it ends well."""
 
     changed = Signal()
@@ -29,7 +33,7 @@ class Evaluator(QObject):
         super().__init__(parent)
         self.is_shown = False
         self.step: Step | None = None
-        self.result: Classification | None = None
+        self.result: R | None = None
         self._kernels_ready = kernels_ready
         # Histories tell runs apart without keeping a deleted one's vectors in memory.
         self._measuring: list[object] = []
@@ -39,18 +43,13 @@ class Evaluator(QObject):
         """Say whether the result's "Run N" still means the same, whatever was trained since."""
         return self._measured == [each.history for each in runs[: len(self._measured)]]
 
-    def show(self, shown: bool) -> None:
-        self.is_shown = shown
-        self.noticed.emit(None)
-        self.changed.emit()
-
     def start(
-        self, network: Network, runs: Sequence[RunRecord], choice: Choice, shares: str, repeats: str
+        self, network: Network, runs: Sequence[RunRecord], choice: Choice, measure: Measure[R]
     ) -> None:
         """Compare the kept runs, and the form's model unless one of those has its settings."""
         kept = {f"Run {number}: {each.title}": each for number, each in enumerate(runs, 1)}
         fresh = None if any(map(choice.matches, runs)) else (choice.model.name, choice.settings)
-        work = _evaluate(network, kept, fresh, shares, repeats, self._kernels_ready)
+        work = _evaluate(network, kept, fresh, measure, self._kernels_ready)
         self.step, self._measuring = Step(0, "Starting"), [each.history for each in runs]
         Job(self, work, self._receive, self._fail)
         self.noticed.emit(None)
@@ -66,7 +65,7 @@ class Evaluator(QObject):
         self.result, self.is_shown = None, False
         self.cancel()
 
-    def _receive(self, item: "Step | Classification | None") -> None:
+    def _receive(self, item: Step | R | None) -> None:
         if isinstance(item, Step):
             self.step = item
             self.progressed.emit()
@@ -83,17 +82,14 @@ def _evaluate(
     network: Network,
     kept: dict[str, RunRecord],
     fresh: tuple[str, dict[str, str]] | None,
-    shares: str,
-    repeats: str,
+    measure: Measure[object],
     kernels_ready: threading.Event,
 ) -> Work:
-    from nodeloom.evaluation.classify import Candidate, classify
-    from nodeloom.evaluation.splits import Protocol
+    from nodeloom.evaluation.candidates import Candidate
     from nodeloom.models.registry import MODELS
 
-    protocol = Protocol.parse(shares, repeats)
     yield from wait_for(kernels_ready)
     candidates = [Candidate.of(record, network, name) for name, record in kept.items()]
     if fresh:
         candidates.append(Candidate(*fresh, name=MODELS[fresh[0]].title))
-    yield following(classify(network, candidates, protocol), report)
+    yield measure(network, candidates)

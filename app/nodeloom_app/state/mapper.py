@@ -77,6 +77,12 @@ class Mapper(QObject):
         """Whether training has ended, and its map is still in the making."""
         return bool(self._final_shot and (self._shots or self._job))
 
+    @property
+    def umap(self) -> Umap | None:
+        """UMAP in its own process, once that is ready. Not for the GUI thread."""
+        ready = self.umap_state is UmapState.READY
+        return partial(self._helper.call, umap_layout) if ready else None
+
     def start_umap(self) -> None:
         Job(self, load_umap(self._helper), self._umap_loaded, self._umap_failed)
 
@@ -152,8 +158,7 @@ class Mapper(QObject):
 
     def _project(self, shot: Shot, threads: int) -> None:
         wanted = shot.final or self._n_frames >= _PCA_FRAMES
-        ready = self.umap_state is UmapState.READY
-        umap = partial(self._helper.call, umap_layout) if wanted and ready else None
+        umap = self.umap if wanted else None
         self._n_frames += 1
         started = time.perf_counter()
 

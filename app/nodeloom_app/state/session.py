@@ -4,18 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
 from nodeloom.errors import ExportError, NegativeWeightsError, SettingsError
 from nodeloom.exporters.formats import FORMATS, choose_format
+from nodeloom.models.registry import MODELS
 from nodeloom.network.network import Network
 from nodeloom.project.project import SUFFIX
 from nodeloom.record import RunRecord
 from nodeloom_app.state import grower
 from nodeloom_app.state.choice import Choice
-from nodeloom_app.state.evaluator import Evaluator
+from nodeloom_app.state.evaluator import Evaluator, Measure
 from nodeloom_app.state.keeper import Keeper
 from nodeloom_app.state.kernels import Kernels
 from nodeloom_app.state.loader import Loader
@@ -23,10 +24,16 @@ from nodeloom_app.state.mapper import Mapper
 from nodeloom_app.state.notice import Notice, error_notice
 from nodeloom_app.state.predictor import Predictor
 from nodeloom_app.state.recent import Recent
+from nodeloom_app.state.recommender import Recommender
 from nodeloom_app.state.sources import Draft, Held, More, Opened, Source
+from nodeloom_app.state.spaces import Spaces
 from nodeloom_app.state.trainer import Phase, Trainer
 from nodeloom_app.workers.job import cancel_jobs, wait_for_jobs
 from nodeloom_resources.examples import Example
+
+if TYPE_CHECKING:
+    from nodeloom.evaluation.link_results import LinkResults
+    from nodeloom.evaluation.results import Classification
 
 _NEGATIVE_WEIGHTS = {
     "Use absolute values": "absolute",
@@ -54,8 +61,13 @@ class Session(QObject):
         self.trainer = Trainer(self, self.kernels.ready, self.mapper.is_idle)
         self.keeper = Keeper(self, self.trainer, self.mapper)
         self.task = self.keeper.task
-        self.evaluator, self.predictor = Evaluator(self, self.kernels.ready), Predictor(self)
-        workers = self.kernels, self.loader, self.task, self.evaluator, self.predictor
+        self.evaluator: Evaluator[Classification] = Evaluator(self, self.kernels.ready)
+        self.link_evaluator: Evaluator[LinkResults] = Evaluator(self, self.kernels.ready)
+        self._evaluators: tuple[Evaluator[Any], ...] = self.evaluator, self.link_evaluator
+        self.predictor, self.recommender = Predictor(self), Recommender(self)
+        self.spaces = Spaces(self, self.mapper)
+        self._followers = self.predictor, self.recommender, self.spaces
+        workers = self.kernels, self.loader, self.task, *self._evaluators, *self._followers
         for noticer in (*workers, self.mapper):
             noticer.noticed.connect(self.noticed)
         for changer in (*workers, self.choice, self.trainer):
@@ -64,7 +76,7 @@ class Session(QObject):
         self.loader.loaded.connect(self._loaded)
         self.loader.offered.connect(self._offered)
         self.loader.labels_found.connect(self.add_labels)
-        self.trainer.changed.connect(self._predict)
+        self.trainer.changed.connect(self._follow_run)
         self.trainer.began.connect(self.mapper.follow_training)
         self.trainer.shot_taken.connect(self.mapper.offer)
         self.trainer.shown.connect(self.mapper.show)
@@ -75,8 +87,9 @@ class Session(QObject):
     @property
     def is_idle(self) -> bool:
         """Whether a network is open, and nothing is being read, trained, measured or written."""
-        busy = self.loader.reading or self.loader.draft or self.task.doing or self.evaluator.step
-        return bool(self.opened) and self.trainer.phase is Phase.IDLE and not busy
+        busy = self.loader.reading or self.loader.draft or self.task.doing
+        measuring = any(each.step for each in self._evaluators)
+        return bool(self.opened) and self.trainer.phase is Phase.IDLE and not (busy or measuring)
 
     @property
     def can_go_on(self) -> bool:
@@ -157,11 +170,16 @@ class Session(QObject):
             self.noticed.emit(None)
             self.loader.read_more(tuple(paths), self.opened.network)
 
-    def evaluate(self, shares: str, repeats: str) -> None:
+    def show_scores(self, shown: Evaluator[Any] | None) -> None:
+        """Put an evaluation's panel on the stage, or the map."""
+        for evaluator in self._evaluators:
+            evaluator.is_shown = evaluator is shown
+        self.noticed.emit(None)
+        self.changed.emit()
+
+    def evaluate(self, evaluator: Evaluator[Any], measure: Measure[Any]) -> None:
         if self.opened and self.is_idle:
-            self.evaluator.start(
-                self.opened.network, self.trainer.runs, self.choice, shares, repeats
-            )
+            evaluator.start(self.opened.network, self.trainer.runs, self.choice, measure)
 
     def read_again(self, **options: Any) -> None:
         """Read the open network with some of its `ReadOptions` changed."""
@@ -187,14 +205,12 @@ class Session(QObject):
             except SettingsError as error:
                 self.noticed.emit(error_notice(error))
                 return
-            self.noticed.emit(None)
-            self.evaluator.show(False)
+            self.show_scores(None)
             self.trainer.train(self.opened.network, self.choice.model.name, self.choice.settings)
 
     def go_on(self) -> None:
         if self.opened and self.can_go_on:
-            self.noticed.emit(None)
-            self.evaluator.show(False)
+            self.show_scores(None)
             self.trainer.go_on(self.opened.network, self.choice.machine)
 
     def stop(self) -> None:
@@ -262,7 +278,7 @@ class Session(QObject):
             self.leave(f"opening {opened.title}", partial(self._take, opened, train))
 
     def _take(self, opened: Opened, train: bool, keep_runs: bool = False) -> None:
-        self.predictor.follow(opened.network, None)
+        self._follow(opened.network, None)
         # The runs live on in the trainer alone, so that a deleted one is freed.
         self.opened = replace(opened, runs=())
         if not keep_runs:
@@ -273,11 +289,19 @@ class Session(QObject):
             self.choice.set("negative_weights", "")
             if opened.runs:
                 self.choice.take_from(opened.runs[-1])
-        self.evaluator.clear()
-        self._predict()
+        self._forget_scores()
+        self._follow_run()
         self.recent.add(opened.source)
         if train:
+            if isinstance(example := opened.source.origin, Example):
+                self._choose_model_for(example)
             self.train()
+
+    def _choose_model_for(self, example: Example) -> None:
+        """Keep the chosen model, unless it is for another kind of network or needs more data."""
+        chosen, own = self.choice.model, MODELS[example.model]
+        if chosen.takes != own.takes or chosen.reads_attributes:
+            self.choice.choose_model(own.name)
 
     def _offered(self, more: More) -> None:
         add = partial(self._add, more)
@@ -299,15 +323,23 @@ class Session(QObject):
             self.keeper.after_map("Adding nodes", start)
 
     def _grown(self, network: Network, runs: list[RunRecord]) -> None:
-        self.predictor.follow(network, None)
+        self._follow(network, None)
         self.opened = Opened(Source(Held(self.title, network)), network)
         self.trainer.show(self.trainer.index, runs)
-        self.evaluator.clear()
+        self._forget_scores()
 
-    def _predict(self) -> None:
+    def _follow_run(self) -> None:
         if self.opened:
             idle = self.trainer.phase is Phase.IDLE
-            self.predictor.follow(self.opened.network, self.trainer.result if idle else None)
+            self._follow(self.opened.network, self.trainer.result if idle else None)
+
+    def _follow(self, network: Network, record: RunRecord | None) -> None:
+        for follower in self._followers:
+            follower.follow(network, record)
+
+    def _forget_scores(self) -> None:
+        for evaluator in self._evaluators:
+            evaluator.clear()
 
     def _training_failed(self, error: Exception) -> None:
         ways = _NEGATIVE_WEIGHTS if isinstance(error, NegativeWeightsError) else {}

@@ -1,64 +1,100 @@
-"""The loss curves, with a cursor at the point of training that the map shows."""
+"""Curves over a run's history, with a cursor at the point of training that the map shows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from html import escape
-from itertools import cycle
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QWidget
+from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from nodeloom.training.progress import Progress
 from nodeloom.wording import compact
 from nodeloom_app.views.chart import Chart
 from nodeloom_app.views.theme import Theme
-from nodeloom_app.views.widgets import STRETCH, column, label, row
+from nodeloom_app.views.widgets import column, label, row
 
 _MOST_POINTS = 300
+# Further curves are grey, have fewer points and share one item, so that hundreds stay quick.
+_MOST_NAMED, _GREY_STRIDE = 6, 6
 
 
 class LossPlot(QWidget):
-    def __init__(self, theme: Theme) -> None:
+    """Draws the losses, or what else `pick` takes from each step. `curves` are the named ones."""
+
+    def __init__(
+        self,
+        theme: Theme,
+        title: str = "LOSS",
+        pick: Callable[[Progress], Mapping[str, float]] = lambda step: step.losses,
+        keyed: bool = True,
+    ) -> None:
         super().__init__()
-        self._theme = theme
+        self._theme, self._pick = theme, pick
         self._history: Sequence[Progress] = ()
         self._cursor_at: int | None = None
         self.curves: dict[str, pg.PlotCurveItem] = {}
         self._plot = Chart(theme, compact, "panel")
-        self._cursor = pg.InfiniteLine()
+        self._cursor, self.others = pg.InfiniteLine(), pg.PlotCurveItem()
+        self._plot.addItem(self.others)
         self._plot.addItem(self._cursor, ignoreBounds=True)
-        self._key = QLabel(textFormat=Qt.TextFormat.RichText)
+        self._key = QLabel(textFormat=Qt.TextFormat.RichText, alignment=Qt.AlignmentFlag.AlignRight)
         self._key.setProperty("role", "muted")
-        self.setLayout(
-            column(row(label("LOSS", "heading"), STRETCH, self._key), self._plot, spacing=4)
-        )
+        self._key.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        top = row(label(title, "heading"), self._key)
+        top.setStretch(1, 1)
+        self.setLayout(column(top, self._plot, spacing=4))
+        self._keyed = keyed
         theme.changed.connect(self._restyle)
         self._restyle()
 
     def show_history(self, history: Sequence[Progress], cursor_at: int | None) -> None:
         self._history, self._cursor_at = history, cursor_at
-        losses = history[-1].losses if history else {}
-        if list(losses) != list(self.curves):
+        last = self._pick(history[-1]) if history else {}
+        # The relations that start with most samples are the largest.
+        names = sorted(last, key=lambda name: -history[0].shares.get(name, 0))
+        named, rest = names[:_MOST_NAMED], names[_MOST_NAMED:]
+        if named != list(self.curves):
             for curve in self.curves.values():
                 self._plot.removeItem(curve)
-            self.curves = {name: pg.PlotCurveItem(antialias=True) for name in losses}
+            self.curves = {name: pg.PlotCurveItem(antialias=True) for name in named}
             for curve in self.curves.values():
                 self._plot.addItem(curve)
 
         shown = [*history[: -1 : len(history) // _MOST_POINTS + 1], *history[-1:]]
-        done, key = np.array([progress.done for progress in shown], float), []
-        for (name, curve), colour in zip(self.curves.items(), cycle(self._theme.class_colours())):
-            values = np.array([progress.losses[name] for progress in shown])
-            curve.setData(done, values, pen=pg.mkPen(colour, width=2))
-            key.append(
-                f'<span style="color:{colour.name()}">●</span> {escape(name)} {losses[name]:.3f}'
-            )
-        self._key.setText("&nbsp;&nbsp;&nbsp; ".join(key))
+        for (name, curve), colour in zip(
+            self.curves.items(), self._theme.class_colours(), strict=False
+        ):
+            curve.setData(*self._points(shown, [name]), pen=pg.mkPen(colour, width=2))
+        few = [*shown[:-1:_GREY_STRIDE], *shown[-1:]]
+        goes_on = np.tile(np.arange(len(few)) < len(few) - 1, len(rest))
+        self.others.setData(
+            *self._points(few, rest), connect=goes_on, pen=self._theme.colour("unlabelled")
+        )
+        if self._keyed:
+            self._show_key(last, len(rest))
         self._plot.setXRange(0, history[-1].total if history else 1, padding=0.01)
         self._plot.getPlotItem().setVisible(bool(history))
         self._cursor.setVisible(cursor_at is not None)
         self._cursor.setPos(cursor_at or 0)
+
+    def _points(self, steps: Sequence[Progress], names: list[str]) -> tuple[object, object]:
+        values = [[self._pick(step).get(name, np.nan) for name in names] for step in steps]
+        done = np.tile([float(step.done) for step in steps], len(names))
+        return done, np.array(values, float).T.ravel()
+
+    def _show_key(self, last: Mapping[str, float], n_rest: int) -> None:
+        """Name each curve; with room to spare, give its value too."""
+        room = self._key.width() // max(len(self.curves) + bool(n_rest), 1) - 22
+        metrics, entries, full = self._key.fontMetrics(), [], []
+        for name, colour in zip(self.curves, self._theme.class_colours(), strict=False):
+            mark, both = f'<span style="color:{colour.name()}">●</span>', f"{name} {last[name]:.3f}"
+            fits = metrics.horizontalAdvance(both) <= room
+            text = both if fits else metrics.elidedText(name, Qt.TextElideMode.ElideRight, room)
+            entries.append(f"{mark} {escape(text)}")
+            full.append(f"{mark} {escape(both)}")
+        self._key.setText("&nbsp;&nbsp; ".join(entries + [f"+{n_rest:,}"] * bool(n_rest)))
+        self._key.setToolTip(f"<p>{'<br>'.join(full)}</p>" if full else "")
 
     def _restyle(self) -> None:
         self._cursor.setPen(pg.mkPen(self._theme.colour("muted"), style=Qt.PenStyle.DashLine))

@@ -1,5 +1,7 @@
 """What the map's colours and marks stand for. Each control shows only when it applies."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import Signal
@@ -16,7 +18,7 @@ from nodeloom_app.views.colouring import (
 )
 from nodeloom_app.views.widgets import row
 
-_COLOURINGS = ("Known labels", "Predicted labels", "Confidence")
+_KNOWN, _PREDICTED, _CONFIDENCE, _TYPES = "Known labels", "Predicted labels", "Confidence", "Types"
 
 
 class MapControls(QWidget):
@@ -28,7 +30,14 @@ class MapControls(QWidget):
         self.colour_by = QComboBox()
         self.colour_by.setAccessibleName("Colour by")
         self.colour_by.setToolTip("What the colours stand for")
-        self.colour_by.addItems(_COLOURINGS)
+        self._chosen = _KNOWN
+        self.space = QComboBox()
+        self.space.setAccessibleName("Space")
+        self.space.setToolTip("The nodes' own vectors, or these as one relation sees them")
+        self.space.setFixedWidth(190)
+        self.space.activated.connect(
+            lambda index: session.spaces.choose(index - 1 if index else None)
+        )
         self.mark_seen, self.mark_new = QCheckBox("Mark seen labels"), QCheckBox("Mark new nodes")
         self.mark_seen.setToolTip("Ring the nodes whose labels the model was trained on")
         self.mark_new.setToolTip("Ring the nodes that were added after training")
@@ -36,23 +45,34 @@ class MapControls(QWidget):
         for box, other in ((self.mark_seen, self.mark_new), (self.mark_new, self.mark_seen)):
             box.clicked.connect(lambda on, other=other: on and other.setChecked(False))
             box.clicked.connect(self.changed)
-        self.colour_by.activated.connect(self.changed)
-        self.setLayout(row(self.mark_new, self.mark_seen, self.colour_by, spacing=14))
+        self.colour_by.activated.connect(self._choose)
+        self.setLayout(row(self.mark_new, self.mark_seen, self.colour_by, self.space, spacing=14))
 
     def refresh(self, network: Network) -> tuple[object, ...]:
         """Show the controls that apply, and return all that the colours and marks depend on."""
         seen, predictions = self._seen(), self._session.predictor.predictions
-        self.colour_by.setVisible(predictions is not None)
+        both = bool(network.nodes.labels and network.nodes.types)
+        _offer(
+            self.colour_by,
+            [_KNOWN, *[_PREDICTED, _CONFIDENCE] * bool(predictions), *[_TYPES] * both],
+        )
+        self.colour_by.setCurrentIndex(max(self.colour_by.findText(self._chosen), 0))
+        spaces = self._session.spaces
+        _offer(self.space, ["Node space", *(f"Space of {name}" for name in spaces.names)])
+        self.space.setCurrentIndex(0 if spaces.relation is None else spaces.relation + 1)
         self.mark_seen.setVisible(bool(seen and seen.labels))
         self.mark_new.setVisible(bool(seen and seen.n_nodes < network.n_nodes))
         boxes = self.mark_seen.isChecked(), self.mark_new.isChecked()
-        return seen, predictions, self.colour_by.currentIndex(), *boxes
+        return seen, predictions, self.colour_by.currentText(), *boxes
 
     def colouring(self, network: Network) -> Colouring:
         predictions = self._session.predictor.predictions
-        if predictions is None or self.colour_by.currentIndex() == 0:
+        chosen = self.colour_by.currentText()
+        if chosen == _TYPES:
+            return colour_nodes(replace(network.nodes, labels=None))
+        if predictions is None or chosen == _KNOWN:
             return colour_nodes(network.nodes)
-        by = colour_predictions if self.colour_by.currentIndex() == 1 else colour_confidence
+        by = colour_predictions if chosen == _PREDICTED else colour_confidence
         return by(network.nodes, predictions)
 
     def marked(self, network: Network) -> NDArray[np.bool_]:
@@ -63,6 +83,18 @@ class MapControls(QWidget):
             marked[seen.n_nodes :] = True
         return marked
 
+    def _choose(self) -> None:
+        self._chosen = self.colour_by.currentText()
+        self.changed.emit()
+
     def _seen(self) -> Seen | None:
         run = self._session.trainer.run or self._session.trainer.result
         return run.seen if run else None
+
+
+def _offer(box: QComboBox, titles: list[str]) -> None:
+    """Fill a box, and hide it if there is no choice."""
+    if titles != [box.itemText(index) for index in range(box.count())]:
+        box.clear()
+        box.addItems(titles)
+    box.setVisible(len(titles) > 1)

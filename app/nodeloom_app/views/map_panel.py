@@ -6,12 +6,14 @@ from PySide6.QtWidgets import QGridLayout
 
 from nodeloom.arrays import Indices
 from nodeloom.network.network import Edges, Network
+from nodeloom.projection.frames import Frame
 from nodeloom.wording import count
 from nodeloom_app.state.mapper import UmapState
 from nodeloom_app.state.session import Session
 from nodeloom_app.state.trainer import Phase
 from nodeloom_app.views.commands import Commands
 from nodeloom_app.views.legend import Legend
+from nodeloom_app.views.link_card import LinkCard
 from nodeloom_app.views.map_controls import MapControls
 from nodeloom_app.views.map_view import MapView
 from nodeloom_app.views.theme import Theme
@@ -44,7 +46,10 @@ class MapPanel(Panel):
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._fit = commands.button("fit", "icon")
         self.controls, self._classify = MapControls(session), commands.button("classify")
+        self._links, self.link_card = commands.button("links"), LinkCard(session, theme)
         self.controls.changed.connect(self._refresh)
+        self.legend.changed.connect(self._filter)
+        self.view.clicked.connect(self._select)
 
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
@@ -53,7 +58,11 @@ class MapPanel(Panel):
         bottom = row(6, self.caption, self.controls, self._fit)
         bottom.setStretch(1, 1)
         corners = column(
-            row(column(self._classify, STRETCH), STRETCH, self.legend),
+            row(
+                column(row(self._classify, self._links, STRETCH), self.link_card, STRETCH),
+                STRETCH,
+                column(self.legend, STRETCH),
+            ),
             STRETCH,
             bottom,
             margins=(14, 12),
@@ -65,6 +74,8 @@ class MapPanel(Panel):
             self.caption,
             self.controls,
             self._classify,
+            self._links,
+            self.link_card,
             self._fit,
             self._hint,
         ):
@@ -85,17 +96,19 @@ class MapPanel(Panel):
         session, scene = self._session, self._session.mapper.scene
         if session.opened is None:
             return
-        network = session.opened.network
-        shown = scene.frame.nodes if scene else None
-        drawn = (network, id(shown), self._theme.name, *self.controls.refresh(network))
+        network, space, frame = session.opened.network, session.spaces.space, self._frame()
+        shown = frame.nodes if frame else None
+        drawn = (network, id(shown), space, self._theme.name, *self.controls.refresh(network))
         if drawn != self._drawn:
             # Holding on to `shown` keeps its id from being used again.
             self._drawn, self._shown = drawn, shown
             self._restyle(network, np.empty(0, np.int32) if shown is None else shown)
-        self.view.glide_to(scene.frame.positions if scene else np.empty((0, 2), np.float32))
+        self.view.glide_to(frame.positions if frame else np.empty((0, 2), np.float32))
+        self._draw_selection()
 
         self._fit.setVisible(scene is not None)
         self._classify.setVisible(network.nodes.labels is not None)
+        self._links.setVisible(network.kind != "hyper")
         self._hint.setVisible(scene is None)
         if session.trainer.phase is Phase.IDLE and session.trainer.result is None:
             invitation = f"Press Train to watch {network.n_nodes:,} nodes find their places"
@@ -106,6 +119,31 @@ class MapPanel(Panel):
             self._hint.setText(f"{session.kernels.waiting_for}…")
         self.caption.setText("  ·  ".join(self._caption(network)))
 
+    def _frame(self) -> Frame | None:
+        space, scene = self._session.spaces.space, self._session.mapper.scene
+        return space.frame if space else scene.frame if scene else None
+
+    def _filter(self) -> None:
+        self._drawn = ()
+        self._refresh()
+        self.view.fit()
+
+    def _select(self, point: int | None) -> None:
+        frame = self._frame()
+        self._session.recommender.select(
+            int(frame.nodes[point]) if frame and point is not None else None
+        )
+
+    def _draw_selection(self) -> None:
+        """Draw the proposed links, as far as the map has their nodes."""
+        frame, selection = self._frame(), self._session.recommender.selection
+        point, others = None, np.empty(0, np.int32)
+        if frame and selection and (found := np.flatnonzero(frame.nodes == selection.node)).size:
+            point = int(found[0])
+            others = np.flatnonzero(np.isin(frame.nodes, selection.others)).astype(np.int32)
+            others = others[np.isin(others, self.view.points.order)]
+        self.view.points.set_selection(point, others)
+
     def _restyle(self, network: Network, shown: Indices) -> None:
         colouring, marked = self.controls.colouring(network), self.controls.marked(network)
         palette = self._theme.scale_colours() if colouring.is_scale else self._theme.class_colours()
@@ -114,32 +152,44 @@ class MapPanel(Panel):
         if whole and isinstance(links, Edges) and network.n_edges <= _MOST_EDGES_DRAWN:
             edges = np.argsort(shown).astype(np.int32)[np.c_[links.sources, links.targets]]
         self.view.setBackground(self._theme.colour("canvas"))
-        self.view.points.set_look(
-            colouring.colours[shown], marked[shown], edges, palette, self._theme.colour("text")
-        )
         self.legend.show_colouring(colouring, palette)
+        visible = ~np.isin(colouring.colours, list(self.legend.hidden))
+        if space := self._session.spaces.space:
+            visible &= space.take_part
+        self.view.points.set_look(
+            colouring.colours[shown],
+            visible[shown],
+            marked[shown],
+            edges,
+            palette,
+            self._theme.colour("text"),
+        )
         self.legend.setVisible(bool(colouring.legend))
         self.view.covered = self.legend.sizeHint().width() if colouring.legend else 0
 
     def _caption(self, network: Network) -> list[str]:
         mapper, trainer = self._session.mapper, self._session.trainer
-        if mapper.scene is None:
+        frame, n_shown = self._frame(), len(self.view.points.order)
+        if mapper.scene is None or frame is None:
             return []
-        frame = mapper.scene.frame
-        sample = f"{len(frame.nodes):,} of " if len(frame.nodes) < network.n_nodes else ""
+        sample = f"{n_shown:,} of " if n_shown < network.n_nodes else ""
         parts = [frame.method, sample + count(network.n_nodes, "node")]
         if trainer.phase is Phase.IDLE and trainer.history and not mapper.scene.final:
             parts.append(f"replaying training: {mapper.scene.done / trainer.history[-1].done:.0%}")
+        elif self._session.spaces.is_waiting:
+            parts.append("mapping that space…")
+        elif self._session.recommender.applies and not self._session.recommender.selection:
+            parts.append("click one for its missing links")
         if mapper.umap_state in _UMAP_NOTES:
             parts.append(_UMAP_NOTES[mapper.umap_state])
         return parts
 
     def _show_card(self, point: int | None) -> None:
-        opened, scene, mouse = self._session.opened, self._session.mapper.scene, self.view.mouse
-        if point is None or not (opened and scene and mouse is not None):
+        opened, frame, mouse = self._session.opened, self._frame(), self.view.mouse
+        if point is None or not (opened and frame and mouse is not None):
             self.card.hide()
             return
-        nodes, node = opened.network.nodes, scene.frame.nodes[point]
+        nodes, node = opened.network.nodes, frame.nodes[point]
         facts = {"type": nodes.types.names[nodes.types.codes[node]]} if nodes.types else {}
         if (found := self._session.predictor.predictions) and node in found.nodes:
             at = found.nodes.searchsorted(node)

@@ -11,7 +11,7 @@ from nodeloom.arrays import Floats
 from nodeloom_app.state.mapper import FRAME_SECONDS
 from nodeloom_app.views.points import Points
 
-_HOVER_PIXELS = 12
+_HOVER_PIXELS, _CLICK_PIXELS = 12, 5
 
 
 class MapView(pg.GraphicsView):
@@ -19,6 +19,7 @@ class MapView(pg.GraphicsView):
 
     # The index of the point under the mouse, or None.
     hovered = Signal(object)
+    clicked = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
@@ -31,6 +32,7 @@ class MapView(pg.GraphicsView):
         self.box.sigRangeChangedManually.connect(self._let_go)
         self.box.sigResized.connect(self._follow)
         self.mouse: QPoint | None = None
+        self._pressed_at: QPoint | None = None
         # Pixels at the right that the legend covers.
         self.covered = 0
         self._following = True
@@ -62,6 +64,17 @@ class MapView(pg.GraphicsView):
         )
         self._hover()
 
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        super().mousePressEvent(event)
+        self._pressed_at = event.position().toPoint()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        at, pressed, self._pressed_at = event.position().toPoint(), self._pressed_at, None
+        is_left = event.button() == Qt.MouseButton.LeftButton
+        if is_left and pressed is not None and (at - pressed).manhattanLength() < _CLICK_PIXELS:
+            self.clicked.emit(self._point_at(at))
+
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.fit()
 
@@ -85,9 +98,9 @@ class MapView(pg.GraphicsView):
         self._hover()
 
     def _follow(self) -> None:
-        if not (self._following and len(self.points.positions)):
+        x, y = self._visible()
+        if not (self._following and len(x)):
             return
-        x, y = self.points.positions.T
         bounds = QRectF(x.min(), y.min(), np.ptp(x), np.ptp(y))
         width, height = max(self.width() - self.covered - 80, 1), max(self.height() - 90, 1)
         # Frames have unit spread, so points closer than this differ only by rounding.
@@ -99,14 +112,20 @@ class MapView(pg.GraphicsView):
         # Left to the next paint, this would make the view paint twice.
         self.box.updateMatrix()
 
+    def _visible(self) -> Floats:
+        """Return the x and the y of the points that are drawn."""
+        positions, order = self.points.positions, self.points.order
+        # Between a new look and its positions, the two may be of different maps.
+        return positions[order if order.max(initial=-1) < len(positions) else order[:0]].T
+
+    def _point_at(self, pixel: QPoint) -> int | None:
+        (x, y), at = self._visible(), self.box.mapSceneToView(self.mapToScene(pixel))
+        distances = np.hypot(x - at.x(), y - at.y())
+        near = distances.min(initial=np.inf) <= _HOVER_PIXELS * self.box.viewPixelSize()[0]
+        return int(self.points.order[distances.argmin()]) if near else None
+
     def _hover(self) -> None:
-        found = None
-        if self.mouse is not None and len(self.points.positions):
-            at = self.box.mapSceneToView(self.mapToScene(self.mouse))
-            x, y = self.points.positions.T
-            distances = np.hypot(x - at.x(), y - at.y())
-            if distances.min() <= _HOVER_PIXELS * self.box.viewPixelSize()[0]:
-                found = int(distances.argmin())
+        found = None if self.mouse is None else self._point_at(self.mouse)
         if found is not None or self.points.highlighted is not None:
             self.points.highlighted = found
             self.points.update()

@@ -41,6 +41,8 @@ class Monitor(Panel):
         self._bar = QProgressBar(textVisible=False, maximum=1000)
         self._done, self.rate, self.time = Figure(), Figure(), Figure()
         self.loss = LossPlot(theme)
+        self.shares = LossPlot(theme, "SHARE OF SAMPLES", lambda step: step.shares, keyed=False)
+        self.shares.setFixedWidth(170)
 
         status = QWidget()
         status.setFixedWidth(_WIDTH)
@@ -49,7 +51,7 @@ class Monitor(Panel):
         )
         figures = row(self._done, self.rate, self.time)
         status.setLayout(column(heading, 4, self._bar, STRETCH, figures, 4))
-        self.setLayout(row(status, self.loss, spacing=34, margins=(22, 14)))
+        self.setLayout(row(status, 10, self.loss, self.shares, spacing=22, margins=(22, 14)))
 
         # Progress may come hundreds of times a second; drawing each would slow training down.
         self._soon = QTimer(self, singleShot=True, interval=200)
@@ -99,7 +101,9 @@ class Monitor(Panel):
             _duration(last.seconds if idle else last.seconds_left) if last else "–"
         )
         scene = session.mapper.scene
-        self.loss.show_history(trainer.history, scene.done if scene and not scene.final else None)
+        self.shares.setVisible(bool(last and len(last.shares) > 1))
+        for plot in (self.loss, self.shares):
+            plot.show_history(trainer.history, scene.done if scene and not scene.final else None)
 
 
 def _duration(seconds: float) -> str:

@@ -26,8 +26,11 @@ class Points(pg.GraphicsObject):
         self.positions: Floats = np.empty((0, 2), np.float32)
         self.highlighted: int | None = None
         self._colours: Indices = np.empty(0, np.int32)
-        self._order = self._colours
+        # The visible points, as they are drawn.
+        self.order = self._colours
         self._marked = np.empty(0, bool)
+        self._selected: int | None = None
+        self._proposed = self._colours
         self._edges: Indices = np.empty((0, 2), np.int32)
         self._palette: list[QColor] = []
         self._ink = QColor()
@@ -39,18 +42,25 @@ class Points(pg.GraphicsObject):
     def set_look(
         self,
         colours: Indices,
+        visible: NDArray[np.bool_],
         marked: NDArray[np.bool_],
         edges: Indices,
         palette: list[QColor],
         ink: QColor,
     ) -> None:
-        """Set each point's index into `palette`, which to ring, and the pairs to join by a line."""
+        """Set each point's index into `palette`, which to show and to ring, and pairs to join."""
         # The greys, at the end of the palette, go underneath, and marked points on top.
         layers = (colours < len(palette) - 2) + 2 * marked
-        self._order = np.argsort(layers, kind="stable").astype(np.int32)
-        self._marked = marked[self._order]
-        self._colours, self._edges = colours[self._order], edges
+        self.order = np.argsort(layers, kind="stable").astype(np.int32)
+        self.order = self.order[visible[self.order]]
+        self._marked = marked[self.order]
+        self._colours, self._edges = colours[self.order], edges[visible[edges].all(axis=1)]
         self._palette, self._ink, self._stamped = palette, ink, None
+        self.update()
+
+    def set_selection(self, point: int | None, others: Indices) -> None:
+        """Ring a point, and draw lines from it to `others`."""
+        self._selected, self._proposed = point, others
         self.update()
 
     def move_to(self, positions: Floats) -> None:
@@ -65,14 +75,14 @@ class Points(pg.GraphicsObject):
         super().viewTransformChanged()
 
     def paint(self, painter: QPainter, *_: Any) -> None:
-        if len(self.positions) == 0:
+        if len(self.positions) == 0 or len(self.order) == 0:
             return
         to_screen, ratio = painter.transform(), painter.device().devicePixelRatioF()
         painter.resetTransform()
         x = self.positions[:, 0] * to_screen.m11() + to_screen.dx()
         y = self.positions[:, 1] * to_screen.m22() + to_screen.dy()
         # Frames have unit spread, so the scale says how many pixels the whole map covers.
-        diameter = min(max(3.0 * abs(to_screen.m11()) ** 0.5 / len(x) ** 0.24, 2.5), 14)
+        diameter = min(max(3.0 * abs(to_screen.m11()) ** 0.5 / len(self.order) ** 0.24, 2.5), 14)
 
         if len(self._edges):
             self._lines.resize(len(self._edges))
@@ -86,11 +96,20 @@ class Points(pg.GraphicsObject):
             self._stamped = stamp
             self._stamp(*stamp)
         fragments = self._fragments.ndarray()
-        fragments[:, 0], fragments[:, 1] = x[self._order], y[self._order]
+        fragments[:, 0], fragments[:, 1] = x[self.order], y[self.order]
         painter.drawPixmapFragments(*self._fragments.drawargs(), self._strip)  # type: ignore[call-arg]
 
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if self._selected is not None:
+            centre = QPointF(x[self._selected], y[self._selected])
+            for other in self._proposed:
+                painter.setPen(QPen(_translucent(self._ink, 0.7), 1.3, Qt.PenStyle.DashLine))
+                painter.drawLine(centre, QPointF(x[other], y[other]))
+                painter.setPen(QPen(self._ink, 1.3))
+                painter.drawEllipse(QPointF(x[other], y[other]), diameter / 2 + 2, diameter / 2 + 2)
+            painter.setPen(QPen(self._ink, 3))
+            painter.drawEllipse(centre, diameter / 2 + 4, diameter / 2 + 4)
         if self.highlighted is not None:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QPen(self._ink, 2))
             ring = diameter / 2 + 3
             painter.drawEllipse(QPointF(x[self.highlighted], y[self.highlighted]), ring, ring)
@@ -102,7 +121,7 @@ class Points(pg.GraphicsObject):
         cell, big_cell = math.ceil(2 * radius) + 1, math.ceil(2 * ringed + ratio) + 2
         self._strip = QPixmap(big_cell * len(self._palette), cell + big_cell)
         self._strip.fill(Qt.GlobalColor.transparent)
-        opacity = float(np.interp(math.log10(len(self.positions)), (2, 5), (1, 0.6)))
+        opacity = float(np.interp(math.log10(len(self.order)), (2, 5), (1, 0.6)))
         opacity *= 0.6 if self._marked.any() else 1
         with QPainter(self._strip) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -15,13 +15,12 @@ if TYPE_CHECKING:
 _ROW_HEIGHT = 30
 
 
-class ScoreTable(QTableWidget):
-    """The best score of each column is bold. The current cell picks the confusion matrix."""
+class QuietTable(QTableWidget):
+    """A table to read, whose cells show their whole text as tooltips."""
 
-    def __init__(self, theme: Theme) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__()
-        self._theme = theme
-        self.setAccessibleName("Scores")
+        self.setAccessibleName(name)
         self.setShowGrid(False)
         self.setWordWrap(False)
         self.setTabKeyNavigation(False)
@@ -31,26 +30,48 @@ class ScoreTable(QTableWidget):
         self.verticalHeader().setDefaultSectionSize(_ROW_HEIGHT)
         self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setDefaultSectionSize(112)
+        self.horizontalHeader().setMinimumSectionSize(112)
+        self.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideRight)
+
+    def start_with(self, n_rows: int, titles: list[str]) -> None:
+        self.setRowCount(n_rows)
+        self.setColumnCount(len(titles))
+        for column, title in enumerate(titles):
+            self.setHorizontalHeaderItem(column, _item(title, column))
+
+    def put(self, row: int, column: int, text: str, bold: bool = False) -> QTableWidgetItem:
+        item, font = _item(text, column), self.font()
+        font.setBold(bold)
+        item.setFont(font)
+        self.setItem(row, column, item)
+        return item
+
+
+class ScoreTable(QuietTable):
+    """The best score of each column is bold. The current cell picks the confusion matrix."""
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__("Scores")
+        self._theme = theme
 
     def show_scores(self, result: "Classification", metric: str) -> None:
-        self.setRowCount(len(result.models))
-        self.setColumnCount(1 + len(result.shares))
-        self.setHorizontalHeaderLabels(["", *(f"{share:.0%} known" for share in result.shares)])
+        self.start_with(
+            len(result.models), ["", *(f"{share:.0%} known" for share in result.shares)]
+        )
         self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.horizontalHeader().setMinimumSectionSize(112)
         self.setFixedHeight(_ROW_HEIGHT * min(len(result.models), 7) + 56)
-        for row, (model, colour) in enumerate(
-            zip(result.models, self._theme.model_colours(len(result.models)), strict=True)
-        ):
-            name = QTableWidgetItem(dot(colour), model[0].upper() + model[1:])
-            name.setToolTip(f"<p>{escape(name.text())}</p>")
-            self.setItem(row, 0, name)
+        colours = self._theme.model_colours(len(result.models))
+        for row, model in enumerate(result.models):
+            self.put(row, 0, model[0].upper() + model[1:]).setIcon(dot(colours[row]))
         for column, share in enumerate(result.shares, 1):
             outcomes = [result.outcome(model, share) for model in result.models]
             best = max(getattr(each.mean, metric) for each in outcomes)
             for row, outcome in enumerate(outcomes):
-                item, font = QTableWidgetItem(outcome.text(metric)), self.font()
-                font.setBold(getattr(outcome.mean, metric) == best)
-                item.setFont(font)
-                item.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
-                self.setItem(row, column, item)
+                self.put(row, column, outcome.text(metric), getattr(outcome.mean, metric) == best)
+
+
+def _item(text: str, column: int) -> QTableWidgetItem:
+    item, flags = QTableWidgetItem(text), Qt.AlignmentFlag
+    item.setToolTip(f"<p>{escape(text)}</p>" if text else "")
+    item.setTextAlignment(flags.AlignCenter if column else flags.AlignLeft | flags.AlignVCenter)
+    return item

@@ -98,7 +98,11 @@ class SettingsForm(QWidget):
             if typed != _as_typed(setting, field.text()):
                 field.setText(typed or _default(setting))
             set_flag(field, "wrong", setting.name in wrong)
-            rule = f"auto ({compact(value)})" if isinstance(value, int | float) else "auto"
+            rule = (
+                f"auto ({compact(value) if isinstance(value, int | float) else value})"
+                if value is not None
+                else "auto"
+            )
             field.setPlaceholderText(_default(setting) or rule)
 
     def _is_possible(self, name: str) -> bool:

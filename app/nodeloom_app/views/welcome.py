@@ -14,7 +14,7 @@ from nodeloom_app.views.theme import ICONS
 from nodeloom_app.views.widgets import STRETCH, Panel, column, elided, label, push_button, row
 from nodeloom_resources.examples import EXAMPLES, Example
 
-_WIDTH = 820
+_WIDTH = 940
 _MOST_RECENT = 4
 
 

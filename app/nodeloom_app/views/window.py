@@ -15,6 +15,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
+from nodeloom.network.network import Network
 from nodeloom_app.state.session import Session
 from nodeloom_app.state.trainer import Phase
 from nodeloom_app.views.banner import Banner
@@ -22,6 +23,7 @@ from nodeloom_app.views.commands import Command, Commands
 from nodeloom_app.views.evaluation_panel import EvaluationPanel
 from nodeloom_app.views.file_menu import FileMenu
 from nodeloom_app.views.import_page import ImportPage
+from nodeloom_app.views.link_panel import LinkPanel
 from nodeloom_app.views.map_panel import MapPanel
 from nodeloom_app.views.monitor import Monitor
 from nodeloom_app.views.reading_strip import ReadingStrip
@@ -50,7 +52,8 @@ class Window(QMainWindow):
 
         workspace = self._workspace = QWidget()
         self.evaluation = EvaluationPanel(session, self.commands, self.theme)
-        stage = column(self.map, self.evaluation, self.monitor, spacing=0)
+        self.links = LinkPanel(session, self.commands, self.theme)
+        stage = column(self.map, self.evaluation, self.links, self.monitor, spacing=0)
         workspace.setLayout(row(self.sidebar, stage, spacing=0))
         self._pages = QStackedWidget()
         for page in (self.welcome, workspace, self.preview):
@@ -79,7 +82,10 @@ class Window(QMainWindow):
         def in_phase(*phases: Phase) -> Callable[[], bool]:
             return lambda: trainer.phase in phases
 
-        show_scores = session.evaluator.show
+        def with_network(suits: Callable[[Network], object]) -> Callable[[], object]:
+            return lambda: session.opened and suits(session.opened.network)
+
+        show = session.show_scores
         stoppable = in_phase(Phase.PREPARING, Phase.TRAINING, Phase.PAUSED)
         # fmt: off
         return [
@@ -97,10 +103,12 @@ class Window(QMainWindow):
                     lambda: session.can_go_on),
             Command("delete", "Run", "Delete this run", session.delete_run, "", "delete",
                     lambda: session.can_export),
-            Command("map", "View", "Show the map", partial(show_scores, False), "Ctrl+1",
-                    "", lambda: session.evaluator.is_shown),
-            Command("classify", "View", "Node classification", partial(show_scores, True), "Ctrl+2",
-                    "chart", lambda: session.opened and session.opened.network.nodes.labels),
+            Command("map", "View", "Show the map", partial(show, None), "Ctrl+1", "",
+                    lambda: session.evaluator.is_shown or session.link_evaluator.is_shown),
+            Command("classify", "View", "Node classification", partial(show, session.evaluator),
+                    "Ctrl+2", "chart", with_network(lambda network: network.nodes.labels)),
+            Command("links", "View", "Link prediction", partial(show, session.link_evaluator),
+                    "Ctrl+3", "link", with_network(lambda network: network.kind != "hyper")),
             Command("fit", "View", "Fit the map", lambda: self.map.view.fit(), "Ctrl+0", "fit",
                     lambda: session.opened),
             Command("theme", "View", "Switch theme", self.theme.toggle, "Ctrl+T", "theme"),
@@ -153,8 +161,10 @@ class Window(QMainWindow):
             self._pages.setCurrentWidget(page)
             self.setFocus()
         self.evaluation.setVisible(session.evaluator.is_shown)
-        self.map.setVisible(not session.evaluator.is_shown)
-        self.monitor.setVisible(not session.evaluator.is_shown or bool(session.task.doing))
+        self.links.setVisible(session.link_evaluator.is_shown)
+        shows_map = self.evaluation.isHidden() and self.links.isHidden()
+        self.map.setVisible(shows_map)
+        self.monitor.setVisible(shows_map or bool(session.task.doing))
         self.commands.refresh()
         self.banner.refresh()
         self._place_banner()

@@ -1,0 +1,103 @@
+"""What the evaluation panels share: a heading, a row of choices, progress, and room for results."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLayout, QLineEdit, QProgressBar, QScrollArea, QWidget
+
+from nodeloom_app.state.evaluator import Evaluator
+from nodeloom_app.state.session import Session
+from nodeloom_app.views.commands import Commands
+from nodeloom_app.views.widgets import STRETCH, Panel, column, label, push_button, row, set_elided
+
+_OUTDATED = "Runs were deleted or trained on since these scores. Evaluate again to update them."
+
+
+class ScorePanel(Panel):
+    """A subclass calls `arrange`, and says how to `start` and how to `show_result`."""
+
+    def __init__(self, session: Session, evaluator: Evaluator[Any]) -> None:
+        super().__init__("stage")
+        self._session, self._evaluator = session, evaluator
+        self._drawn: object = None
+        self._start, self._cancel = push_button("primary", "Evaluate"), push_button("", "Cancel")
+        for button in (self._start, self._cancel):
+            button.setText(button.accessibleName())
+            button.setFixedWidth(110)
+        self._start.clicked.connect(self.start)
+        self._cancel.clicked.connect(evaluator.cancel)
+        self._doing, self._bar = label(role="muted"), QProgressBar(textVisible=False, maximum=1000)
+        self.outdated, self.notes = (
+            label(_OUTDATED, "accent", wrap=True),
+            label(role="muted", wrap=True),
+        )
+        self._hint = label(role="lead")
+        self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        # Scrolled, or many runs would make the window taller than a small screen.
+        self._results = QScrollArea(widgetResizable=True)
+        self._results.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        session.changed.connect(self.refresh)
+        evaluator.progressed.connect(self._show_progress)
+
+    def start(self) -> None:
+        raise NotImplementedError
+
+    def show_result(self, is_first: bool) -> None:
+        raise NotImplementedError
+
+    def arrange(
+        self,
+        commands: Commands,
+        texts: tuple[str, str, str],
+        fields: Mapping[str, tuple[QWidget, int]],
+        *results: QWidget | QLayout,
+    ) -> None:
+        """`texts` are the title, what it is about, and the hint; `fields` come with widths."""
+        for title, (field, width) in fields.items():
+            field.setAccessibleName(title)
+            field.setFixedWidth(width)
+            if isinstance(field, QLineEdit):
+                field.returnPressed.connect(self.start)
+        controls = row(
+            *(
+                column(label(title, "muted"), field, spacing=5)
+                for title, (field, _) in fields.items()
+            ),
+            column(STRETCH, self._start, self._cancel, spacing=0),
+            column(STRETCH, self._doing, self._bar, 4, spacing=6),
+            spacing=12,
+        )
+        controls.setStretch(len(fields) + 1, 1)
+        scrolled = Panel("scrolled")
+        scrolled.setLayout(column(self.outdated, *results, self.notes, spacing=16))
+        self._results.setWidget(scrolled)
+        self._hint.setText(texts[2])
+        top = row(label(texts[0], "headline"), STRETCH, commands.button("map"))
+        heading = column(top, label(texts[1], "muted", wrap=True), spacing=4)
+        page = column(heading, controls, self._results, self._hint, spacing=16, margins=(28, 20))
+        page.setStretch(2, 100)
+        page.setStretch(3, 100)
+        self.setLayout(page)
+
+    def refresh(self) -> None:
+        result, busy = self._evaluator.result, self._evaluator.step is not None
+        self._start.setVisible(not busy)
+        self._start.setEnabled(self._session.is_idle)
+        for widget in (self._cancel, self._doing, self._bar):
+            widget.setVisible(busy)
+        self._results.setVisible(result is not None)
+        self.outdated.setVisible(not self._evaluator.is_of(self._session.trainer.runs))
+        self._hint.setVisible(result is None)
+        self._hint.setEnabled(not busy)
+        self._show_progress()
+        before, self._drawn = self._drawn, result
+        if result and result is not before:
+            self.notes.setText(" ".join(result.notes))
+            self.notes.setVisible(bool(result.notes))
+            self.show_result(is_first=before is None)
+
+    def _show_progress(self) -> None:
+        if step := self._evaluator.step:
+            set_elided(self._doing, step.doing, 240)
+            self._bar.setValue(int(1000 * step.fraction))
