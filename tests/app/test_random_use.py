@@ -1,0 +1,179 @@
+"""Seeded sequences of what a user can do. `NODELOOM_SEEDS="1 2 3"` tries others.
+
+Threads make each pass a little different, so a failure prints the steps that led to it.
+"""
+
+import os
+import random
+from functools import partial
+
+import pytest
+from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QDialog,
+    QFileDialog,
+    QMessageBox,
+)
+
+import nodeloom
+from networks import planted_pairs
+from nodeloom_app.state.mapper import UmapState
+from nodeloom_app.state.trainer import Phase
+
+SEEDS = os.environ.get("NODELOOM_SEEDS", "0 1").split()
+STEPS = 100
+TYPED = ("", "", "1", "2", "8", "0", "-1", "0.5", "x")
+
+
+@pytest.fixture
+def inputs(write, tmp_path):
+    """What may be dropped or chosen, each a list of files."""
+
+    def table(name, header, rows):
+        return write(header + "\n" + "".join(",".join(map(str, row)) + "\n" for row in rows), name)
+
+    pairs = planted_pairs(66, 400, n_groups=3)
+    edges = table("edges.csv", "source,target", pairs[pairs.max(axis=1) < 60])
+    more = table("more.csv", "source,target", pairs[pairs.max(axis=1) >= 60])
+    half = table("half.csv", "id,label,age", [(at, at % 3, at % 7) for at in range(30, 64)])
+    small = table("small.csv", "source,target", planted_pairs(15, 40, n_groups=3))
+    run = nodeloom.Run(nodeloom.read([edges, half]), dim=8)
+    list(run.train())
+    project = nodeloom.Project(run.network)
+    project.add(run)
+    project.save(tmp_path / "no map.nodeloom")
+    others = [
+        table("one class.csv", "id,label", [(1, "x"), (2, "x")]),
+        table("one.csv", "source,target", [(1, 1)]),
+        table("heavy.csv", "source,target,weight", [(1, 70, 2), (2, 71, "heavy")]),
+        table("negative.csv", "source,target,weight", [(1, 2, 2), (2, 72, -1)]),
+        table("ratings.csv", "user,film,liked,when", [(1, 1, 5, 9), (1, 2, 1, 8), (2, 1, 4, 7)]),
+        table("typed.csv", "user,relation,film", [(1, "likes", 2), (2, "hates", 1)]),
+        write('{"incidences": []}', "empty.hif.json"),
+        write('{"incidences": [{"edge": 1, "node": 1}, {"edge": 1, "node": 2}]}', "h.hif.json"),
+        tmp_path / "no map.nodeloom",
+        tmp_path / "saved.nodeloom",
+    ]
+    return [*[[edges, half], [more], [half]] * 3, [edges], [small], *([each] for each in others)]
+
+
+class Monkey:
+    def __init__(self, user, inputs, folder, seed):
+        self.user, self.window, self.session = user, user.window, user.session
+        self.inputs, self.folder, self.random = inputs, folder, random.Random(seed)
+        # The histories of the runs that must not vanish. Training longer keeps a first step.
+        self.kept = []
+
+    def step(self):
+        dialogs = [each for each in self.window.findChildren(QDialog) if each.isVisible()]
+        assert sum(isinstance(each, QMessageBox) for each in dialogs) <= 1
+        options = self.answers(dialogs[-1]) if dialogs else self.options()
+        name, _, act = self.random.choices(options, [weight for _, weight, _ in options])[0]
+        print(name, self.session.trainer.phase.name, self.session.task.doing, self.user.notice)
+        if name in ("Don't save", "delete", "Save", "saved.nodeloom"):
+            self.kept = []
+        act()
+        if self.random.random() < 0.5:
+            self.user.wait(self.is_calm)
+        self.user.qtbot.wait(self.random.choice((0, 0, 1, 10)))
+
+    def answers(self, dialog):
+        if isinstance(dialog, QMessageBox):
+            return [(each.text().replace("&", ""), 1, each.click) for each in dialog.buttons()]
+        if dialog.acceptMode() is QFileDialog.AcceptMode.AcceptOpen:
+            path = self.random.choice(self.inputs)[-1]
+            choose = partial(dialog.filesSelected.emit, [str(path)])
+        else:
+            is_export = "Export" in dialog.windowTitle()
+            path = self.folder / (self.random.choice(("v.csv", "v.npz")) if is_export else "saved")
+            path = path if is_export else path.with_suffix(".nodeloom")
+            choose = partial(dialog.fileSelected.emit, str(path))
+        return [("cancel", 1, dialog.reject), (path.name, 5, lambda: (dialog.reject(), choose()))]
+
+    def options(self):
+        window, pick = self.window, self.random.choice
+        paths, actions = pick(self.inputs), window.commands.actions
+        weights = {"train": 8, "longer": 3, "stop": 3, "pause": 3, "nodes": 2, "Karate club": 0.3}
+        weights |= dict.fromkeys(("labels", "columns", "save", "export", "delete", "classify"), 1)
+        weights |= {"map": 1, "resume": 1, "save as": 0.5}
+        options = [
+            (f"drop {paths[0].name}", 6, partial(self.session.open_files, paths)),
+            ("hover", 1, self.hover),
+            *(
+                (name, weight, actions[name].trigger)
+                for name, weight in weights.items()
+                if actions[name].isEnabled()
+            ),
+        ]
+        if self.session.has_unsaved and not self.session.task.doing:
+            options.append(("quit", 0.5, partial(self.session.leave, "closing", lambda: None)))
+        panels = window.banner, window.preview, window.map.controls, window.evaluation
+        for panel in (*panels, window.sidebar.network, window.monitor):
+            weight = 3 if panel in (window.banner, window.preview) else 0.7
+            buttons = usable(panel.findChildren(QAbstractButton))
+            options += [(each.text(), weight, each.click) for each in buttons]
+        for box in usable(window.findChildren(QComboBox)):
+            index = self.random.randrange(box.count())
+            # The readers cannot yet take a type column for only one end of an edge.
+            if not box.itemText(index).endswith(" type"):
+                options.append((box.itemText(index), 1, partial(choose, box, index)))
+        if self.session.opened and self.session.trainer.phase is Phase.IDLE:
+            name, text = pick(list(window.sidebar.form.fields)), pick(TYPED)
+            options.append((f"{name}={text}", 1, partial(self.session.choice.set, name, text)))
+        return options
+
+    def hover(self):
+        view, none = self.window.map.view, Qt.MouseButton.NoButton
+        if len(view.points.positions):
+            at = view.box.mapViewToScene(QPointF(*view.points.positions[-1]))
+            move = QEvent.Type.MouseMove, at, at, none, none, Qt.KeyboardModifier.NoModifier
+            QApplication.sendEvent(view.viewport(), QMouseEvent(*move))
+
+    def is_calm(self):
+        session = self.session
+        still = session.trainer.phase in (Phase.IDLE, Phase.PAUSED)
+        return still and not (session.loader.reading or session.task.doing)
+
+    def check(self):
+        session, trainer = self.session, self.session.trainer
+        assert "unexpected" not in self.user.notice
+        assert session.mapper.umap_state is not UmapState.FAILED
+        if session.opened is None:
+            return
+        n_nodes, scene = session.opened.network.n_nodes, session.mapper.scene
+        assert all(each.snapshot.n_nodes == n_nodes for each in trainer.runs)
+        assert scene is None or len(scene.frame.nodes) == n_nodes
+        if trainer.phase is Phase.IDLE:
+            assert trainer.history == list(trainer.result.history if trainer.runs else ())
+        firsts = [each.history[:1] for each in trainer.runs]
+        assert all(each in firsts for each in self.kept), "unsaved runs were dropped"
+        self.kept = firsts if session.has_unsaved and not session.task.doing else []
+
+
+def usable(widgets):
+    return [each for each in widgets if each.isVisible() and each.isEnabled()]
+
+
+def choose(box, index):
+    box.setCurrentIndex(index)
+    box.activated.emit(index)
+    box.textActivated.emit(box.currentText())
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_no_sequence_of_actions_fails_sticks_or_loses_work(user, inputs, tmp_path, caplog, seed):
+    monkey, session = Monkey(user, inputs, tmp_path, seed), user.session
+    session.choice.set("dim", "8")
+    user.window.evaluation.repeats.setText("1")
+    for _ in range(STEPS):
+        monkey.step()
+        monkey.check()
+    session.stop()
+    user.wait(lambda: monkey.is_calm() and not session.evaluator.step)
+    session.mapper.skip_ahead()
+    user.wait(lambda: session.mapper.is_settled or not session.trainer.runs)
+    assert "Unexpected error" not in caplog.text
