@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
+from PySide6.QtWidgets import QFileDialog
 
 from networks import planted_pairs
 
@@ -115,3 +118,57 @@ def test_dropped_edges_can_open_as_another_network(user, more):
     user.wait(lambda: user.question)
     user.click("Don't save")
     assert user.session.trainer.runs == [] and user.session.opened.network.n_nodes < 320
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_predictions_and_marks_are_not_drawn_on_the_next_network(user, partly, write, training):
+    user.pick("Model", "MMDW")
+    user.train()
+    user.wait(lambda: user.session.predictor.predictions)
+    user.pick("Colour by", "Predicted")
+    partly.map.controls.mark_seen.click()
+    if training:
+        user.click("Train again")
+        user.wait(lambda: user.session.trainer.run)
+        user.session.trainer.toggle_pause()
+    user.drop(write("id,label\na,x\nb,y\n", "two.csv"), write("source,target\na,b\n", "other.csv"))
+    user.click("Don't save")
+    assert legend_of(partly) == {"x": 1, "y": 1}
+
+
+def test_labels_dropped_while_nodes_are_added_go_to_the_grown_network(user, more, write):
+    session = user.session
+    user.drop(more)
+    session.kernels.ready.clear()
+    user.click("Add the new nodes")
+    user.drop(write("id,team\nn301,x\nn1,y\n", "teams.csv"))
+    session.kernels.ready.set()
+    user.wait(lambda: session.is_idle)
+    assert session.opened.network.n_nodes == 321
+    assert session.opened.network.nodes.labels.classes.counts() == {"x": 1, "y": 1}
+
+
+def test_new_nodes_with_a_bad_weight_can_be_added_unweighted(user, more, write):
+    user.window.commands.actions["nodes"].trigger()
+    user.choose_file(write("source,target,weight\nn1,new,2\nn2,new,heavy\n", "bad.csv"))
+    user.wait(lambda: "heavy" in user.notice)
+    user.click("Add unweighted")
+    user.wait(lambda: "Added 1 node and 2 edges" in user.notice)
+
+
+def test_scores_say_when_their_runs_have_changed(user, partly):
+    user.train()
+    user.click("Node classification")
+    user.session.evaluate("50", "1")
+    user.wait(lambda: user.session.evaluator.result)
+    assert not partly.evaluation.outdated.isVisible()
+    user.train("Train longer")
+    user.click("Node classification")
+    assert partly.evaluation.outdated.isVisible()
+
+
+def test_dialogs_start_beside_the_files_of_a_grown_network(user, more):
+    user.session.add_nodes([more])
+    user.wait(lambda: "Added" in user.notice)
+    user.click("Save project")
+    assert Path(user.window.findChild(QFileDialog).directory().path()) == more.parent

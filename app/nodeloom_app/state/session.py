@@ -1,6 +1,5 @@
 """Everything that one window has open, and how its controllers work together."""
 
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -18,15 +17,15 @@ from nodeloom_app.state import grower
 from nodeloom_app.state.choice import Choice
 from nodeloom_app.state.evaluator import Evaluator
 from nodeloom_app.state.keeper import Keeper
-from nodeloom_app.state.loader import Draft, Held, Loader, More, Opened, Source
+from nodeloom_app.state.kernels import Kernels
+from nodeloom_app.state.loader import Loader
 from nodeloom_app.state.mapper import Mapper
 from nodeloom_app.state.notice import Notice, error_notice
 from nodeloom_app.state.predictor import Predictor
 from nodeloom_app.state.recent import Recent
+from nodeloom_app.state.sources import Draft, Held, More, Opened, Source
 from nodeloom_app.state.trainer import Phase, Trainer
-from nodeloom_app.workers.helper import Helper
-from nodeloom_app.workers.job import Job, cancel_jobs, wait_for_jobs
-from nodeloom_app.workers.warm_up import load_training
+from nodeloom_app.workers.job import cancel_jobs, wait_for_jobs
 from nodeloom_resources.examples import Example
 
 _NEGATIVE_WEIGHTS = {
@@ -48,32 +47,25 @@ class Session(QObject):
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.opened: Opened | None = None
-        self.kernels_ready = threading.Event()
-        # What training would have to wait for, until `kernels_ready` is set.
-        self.waiting_for = "Loading the training kernel"
-        self._compiler = Helper()
         self._train_when_open = False
 
         self.choice, self.recent = Choice(self), Recent(self)
-        self.loader, self.mapper = Loader(self), Mapper(self)
-        self.trainer = Trainer(self, self.kernels_ready, self.mapper.is_idle)
+        self.kernels, self.loader, self.mapper = Kernels(self), Loader(self), Mapper(self)
+        self.trainer = Trainer(self, self.kernels.ready, self.mapper.is_idle)
         self.keeper = Keeper(self, self.trainer, self.mapper)
         self.task = self.keeper.task
-        self.evaluator, self.predictor = Evaluator(self, self.kernels_ready), Predictor(self)
-        for noticer in (self.loader, self.mapper, self.task, self.evaluator, self.predictor):
+        self.evaluator, self.predictor = Evaluator(self, self.kernels.ready), Predictor(self)
+        workers = self.kernels, self.loader, self.task, self.evaluator, self.predictor
+        for noticer in (*workers, self.mapper):
             noticer.noticed.connect(self.noticed)
-        for changer in (
-            self.choice,
-            self.loader,
-            self.trainer,
-            self.task,
-            self.evaluator,
-            self.predictor,
-        ):
+        for changer in (*workers, self.choice, self.trainer):
             changer.changed.connect(self.changed)
+        self.kernels.loaded.connect(self.mapper.start_umap)
         self.loader.loaded.connect(self._loaded)
         self.loader.offered.connect(self._offered)
+        self.loader.labels_found.connect(self.add_labels)
         self.trainer.changed.connect(self._predict)
+        self.trainer.began.connect(self.mapper.follow_training)
         self.trainer.shot_taken.connect(self.mapper.offer)
         self.trainer.shown.connect(self.mapper.show)
         self.trainer.failed.connect(self._training_failed)
@@ -108,13 +100,14 @@ class Session(QObject):
 
     def warm_up(self) -> None:
         """Load the kernels, and then UMAP. Call it once the window is up."""
-        Job(self, load_training(self._compiler), self._kernels_loading, self._kernels_failed)
+        self.kernels.load()
 
     def close(self) -> None:
         """Cancel all work, without waiting for it."""
         cancel_jobs(self)
+        self.keeper.cancel()
         self.mapper.close()
-        self._compiler.close()
+        self.kernels.close()
 
     def wait(self, seconds: float) -> bool:
         """Say whether every thread ended in time."""
@@ -125,6 +118,9 @@ class Session(QObject):
         if self.task.doing:
             self.task.after(partial(self.leave, purpose, then))
         elif self.has_unsaved:
+            # A reading that ended behind the question would change what the answer applies to.
+            if self.loader.reading:
+                self.loader.cancel()
             self.asked.emit(purpose, then)
         else:
             then()
@@ -133,8 +129,9 @@ class Session(QObject):
         """Open a network. An example trains at once; a lone label table joins the open network."""
         self.noticed.emit(None)
         self._train_when_open = isinstance(source.origin, Example) and not source.labels
-        is_new = self.opened and source.origin != self.opened.source.origin
-        self.loader.read(source, self.opened if is_new else None, may_add and self.can_export)
+        old = self.opened
+        beside = old.network if old and source.origin != old.source.origin else None
+        self.loader.read(source, beside, may_add and self.can_export)
 
     def open_files(self, paths: Sequence[Path]) -> None:
         self.open(Source(tuple(paths)), may_add=True)
@@ -143,8 +140,17 @@ class Session(QObject):
         self.open(Source(example))
 
     def add_labels(self, path: Path) -> None:
-        if self.opened:
-            self.open(replace(self.opened.again, labels=path))
+        """Label the open network. Until it has runs, ids that it lacks become nodes."""
+        opened, trainer = self.opened, self.trainer
+        if self.task.doing:
+            # Adding nodes is about to replace the network.
+            self.task.after(partial(self.add_labels, path))
+        elif opened and (opened.is_held or trainer.runs or trainer.phase is not Phase.IDLE):
+            self.noticed.emit(None)
+            self._train_when_open = False
+            self.loader.read_labels(opened, path)
+        elif opened:
+            self.open(replace(opened.source, labels=path))
 
     def add_nodes(self, paths: Sequence[Path]) -> None:
         if self.opened and self.can_export:
@@ -214,7 +220,7 @@ class Session(QObject):
 
         del trainer.runs[index]
         self.show_run(index)
-        self.noticed.emit(Notice(f"Deleted run {index + 1}.", actions={"Undo": undo}))
+        self._propose(Notice(f"Deleted run {index + 1}.", actions={"Undo": undo}))
 
     def export(self, path: Path, format: str | None = None) -> None:
         if not (self.opened and self.can_export):
@@ -237,19 +243,26 @@ class Session(QObject):
             if then:
                 self.task.after(then)
 
+    def _propose(self, notice: Notice) -> None:
+        """Show a notice whose actions change the runs, which other work may be using."""
+        self.noticed.emit(replace(notice, when=lambda: self.is_idle))
+
     def _saved(self, path: Path) -> None:
         self.recent.add(Source((path,)))
         self.changed.emit()
 
     def _loaded(self, opened: Opened) -> None:
+        if self.task.doing:
+            self.task.after(partial(self._loaded, opened))
+            return
         train, self._train_when_open = self._train_when_open, False
-        old = self.opened
-        if old and not opened.project and old.network.trains_like(opened.network):
+        if self.opened and opened.only_adds_to(self.opened):
             self._take(opened, train, keep_runs=True)
         else:
             self.leave(f"opening {opened.title}", partial(self._take, opened, train))
 
     def _take(self, opened: Opened, train: bool, keep_runs: bool = False) -> None:
+        self.predictor.follow(opened.network, None)
         # The runs live on in the trainer alone, so that a deleted one is freed.
         self.opened = replace(opened, runs=())
         if not keep_runs:
@@ -268,22 +281,25 @@ class Session(QObject):
 
     def _offered(self, more: More) -> None:
         add = partial(self._add, more)
-        if more.asked:
+        if more.asked and self.task.doing:
+            self.task.after(add)
+        elif more.asked:
             add()
         else:
-            self.noticed.emit(grower.offer(more, add, partial(self.open, more.source)))
+            self._propose(grower.offer(more, add, partial(self.open, more.source)))
 
     def _add(self, more: More) -> None:
         def start() -> None:
             where = self.choice.machine
             self.task.start(
-                grower.fit(more, self.trainer.runs, where, self.kernels_ready, self._grown)
+                grower.fit(more, self.trainer.runs, where, self.kernels.ready, self._grown)
             )
 
         if self.opened and self.opened.network is more.old and self.can_export:
             self.keeper.after_map("Adding nodes", start)
 
     def _grown(self, network: Network, runs: list[RunRecord]) -> None:
+        self.predictor.follow(network, None)
         self.opened = Opened(Source(Held(self.title, network)), network)
         self.trainer.show(self.trainer.index, runs)
         self.evaluator.clear()
@@ -296,20 +312,8 @@ class Session(QObject):
     def _training_failed(self, error: Exception) -> None:
         ways = _NEGATIVE_WEIGHTS if isinstance(error, NegativeWeightsError) else {}
         actions = {title: partial(self._train_with, way) for title, way in ways.items()}
-        self.noticed.emit(error_notice(error, actions))
+        self._propose(error_notice(error, actions))
 
     def _train_with(self, negative_weights: str) -> None:
         self.choice.set("negative_weights", negative_weights)
         self.train()
-
-    def _kernels_loading(self, step: str | None) -> None:
-        if step:
-            self.waiting_for = step
-        else:
-            self.kernels_ready.set()
-            self.mapper.start_umap()
-        self.changed.emit()
-
-    def _kernels_failed(self, error: Exception) -> None:
-        self.noticed.emit(error_notice(error))
-        self._kernels_loading(None)

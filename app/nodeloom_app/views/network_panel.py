@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from nodeloom.wording import compact, count, listed, without_source
 from nodeloom_app.state.session import Session
 from nodeloom_app.views.commands import Commands
-from nodeloom_app.views.widgets import STRETCH, Figure, column, label, row, set_elided
+from nodeloom_app.views.widgets import STRETCH, Figure, column, label, row, set_elided, set_wrapped
 from nodeloom_resources.examples import Example
 
 _KINDS = {"plain": "Network", "typed": "Typed network", "hyper": "Hypergraph"}
@@ -78,7 +78,7 @@ class NetworkPanel(QWidget):
         if not reading:
             self.directed.setChecked(network.directed)
             self.weighted.setChecked(network.weighted)
-        from_files = isinstance(origin, tuple) and not opened.project
+        from_files = isinstance(origin, tuple) and not opened.is_held
         self.directed.setEnabled(from_files and network.kind != "hyper")
         self.weighted.setEnabled(
             from_files and (network.weighted or not opened.source.options.weighted)
@@ -97,7 +97,8 @@ class NetworkPanel(QWidget):
         notes[_MOST_NOTES:] = [f"And {count(len(notes) - _MOST_NOTES, 'more note')}."] * (
             len(notes) > _MOST_NOTES
         )
-        self._notes.setText("\n".join(f"•  {without_source(note, opened.title)}" for note in notes))
+        lines = [f"•  {without_source(note, opened.title)}" for note in notes]
+        set_wrapped(self._notes, "\n".join(lines), _TEXT_WIDTH)
         self._notes.setVisible(bool(notes))
 
 
