@@ -118,9 +118,7 @@ class Monkey:
             options += [(each.text(), weight, each.click) for each in buttons]
         for box in usable(window.findChildren(QComboBox)):
             index = self.random.randrange(box.count())
-            # The readers cannot yet take a type column for only one end of an edge.
-            if not box.itemText(index).endswith(" type"):
-                options.append((box.itemText(index), 1, partial(choose, box, index)))
+            options.append((box.itemText(index), 1, partial(choose, box, index)))
         if self.session.opened and self.session.trainer.phase is Phase.IDLE:
             name, text = pick(list(window.sidebar.form.fields)), pick(TYPED)
             options.append((f"{name}={text}", 1, partial(self.session.choice.set, name, text)))

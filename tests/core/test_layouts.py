@@ -137,6 +137,13 @@ def test_names_and_positions_are_no_classes(write):
     assert network.nodes.attributes["label"][0] == "name 1"
 
 
+def test_one_type_column_is_refused_if_chosen_and_otherwise_unused(write):
+    path = write("source,source_type,target,target_type\n1,u,2,i\n")
+    with pytest.raises(ReadError, match="only one end has a type column"):
+        nodeloom.read(path, target_type_column=4, skip_columns=[2])
+    assert nodeloom.read(path, skip_columns=[2]).kind == "plain"
+
+
 def test_a_wide_row_that_fits_no_layout_is_refused_with_its_line(write):
     with pytest.raises(ReadError, match="line 2: a row of 6 cells"):
         nodeloom.read(write("a b\nc d is not an edge\na c\n"))

@@ -40,7 +40,7 @@ def run(args: Namespace) -> None:
         import_module("torch")
 
     from nodeloom_app.launch import launch
-    from nodeloom_app.state.loader import Source
+    from nodeloom_app.state.sources import Source
 
     options = read_options(args)
     source = Source(tuple(args.files), args.labels, options, confirmed=bool(options.chosen()))

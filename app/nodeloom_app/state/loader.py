@@ -17,8 +17,6 @@ from nodeloom_app.state.notice import Actions, error_notice
 from nodeloom_app.state.sources import Draft, More, Opened, Source
 from nodeloom_app.workers.job import Job, Work, cancel_jobs
 
-__all__ = ["Loader", "Source"]
-
 
 class Loader(QObject):
     """Reads one source at a time; a newer request replaces an older one."""

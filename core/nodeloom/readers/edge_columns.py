@@ -54,7 +54,8 @@ def _go_by_header(table: Table, options: ReadOptions) -> None:
     )
     named |= {role: column_for(role, table.header) for role in _NAMED_ROLES}
     types = "source_type", "target_type"
-    if any(named[role] is None and role not in options.columns for role in types):
+    # A column that the user gave another role is no type column, whatever its name.
+    if any(named[role] in (None, *table.roles) and role not in options.columns for role in types):
         if options.columns.keys() & types:
             raise ReadError(f"{table.source}: only one end has a type column. Choose both.")
         named = {role: column for role, column in named.items() if role not in types}
