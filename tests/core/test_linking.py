@@ -143,6 +143,10 @@ def test_formulas_are_guarded(trained, write, tmp_path):
         (SHOP, {}, "source,relation,target\n3,buys,2\n3,knows,2\n", [24, 121]),
         (SHOP, {}, "item,tag\n2,x\n", [246]),
         (SHOP, {}, "source,target\nuser:3,item:2\nuser:3,x\n", [24, None]),
+        ("source,target\na,b\nb,c\n", {}, ",source,target\n0,a,c\n", [2]),
+        # A sorted column of nodes looks like row numbers, and a few rows do not show the keys.
+        ("p,q\n1,2\n3,2\n2,1\n", {}, "p,q,note\n1,3,2\n2,3,1\n3,1,2\n", [1, 21, 10]),
+        ("2020-01-01 a b\n2020-01-02 b c\n", {}, "soon a c\n", [2]),
         (SHOP, {"kind": "plain"}, HEADER + "user,3,buys,item,2\n", [24]),
     ],
 )
@@ -150,6 +154,16 @@ def test_candidates_are_read_like_the_network(
     trained, write, training, options, candidates, expected
 ):
     assert scores(trained(training, **options), write(candidates, "new.csv")) == expected
+
+
+def test_a_project_remembers_its_columns_unless_others_are_chosen(trained, write, tmp_path):
+    trained("no,p,q\n1,a,b\n2,b,c\n3,b,a\n").save(tmp_path / "work.nodeloom")
+    project = nodeloom.Project.open(tmp_path / "work.nodeloom")
+    path = write("q,x,p\na,b,c\n", "new.csv")
+    assert scores(project, path) == [20]
+    assert scores(project, path, source_column="x", target_column=1) == [10]
+    with pytest.raises(ReadError, match='no column "y"'):
+        project.score(path, source_column="y")
 
 
 def test_a_relation_that_nothing_implies_must_be_given(trained):

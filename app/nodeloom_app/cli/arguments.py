@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from nodeloom.exporters.formats import FORMATS
-from nodeloom.readers.options import EDGE_ROLES
+from nodeloom.readers.options import EDGE_ROLES, PAIR_ROLES
 
-PAIR_ROLES = ("source", "target", "relation", "source_type", "target_type")
 COMMANDS = {
     "info": "say what is in a network's files",
     "models": "list the models and their settings",

@@ -8,9 +8,9 @@ import numpy as np
 from nodeloom.exporters.rows import check_table_path
 from nodeloom.linking.tables import scoring
 from nodeloom.project.project import Project
+from nodeloom.readers.options import PAIR_ROLES
 from nodeloom.readers.pairs import read_pairs
 from nodeloom.wording import count
-from nodeloom_app.cli.arguments import PAIR_ROLES
 from nodeloom_app.cli.bar import with_bar
 from nodeloom_app.cli.reading import print_notes
 

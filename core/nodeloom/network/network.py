@@ -148,7 +148,8 @@ class Network:
 
     `weighted` says whether the source gave a weight other than 1; merged repeats do not count.
     `notes` say what was assumed, merged or skipped on the way in, `files` where from, and
-    `options` which of the `ReadOptions` the user chose.
+    `options` which of the `ReadOptions` the user chose. `roles` name the columns of the main edge
+    list as it was read: by header, or without one by number.
     """
 
     nodes: Nodes
@@ -157,6 +158,7 @@ class Network:
     notes: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
+    roles: Mapping[str, str | int] = field(default_factory=dict)
 
     @property
     def n_nodes(self) -> int:

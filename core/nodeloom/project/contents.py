@@ -23,6 +23,7 @@ class NetworkEntry(BaseModel):
     classes: list[str] | None
     label_attribute: str | None
     read_options: dict[str, JsonValue]
+    roles: dict[str, str | int] = {}
     notes: list[str]
 
 

@@ -166,7 +166,7 @@ def _network(archive: _Archive, entry: NetworkEntry) -> Network:
         members = archive.indices("links/members", n_nodes, offsets[-1])
         links = Hyperedges(offsets, members, weights, entry.directed)
     nodes, files = Nodes(ids, types, attributes, labels), (archive.path.absolute(),)
-    return Network(nodes, links, entry.weighted, tuple(entry.notes), files, options)
+    return Network(nodes, links, entry.weighted, tuple(entry.notes), files, options, entry.roles)
 
 
 def _run(archive: _Archive, number: int, entry: RunEntry, network: Network) -> RunRecord:

@@ -88,6 +88,7 @@ def _network_parts(network: Network) -> tuple[NetworkEntry, _Arrays]:
         classes=names("labels/classes", labels.classes if labels else None),
         label_attribute=labels.attribute if labels else None,
         read_options=dict(network.options),
+        roles=dict(network.roles),
         notes=list(network.notes),
     )
     return entry, arrays

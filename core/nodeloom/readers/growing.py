@@ -55,7 +55,9 @@ def joined(old: Network, more: Network) -> Network:
     # A file of all edges, old and new, must not double the old ones' weights.
     links.weights[: old.n_edges] = first.weights
     notes, files = (*old.notes, *more.notes), old.files + more.files
-    return Network(nodes, links, old.weighted or more.weighted, notes, files, old.options)
+    return Network(
+        nodes, links, old.weighted or more.weighted, notes, files, old.options, old.roles
+    )
 
 
 def _times(edges: Edges) -> Weights:

@@ -22,6 +22,8 @@ EDGE_ROLES = (
     "direction",
     "time",
 )
+# Those that say which link a row means.
+PAIR_ROLES = ("source", "target", "relation", "source_type", "target_type")
 
 
 @dataclass(frozen=True)

@@ -16,15 +16,17 @@ from nodeloom.readers.edge_list import give_roles, whole_numbers
 from nodeloom.readers.files import add_files
 from nodeloom.readers.frames import is_frame, read_frame
 from nodeloom.readers.growing import options_for_more
-from nodeloom.readers.options import Column, ReadOptions
+from nodeloom.readers.options import EDGE_ROLES, Column, ReadOptions
 from nodeloom.readers.reading import Reading
 from nodeloom.readers.relations import telling_words
 from nodeloom.readers.roles import end_columns, end_type
 from nodeloom.readers.rows import Contents
 from nodeloom.readers.table import Table, find_table
+from nodeloom.wording import excerpt
 
 # What a training table may have, and pairs need not.
 _EXTRAS = ("weight_column", "time_column", "direction_column")
+_ENDS = ("source", "target")
 _SAMPLE = 1000
 
 
@@ -52,7 +54,7 @@ class PairTable:
 
 def read_test(network: Network, read: Callable[[ReadOptions], Network]) -> Network:
     """Have `read` open test edges like the network. They may lack its weights and times."""
-    options = options_for_more(network, time_column=None)
+    options = options_for_more(network)
     try:
         test = read(options)
     except ReadError:
@@ -73,9 +75,8 @@ def read_test(network: Network, read: Callable[[ReadOptions], Network]) -> Netwo
 
 def read_pairs(network: Network, source: Any, **changed: Any) -> PairTable:
     """Read a path or a data frame like the network's own table, keeping every row and column."""
-    options = options_for_more(network, **changed)
-    cells, files = _cells(source, options)
-    table = _with_roles(cells, options, network)
+    cells, files = _cells(source, options_for_more(network, **changed))
+    table = _with_roles(cells, network, changed)
     columns = [table.column(at) for at in range(table.width)]
     given = {role: columns[at] for at, role in table.roles.items()}
     types = [given[role] for role in ("source_type", "target_type") if role in given]
@@ -116,44 +117,62 @@ def _cells(source: Any, options: ReadOptions) -> tuple[Cells, tuple[Path, ...]]:
     return tables.parts[0], files
 
 
-def _table(cells: Cells, options: ReadOptions, ids: set[str]) -> Table:
+def _table(cells: Cells, options: ReadOptions, network: Network) -> Table:
     """Find the table. Where its own rows leave the header in doubt, the network settles it."""
     table = find_table(cells, options.header)
     if options.header is not None or cells.header is not None:
         return table
-    if table.header:
-        is_data = not end_columns(table.header) and sum(name in ids for name in table.header) > 1
-        return find_table(cells, False) if is_data else table
-    chosen_by_name = any(
-        not str(each).isdecimal()
-        for role, each in options.columns.items()
-        if role in ("source", "target")
-    )
-    return find_table(cells, True) if chosen_by_name else table
+    first = table.header or tuple(table.rows["cells"].head(1).explode())
+    chosen = [each for each in options.columns.values() if not str(each).isdecimal()]
+    if set(chosen) & set(first) or all(network.roles.get(end, 0) in first for end in _ENDS):
+        return table if table.header else find_table(cells, True)
+    if table.header and not end_columns(first) and len(set(first) & set(network.nodes.ids)) > 1:
+        return find_table(cells, False)
+    return table
 
 
-def _with_roles(cells: Cells, options: ReadOptions, network: Network) -> Table:
-    ids = set(network.nodes.ids)
-    table = _table(cells, options, ids)
-    n_notes = len(table.notes)
+def _with_roles(cells: Cells, network: Network, changed: dict[str, Any]) -> Table:
+    """Go by the user's choices, then by the network's own table, and only then by the contents."""
+    options = options_for_more(network, **changed)
+    table = _table(cells, options, network)
 
-    def present(column: Column | None) -> Column | None:
+    def place(column: Column) -> int | None:
         with suppress(ReadError):
-            return table.find(column or "") + 1
+            return table.find(column) + 1
         return None
 
-    chosen: dict[str, Any] = {name: present(getattr(options, name)) for name in _EXTRAS}
-    chosen["skip_columns"] = list(filter(None, map(present, options.skip_columns)))
-    if not (table.header or options.columns) and table.width > 2 and network.relations:
+    # A number in `roles` says that the network's table had no header.
+    alike = {
+        role: each
+        for role, each in network.roles.items()
+        if isinstance(each, str) == bool(table.header)
+    }
+    places = {role: place(each) for role, each in (alike | options.columns).items()}
+    if not all(map(places.get, _ENDS)) or changed.keys() & {f"{role}_column" for role in _ENDS}:
+        places = {
+            role: place(each)
+            for role, each in options.columns.items()
+            if f"{role}_column" in changed
+        }
+    chosen: dict[str, Any] = {f"{role}_column": places.get(role) for role in EDGE_ROLES}
+    chosen["skip_columns"] = [
+        at for at in map(place, options.skip_columns) if at and at not in places.values()
+    ]
+    if not (table.header or places) and table.width > 2 and network.relations:
         # A few triples are too few to tell their relation by its contents alone.
         for at in range(1, 3):
             words = set(table.column(at).head(_SAMPLE))
-            if words & set(network.relation_names) and not words & ids:
+            if words & set(network.relation_names) and words.isdisjoint(network.nodes.ids):
                 chosen["relation_column"] = at + 1
     # With a kind, three columns of words do not pass for a hyperedge.
-    give_roles(table, replace(options, kind="plain", **chosen))
+    chosen["kind"] = "plain"
+    n_notes = len(table.notes)
+    give_roles(table, replace(options, **chosen | changed))
     # What is said of weights and unused columns does not hold here, where all come back.
     del table.notes[n_notes:]
+    if table.width > 2 and not (places or end_columns(table.header)):
+        source, target = (excerpt(table.name(at)) for at in table.ends)
+        table.remark(f"{source} and {target} are read as the ends of each pair")
     return table
 
 

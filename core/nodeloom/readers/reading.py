@@ -12,7 +12,7 @@ from nodeloom.readers.assemble import assemble
 from nodeloom.readers.cells import Cells
 from nodeloom.readers.header import Row
 from nodeloom.readers.node_table import UnrelatedError, by_name, read_nodes, with_header, with_label
-from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.options import PAIR_ROLES, ReadOptions
 from nodeloom.readers.preview import Preview
 from nodeloom.readers.rows import Contents, NodeRows
 from nodeloom.readers.sorting import describes_nodes
@@ -39,6 +39,7 @@ class Reading:
         self._tables: list[Table] = []
         self._label_tables: list[Table] = []
         self._has_sheet = False
+        self._roles: dict[str, str | int] = {}
 
     def add(self, part: Cells | Contents, is_labels: bool = False, found: bool = False) -> None:
         """A table that was `found` among others, rather than named, may turn out to be no data."""
@@ -65,7 +66,17 @@ class Reading:
         if self.skipped:
             notes.append(f"Skipped, as no part of the network: {_some(self.skipped)}.")
         network = assemble(parts, nodes, self._given, lambda share: self.watch(0.7 + 0.3 * share))
-        return replace(network, notes=(*network.notes, *notes), options=self._given.chosen())
+        return replace(
+            network, notes=(*network.notes, *notes), options=self._given.chosen(), roles=self._roles
+        )
+
+    def _show(self, preview: Preview) -> None:
+        self._roles = {
+            role: preview.header[at] if preview.header else at + 1
+            for at, role in enumerate(preview.roles)
+            if role in PAIR_ROLES
+        }
+        self.watch(preview)
 
     def _edges(self, beside: Network | None) -> tuple[list[Contents], list[Table]]:
         tables, self._tables = self._tables, []
@@ -74,7 +85,7 @@ class Reading:
         node_tables = tables
         if not (beside and len(tables) == 1 and not documents and _describes(tables[0], beside)):
             parts, node_tables = read_tables(
-                tables, documents, self.options, self.watch, self.skipped.append
+                tables, documents, self.options, self._show, self.skipped.append
             )
         if not parts and documents and self.options.needs_table:
             raise SettingsError(

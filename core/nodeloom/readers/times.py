@@ -3,6 +3,7 @@
 import polars as pl
 
 from nodeloom.errors import ReadError
+from nodeloom.readers.numbering import number
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.table import Table
 from nodeloom.wording import excerpt
@@ -56,7 +57,7 @@ def _read(table: Table, written: pl.Series) -> pl.Series:
         place = table.place(written.eq_missing(text))
         return ReadError(f"{place}: the time {excerpt(text)} {fault}. {_CURE}")
 
-    texts = written.drop_nulls().unique(maintain_order=True)
+    texts, rows = number(written)
     readings = _readings(texts)
     best = max(readings, key=pl.Series.count)
     if best.has_nulls():
@@ -68,33 +69,37 @@ def _read(table: Table, written: pl.Series) -> pl.Series:
         if not other.has_nulls() and (differs := other != best).any():
             fault = "is ambiguous: no date in its column shows the order of day, month and year"
             raise refuse(texts.filter(differs)[0], fault)
-    return written.replace_strict(texts, best, default=None, return_dtype=pl.Float64)
+    # A missing time has the row -1.
+    return best.extend_constant(None, 1).gather(rows)
 
 
 def _readings(texts: pl.Series) -> list[pl.Series]:
     """Read the texts in each order of day, month and year. What does not fit one is null."""
     parts = texts.str.extract_groups(_PARTS).struct.unnest()
+    # Many moments share a day, which is then parsed once.
+    days, day = number(parts["date"].fill_null(""))
     dates = (
-        parts["date"]
-        .str.replace(r"(\d)(st|nd|rd|th)\b", "$1")
+        days.str.replace(r"(\d)(st|nd|rd|th)\b", "$1")
         .str.replace_all(r"[-/., ]+", "-")
         .str.replace(r"^(\d{4}-\d\d?)$", "${1}-1")
         .str.replace(r"^([A-Za-z]+-\d{4})$", "1-$1")
     )
 
-    def number(name: str) -> pl.Expr:
+    def part(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Float64).fill_null(0)
 
     half = pl.col("half").str.to_lowercase()
-    hour = (number("hour") % 12 + 12 * (half == "pm").cast(pl.Int8)).fill_null(number("hour"))
+    hour = (part("hour") % 12 + 12 * (half == "pm").cast(pl.Int8)).fill_null(part("hour"))
     ahead = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
-    zone = ahead * (60 * number("hours") + number("minutes"))
-    clock = parts.select(60 * (60 * hour + number("minute") - zone) + number("second")).to_series()
+    zone = ahead * (60 * part("hours") + part("minutes"))
+    clock = parts.select(60 * (60 * hour + part("minute") - zone) + part("second")).to_series()
     # With points, the day comes first wherever they are used.
-    orders = _ORDERS[:1] if parts["date"].str.contains(r"^\d+\.\d+\.").all() else _ORDERS
+    orders = _ORDERS[:1] if days.str.contains(r"^\d+\.\d+\.").all() else _ORDERS
     clear = [_seconds(dates, form) for form in _CLEAR]
     return [
-        pl.select(pl.coalesce(*clear, *(_seconds(dates, form) for form in order))).to_series()
+        pl.select(pl.coalesce(*clear, *(_seconds(dates, form) for form in order)))
+        .to_series()
+        .gather(day)
         + clock
         for order in orders
     ]
