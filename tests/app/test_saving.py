@@ -1,3 +1,5 @@
+import time
+
 import networkx
 import numpy as np
 import pytest
@@ -115,3 +117,44 @@ def test_the_list_picks_a_format_and_gexf_has_the_map_on_show(user, path, tmp_pa
     ]
     frame = user.session.trainer.result.map
     assert np.corrcoef(np.array(places)[frame.nodes], frame.positions[:, 0])[0, 1] > 0.999
+
+
+def test_the_edges_alone_do_not_strip_a_project_of_its_labels(user, path, files):
+    user.drop(path)
+    user.drop(files[0])
+    assert user.session.keeper.path is None and user.session.trainer.runs == []
+
+
+def test_undo_waits_for_an_export_of_the_run_on_show(user, path, tmp_path):
+    user.click("Delete this run")
+    user.session.export(tmp_path / "v.gexf")
+    assert not user.button("Undo").isEnabled()
+
+
+def test_a_cancelled_export_writes_nothing_and_keeps_the_window(user, path, tmp_path, monkeypatch):
+    def endless(job):
+        while True:
+            time.sleep(0.01)
+            yield 0.5
+
+    monkeypatch.setattr("nodeloom.exporters.table.write_csv", endless)
+    before = set(tmp_path.iterdir())
+    user.session.export(tmp_path / "v.csv")
+    user.wait(lambda: user.session.task.share)
+    user.window.close()
+    user.click("Cancel")
+    user.wait(lambda: set(tmp_path.iterdir()) == before)
+    assert user.session.is_idle and user.window.isVisible()
+
+
+def test_nothing_opens_behind_the_question(user, path, write):
+    user.train("Train again")
+    user.session.open_files([write("a,b\n", "other.csv")])
+    user.window.close()
+    assert "closing" in user.question and not user.session.loader.reading
+
+
+def test_a_name_with_a_dot_gets_the_extension_of_the_chosen_format(user, path, tmp_path):
+    user.click("Export…")
+    user.choose_file(tmp_path / "rate-0.5", "NumPy")
+    user.wait(lambda: "rate-0.5.npz" in user.notice)

@@ -33,6 +33,8 @@ class Trainer(QObject):
 
     changed = Signal()
     progressed = Signal()
+    # Training has begun, or goes on; its shots follow.
+    began = Signal()
     shot_taken = Signal(object)
     # A kept run is on show, or None.
     shown = Signal(object)
@@ -84,6 +86,8 @@ class Trainer(QObject):
 
     def show(self, index: int, runs: Sequence[RunRecord] | None = None) -> None:
         """Give up any training and show a kept run, or the nearest; `runs` replace those kept."""
+        # Views redraw on `shown`, by when the run in training may be of another network.
+        self.run = None
         self.runs = self.runs if runs is None else list(runs)
         self.index = max(min(index, len(self.runs) - 1), 0)
         self.history = list(self.result.history) if self.result else []
@@ -107,6 +111,7 @@ class Trainer(QObject):
         match item:
             case Run():
                 self.run = item
+                self.began.emit()
                 self._enter(Phase.TRAINING)
             case Progress():
                 self.history.append(item)

@@ -1,5 +1,6 @@
 """Scores as a table: a row for each model, and a column for each share of known labels."""
 
+from html import escape
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
@@ -29,19 +30,21 @@ class ScoreTable(QTableWidget):
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(_ROW_HEIGHT)
         self.horizontalHeader().setHighlightSections(False)
-        self.horizontalHeader().setDefaultSectionSize(130)
+        self.horizontalHeader().setDefaultSectionSize(112)
 
     def show_scores(self, result: "Classification", metric: str) -> None:
         self.setRowCount(len(result.models))
         self.setColumnCount(1 + len(result.shares))
         self.setHorizontalHeaderLabels(["", *(f"{share:.0%} known" for share in result.shares)])
         self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.horizontalHeader().setMinimumSectionSize(130)
+        self.horizontalHeader().setMinimumSectionSize(112)
         self.setFixedHeight(_ROW_HEIGHT * min(len(result.models), 7) + 56)
         for row, (model, colour) in enumerate(
             zip(result.models, self._theme.model_colours(len(result.models)), strict=True)
         ):
-            self.setItem(row, 0, QTableWidgetItem(dot(colour), model[0].upper() + model[1:]))
+            name = QTableWidgetItem(dot(colour), model[0].upper() + model[1:])
+            name.setToolTip(f"<p>{escape(name.text())}</p>")
+            self.setItem(row, 0, name)
         for column, share in enumerate(result.shares, 1):
             outcomes = [result.outcome(model, share) for model in result.models]
             best = max(getattr(each.mean, metric) for each in outcomes)
