@@ -224,6 +224,7 @@ WALKS = [
     {"model": "deepwalk"},
     {"model": "deepwalk", "negatives": 0},
     {"model": "node2vec", "p": 4, "q": 0.25},
+    {"model": "metapath2vec"},
 ]
 
 
