@@ -39,15 +39,30 @@ def fit_new_nodes(
             own.directed,
             {},
             {"vectors": vectors, **start},
-            replace(recipe, relation_sampling="edges", rate=recipe.rate / 4),
+            _for_fitting(recipe),
             # A GPU adds in no fixed order, and so would not give the same vectors twice.
             choose_device("cpu", 1),
         )
         engine.freeze(~fresh)
-        n_ticks = _EPOCHS * engine.epoch_ticks
+        n_ticks = engine.ticks_in(_EPOCHS)
         engine.advance(range(n_ticks), n_ticks)
         vectors = engine.vectors()
     return vectors[n_old : grown.n_nodes].copy()
+
+
+def _for_fitting(recipe: Recipe) -> Recipe:
+    """A node learns only to choose its neighbours, and not to be chosen by them.
+
+    The second needs the rest of the network to push it away as a negative. Without that it would
+    drift to the middle, and be proposed to everyone. Half of the loss takes half of the penalty.
+    """
+    return replace(
+        recipe,
+        loss=replace(recipe.loss, both_ends=True, kept_end_only=True),
+        regularisation=recipe.regularisation / 2,
+        relation_sampling="edges",
+        rate=recipe.rate / 4,
+    )
 
 
 def _amid_neighbours(tuples: Tuples, old: Floats, seed: int) -> Floats:

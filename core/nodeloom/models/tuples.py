@@ -97,7 +97,7 @@ def _prepare(design: Design, network: Network, settings: Any, device: Device) ->
     n_nodes = network.n_nodes
     return Training(
         engine,
-        settings.epochs * engine.epoch_ticks * engine.tick_size,
+        engine.ticks_in(settings.epochs) * engine.tick_size,
         lambda: Snapshot(engine.vectors(), n_nodes),
         tuple(notes),
         lambda grown: fit_new_nodes(grown, n_nodes, engine.values(), recipe, drawing),

@@ -22,11 +22,14 @@ class Loss:
 
     softmax: −log(exp(s − m) / (exp(s − m) + Σₖ exp sₖ)); hinge: the mean of [m − s + sₖ]₊;
     logistic: −log σ(s + m) − 5 × the mean of log σ(−sₖ − m).
+
+    With `kept_end_only`, the gradient reaches only the end that stays while the other is replaced.
     """
 
     kind: str
     margin: float
     both_ends: bool = True
+    kept_end_only: bool = False
 
     def slopes(self, near: Tensor, far: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return each edge's loss, and its derivatives by `near` and by `far`, which is spent."""
@@ -62,7 +65,7 @@ class Loss:
             near = -stretches * (apart * apart).sum(dim=2, keepdim=True)
         else:
             near = (ends[0] * ends[1]).sum(dim=2, keepdim=True)
-        losses, pulls = [], []
+        losses, pulls = [], near.new_zeros(2, *near.shape)
         by_end, by_negative = {}, {}
         for kept, replaced in ((0, 1), (1, 0))[: 1 + self.both_ends]:
             own, others = ends[kept], negatives[replaced]
@@ -73,19 +76,20 @@ class Loss:
             )
             loss, pull, push = self.slopes(near, far.masked_fill_(itself, _OUT_OF_THE_QUESTION))
             losses.append(loss)
-            pulls.append(pull)
+            pulls[kept if self.kept_end_only else slice(None)] += pull
             by_end[kept], by_negative[replaced] = push @ others, push.mT @ own
             if distance:
                 by_end[kept].addcmul_(push.sum(dim=2, keepdim=True), own, value=-1).mul_(2)
                 by_negative[replaced].addcmul_(push.sum(dim=1)[..., None], others, value=-1).mul_(2)
         if not self.both_ends:
             by_end[1], by_negative[0] = torch.zeros_like(ends[1]), torch.zeros_like(negatives[0])
-        pull = torch.stack(pulls).sum(dim=0)
         for end, sign in enumerate((-2, 2)):
             if distance:
-                by_end[end].addcmul_(pull * stretches, apart, value=sign)
+                by_end[end].addcmul_(pulls[end] * stretches, apart, value=sign)
             else:
-                by_end[end].addcmul_(pull, ends[1 - end])
+                by_end[end].addcmul_(pulls[end], ends[1 - end])
+            if self.kept_end_only:
+                by_negative[end].zero_()
         gradients = [torch.cat([by_end[end], by_negative[end]], dim=1) for end in range(2)]
         return torch.cat(losses, dim=1).mean(dim=(1, 2)), gradients
 
@@ -94,4 +98,5 @@ def _minus_squared_distances(rows: Tensor, columns: Tensor) -> Tensor:
     row_squares, column_squares = (
         torch.linalg.vector_norm(each, dim=2, keepdim=True).square_() for each in (rows, columns)
     )
-    return (row_squares + column_squares.mT).baddbmm_(rows, columns.mT, beta=-1, alpha=2)
+    squares: Tensor = row_squares + column_squares.mT
+    return squares.baddbmm_(rows, columns.mT, beta=-1, alpha=2)

@@ -65,7 +65,7 @@ class TupleEngine:
         self._carries_some = self._carries_all or bool(tables.across_types.any())
         shape = _shape(tables, recipe.negatives, device)
         self.tick_size = shape.groups * shape.edges
-        self.epoch_ticks = -(-len(tables.ends) // self.tick_size)
+        self._epoch_size = max(len(tables.ends), shape.edges)
         self._threads = max(1, min(device.threads, self.tick_size // _EDGES_PER_THREAD))
         self._backend = backend = TorchBackend(device.kind)
         self._rows = {name: Rows(backend.array(values)) for name, values in start.items()}
@@ -74,6 +74,10 @@ class TupleEngine:
             self._sampler = TupleSampler(tables, shape, recipe.seed, device.kind)
         self._shares = RelationShares(backend.array(np.bincount(tables.relations, tables.sizes)))
 
+    def ticks_in(self, epochs: int) -> int:
+        """An epoch draws as many edges as there are, and at least one group."""
+        return -(-epochs * self._epoch_size // self.tick_size)
+
     def advance(self, ticks: range, n_ticks: int) -> dict[str, float]:
         """Do `ticks`. A relation that none of them drew reports its recent loss."""
         recipe, shares = self._recipe, self._shares
@@ -81,12 +85,12 @@ class TupleEngine:
         with self._working():
             for tick in ticks:
                 batch = self._sampler.batch(tick, shares.shares)
-                still = tick < recipe.still_epochs * self.epoch_ticks
+                still = tick < self.ticks_in(recipe.still_epochs)
                 losses = self.learn(batch, recipe.rate * (1 - tick / n_ticks), still)
                 entries = torch.stack([losses, torch.ones_like(losses)], dim=1)
                 tally.index_add_(0, batch.relations, entries)
                 shares.tally.index_add_(0, batch.relations, entries)
-                if (tick + 1) % self.epoch_ticks == 0:
+                if (tick + 1) % self.ticks_in(1) == 0:
                     shares.end_epoch(recipe.relation_sampling)
             sums, counts = tally.unbind(1)
             return self._by_name(torch.where(counts > 0, sums / counts, shares.losses()))

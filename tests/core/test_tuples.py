@@ -1,0 +1,168 @@
+"""The tuple engine and its samplers, against the formulas."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from networks import network_of, planted
+from nodeloom.models.registry import MODELS
+from nodeloom.network.tuples import as_tuples
+from nodeloom.samplers.relations import RelationShares
+from nodeloom.samplers.tuples import Drawing, bounded_weights, tuple_tables
+from nodeloom.samplers.tuples_torch import Shape, TupleBatch, TupleSampler
+from nodeloom.training.adagrad import Rows
+from nodeloom.training.devices import Device
+from nodeloom.training.tuple_loss import Loss
+from prepared import one_torch_thread, typed
+
+TYPED = typed(planted(12, 60, n_groups=3))
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    with one_torch_thread():
+        yield
+
+
+def plain_loss(kind, margin, near, far):
+    if kind == "hinge":
+        return (margin - near + far).relu().mean(2)
+    if kind == "softmax":
+        return -torch.cat([near - margin, far], 2).log_softmax(2)[..., 0]
+    return -(near + margin).sigmoid().log()[..., 0] - 5 * (-far - margin).sigmoid().log().mean(2)
+
+
+@pytest.mark.parametrize("both_ends", [True, False])
+@pytest.mark.parametrize("distance", [True, False])
+@pytest.mark.parametrize("kind", ["softmax", "hinge", "logistic"])
+def test_gradients_are_those_of_the_formula(torch_device, kind, distance, both_ends):
+    rng = np.random.default_rng(0)
+    sides = torch.tensor(rng.normal(0, 0.5, (2, 3, 9, 4)).astype("f4"), device=torch_device)
+    nodes = torch.tensor(rng.integers(6, size=(2, 3, 9)), device=torch_device)
+    stretches = torch.tensor(rng.uniform(0.25, 4, (3, 5)).astype("f4"), device=torch_device)
+    batch = TupleBatch(nodes, stretches, None, None)
+    losses, gradients = Loss(kind, 0.7, both_ends).gradients(list(sides), batch, distance)
+
+    def score(a, b):
+        return -(a - b).square().sum(-1) if distance else (a * b).sum(-1)
+
+    ends, negatives = sides.requires_grad_().split([5, 4], dim=2)
+    near = (score(*ends) * (stretches if distance else 1))[..., None]
+    expected = []
+    for kept in range(1 + both_ends):
+        far = score(ends[kept][:, :, None], negatives[1 - kept][:, None])
+        itself = nodes[kept, :, :5, None] == nodes[1 - kept, :, None, 5:]
+        expected.append(plain_loss(kind, 0.7, near, far.masked_fill(itself, -50)))
+    torch.stack(expected).sum().backward()
+    torch.testing.assert_close(losses, torch.cat(expected, 1).mean(1), atol=1e-5, rtol=1e-4)
+    torch.testing.assert_close(torch.stack(gradients), sides.grad, atol=1e-5, rtol=1e-4)
+
+
+def test_adagrad_adds_up_a_repeated_row_and_leaves_the_others(torch_device):
+    rows = Rows(torch.zeros(3, 2, device=torch_device))
+    gradients = torch.tensor([[3.0, 0], [0, 2], [0, 4]], device=torch_device)
+    for _ in range(2):
+        rows.move(torch.tensor([0, 2, 0], device=torch_device), gradients, 1)
+    expected = -np.array([[0.6, 0.8], [0, 0], [0, 1]]) * (1 + 0.5**0.5)
+    np.testing.assert_allclose(rows.values.cpu(), expected, rtol=1e-5)
+    assert rows.squares.tolist() == pytest.approx([50, 0, 8])
+
+
+def drawn(network, drawing, shares, device):
+    tuples, _ = as_tuples(network)
+    sampler = TupleSampler(tuple_tables(tuples, drawing), Shape(200, 300, 300), 0, device)
+    batch = sampler.batch(0, torch.tensor(shares, device=device))
+    return tuples, *(each.cpu().numpy() for each in batch)
+
+
+@pytest.mark.parametrize("directed", [True, False])
+@pytest.mark.parametrize(("power", "within_type"), [(0.75, True), (0, True), (1, False)])
+def test_negatives_follow_type_and_degree(torch_device, power, within_type, directed):
+    network = replace(TYPED, links=replace(TYPED.links, directed=directed))
+    drawing = Drawing("ignore", power, within_type)
+    tuples, nodes, *_ = drawn(network, drawing, [0, 1.0, 0], torch_device)
+    own, types = tuples.subset(tuples.relations == 1), tuples.types
+    for side, ends in zip(nodes, (own.sources, own.targets), strict=True):
+        degrees = np.bincount(ends if directed else np.r_[own.sources, own.targets], minlength=12)
+        expected = (degrees + 0.5) ** power * ((types == 1) | (not within_type))
+        negatives = side[types[side[:, 0]] == 1, 300:].ravel()
+        found = np.bincount(negatives, minlength=12) / len(negatives)
+        np.testing.assert_allclose(found, expected / expected.sum(), atol=0.012)
+
+
+@pytest.mark.parametrize("way", ["draws", "distance", "ignore"])
+def test_weights_go_into_the_draws_or_the_distances(torch_device, way):
+    network = network_of([(0, 3), (1, 3), (2, 3), (4, 3)], [1, 1e3, 1e6, 0])
+    _, nodes, stretches, *_ = drawn(network, Drawing(way, 0), [1.0], torch_device)
+    sources, bounded = nodes[0, :, :300], np.array([0.5, 1, 2])
+    chances = bounded if way == "draws" else np.ones(3)
+    found = np.bincount(sources.ravel()) / sources.size
+    np.testing.assert_allclose(found, chances / chances.sum(), atol=0.01)
+    np.testing.assert_allclose(stretches, bounded[sources] ** 2 if way == "distance" else 1, 1e-4)
+
+
+def test_a_relations_unit_of_weight_makes_no_difference():
+    weights, relations = np.array([1, 2, 5, 1, 3.0]), np.array([0, 0, 0, 1, 1])
+    scaled = bounded_weights(weights * 1e6**relations, relations)
+    np.testing.assert_allclose(scaled, bounded_weights(weights, relations))
+
+
+def test_groups_hold_edges_of_one_relation_in_the_given_shares(torch_device):
+    shares = [0.7, 0.1, 0.2]
+    tuples, nodes, _, relations, across = drawn(TYPED, Drawing("draws", 1), shares, torch_device)
+    np.testing.assert_allclose(np.bincount(relations) / 200, shares, atol=0.006)
+    is_edge = np.zeros((3, 12, 12), bool)
+    is_edge[tuples.relations, tuples.sources, tuples.targets] = True
+    sources, targets = nodes[:, :, :300]
+    assert is_edge[relations[:, None], sources, targets].all()
+    assert ((sources % 2 != targets % 2) == across[:, None]).all()
+
+
+@pytest.mark.parametrize(
+    ("sampling", "parts"), [("loss", [16, 12, 2]), ("balanced", [4, 6, 2]), ("edges", [16, 4, 1])]
+)
+def test_shares_follow_the_loss(torch_device, sampling, parts):
+    n_edges = np.array([16, 4, 1], np.float32)
+    shares = RelationShares(torch.tensor(n_edges, device=torch_device))
+    # The last relation was not drawn, and is taken to have the mean loss.
+    shares.tally[:2] = torch.tensor([[5.0, 5], [15, 5]])
+    shares.end_epoch(sampling)
+    expected = 0.9 * np.divide(parts, sum(parts)) + 0.1 * n_edges / 21
+    np.testing.assert_allclose(shares.shares.cpu(), expected, rtol=1e-5)
+
+
+class Watch(TorchDispatchMode):
+    """Notes each operation, and the size of each array that it makes."""
+
+    def __init__(self):
+        super().__init__()
+        self.names, self.types, self.n_numbers = set(), set(), 0
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        result = operation(*args, **kwargs or {})
+        self.names.add(operation.overloadpacket.__name__)
+        if isinstance(result, torch.Tensor):
+            self.types.add(result.dtype)
+            self.n_numbers += 0 if operation._schema.returns[0].alias_info else result.numel()
+        return result
+
+
+@pytest.mark.parametrize("form", ["improved", "paper"])
+def test_a_step_never_waits_for_the_device_nor_grows_with_the_nodes(torch_device, form):
+    def watched(n_nodes):
+        network = typed(replace(planted(n_nodes, 0), links=TYPED.links))
+        settings = MODELS["pme"].settings(dim=8, form=form).resolved(network)
+        engine = MODELS["pme"].prepare(network, settings, Device(torch_device, "", 1)).engine
+        with Watch() as watch:
+            engine.advance(range(2), 10)
+        moved = np.flatnonzero(engine.parameters()["vectors/squares"])
+        assert 12 <= len(moved) <= 2 * 2 * 4 * (32 + 64)
+        return watch
+
+    small, large = watched(12), watched(50_000)
+    assert small.n_numbers == large.n_numbers
+    assert not {"_local_scalar_dense", "nonzero", "_unique2", "masked_select"} & large.names
+    assert torch.float64 not in large.types
