@@ -6,6 +6,7 @@ from html import escape
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from nodeloom.training.progress import Progress
@@ -45,6 +46,7 @@ class LossPlot(QWidget):
         top.setStretch(1, 1)
         self.setLayout(column(top, self._plot, spacing=4))
         self._keyed = keyed
+        self._plot.getAxis("bottom").setTickDensity(1.3 if keyed else 0.5)
         theme.changed.connect(self._restyle)
         self._restyle()
 
@@ -78,6 +80,10 @@ class LossPlot(QWidget):
         self._cursor.setVisible(cursor_at is not None)
         self._cursor.setPos(cursor_at or 0)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.show_history(self._history, self._cursor_at)
+
     def _points(self, steps: Sequence[Progress], names: list[str]) -> tuple[object, object]:
         values = [[self._pick(step).get(name, np.nan) for name in names] for step in steps]
         done = np.tile([float(step.done) for step in steps], len(names))
@@ -85,14 +91,14 @@ class LossPlot(QWidget):
 
     def _show_key(self, last: Mapping[str, float], n_rest: int) -> None:
         """Name each curve; with room to spare, give its value too."""
-        room = self._key.width() // max(len(self.curves) + bool(n_rest), 1) - 22
-        metrics, entries, full = self._key.fontMetrics(), [], []
-        for name, colour in zip(self.curves, self._theme.class_colours(), strict=False):
-            mark, both = f'<span style="color:{colour.name()}">●</span>', f"{name} {last[name]:.3f}"
-            fits = metrics.horizontalAdvance(both) <= room
-            text = both if fits else metrics.elidedText(name, Qt.TextElideMode.ElideRight, room)
-            entries.append(f"{mark} {escape(text)}")
-            full.append(f"{mark} {escape(both)}")
+        metrics, names = self._key.fontMetrics(), list(self.curves)
+        room = self._key.width() - 21 * len(names) - 34 * bool(n_rest)
+        valued = texts = [f"{name} {last[name]:.3f}" for name in names]
+        for width in range(300, 20, -10):
+            if sum(map(metrics.horizontalAdvance, texts)) > room:
+                texts = [metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, width) for name in names]
+        marks = [f'<span style="color:{each.name()}">●</span> ' for each in self._theme.class_colours()]
+        entries, full = ([mark + escape(text) for mark, text in zip(marks, each, strict=False)] for each in (texts, valued))
         self._key.setText("&nbsp;&nbsp; ".join(entries + [f"+{n_rest:,}"] * bool(n_rest)))
         self._key.setToolTip(f"<p>{'<br>'.join(full)}</p>" if full else "")
 

@@ -105,6 +105,10 @@ class MapPanel(Panel):
             self._restyle(network, np.empty(0, np.int32) if shown is None else shown)
         self.view.glide_to(frame.positions if frame else np.empty((0, 2), np.float32))
         self._draw_selection()
+        self.view.cover(
+            self.link_card.width() if session.recommender.selection else 0,
+            0 if self.legend.isHidden() else self.legend.sizeHint().width(),
+        )
 
         self._fit.setVisible(scene is not None)
         self._classify.setVisible(network.nodes.labels is not None)
@@ -165,7 +169,6 @@ class MapPanel(Panel):
             self._theme.colour("text"),
         )
         self.legend.setVisible(bool(colouring.legend))
-        self.view.covered = self.legend.sizeHint().width() if colouring.legend else 0
 
     def _caption(self, network: Network) -> list[str]:
         mapper, trainer = self._session.mapper, self._session.trainer

@@ -33,8 +33,8 @@ class MapView(pg.GraphicsView):
         self.box.sigResized.connect(self._follow)
         self.mouse: QPoint | None = None
         self._pressed_at: QPoint | None = None
-        # Pixels at the right that the legend covers.
-        self.covered = 0
+        # Pixels at the left and at the right that cards cover.
+        self.covered = 0, 0
         self._following = True
         self._from = self._to = self.points.positions
         self._glide_began = 0.0
@@ -52,6 +52,11 @@ class MapView(pg.GraphicsView):
         # More points take longer to draw, and that time is taken from training.
         self._glide.start(int(np.interp(len(positions), (2_000, 10_000, 100_000), (16, 36, 70))))
         self._step()
+
+    def cover(self, left: int, right: int) -> None:
+        if (left, right) != self.covered:
+            self.covered = left, right
+            self._follow()
 
     def fit(self) -> None:
         self._following = True
@@ -102,13 +107,14 @@ class MapView(pg.GraphicsView):
         if not (self._following and len(x)):
             return
         bounds = QRectF(x.min(), y.min(), np.ptp(x), np.ptp(y))
-        width, height = max(self.width() - self.covered - 80, 1), max(self.height() - 90, 1)
+        width, height = max(self.width() - sum(self.covered) - 80, 1), max(self.height() - 90, 1)
         # Frames have unit spread, so points closer than this differ only by rounding.
         apart = max(bounds.width(), bounds.height()) > 1e-6
         pixel = max(bounds.width() / width, bounds.height() / height) if apart else 0.01
         view = QRectF(0, 0, self.width() * pixel, self.height() * pixel)
         view.moveCenter(bounds.center())
-        self.box.setRange(view.translated(self.covered / 2 * pixel, 0), padding=0)
+        left, right = self.covered
+        self.box.setRange(view.translated((right - left) / 2 * pixel, 0), padding=0)
         # Left to the next paint, this would make the view paint twice.
         self.box.updateMatrix()
 

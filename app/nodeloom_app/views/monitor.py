@@ -25,7 +25,7 @@ _TITLES = {
     Phase.PAUSED: "Paused",
     Phase.STOPPING: "Stopped",
 }
-_WIDTH = 320
+_WIDTH = 280
 
 
 class Monitor(Panel):
@@ -41,8 +41,8 @@ class Monitor(Panel):
         self._bar = QProgressBar(textVisible=False, maximum=1000)
         self._done, self.rate, self.time = Figure(), Figure(), Figure()
         self.loss = LossPlot(theme)
-        self.shares = LossPlot(theme, "SHARE OF SAMPLES", lambda step: step.shares, keyed=False)
-        self.shares.setFixedWidth(170)
+        self.shares = LossPlot(theme, "SAMPLED SHARES", lambda step: step.shares, keyed=False)
+        self.shares.setFixedWidth(140)
 
         status = QWidget()
         status.setFixedWidth(_WIDTH)

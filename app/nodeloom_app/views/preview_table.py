@@ -66,7 +66,7 @@ class PreviewTable(QTableWidget):
         for column, (box, role) in enumerate(zip(self.boxes, preview.roles, strict=True)):
             box.setCurrentText(_ROLES[role])
             set_flag(box, "used", role != "skip")
-            ink = self._theme.colour("faint" if has_roles and role in ("skip", "time") else "text")
+            ink = self._theme.colour("faint" if has_roles and role == "skip" else "text")
             for index, cells in enumerate(preview.rows, 1):
                 item = QTableWidgetItem((cells[column] or "")[:200] if column < len(cells) else "")
                 item.setForeground(ink)

@@ -48,7 +48,7 @@ class TupleEngine:
     `names` are those of the relations, by code.
     """
 
-    unit = "samples"
+    unit = "sample"
     loss_limit = 1000.0
 
     def __init__(
