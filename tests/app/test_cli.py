@@ -189,6 +189,16 @@ def test_add_keeps_old_vectors_and_exports_predictions(nodeloom, groups, tmp_pat
     assert "mmdw" in nodeloom("evaluate p.nodeloom --repeats 1")[1]
 
 
+def test_a_relations_own_space_is_exported(nodeloom, write, tmp_path):
+    write("a\tr\tb\nb\ts\tc\nc\tr\td\nd\ts\ta\n", "kg.tsv")
+    nodeloom("train kg.tsv --model pme --dim 4 --out p.nodeloom")
+    for name in "rs":
+        assert nodeloom(f"export p.nodeloom --space {name} --out {name}.csv")[0] == 0
+    assert not pl.read_csv(tmp_path / "r.csv").equals(pl.read_csv(tmp_path / "s.csv"))
+    nodeloom("train p.nodeloom --out p.nodeloom")
+    assert "LINE has no space" in nodeloom("export p.nodeloom --space r --out r.csv")[2]
+
+
 def test_training_on_the_cpu_imports_neither_qt_nor_torch(write, tmp_path):
     script = (
         "import sys; from nodeloom_app.cli.main import main\n"

@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtWidgets import QFileDialog
 
 from networks import planted_pairs
+from nodeloom_app.state.measures import measure_classes
 
 
 @pytest.fixture
@@ -159,7 +160,7 @@ def test_new_nodes_with_a_bad_weight_can_be_added_unweighted(user, more, write):
 def test_scores_say_when_their_runs_have_changed(user, partly):
     user.train()
     user.click("Node classification")
-    user.session.evaluate("50", "1")
+    user.session.evaluate(user.session.evaluator, measure_classes("50", "1"))
     user.wait(lambda: user.session.evaluator.result)
     assert not partly.evaluation.outdated.isVisible()
     user.train("Train longer")

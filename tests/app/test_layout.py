@@ -2,6 +2,8 @@
 
 from PySide6.QtWidgets import QLabel
 
+from nodeloom_app.state.measures import measure_classes
+
 
 def fits(window):
     least = window.minimumSizeHint()
@@ -22,7 +24,7 @@ def test_a_long_caption_and_many_scores_do_not_enlarge_the_window(user, files, w
 
     session.trainer.runs *= 6
     user.click("Node classification")
-    session.evaluate("50", "1")
+    session.evaluate(session.evaluator, measure_classes("50", "1"))
     user.wait(lambda: session.evaluator.result)
     window.resize(1280, 860)
     user.wait(lambda: 150 < window.evaluation.curve.height() < 400)

@@ -99,10 +99,17 @@ class Monkey:
         paths, actions = pick(self.inputs), window.commands.actions
         weights = {"train": 8, "longer": 3, "stop": 3, "pause": 3, "nodes": 2, "Karate club": 0.3}
         weights |= dict.fromkeys(("labels", "columns", "save", "export", "delete", "classify"), 1)
-        weights |= {"map": 1, "resume": 1, "save as": 0.5}
+        weights |= {"map": 1, "resume": 1, "save as": 0.5, "links": 0.7}
         options = [
             (f"drop {paths[0].name}", 6, partial(self.session.open_files, paths)),
             ("hover", 1, self.hover),
+            (
+                "select",
+                1,
+                lambda: window.map.view.clicked.emit(
+                    next(iter(window.map.view.points.order), None)
+                ),
+            ),
             *(
                 (name, weight, actions[name].trigger)
                 for name, weight in weights.items()
@@ -112,6 +119,7 @@ class Monkey:
         if self.session.has_unsaved and not self.session.task.doing:
             options.append(("quit", 0.5, partial(self.session.leave, "closing", lambda: None)))
         panels = window.banner, window.preview, window.map.controls, window.evaluation
+        panels += window.links, window.map.link_card
         for panel in (*panels, window.sidebar.network, window.monitor):
             weight = 3 if panel in (window.banner, window.preview) else 0.7
             buttons = usable(panel.findChildren(QAbstractButton))
@@ -171,7 +179,9 @@ def test_no_sequence_of_actions_fails_sticks_or_loses_work(user, inputs, tmp_pat
         monkey.step()
         monkey.check()
     session.stop()
-    user.wait(lambda: monkey.is_calm() and not session.evaluator.step)
+    user.wait(
+        lambda: monkey.is_calm() and not (session.evaluator.step or session.link_evaluator.step)
+    )
     session.mapper.skip_ahead()
     user.wait(lambda: session.mapper.is_settled or not session.trainer.runs)
     assert "Unexpected error" not in caplog.text

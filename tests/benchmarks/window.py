@@ -132,7 +132,7 @@ def go_through_work(window, report):
         for what, action in {
             "MMDW": session.train,
             "panel": partial(session.evaluator.show, True),
-            "evaluation": partial(session.evaluate, "50", "1"),
+            "evaluation": partial(session.evaluate, session.evaluator, measure_classes("50", "1")),
             "save": partial(session.save, folder / "p.nodeloom"),
             **{
                 f"{suffix} export": partial(session.export, folder / f"v.{suffix}")

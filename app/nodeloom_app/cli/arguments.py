@@ -46,6 +46,10 @@ def parser_for(command: str) -> argparse.ArgumentParser:
         _add_training(parser, command)
     if command == "evaluate":
         _add_evaluation(parser)
+    if command == "export":
+        parser.add_argument(
+            "--space", metavar="RELATION", help="the vectors as this relation sees them"
+        )
     if command in ("train", "export", "add"):
         _add_writing(parser)
     if command == "predict":

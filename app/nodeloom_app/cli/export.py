@@ -3,6 +3,7 @@
 import json
 from argparse import Namespace
 
+from nodeloom.errors import SettingsError
 from nodeloom.exporters.atomic import check_destination
 from nodeloom.project.project import Project
 from nodeloom.wording import count
@@ -13,7 +14,9 @@ def run(args: Namespace) -> None:
     project = Project.open(args.project)
     index = project.index(args.run)
     outputs = Outputs(project.network, args)
-    embedding = project.embedding(args.run)
+    if args.space is not None and outputs.projects:
+        raise SettingsError("A project holds every relation's space. Leave out --space.")
+    embedding = project.embedding(args.run, args.space)
     # As a project, the export holds this run alone, so it must not replace the one with them all.
     for path in outputs.projects:
         check_destination(path, [args.project])

@@ -96,9 +96,16 @@ class LossPlot(QWidget):
         valued = texts = [f"{name} {last[name]:.3f}" for name in names]
         for width in range(300, 20, -10):
             if sum(map(metrics.horizontalAdvance, texts)) > room:
-                texts = [metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, width) for name in names]
-        marks = [f'<span style="color:{each.name()}">●</span> ' for each in self._theme.class_colours()]
-        entries, full = ([mark + escape(text) for mark, text in zip(marks, each, strict=False)] for each in (texts, valued))
+                texts = [
+                    metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, width) for name in names
+                ]
+        marks = [
+            f'<span style="color:{each.name()}">●</span> ' for each in self._theme.class_colours()
+        ]
+        entries, full = (
+            [mark + escape(text) for mark, text in zip(marks, each, strict=False)]
+            for each in (texts, valued)
+        )
         self._key.setText("&nbsp;&nbsp; ".join(entries + [f"+{n_rest:,}"] * bool(n_rest)))
         self._key.setToolTip(f"<p>{'<br>'.join(full)}</p>" if full else "")
 

@@ -110,9 +110,17 @@ class Project:
             )
         return (run or len(self.runs)) - 1
 
-    def embedding(self, run: int | None = None) -> "Embedding":
-        """Return a run's vectors, with its map if it has one."""
-        return self.runs[self.index(run)].embedding(self.network)
+    def embedding(self, run: int | None = None, space: str | None = None) -> "Embedding":
+        """Return a run's vectors with any map, or else as the relation `space` sees them."""
+        record = self.runs[self.index(run)]
+        if space is None:
+            return record.embedding(self.network)
+        from nodeloom.embedding import Embedding
+        from nodeloom.linking.matching import find_relation
+        from nodeloom.linking.spaces import space_vectors
+
+        relation = find_relation(self.network, space)
+        return Embedding(self.network, space_vectors(self.network, record, relation))
 
     def resume(self, run: int | None = None, **where: object) -> "Run":
         """Return a run that goes on from a kept one. `where` may give `device` and `threads`."""

@@ -1,0 +1,132 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import QPointF, Qt
+
+from nodeloom import Project
+
+
+def table_of(rows):
+    lines = ["source_type,source,relation,target_type,target", *map(",".join, rows)]
+    return "\n".join(lines) + "\n"
+
+
+def shop(seed, n_edges):
+    """Users buy items of their own third, and mostly befriend users of it."""
+    rng, rows = np.random.default_rng(seed), []
+    for user, step in rng.integers(60, size=(n_edges, 2)).tolist():
+        other = str(step // 3 * 3 + user % 3)
+        rows.append(("user", str(user), *[("buys", "item"), ("<b>knows", "user")][step % 2], other))
+    return rows
+
+
+@pytest.fixture
+def window(user, write):
+    user.drop(write(table_of(shop(0, 900))))
+    user.pick("Model", "PME")
+    user.type("dim", "16")
+    user.train()
+    user.session.mapper.skip_ahead()
+    user.wait(lambda: user.session.mapper.is_settled)
+    return user.window
+
+
+def click_node(user, name):
+    view, frame = user.window.map.view, user.session.mapper.scene.frame
+    user.wait(lambda: np.allclose(view.points.positions, frame.positions, atol=1e-6))
+    node = list(user.session.opened.network.nodes.names()).index(name)
+    place = QPointF(*frame.positions[frame.nodes == node][0].tolist())
+    pixel = view.mapFromScene(view.box.mapViewToScene(place))
+    user.qtbot.mouseClick(view.viewport(), Qt.MouseButton.LeftButton, pos=pixel)
+
+
+def test_each_relation_has_a_curve_and_a_share(window):
+    assert (
+        set(window.monitor.loss.curves) == set(window.monitor.shares.curves) == {"buys", "<b>knows"}
+    )
+    assert window.monitor.shares.isVisible()
+    shares = [curve.getData()[1] for curve in window.monitor.shares.curves.values()]
+    np.testing.assert_allclose(sum(shares), 1, atol=1e-5)
+
+
+def test_the_legend_filters_by_type(user, window):
+    legend, points = window.map.legend, window.map.view.points
+    for n_shown in (60, 120):
+        place = legend.rows[0][1].geometry().center()
+        user.qtbot.mouseClick(legend, Qt.MouseButton.LeftButton, pos=place)
+        assert len(points.order) == n_shown
+
+
+def test_a_relations_space_shows_its_own_types(user, window):
+    spaces, points = user.session.spaces, window.map.view.points
+    user.pick("Space", "Space of <b>knows")
+    user.wait(lambda: spaces.space)
+    types = user.session.opened.network.nodes.types.texts()
+    assert set(types[spaces.space.frame.nodes[points.order]]) == {"user"}
+    user.wait(lambda: np.allclose(points.positions, spaces.space.frame.positions, atol=1e-6))
+    assert not np.allclose(points.positions, user.session.mapper.scene.frame.positions)
+    user.train("Train longer")
+    assert spaces.space is None and len(points.order) == 120
+
+
+def test_a_click_lists_the_missing_links_that_the_library_gives(user, window):
+    session, card = user.session, window.map.link_card
+    click_node(user, "user:7")
+    user.wait(card.isVisible)
+    node = session.opened.network.nodes.names()[session.recommender.selection.node]
+    user.pick("Relation", card.relation.itemText(card.relation.count() - 1))
+    relation = card.relation.itemText(card.relation.count() - 1)
+    user.wait(
+        lambda: (
+            session.opened.network.relation_names[session.recommender.selection.relation]
+            == relation
+        )
+    )
+    expected = Project(session.opened.network, session.trainer.runs).predict(node, relation)
+    assert [name.text() for name, _ in card.rows] == expected["target"].to_list()
+    card.rows[0][0].click()
+    user.wait(lambda: card.title.text() == expected["target"][0])
+    user.click("Clear the selection")
+    assert not card.isVisible()
+
+
+def test_the_panel_compares_models_on_a_split_and_on_a_file(user, window, write):
+    evaluator, table = user.session.link_evaluator, window.links.table
+    user.pick("Model", "LINE")
+    user.click("Link prediction")
+    user.click("Evaluate")
+    user.wait(lambda: evaluator.result)
+    first = evaluator.result
+    titles = [table.horizontalHeaderItem(at).text() for at in range(2, 5)]
+    assert titles == ["Run 1: PME, dim=16", "LINE", "By degree"]
+    assert table.item(0, 2).text() == f"{first.value(titles[0]):.3f}"
+    assert first.value(titles[0]) > first.value("degree")
+
+    user.pick("Test on", "Edges in a file")
+    user.click("Evaluate")
+    user.choose_file(write(table_of(shop(1, 200)), "test.csv"))
+    user.wait(lambda: evaluator.result is not first)
+    assert "also among the training edges" in window.links.notes.text()
+    user.pick("Test on", "The latest")
+    user.click("Evaluate")
+    user.wait(lambda: "no times" in user.notice)
+
+
+def test_200_relations_fit_the_window(user, write):
+    rng, width = np.random.default_rng(0), user.window.width()
+    rows = rng.integers(200, size=(3000, 3))
+    user.drop(write("".join(f"e{a}\trelation {r}\te{b}\n" for a, r, b in rows), "kg.tsv"))
+    user.pick("Model", "PME")
+    user.type("dim", "8")
+    user.type("epochs", "2")
+    assert len(user.train().history[-1].losses) == 200
+    assert len(user.window.monitor.loss.curves) == 6
+    assert user.window.map.controls.space.count() == 201
+    assert not user.window.grab().isNull() and user.window.width() == width
+
+
+def test_the_typed_example_takes_pme_and_a_plain_one_line_again(user):
+    user.click("World languages")
+    user.wait(lambda: user.session.trainer.result)
+    assert user.session.trainer.result.model == "pme"
+    user.window.commands.actions["Karate club"].trigger()
+    user.wait(lambda: (result := user.session.trainer.result) and result.model == "line")
