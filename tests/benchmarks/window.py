@@ -124,6 +124,8 @@ def script(args, window):
 
 
 def go_through_work(window, report):
+    from nodeloom_app.state.measures import measure_classes
+
     session = window.session
     report("kernels loaded", (yield session.kernels.ready.is_set))
     session.choice.choose_model("mmdw")
@@ -131,7 +133,7 @@ def go_through_work(window, report):
         folder = Path(name)
         for what, action in {
             "MMDW": session.train,
-            "panel": partial(session.evaluator.show, True),
+            "panel": partial(session.show_scores, session.evaluator),
             "evaluation": partial(session.evaluate, session.evaluator, measure_classes("50", "1")),
             "save": partial(session.save, folder / "p.nodeloom"),
             **{

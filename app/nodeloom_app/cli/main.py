@@ -14,7 +14,8 @@ from nodeloom_app.cli.arguments import COMMANDS, parser_for
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, or open the window if none is named."""
     # polars keeps freed memory for over a second, which adds a quarter to a large file's peak.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:10,muzzy_decay_ms:0")
+    # Any parent process that has imported polars passes its own value on, so this replaces it.
+    os.environ["_RJEM_MALLOC_CONF"] = "dirty_decay_ms:10,muzzy_decay_ms:0"
     words = list(sys.argv[1:] if argv is None else argv)
     command = words.pop(0) if words and words[0] in COMMANDS else "window"
     parser = parser_for(command)

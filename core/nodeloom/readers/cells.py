@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import chain, islice, repeat
 
@@ -108,6 +108,8 @@ def _lines(file: File) -> tuple[list[pl.DataFrame], tuple[str, ...]]:
             file.report(share / 2)
             futures.append(other_core.submit(numbered, text, next_line))
             next_line += text.count("\n")
+            # Decoding is the quicker, and would pile the whole text up.
+            wait(futures[-3:-2])
     pieces = [future.result() for future in futures if len(future.result())]
     if not pieces:
         raise EmptyError(f"{file.name} is empty. It needs one edge a row, such as: alice,bob")

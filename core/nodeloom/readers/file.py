@@ -29,7 +29,7 @@ class File:
     def encoding(self) -> str | None:
         """The encoding of the text, or None if this is no text."""
         data = self.data
-        return chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
+        return chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=False)["encoding"]
 
     @cached_property
     def head(self) -> str:
