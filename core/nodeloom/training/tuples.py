@@ -21,7 +21,7 @@ from nodeloom.training.tuple_loss import Loss
 
 _GROUP_SIZES = 32, 256
 _MOST_EDGES_ON_CPU, _MOST_EDGES_ON_GPU = 1 << 12, 1 << 16
-_BATCHES_AN_EPOCH = 4
+_BATCHES_AN_EPOCH, _BATCHES_ON_GPU = 4, 64
 _EDGES_PER_THREAD = 1024
 # At the vectors' rate, matrices grow to undo the penalty on the vectors, and the model overfits.
 _RELATION_RATE = 0.1
@@ -183,5 +183,8 @@ def _shape(tables: TupleTables, n_negatives: int, device: Device) -> Shape:
     """Small networks need several steps an epoch, and many small relations need small groups."""
     batch = len(tables.ends) // _BATCHES_AN_EPOCH
     edges = int(np.clip(batch // max(len(tables.sizes), 4) // 32 * 32, *_GROUP_SIZES))
-    most = _MOST_EDGES_ON_CPU if device.kind == "cpu" else _MOST_EDGES_ON_GPU
+    most = _MOST_EDGES_ON_CPU
+    if device.kind != "cpu":
+        # A GPU wants large batches, but training needs its number of steps.
+        most = int(np.clip(len(tables.ends) // _BATCHES_ON_GPU, most, _MOST_EDGES_ON_GPU))
     return Shape(max(min(batch, most) // edges, 4), edges, n_negatives)
