@@ -1,8 +1,10 @@
 """Reading networks off the GUI thread, and holding one whose meaning the user is to confirm."""
 
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
@@ -10,77 +12,12 @@ from nodeloom.errors import NodeloomError, OnlyNodesError, WeightError
 from nodeloom.network.network import Network
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.preview import Preview
-from nodeloom.record import RunRecord
-from nodeloom_app.state.notice import error_notice
-from nodeloom_app.workers.job import Job, Work, cancel_jobs, report
-from nodeloom_resources.examples import Example
+from nodeloom_app.state import reading
+from nodeloom_app.state.notice import Actions, error_notice
+from nodeloom_app.state.sources import Draft, More, Opened, Source
+from nodeloom_app.workers.job import Job, Work, cancel_jobs
 
-
-@dataclass(frozen=True)
-class Held:
-    """A network that no files give any more, because it is a project's or has grown."""
-
-    title: str
-    network: Network
-
-
-@dataclass(frozen=True)
-class Source:
-    """Where a network comes from, and how to read it. A `confirmed` one raises no questions."""
-
-    origin: tuple[Path, ...] | Example | Held
-    labels: Path | None = None
-    options: ReadOptions = field(default_factory=ReadOptions)
-    confirmed: bool = False
-
-    @property
-    def title(self) -> str:
-        origin = self.origin
-        return origin[0].absolute().name if isinstance(origin, tuple) else origin.title
-
-
-@dataclass(frozen=True)
-class Opened:
-    """`preview` is of the main table, if there is one. `runs` came with the file `project`."""
-
-    source: Source
-    network: Network
-    preview: Preview | None = None
-    project: Path | None = None
-    runs: tuple[RunRecord, ...] = ()
-
-    @property
-    def again(self) -> Source:
-        """What gives this network once more, to add labels to."""
-        held = self.project or isinstance(self.source.origin, Held)
-        return Source(Held(self.title, self.network)) if held else self.source
-
-    @property
-    def title(self) -> str:
-        """The name of the main table, or else of what the user chose."""
-        origin = self.source.origin
-        several = self.preview and isinstance(origin, tuple) and len(origin) > 1
-        return self.preview.source if several and self.preview else self.source.title
-
-
-@dataclass(frozen=True)
-class Draft:
-    """A table on show, and the network that `source` makes of it, or the reason why none."""
-
-    source: Source
-    preview: Preview
-    outcome: Opened | NodeloomError
-
-
-@dataclass(frozen=True)
-class More:
-    """Files that add to the open network. Unless `asked` to add, the user may mean to open them."""
-
-    source: Source
-    old: Network
-    grown: Network
-    n_shared: int
-    asked: bool
+__all__ = ["Loader", "Source"]
 
 
 class Loader(QObject):
@@ -92,11 +29,15 @@ class Loader(QObject):
     noticed = Signal(object)
     # A `More` was read.
     offered = Signal(object)
+    # This file turned out to be labels for the open network.
+    labels_found = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.reading: Source | None = None
         self.draft: Draft | None = None
+        # What is being read, unless that only adds to the open network.
+        self._opening: Source | None = None
         self._preview: Preview | None = None
         self._accept_when_read = False
 
@@ -106,21 +47,41 @@ class Loader(QObject):
         source = self.reading or (self.draft.source if self.draft else None)
         return source.options if source else ReadOptions()
 
-    def read(self, source: Source, beside: Opened | None = None, may_add: bool = False) -> None:
+    def read(self, source: Source, beside: Network | None = None, may_add: bool = False) -> None:
         """Read `source`. Should it be only a label table, add it to what is being read or open.
 
         With `may_add`, files that have both nodes of `beside` and new ones are offered as more.
         """
-        under_way = self.reading or (self.draft.source if self.draft else None)
-        self.draft = None
-        labelled = under_way or (beside.again if beside else None)
-        network = beside.network if beside and not under_way else None
-        self._start(source, _read(source, network, may_add), labelled)
+        under_way = self._opening if self.reading else self.draft and self.draft.source
+        beside, self.draft = None if under_way else beside, None
 
-    def read_more(self, paths: tuple[Path, ...], network: Network) -> None:
-        """Read files as more edges of `network`."""
-        self.draft = None
-        self._start(Source(paths), _read_more(paths, network), None)
+        def fail(error: Exception) -> None:
+            paths = source.origin if isinstance(source.origin, tuple) else ()
+            are_labels = isinstance(error, OnlyNodesError) and len(paths) == 1
+            if are_labels and under_way:
+                self.cancel()
+                self.read(replace(under_way, labels=paths[0]))
+            elif are_labels and beside:
+                self.cancel()
+                self.labels_found.emit(paths[0])
+            else:
+                unweighted = replace(source, options=replace(source.options, weighted=False))
+                self._fail(error, source, {"Open unweighted": partial(self.read, unweighted)})
+
+        self._start(source, reading.read(source, beside, may_add), fail)
+        self._opening = source
+
+    def read_labels(self, opened: Opened, path: Path) -> None:
+        """Read a table as labels of the nodes that are open."""
+        source, self.draft = Source((path,)), None
+        self._start(source, reading.read_labels(opened, path), partial(self._fail, source=source))
+
+    def read_more(self, paths: tuple[Path, ...], network: Network, **changed: Any) -> None:
+        """Read files as more edges of `network`, with its `ReadOptions` but for those `changed`."""
+        source, self.draft = Source(paths), None
+        cures = {"Add unweighted": partial(self.read_more, paths, network, weighted=False)}
+        work = reading.read_more(paths, network, **changed)
+        self._start(source, work, lambda error: self._fail(error, source, cures))
 
     def cancel(self) -> None:
         """Give up the reading and the draft."""
@@ -137,7 +98,8 @@ class Loader(QObject):
         """Read the draft again in another way."""
         if self.draft:
             source = replace(self.draft.source, options=options)
-            self._start(source, _read(source), None)
+            self._start(source, reading.read(source), partial(self._fail, source=source))
+            self._opening = source
 
     def accept(self) -> None:
         """Open the draft, once the latest choices have been read."""
@@ -146,10 +108,11 @@ class Loader(QObject):
         elif self.draft and isinstance(opened := self.draft.outcome, Opened):
             self._open(replace(opened, source=replace(opened.source, confirmed=True)))
 
-    def _start(self, source: Source, work: Work, labelled: Source | None) -> None:
+    def _start(self, source: Source, work: Work, fail: Callable[[Exception], None]) -> None:
         cancel_jobs(self)
+        self._opening = None
         self.reading, self._preview, self._accept_when_read = source, None, False
-        Job(self, work, self._receive, lambda error: self._fail(error, source, labelled))
+        Job(self, work, self._receive, fail)
         self.progressed.emit(0.0)
         self.changed.emit()
 
@@ -168,74 +131,21 @@ class Loader(QObject):
             if self._accept_when_read:
                 self.accept()
         else:
-            self._open(replace(item, preview=preview))
+            self._open(replace(item, preview=preview or item.preview))
 
     def _open(self, opened: Opened) -> None:
         self.reading = self.draft = None
         self.loaded.emit(opened)
         self.changed.emit()
 
-    def _fail(self, error: Exception, source: Source, labelled: Source | None) -> None:
+    def _fail(self, error: Exception, source: Source, weight_cures: Actions | None = None) -> None:
         self.reading, preview = None, self._preview
         if self.draft and isinstance(error, NodeloomError):
             self.show_draft(Draft(source, preview or self.draft.preview, error))
             return
-        paths = source.origin if isinstance(source.origin, tuple) else ()
-        if isinstance(error, OnlyNodesError) and labelled and len(paths) == 1:
-            self.read(replace(labelled, labels=paths[0]))
-            return
-        actions = {}
-        if isinstance(error, WeightError):
-            unweighted = replace(source, options=replace(source.options, weighted=False))
-            actions["Open unweighted"] = lambda: self.read(unweighted)
+        actions = dict(weight_cures or {}) if isinstance(error, WeightError) else {}
         if preview and isinstance(error, NodeloomError):
             draft = Draft(source, preview, error)
             actions["Choose columns…"] = lambda: self.show_draft(draft)
         self.noticed.emit(error_notice(error, actions))
         self.changed.emit()
-
-
-def _read_more(paths: tuple[Path, ...], old: Network) -> Work:
-    yield _more(paths, old, asked=True)
-
-
-def _more(paths: tuple[Path, ...], old: Network, asked: bool) -> More:
-    from nodeloom.readers.files import read_files
-    from nodeloom.readers.growing import joined, options_for_more
-
-    def watch(item: float | Preview) -> None:
-        if not isinstance(item, Preview):
-            report(item)
-
-    more = read_files(paths, None, options_for_more(old), old, watch)
-    grown = joined(old, more)
-    return More(Source(paths), old, grown, old.n_nodes + more.n_nodes - grown.n_nodes, asked)
-
-
-def _read(source: Source, beside: Network | None = None, may_add: bool = False) -> Work:
-    # Imported here, on the job's thread, to keep polars off the way to the first window.
-    from nodeloom.project.sources import is_project, open_files
-
-    origin = source.origin
-    if may_add and beside and isinstance(origin, tuple) and not is_project(origin[0]):
-        # Files that do not fit the open network are another one, and are read as such below.
-        with suppress(NodeloomError):
-            more = _more(origin, beside, asked=False)
-            if more.n_shared and more.grown.n_nodes > beside.n_nodes:
-                yield more
-                return
-    if isinstance(origin, Example):
-        from nodeloom.readers.objects import read_objects
-
-        yield Opened(source, read_objects([origin.graph()], source.labels, source.options))
-    elif isinstance(origin, Held):
-        from nodeloom.readers.known import with_labels
-
-        labels = source.labels
-        yield Opened(
-            source, with_labels(origin.network, labels, None) if labels else origin.network
-        )
-    else:
-        project = open_files(origin, source.labels, source.options, beside, report)
-        path = origin[0].absolute() if is_project(origin[0]) else None
-        yield Opened(source, project.network, None, path, tuple(project.runs))

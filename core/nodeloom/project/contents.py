@@ -18,10 +18,12 @@ class NetworkEntry(BaseModel):
     weighted: bool
     node_types: list[str] | None
     relations: list[str] | None
+    times: bool = False
     attributes: list[str]
     classes: list[str] | None
     label_attribute: str | None
     read_options: dict[str, JsonValue]
+    roles: dict[str, str | int] = {}
     notes: list[str]
 
 

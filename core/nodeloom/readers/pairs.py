@@ -1,0 +1,187 @@
+"""Reading pairs of a network's nodes: candidates row for row, and edges to test on."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from nodeloom.errors import ReadError
+from nodeloom.network.network import Network
+from nodeloom.readers.cells import Cells
+from nodeloom.readers.edge_list import give_roles, whole_numbers
+from nodeloom.readers.files import add_files
+from nodeloom.readers.frames import is_frame, read_frame
+from nodeloom.readers.growing import options_for_more
+from nodeloom.readers.options import EDGE_ROLES, Column, ReadOptions
+from nodeloom.readers.reading import Reading
+from nodeloom.readers.relations import telling_words
+from nodeloom.readers.roles import end_columns, end_type
+from nodeloom.readers.rows import Contents
+from nodeloom.readers.table import Table, find_table
+from nodeloom.wording import excerpt
+
+# What a training table may have, and pairs need not.
+_EXTRAS = ("weight_column", "time_column", "direction_column")
+_ENDS = ("source", "target")
+_SAMPLE = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """The source's and the target's ids and types, and the relations, as far as they are given."""
+
+    ids: list[pl.Series]
+    types: list[pl.Series] | None
+    relations: pl.Series | None
+
+
+@dataclass(frozen=True, eq=False)
+class PairTable:
+    """A table's cells as text, with the pair that each row names."""
+
+    header: list[str]
+    columns: list[pl.Series]
+    lines: pl.Series
+    roles: set[str]
+    pairs: Pairs
+    notes: list[str]
+    files: tuple[Path, ...]
+
+
+def read_test(network: Network, read: Callable[[ReadOptions], Network]) -> Network:
+    """Have `read` open test edges like the network. They may lack its weights and times."""
+    options = options_for_more(network)
+    try:
+        test = read(options)
+    except ReadError:
+        bare = options_for_more(
+            network, least_weight=None, skip_columns=(), **dict.fromkeys(_EXTRAS)
+        )
+        if bare == options:
+            raise
+        test = read(options := bare)
+    if network.nodes.types and not test.nodes.types:
+        # The network may have its types from the headers of several files.
+        with suppress(ReadError):
+            typed = read(replace(options, kind="typed"))
+            if typed.nodes.types and set(typed.nodes.types.names) & set(network.nodes.types.names):
+                return typed
+    return test
+
+
+def read_pairs(network: Network, source: Any, **changed: Any) -> PairTable:
+    """Read a path or a data frame like the network's own table, keeping every row and column."""
+    cells, files = _cells(source, options_for_more(network, **changed))
+    table = _with_roles(cells, network, changed)
+    columns = [table.column(at) for at in range(table.width)]
+    given = {role: columns[at] for at, role in table.roles.items()}
+    types = [given[role] for role in ("source_type", "target_type") if role in given]
+    relations = given["relation"].fill_null("") if "relation" in given else None
+    if relations is None and (name := "_".join(telling_words(table))) in network.relation_names:
+        relations = pl.repeat(name, len(table.rows), eager=True)
+    ids = whole_numbers([given["source"], given["target"]])
+    pairs = Pairs(ids, types or _named_types(table, network), relations)
+    header = list(table.header) or [
+        role if (role := table.roles.get(at, "skip")) != "skip" else table.name(at)
+        for at in range(table.width)
+    ]
+    return PairTable(header, columns, table.rows["line"], set(given), pairs, table.notes, files)
+
+
+class _Tables(Reading):
+    """Collects the tables in some files, and makes no network of them."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        super().__init__(options, lambda _: None)
+        self.parts: list[Cells | Contents] = []
+
+    def add(self, part: Cells | Contents, is_labels: bool = False, found: bool = False) -> None:
+        self.parts.append(part)
+
+
+def _cells(source: Any, options: ReadOptions) -> tuple[Cells, tuple[Path, ...]]:
+    tables, files = _Tables(options), tuple[Path, ...]()
+    if isinstance(source, str | PathLike):
+        files = add_files(tables, [Path(source)], None)
+    elif is_frame(source):
+        tables.add(read_frame(source, "data"))
+    if len(tables.parts) != 1 or not isinstance(tables.parts[0], Cells):
+        raise ReadError(
+            "The candidates must be one table with a pair of nodes in each row. Give a file such "
+            "as a CSV, a data frame, or choose one sheet of a workbook."
+        )
+    return tables.parts[0], files
+
+
+def _table(cells: Cells, options: ReadOptions, network: Network) -> Table:
+    """Find the table. Where its own rows leave the header in doubt, the network settles it."""
+    table = find_table(cells, options.header)
+    if options.header is not None or cells.header is not None:
+        return table
+    first = table.header or tuple(table.rows["cells"].head(1).explode())
+    chosen = [each for each in options.columns.values() if not str(each).isdecimal()]
+    if set(chosen) & set(first) or all(network.roles.get(end, 0) in first for end in _ENDS):
+        return table if table.header else find_table(cells, True)
+    if table.header and not end_columns(first) and len(set(first) & set(network.nodes.ids)) > 1:
+        return find_table(cells, False)
+    return table
+
+
+def _with_roles(cells: Cells, network: Network, changed: dict[str, Any]) -> Table:
+    """Go by the user's choices, then by the network's own table, and only then by the contents."""
+    options = options_for_more(network, **changed)
+    table = _table(cells, options, network)
+
+    def place(column: Column) -> int | None:
+        with suppress(ReadError):
+            return table.find(column) + 1
+        return None
+
+    # A number in `roles` says that the network's table had no header.
+    alike = {
+        role: each
+        for role, each in network.roles.items()
+        if isinstance(each, str) == bool(table.header)
+    }
+    places = {role: place(each) for role, each in (alike | options.columns).items()}
+    if not all(map(places.get, _ENDS)) or changed.keys() & {f"{role}_column" for role in _ENDS}:
+        places = {
+            role: place(each)
+            for role, each in options.columns.items()
+            if f"{role}_column" in changed
+        }
+    chosen: dict[str, Any] = {f"{role}_column": places.get(role) for role in EDGE_ROLES}
+    chosen["skip_columns"] = [
+        at for at in map(place, options.skip_columns) if at and at not in places.values()
+    ]
+    if not (table.header or places) and table.width > 2 and network.relations:
+        # A few triples are too few to tell their relation by its contents alone.
+        for at in range(1, 3):
+            words = set(table.column(at).head(_SAMPLE))
+            if words & set(network.relation_names) and words.isdisjoint(network.nodes.ids):
+                chosen["relation_column"] = at + 1
+    # With a kind, three columns of words do not pass for a hyperedge.
+    chosen["kind"] = "plain"
+    n_notes = len(table.notes)
+    give_roles(table, replace(options, **chosen | changed))
+    # What is said of weights and unused columns does not hold here, where all come back.
+    del table.notes[n_notes:]
+    if table.width > 2 and not (places or end_columns(table.header)):
+        source, target = (excerpt(table.name(at)) for at in table.ends)
+        table.remark(f"{source} and {target} are read as the ends of each pair")
+    return table
+
+
+def _named_types(table: Table, network: Network) -> list[pl.Series] | None:
+    """Return the types of the ends, if their headers or the table's name give the network's."""
+    known = set(network.nodes.types.names if network.nodes.types else ())
+    names = [table.name(at) for at in table.ends]
+    one, other = map(end_type, names)
+    for each in (names, [one or other, other or one], telling_words(table)):
+        if len(each) == 2 and set(each) <= known:
+            return [pl.repeat(name, len(table.rows), eager=True) for name in each]
+    return None
