@@ -34,6 +34,8 @@ def start() -> tuple[QApplication, Window]:
     """Set the process up for a window that stays responsive, and show one."""
     # A paint takes the GIL back many times, and each time waits this long for a busy worker.
     sys.setswitchinterval(0.0002)
+    # torch's idle threads would otherwise spin, on the core that the map needs.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     app = QApplication(["nodeloom"])
     app.setApplicationName("Nodeloom")
     app.setOrganizationName("Nodeloom")
