@@ -6,14 +6,16 @@ The CPU runs numpy, because importing torch takes longer than most networks take
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from nodeloom.training.blas import blas_threads
 from nodeloom.training.devices import Device
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 # A numpy array or a torch tensor, whichever the backend makes.
 Array: TypeAlias = Any
@@ -39,7 +41,7 @@ class Backend(Protocol):
         """Return a numpy copy."""
         ...
 
-    def sparse(self, matrix: csr_array) -> Product:
+    def sparse(self, matrix: "csr_array") -> Product:
         """Return a function that multiplies up to `BLOCK` dense columns by the square `matrix`."""
         ...
 
@@ -64,7 +66,7 @@ class NumpyBackend:
     def host(self, values: Array) -> NDArray[Any]:
         return np.array(values)
 
-    def sparse(self, matrix: csr_array) -> Product:
+    def sparse(self, matrix: "csr_array") -> Product:
         if matrix.nnz < _ENTRIES_FOR_NUMBA:
             return lambda dense: matrix @ dense
         from nodeloom.training.sparse_numba import multiply
