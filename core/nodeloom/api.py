@@ -88,7 +88,7 @@ def evaluate_links(
     to test on, in place of a `share` of all: random ones, or the latest `by_time`.
     """
     from nodeloom.evaluation import links
-    from nodeloom.readers.pairs import read_test
+    from nodeloom.linking.more import read_test
 
     project = source
     if not isinstance(source, Project):

@@ -2,11 +2,13 @@
 
 import json
 from argparse import Namespace
+from functools import partial
 
+from nodeloom.linking.more import read_more
 from nodeloom.project.growth import grow
 from nodeloom.project.project import Project
 from nodeloom.readers.files import read_files
-from nodeloom.readers.growing import joined, options_for_more
+from nodeloom.readers.growing import joined
 from nodeloom_app.cli.bar import with_bar
 from nodeloom_app.cli.reading import print_notes, read_options
 from nodeloom_app.cli.settings import given_settings
@@ -16,7 +18,8 @@ from nodeloom_app.cli.writing import Outputs
 def run(args: Namespace) -> None:
     project = Project.open(args.project)
     old, index = project.network, project.index(args.run)
-    more = read_files(args.files, args.labels, options_for_more(old, **read_options(args).chosen()))
+    read = partial(read_files, args.files, args.labels)
+    more = read_more(old, read, **read_options(args).chosen())
     print_notes(more.notes)
     grown = joined(old, more)
     outputs = Outputs(grown, args)

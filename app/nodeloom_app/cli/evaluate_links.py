@@ -8,10 +8,10 @@ from dataclasses import replace
 from nodeloom.errors import SettingsError
 from nodeloom.evaluation.link_results import MEAN
 from nodeloom.evaluation.links import LinkProtocol, LinkResults, evaluate_links
+from nodeloom.linking.more import read_test
 from nodeloom.network.by_relation import edges_of
 from nodeloom.project.sources import open_files
 from nodeloom.readers.files import read_files
-from nodeloom.readers.pairs import read_test
 from nodeloom.wording import LINK_METRIC_TITLES
 from nodeloom_app.cli.bar import with_bar
 from nodeloom_app.cli.candidates import given_candidates

@@ -29,8 +29,8 @@ def measure_classes(shares: str, repeats: str) -> "Measure[Classification]":
 def measure_links(share: str, by_time: bool, test: Sequence[Path]) -> "Measure[LinkResults]":
     def measure(network: Network, candidates: "list[Candidate]") -> "LinkResults":
         from nodeloom.evaluation.links import LinkProtocol, evaluate_links
+        from nodeloom.linking.more import read_test
         from nodeloom.readers.files import read_files
-        from nodeloom.readers.pairs import read_test
 
         if not test:
             protocol = LinkProtocol.parse(share, by_time=by_time)

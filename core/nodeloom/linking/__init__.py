@@ -1,1 +1,1 @@
-"""Using a trained run to predict missing links, and to score candidates."""
+"""Using a trained run to predict missing links, and matching other edges to its network."""

@@ -55,11 +55,12 @@ class Project:
     def add_nodes(self, source: Any, labels: Any = None, **options: Any) -> "Growth":
         """Add more edges, read like the network, and fit the new nodes in each run."""
         from nodeloom.api import read
+        from nodeloom.linking.more import read_more
         from nodeloom.project.growth import grow
-        from nodeloom.readers.growing import joined, options_for_more
+        from nodeloom.readers.growing import joined
         from nodeloom.training.stages import finish
 
-        more = read(source, labels, **vars(options_for_more(self.network, **options)))
+        more = read_more(self.network, lambda each: read(source, labels, **vars(each)), **options)
         growth = finish(grow(self.network, self.runs, joined(self.network, more)))
         self.network, self.runs = growth.network, growth.runs
         return growth

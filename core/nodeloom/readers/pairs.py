@@ -1,6 +1,5 @@
-"""Reading pairs of a network's nodes: candidates row for row, and edges to test on."""
+"""Reading pairs of a network's nodes: candidates, row for row."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -16,7 +15,7 @@ from nodeloom.readers.edge_list import give_roles, whole_numbers
 from nodeloom.readers.files import add_files
 from nodeloom.readers.frames import is_frame, read_frame
 from nodeloom.readers.growing import options_for_more
-from nodeloom.readers.options import EDGE_ROLES, Column, ReadOptions
+from nodeloom.readers.options import EDGE_ROLES, PAIR_ROLES, Column, ReadOptions
 from nodeloom.readers.reading import Reading
 from nodeloom.readers.relations import telling_words
 from nodeloom.readers.roles import end_columns, end_type
@@ -24,8 +23,6 @@ from nodeloom.readers.rows import Contents
 from nodeloom.readers.table import Table, find_table
 from nodeloom.wording import excerpt
 
-# What a training table may have, and pairs need not.
-_EXTRAS = ("weight_column", "time_column", "direction_column")
 _ENDS = ("source", "target")
 _SAMPLE = 1000
 
@@ -52,30 +49,9 @@ class PairTable:
     files: tuple[Path, ...]
 
 
-def read_test(network: Network, read: Callable[[ReadOptions], Network]) -> Network:
-    """Have `read` open test edges like the network. They may lack its weights and times."""
-    options = options_for_more(network)
-    try:
-        test = read(options)
-    except ReadError:
-        bare = options_for_more(
-            network, least_weight=None, skip_columns=(), **dict.fromkeys(_EXTRAS)
-        )
-        if bare == options:
-            raise
-        test = read(options := bare)
-    if network.nodes.types and not test.nodes.types:
-        # The network may have its types from the headers of several files.
-        with suppress(ReadError):
-            typed = read(replace(options, kind="typed"))
-            if typed.nodes.types and set(typed.nodes.types.names) & set(network.nodes.types.names):
-                return typed
-    return test
-
-
 def read_pairs(network: Network, source: Any, **changed: Any) -> PairTable:
     """Read a path or a data frame like the network's own table, keeping every row and column."""
-    cells, files = _cells(source, options_for_more(network, **changed))
+    cells, files = one_table(source, options_for_more(network, **changed), "candidates")
     table = _with_roles(cells, network, changed)
     columns = [table.column(at) for at in range(table.width)]
     given = {role: columns[at] for at, role in table.roles.items()}
@@ -103,7 +79,8 @@ class _Tables(Reading):
         self.parts.append(part)
 
 
-def _cells(source: Any, options: ReadOptions) -> tuple[Cells, tuple[Path, ...]]:
+def one_table(source: Any, options: ReadOptions, what: str) -> tuple[Cells, tuple[Path, ...]]:
+    """Return the cells of a path or a data frame, and the files that they came from."""
     tables, files = _Tables(options), tuple[Path, ...]()
     if isinstance(source, str | PathLike):
         files = add_files(tables, [Path(source)], None)
@@ -111,8 +88,8 @@ def _cells(source: Any, options: ReadOptions) -> tuple[Cells, tuple[Path, ...]]:
         tables.add(read_frame(source, "data"))
     if len(tables.parts) != 1 or not isinstance(tables.parts[0], Cells):
         raise ReadError(
-            "The candidates must be one table with a pair of nodes in each row. Give a file such "
-            "as a CSV, a data frame, or choose one sheet of a workbook."
+            f"The {what} must be one table with a row for each. Give a file such as a CSV, a "
+            "data frame, or choose one sheet of a workbook."
         )
     return tables.parts[0], files
 
@@ -145,7 +122,7 @@ def _with_roles(cells: Cells, network: Network, changed: dict[str, Any]) -> Tabl
     alike = {
         role: each
         for role, each in network.roles.items()
-        if isinstance(each, str) == bool(table.header)
+        if role in PAIR_ROLES and isinstance(each, str) == bool(table.header)
     }
     places = {role: place(each) for role, each in (alike | options.columns).items()}
     if not all(map(places.get, _ENDS)) or changed.keys() & {f"{role}_column" for role in _ENDS}:

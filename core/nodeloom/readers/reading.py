@@ -74,7 +74,7 @@ class Reading:
         self._roles = {
             role: preview.header[at] if preview.header else at + 1
             for at, role in enumerate(preview.roles)
-            if role in PAIR_ROLES
+            if role in (*PAIR_ROLES, "weight")
         }
         self.watch(preview)
 

@@ -18,6 +18,14 @@ from nodeloom.wording import at_lines, count, excerpt
 _ROWS_SHOWN, _COLUMNS_SHOWN = 12, 200
 
 
+class NoColumnError(ReadError):
+    """A table lacks the `column` that was chosen."""
+
+    def __init__(self, message: str, column: Column = "") -> None:
+        super().__init__(message)
+        self.column = column
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Rows of text. `header` is empty if there is none.
@@ -105,7 +113,8 @@ class Table:
         if choice.isdecimal() and 1 <= int(choice) <= self.width:
             return int(choice) - 1
         known = ", ".join(self.header[:20]) or f"a number from 1 to {self.width}"
-        raise ReadError(f"{self.source} has no column {excerpt(choice)}. Choose from: {known}.")
+        message = f"{self.source} has no column {excerpt(choice)}. Choose from: {known}."
+        raise NoColumnError(message, column)
 
     def place(self, rows: pl.Series) -> str:
         """Name the file, and the line of the first row marked true."""

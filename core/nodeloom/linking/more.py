@@ -1,0 +1,105 @@
+"""Reading more edges for a network, to add or to test on, in the way that its own were read."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from nodeloom.errors import ReadError
+from nodeloom.linking.schema import Schema
+from nodeloom.network.network import Categories, Edges, Network
+from nodeloom.readers.growing import options_for_more
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.table import NoColumnError
+
+Read: TypeAlias = Callable[[ReadOptions], Network]
+
+# What the network's table may have had, and other edges need not.
+_EXTRAS = ("weight_column", "time_column", "direction_column")
+
+
+def read_more(network: Network, read: Read, **changed: Any) -> Network:
+    """Have `read` open edges like the network. They may lack its weights and times."""
+    options = options_for_more(network, **changed)
+    try:
+        more = read(options)
+    except NoColumnError as error:
+        # What the user chose just now has to be there.
+        kept = ReadOptions.named(network.options)
+        fewer: dict[str, Any] = {
+            key: None for key in _EXTRAS if vars(options)[key] == vars(kept)[key] == error.column
+        }
+        if error.column in set(options.skip_columns) & set(kept.skip_columns):
+            fewer["skip_columns"] = [each for each in options.skip_columns if each != error.column]
+        if not fewer:
+            raise
+        return read_more(network, read, **changed | fewer)
+    no_weights = network.weighted and not (more.weighted or "weight" in more.roles)
+    if no_weights and options.least_weight is not None and "least_weight" not in changed:
+        # Without weights it would count repeats, and so leave out nearly every row.
+        return read_more(network, read, **changed, least_weight=None)
+    return _with_relations(network, _read_alike(network, read, options, more))
+
+
+def read_test(network: Network, read: Read) -> Network:
+    """Do as `read_more` does. Test edges need no times, so even a graph format will do."""
+    try:
+        return read_more(network, read)
+    except ReadError:
+        if network.options.keys().isdisjoint({*_EXTRAS, "skip_columns"}):
+            raise
+        return read_more(network, read, skip_columns=(), **dict.fromkeys(_EXTRAS))
+
+
+def _read_alike(network: Network, read: Read, options: ReadOptions, more: Network) -> Network:
+    """Read again where a few rows did not show the types or relations that the network has."""
+    guesses: list[dict[str, Any]] = []
+    if network.nodes.types and not more.nodes.types and options.kind is None:
+        guesses.append({"kind": "typed"})
+    if network.relations and options.relation_column is None:
+        guesses += [{"relation_column": 2}, {"relation_column": 3}]
+    for guess in guesses:
+        names = _types if "kind" in guess else _relations
+        if names(more).isdisjoint(names(network)):
+            with suppress(ReadError):
+                other = read(replace(options, **guess))
+                if names(other) & names(network):
+                    return other
+    return more
+
+
+def _with_relations(network: Network, more: Network) -> Network:
+    """Name the relations of edges that have none, by their file's name or their node types."""
+    edges, old, new = more.links, network.nodes.types, more.nodes.types
+    if not (network.relations and isinstance(edges, Edges)) or edges.relations:
+        return more
+    names, stems = network.relation_names, {path.name.split(".")[0] for path in more.files}
+    if len(named := stems & set(names)) == 1:
+        codes = np.full(more.n_edges, names.index(named.pop()), np.int32)
+    elif old and new and set(new.names) <= set(old.names):
+        types = np.array([old.names.index(name) for name in new.names])[new.codes]
+        joins, which = np.unique(
+            np.c_[types[edges.sources], types[edges.targets]], axis=0, return_inverse=True
+        )
+        schema = Schema(network)
+        found = [schema.between(*join) for join in joins.tolist()]
+        if any(len(each) != 1 for each in found):
+            return more
+        codes = np.array(found, np.int32).ravel()[which.ravel()]
+    else:
+        return more
+    return replace(more, links=replace(edges, relations=Categories(names, codes).in_use()))
+
+
+def _types(network: Network) -> set[str]:
+    return _names(network.nodes.types)
+
+
+def _relations(network: Network) -> set[str]:
+    return _names(network.relations)
+
+
+def _names(column: Categories | None) -> set[str]:
+    return set(column.names if column else ())
