@@ -6,10 +6,10 @@ from argparse import Namespace
 
 from nodeloom.errors import SettingsError
 from nodeloom.evaluation.classify import classify
+from nodeloom.evaluation.given_nodes import with_test_nodes
 from nodeloom.evaluation.results import Classification
 from nodeloom.evaluation.splits import Protocol
 from nodeloom.project.sources import open_files
-from nodeloom.readers.known import with_test_nodes
 from nodeloom.wording import METRIC_TITLES
 from nodeloom_app.cli.bar import with_bar
 from nodeloom_app.cli.candidates import given_candidates

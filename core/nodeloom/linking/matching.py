@@ -22,7 +22,7 @@ UNKNOWN = -1
 def find_nodes(network: Network, names: Sequence[object]) -> Indices:
     """Return the rows of nodes named `TYPE:ID`, or by an id that only one node has."""
     nodes, texts = network.nodes, [str(name) for name in names]
-    rows = _by_name(nodes, _texts([each.encode(errors="replace").decode() for each in texts]))
+    rows = rows_by_name(nodes, _texts([each.encode(errors="replace").decode() for each in texts]))
     for name in (texts[at] for at in np.flatnonzero(rows == UNKNOWN)):
         if len(alike := nodes.names()[nodes.ids == name]):
             raise SettingsError(
@@ -69,10 +69,10 @@ def identify(network: Network, pairs: Pairs) -> tuple[Indices, Indices, Indices]
         ids = pairs.ids[end]
         if pairs.types and nodes.types:
             return _places(typed_keys(pairs.types[end], ids), node_keys(nodes))
-        rows = _by_name(nodes, ids)
+        rows = rows_by_name(nodes, ids)
         if pairs.types:
             # Read as plain, a network whose ids restart for each type has them as TYPE:ID.
-            return np.where(rows < 0, _by_name(nodes, pairs.types[end] + ":" + ids), rows)
+            return np.where(rows < 0, rows_by_name(nodes, pairs.types[end] + ":" + ids), rows)
         if nodes.types and relations is not None:
             sole = [{nodes.types.names[join[end]] for join in each} for each in schema.joins]
             implied = _texts([each.pop() if len(each) == 1 else None for each in [*sole, set()]])
@@ -105,7 +105,8 @@ def _implied_relations(
     return relations
 
 
-def _by_name(nodes: Nodes, names: pl.Series) -> Indices:
+def rows_by_name(nodes: Nodes, names: pl.Series) -> Indices:
+    """Do as `find_nodes` does, with `UNKNOWN` where a name fits no node or several."""
     ids = _texts(nodes.ids.tolist())
     if nodes.types is None:
         return _places(names, ids)

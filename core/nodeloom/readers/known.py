@@ -6,12 +6,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from nodeloom.arrays import Offsets
-from nodeloom.errors import ReadError
-from nodeloom.network.network import Labels, Network, Nodes
+from nodeloom.network.network import Network, Nodes
 from nodeloom.network.prefix import first_nodes
-from nodeloom.readers.files import add_files, read_files
-from nodeloom.readers.numbering import categories
+from nodeloom.readers.files import add_files
 from nodeloom.readers.options import Column, ReadOptions
 from nodeloom.readers.reading import Reading
 from nodeloom.readers.rows import Contents, EdgeRows, NodeRows, typed_keys
@@ -51,33 +48,6 @@ def with_labels(network: Network, path: Path, column: Column | None) -> Network:
     nodes = Nodes(old.ids, old.types, attributes, read.nodes.labels or old.labels)
     notes = tuple(dict.fromkeys((*network.notes, *read.notes)))
     return replace(network, nodes=nodes, notes=notes, files=network.files + read.files)
-
-
-def with_test_nodes(network: Network, path: Path) -> tuple[Network, Offsets]:
-    """Return the rows that a table lists, and the network with any labels that it gives them."""
-    column = network.options.get("label_column")
-    try:
-        read = described(network, path, column)
-    except ReadError:
-        if column is None:
-            raise
-        read = described(network, path, None)
-    old, given = network.nodes.labels, read.nodes.labels
-    if given is None:
-        listed = read_files([path], None, ReadOptions(layout="neighbours")).nodes.ids
-        names = pl.Series(network.nodes.names().tolist(), dtype=pl.String)
-        return network, np.flatnonzero(names.is_in(listed.tolist()))
-    parts = [old and old.subset(~np.isin(old.nodes, given.nodes)), given]
-    pairs = pl.concat(
-        pl.DataFrame({"node": each.nodes, "name": each.classes.texts().tolist()})
-        for each in parts
-        if each
-    ).sort("node", maintain_order=True)
-    labels = Labels(pairs["node"].to_numpy(), categories(pairs["name"]), (old or given).attribute)
-    notes = (*network.notes, *read.notes)
-    return replace(network, nodes=replace(network.nodes, labels=labels), notes=notes), np.unique(
-        given.nodes
-    ).astype(np.int64)
 
 
 def _types(nodes: Nodes) -> pl.DataFrame:

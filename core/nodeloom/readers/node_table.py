@@ -38,7 +38,7 @@ def read_nodes(
     if table.width == 1 and table.column(0).n_unique() * 2 <= len(table.rows):
         return _by_position(table, known, table.find(label) == 0 if label else named)
     columns = [column for column in range(table.width) if not table.header or table.header[column]]
-    id_column = _id_column(table, columns, known)
+    id_column = find_id_column(table, columns, known)
     columns = [column for column in columns if column != id_column]
     table = table.without(table.column(id_column).is_null(), "without an id skipped")
     spaced = not table.header and table.separator == " " and label is None and id_column == 0
@@ -148,7 +148,7 @@ def _are_fractions(cells: pl.Series) -> bool:
     return cells.cast(pl.String).str.contains(r"^-?\d*\.\d*[1-9]").any()
 
 
-def _id_column(table: Table, columns: list[int], known: pl.Series) -> int:
+def find_id_column(table: Table, columns: list[int], known: pl.Series) -> int:
     """Take the column that is named so, or the first, unless another names far more nodes."""
     usual = column_for("id", table.header) or next(iter(columns), 0)
 

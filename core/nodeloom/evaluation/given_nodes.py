@@ -1,0 +1,93 @@
+"""The nodes that a file names for a test of classification, with any labels that it gives."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from nodeloom.arrays import Offsets
+from nodeloom.errors import ReadError
+from nodeloom.linking.matching import UNKNOWN, find_nodes, rows_by_name
+from nodeloom.network.network import Labels, Network
+from nodeloom.readers.cells import Cells
+from nodeloom.readers.known import described
+from nodeloom.readers.node_table import find_id_column
+from nodeloom.readers.numbering import categories
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.pairs import one_table
+from nodeloom.readers.roles import column_for
+from nodeloom.readers.table import find_table
+from nodeloom.wording import count
+
+
+def with_test_nodes(network: Network, path: Path) -> tuple[Network, Offsets]:
+    """Return the network with any labels that a table gives, and the rows that it lists."""
+    cells, _ = one_table(path, ReadOptions(), "test nodes")
+    names = _bare_names(network, cells)
+    if names is None:
+        if labelled := _with_labels(network, path):
+            return labelled
+        names = _named_in_table(network, cells)
+    rows = rows_by_name(network.nodes, names)
+    unknown = names.filter(rows == UNKNOWN).unique(maintain_order=True)
+    # This refuses an id that nodes of several types have.
+    find_nodes(network, unknown.filter(unknown.is_in(network.nodes.ids.tolist())).to_list())
+    rows, labels = np.unique(rows[rows != UNKNOWN]), network.nodes.labels
+    skipped = {
+        "that the network lacks": len(unknown),
+        "without a label": len(np.setdiff1d(rows, labels.nodes if labels else [])),
+    }
+    notes = [f"{path.name}: {count(n, 'id')} {why} skipped." for why, n in skipped.items() if n]
+    return replace(network, notes=(*network.notes, *notes)), rows.astype(np.int64)
+
+
+def _bare_names(network: Network, cells: Cells) -> pl.Series | None:
+    """Return a mere list of names. Their spaces will have passed for separators."""
+    rows = cells.rows["cells"]
+    names = rows.list.join(cells.separator)
+    known = rows_by_name(network.nodes, names) != UNKNOWN
+    if rows.list.len().max() != 1 and known.mean() < 0.5:
+        first = rows[0].drop_nulls()
+        one_line = len(rows) == 1 and (rows_by_name(network.nodes, first) != UNKNOWN).all()
+        return first if one_line else None
+    has_header = cells.header is None and not known[:1].all()
+    return names.slice(int(has_header))
+
+
+def _named_in_table(network: Network, cells: Cells) -> pl.Series:
+    table = find_table(cells, None)
+    ids = pl.Series(network.nodes.ids.tolist(), dtype=pl.String)
+    names = table.column(find_id_column(table, list(range(table.width)), ids))
+    if network.nodes.types and (types := column_for("type", table.header)) is not None:
+        names = table.column(types) + ":" + names
+    return names.drop_nulls()
+
+
+def _with_labels(network: Network, path: Path) -> tuple[Network, Offsets] | None:
+    column = network.options.get("label_column")
+    try:
+        read = described(network, path, column)
+    except ReadError:
+        if column is None:
+            raise
+        read = described(network, path, None)
+    old, given = network.nodes.labels, read.nodes.labels
+    if given is None:
+        return None
+    # A lone column passes for classes, even if it says `test` in every row.
+    if (
+        old
+        and old.attribute != given.attribute
+        and not {*old.classes.names} & {*given.classes.names}
+    ):
+        return None
+    parts = [old and old.subset(~np.isin(old.nodes, given.nodes)), given]
+    pairs = pl.concat(
+        pl.DataFrame({"node": each.nodes, "name": each.classes.texts().tolist()})
+        for each in parts
+        if each
+    ).sort("node", maintain_order=True)
+    labels = Labels(pairs["node"].to_numpy(), categories(pairs["name"]), (old or given).attribute)
+    nodes, notes = replace(network.nodes, labels=labels), (*network.notes, *read.notes)
+    return replace(network, nodes=nodes, notes=notes), np.unique(given.nodes).astype(np.int64)
