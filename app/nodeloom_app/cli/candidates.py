@@ -1,11 +1,13 @@
 """The models that `nodeloom evaluate` compares."""
 
 from argparse import Namespace
+from dataclasses import replace
 
 from nodeloom.errors import SettingsError
 from nodeloom.evaluation.candidates import Candidate
 from nodeloom.models.registry import find_model
 from nodeloom.project.project import Project
+from nodeloom.run import MACHINE_SETTINGS
 from nodeloom_app.cli.settings import given_settings
 
 
@@ -13,11 +15,13 @@ def given_candidates(args: Namespace, project: Project) -> list[Candidate]:
     """Return the models that were named, each with the settings that it has; or a saved run."""
     settings = given_settings(args)
     if args.run is not None or (project.runs and not args.model):
-        if args.model or settings.keys() - {"seed"}:
+        if args.model or settings.keys() - {"seed", *MACHINE_SETTINGS}:
             raise SettingsError(
                 "A saved run has its own model and settings. Give --model, or neither."
             )
-        return [Candidate.of(project.runs[project.index(args.run)], project.network)]
+        saved = Candidate.of(project.runs[project.index(args.run)], project.network)
+        where = {key: text for key, text in settings.items() if key in MACHINE_SETTINGS}
+        return [replace(saved, settings={**saved.settings, **where})]
     models = list({each.name: each for each in map(find_model, args.model or ["line"])}.values())
     known = {name for model in models for name in model.settings.model_fields}
     # A setting that no model has stays, so that it is refused.

@@ -14,6 +14,7 @@ from nodeloom.linking.linker import scorer_of
 from nodeloom.linking.schema import Schema
 from nodeloom.models.likeness import DegreeScorer
 from nodeloom.models.scoring import Scorer
+from nodeloom.models.weights import settle_weights
 from nodeloom.network.by_relation import by_relation
 from nodeloom.network.network import Network
 from nodeloom.run import Run
@@ -36,8 +37,11 @@ def evaluate_links(
     """
     protocol, named = protocol or LinkProtocol(), by_name(candidates, reserved=[DEGREE])
     # Checked now, so that a slip in the last model's settings does not wait for the first.
-    for candidate in named.values():
-        candidate.resolved(network)
+    settings = [candidate.resolved(network) for candidate in named.values()]
+    if settings and all(each.negative_weights == "drop" for each in settings):
+        # The user has said that these are no links, so a model must not be asked to find them.
+        network, test = settle_weights(network, settings[0]), protocol.test
+        protocol = replace(protocol, test=test and settle_weights(test, settings[0]))
     yield Step(0, "Choosing test edges")
     holdout = protocol.split(network)
     exam, training, notes = _Exam(holdout, protocol), holdout.training, list(holdout.notes)
