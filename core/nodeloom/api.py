@@ -13,7 +13,6 @@ from nodeloom.project.sources import open_files
 from nodeloom.readers.options import ReadOptions
 from nodeloom.run import Run
 from nodeloom.training.stages import finish
-from nodeloom.wording import excerpt
 
 if TYPE_CHECKING:
     from nodeloom.evaluation.candidates import Candidate
@@ -42,7 +41,7 @@ def read(source: Any, labels: Any = None, **options: Any) -> Network:
 
 def embed(source: Any, model: str = "line", **settings: object) -> Embedding:
     """Train `model` to the end, on a network or on anything that `read` takes."""
-    run = Run(source if isinstance(source, Network) else read(source), model, **settings)
+    run = Run(_project(source).network, model, **settings)
     for _ in run.train():
         pass
     return run.embedding()
@@ -50,7 +49,7 @@ def embed(source: Any, model: str = "line", **settings: object) -> Embedding:
 
 def classify(
     source: Any,
-    models: Models = "line",
+    models: Models | None = None,
     shares: Sequence[float] = (0.1, 0.5, 0.9),
     repeats: int = 5,
     seed: int = 0,
@@ -58,19 +57,17 @@ def classify(
 ) -> "Classification":
     """Measure how well models' vectors predict hidden labels. `models` may map names to settings.
 
-    `test` lists the ids to test on, in place of random splits.
+    `test` lists the ids to test on, in place of random splits. If `source` is a project, its last
+    run is the default model.
     """
     from nodeloom.evaluation import classify as evaluation
     from nodeloom.evaluation.splits import Protocol
+    from nodeloom.linking.matching import find_nodes
 
-    network, rows = source if isinstance(source, Network) else read(source), None
+    project, rows = _project(source), None
+    network, candidates = project.network, _candidates(models, project)
     if test is not None:
-        known = {name: row for row, name in enumerate(network.nodes.names())}
-        try:
-            rows = [known[str(node)] for node in test]
-        except KeyError as error:
-            raise SettingsError(f"There is no node {excerpt(error.args[0])} to test on.") from None
-    candidates = _candidates(models)
+        rows = find_nodes(network, [test] if isinstance(test, str) else list(test)).tolist()
     return finish(evaluation.classify(network, candidates, Protocol(shares, repeats, seed, rows)))
 
 
@@ -84,33 +81,39 @@ def evaluate_links(
 ) -> "LinkResults":
     """Measure how well models rank held-out edges. `models` may map names to settings.
 
-    `source` may be a `Project`, whose last run is then the default model. `test` gives the edges
+    `source` may be a project, whose last run is then the default model. `test` gives the edges
     to test on, in place of a `share` of all: random ones, or the latest `by_time`.
     """
     from nodeloom.evaluation import links
     from nodeloom.linking.more import read_test
 
-    project = source
-    if not isinstance(source, Project):
-        project = Project(source if isinstance(source, Network) else read(source))
+    project = _project(source)
     network, given = project.network, test
     if test is not None and share is not None:
         raise SettingsError("The test edges are given, so no share is held out. Leave it out.")
     if not (test is None or isinstance(test, Network)):
         test = read_test(network, lambda options: read(given, **vars(options)))
-    if models is None and project.runs:
-        candidates = [links.Candidate.of(project.runs[-1], network)]
-    else:
-        candidates = _candidates("line" if models is None else models)
+    candidates = _candidates(models, project)
     protocol = links.LinkProtocol(
         links.LinkProtocol.share if share is None else share, seed, test, by_time
     )
     return finish(links.evaluate_links(network, candidates, protocol))
 
 
-def _candidates(models: Models) -> "list[Candidate]":
+def _project(source: Any) -> Project:
+    if isinstance(source, Project):
+        return source
+    if isinstance(source, str | PathLike):
+        return open_files([Path(source)], None, ReadOptions())
+    return Project(source if isinstance(source, Network) else read(source))
+
+
+def _candidates(models: Models | None, project: Project) -> "list[Candidate]":
     from nodeloom.evaluation.candidates import Candidate
 
+    if models is None and project.runs:
+        return [Candidate.of(project.runs[-1], project.network)]
+    models = "line" if models is None else models
     return [
         Candidate(name, models[name] if isinstance(models, Mapping) else {})
         for name in ([models] if isinstance(models, str) else models)

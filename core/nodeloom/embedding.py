@@ -1,6 +1,6 @@
 """Trained vectors, together with the nodes that they belong to."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -45,6 +45,13 @@ class Embedding:
         """Return the vector of the node whose id is `str(node)`."""
         vector: Floats = self.vectors[self._rows[str(node)]]
         return vector
+
+    # Without these two, Python would try the ids 0, 1, 2, ... through `__getitem__`.
+    def __contains__(self, node: object) -> bool:
+        return str(node) in self._rows
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.ids)
 
     def predict_labels(self) -> dict[str, tuple[str, float]]:
         """Return the likeliest class of each node that has none, with its confidence."""

@@ -25,6 +25,10 @@ class SettingsError(NodeloomError):
     """A setting is unknown, or its value is impossible."""
 
 
+class NoTableError(SettingsError):
+    """Columns, a header or a layout were chosen for a source that is no table."""
+
+
 class TrainingError(NodeloomError):
     """The network cannot be trained as asked."""
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from nodeloom.arrays import Floats
 from nodeloom.embedding import Embedding
-from nodeloom.errors import DivergedError, ProjectError, TrainingError
+from nodeloom.errors import DivergedError, ProjectError, SettingsError, TrainingError
 from nodeloom.models.base import Snapshot
 from nodeloom.models.registry import find_model
 from nodeloom.models.settings import Settings
@@ -59,6 +59,8 @@ class Run:
     @classmethod
     def resume(cls, network: Network, record: RunRecord, **where: object) -> Self:
         """Take a recorded run up again. `where` may give the `MACHINE_SETTINGS`."""
+        if other := sorted(where.keys() - set(MACHINE_SETTINGS)):
+            raise SettingsError(f"A run goes on with its own {other[0]}. Start a new run instead.")
         device = "cpu" if record.settings.get("device") == "cpu" else "auto"
         machine = {"device": device, "threads": record.chosen.get("threads")} | where
         run = cls.__new__(cls)

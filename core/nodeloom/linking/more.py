@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from nodeloom.errors import ReadError
+from nodeloom.errors import NoTableError, ReadError
 from nodeloom.linking.schema import Schema
 from nodeloom.network.network import Categories, Edges, Network
 from nodeloom.readers.growing import options_for_more
@@ -36,6 +36,15 @@ def read_more(network: Network, read: Read, **changed: Any) -> Network:
         if not fewer:
             raise
         return read_more(network, read, **changed | fewer)
+    except NoTableError:
+        fewer = {
+            key: getattr(ReadOptions, key)
+            for key, each in network.options.items()
+            if key not in changed and ReadOptions.named({key: each}).needs_table
+        }
+        if not fewer:
+            raise
+        return read_more(network, read, **changed | fewer)
     no_weights = network.weighted and not (more.weighted or "weight" in more.roles)
     if no_weights and options.least_weight is not None and "least_weight" not in changed:
         # Without weights it would count repeats, and so leave out nearly every row.
@@ -44,7 +53,7 @@ def read_more(network: Network, read: Read, **changed: Any) -> Network:
 
 
 def read_test(network: Network, read: Read) -> Network:
-    """Do as `read_more` does. Test edges need no times, so even a graph format will do."""
+    """Do as `read_more` does. Test edges need no weights or times, so faulty ones may pass."""
     try:
         return read_more(network, read)
     except ReadError:
@@ -63,7 +72,7 @@ def _read_alike(network: Network, read: Read, options: ReadOptions, more: Networ
     for guess in guesses:
         names = _types if "kind" in guess else _relations
         if names(more).isdisjoint(names(network)):
-            with suppress(ReadError):
+            with suppress(ReadError, NoTableError):
                 other = read(replace(options, **guess))
                 if names(other) & names(network):
                     return other

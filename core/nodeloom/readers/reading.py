@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from nodeloom.errors import OnlyNodesError, ReadError, SettingsError
+from nodeloom.errors import NoTableError, OnlyNodesError, ReadError, SettingsError
 from nodeloom.network.network import Network
 from nodeloom.readers.assemble import assemble
 from nodeloom.readers.cells import Cells
@@ -88,7 +88,7 @@ class Reading:
                 tables, documents, self.options, self._show, self.skipped.append
             )
         if not parts and documents and self.options.needs_table:
-            raise SettingsError(
+            raise NoTableError(
                 f"{documents[0].source} is no table, so it has no header, layout or columns to "
                 "choose. Leave those choices out."
             )
