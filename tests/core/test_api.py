@@ -50,3 +50,12 @@ def test_a_graph_may_follow_triples(write):
     network = nodeloom.read(write("head,relation,tail\na,likes,b\nb,likes,c\n"))
     project = nodeloom.Project(network)
     assert project.add_nodes(networkx.DiGraph([("c", "d")])).added == ["d"]
+
+
+@pytest.mark.parametrize(("meaning", "unconnected"), [("drop", ["ann"]), ("absolute", [])])
+def test_a_dropped_edge_connects_no_new_node(project, meaning, unconnected):
+    run = nodeloom.Run(project.network, "mfdw", negative_weights=meaning, **QUICK)
+    list(run.train())
+    project.runs = [run.record()]
+    foe = networkx.Graph([("ann", 0, {"weight": -1})])
+    assert project.add_nodes(foe).unconnected == unconnected

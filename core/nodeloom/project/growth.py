@@ -49,8 +49,10 @@ def grow(
     names = grown.nodes.names()[old.n_nodes :]
     n_trained = min((record.seen.n_nodes for record in runs), default=old.n_nodes)
     edges, n_rows, _ = as_plain(grown)
-    # An edge of weight zero exerts no pull, so it is no path.
-    pulls = csr_array((edges.weights != 0, (edges.sources, edges.targets)), shape=(n_rows, n_rows))
+    # An edge of weight zero exerts no pull, so it is no path; nor is one that a run drops.
+    drops = any(record.settings.get("negative_weights") == "drop" for record in runs)
+    pulling = edges.weights > 0 if drops else edges.weights != 0
+    pulls = csr_array((pulling, (edges.sources, edges.targets)), shape=(n_rows, n_rows))
     pulls.eliminate_zeros()
     parts = connected_components(pulls, directed=False)[1]
     lost = ~np.isin(parts[old.n_nodes : grown.n_nodes], parts[:n_trained])
