@@ -119,3 +119,13 @@ def test_dropped_negative_edges_are_not_tested(nodeloom, write):
     command = f"evaluate edges.csv --task links --test test.csv {QUICK} --set negative_weights"
     tested = [nodeloom(f"{command}={each}")["results"][0]["edges"] for each in ("drop", "absolute")]
     assert tested == [1, 3]
+
+
+def test_added_negative_weights_name_a_cure_that_works(nodeloom, write):
+    write("source,target\n" + "".join(f"{one},{other}\n" for one, other in EDGES))
+    write("source,target,weight\nnew,0,2\nnew,1,-1\n", "more.csv")
+    nodeloom(f"train edges.csv {QUICK} --out p.nodeloom")
+    command = "add p.nodeloom more.csv --out v.csv"
+    assert "--least-weight 0" in nodeloom(command)
+    assert nodeloom(f"{command} --least-weight 0")["edges"] == 79
+    assert nodeloom(f"{command} --unweighted")["edges"] == 80

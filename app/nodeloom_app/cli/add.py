@@ -4,6 +4,7 @@ import json
 from argparse import Namespace
 from functools import partial
 
+from nodeloom.errors import NegativeWeightsError
 from nodeloom.linking.more import read_more
 from nodeloom.project.growth import grow
 from nodeloom.project.project import Project
@@ -26,7 +27,14 @@ def run(args: Namespace) -> None:
 
     # A project has one network, so each of its runs needs the new nodes.
     runs, index = (project.runs, index) if outputs.projects else ([project.runs[index]], 0)
-    growth = with_bar("Fitting new nodes", grow(old, runs, grown, **given_settings(args)))
+    try:
+        growth = with_bar("Fitting new nodes", grow(old, runs, grown, **given_settings(args)))
+    except NegativeWeightsError:
+        # The usual cure is a setting, which a saved run cannot change.
+        raise NegativeWeightsError(
+            "The new edges have negative weights, and the run was trained without any. Give "
+            "--least-weight 0 to leave them out, or --unweighted."
+        ) from None
     outputs.save(Project(grown, growth.runs))
     outputs.export(growth.runs[index].embedding(grown))
     if args.json:
