@@ -27,14 +27,15 @@ def read_more(paths: tuple[Path, ...], old: Network, **changed: Any) -> Work:
 
 
 def _more(paths: tuple[Path, ...], old: Network, asked: bool, **changed: Any) -> More:
+    from nodeloom.linking.more import read_more as read_alike
     from nodeloom.readers.files import read_files
-    from nodeloom.readers.growing import joined, options_for_more
+    from nodeloom.readers.growing import joined
 
     def watch(item: float | Preview) -> None:
         if not isinstance(item, Preview):
             report(item)
 
-    more = read_files(paths, None, options_for_more(old, **changed), old, watch)
+    more = read_alike(old, lambda options: read_files(paths, None, options, old, watch), **changed)
     grown = joined(old, more)
     return More(Source(paths), old, grown, old.n_nodes + more.n_nodes - grown.n_nodes, asked)
 

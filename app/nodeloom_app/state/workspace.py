@@ -1,0 +1,234 @@
+"""The open network with its runs, and how the controllers that work on them fit together."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, Signal
+
+from nodeloom.errors import ExportError, NegativeWeightsError, SettingsError
+from nodeloom.exporters.formats import FORMATS, choose_format
+from nodeloom.network.network import Network
+from nodeloom.project.project import SUFFIX
+from nodeloom.record import RunRecord
+from nodeloom_app.state.choice import Choice
+from nodeloom_app.state.evaluator import Evaluator, Measure
+from nodeloom_app.state.keeper import Keeper
+from nodeloom_app.state.kernels import Kernels
+from nodeloom_app.state.loader import Loader
+from nodeloom_app.state.mapper import Mapper
+from nodeloom_app.state.notice import Notice, error_notice
+from nodeloom_app.state.predictor import Predictor
+from nodeloom_app.state.recent import Recent
+from nodeloom_app.state.recommender import Recommender
+from nodeloom_app.state.sources import Opened, Source
+from nodeloom_app.state.spaces import Spaces
+from nodeloom_app.state.trainer import Phase, Trainer
+from nodeloom_app.workers.job import cancel_jobs, wait_for_jobs
+
+if TYPE_CHECKING:
+    from nodeloom.evaluation.link_results import LinkResults
+    from nodeloom.evaluation.results import Classification
+
+_NEGATIVE_WEIGHTS = {
+    "Use absolute values": "absolute",
+    "Drop them": "drop",
+    "Unweighted": "unweighted",
+}
+
+
+class Workspace(QObject):
+    """Views read its attributes, redraw on `changed`, and call its methods."""
+
+    changed = Signal()
+    # A `Notice` to show, or None to take the last one away.
+    noticed = Signal(object)
+    # Unsaved work would be dropped: what for, and what to call if the user goes ahead.
+    asked = Signal(str, object)
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.opened: Opened | None = None
+
+        self.choice, self.recent = Choice(self), Recent(self)
+        self.kernels, self.loader, self.mapper = Kernels(self), Loader(self), Mapper(self)
+        self.trainer = Trainer(self, self.kernels.ready, self.mapper.is_idle)
+        self.keeper = Keeper(self, self.trainer, self.mapper)
+        self.task = self.keeper.task
+        self.evaluator: Evaluator[Classification] = Evaluator(self, self.kernels.ready)
+        self.link_evaluator: Evaluator[LinkResults] = Evaluator(self, self.kernels.ready)
+        self._evaluators: tuple[Evaluator[Any], ...] = self.evaluator, self.link_evaluator
+        self.predictor, self.recommender = Predictor(self), Recommender(self)
+        self.spaces = Spaces(self, self.mapper)
+        self._followers = self.predictor, self.recommender, self.spaces
+        workers = self.kernels, self.loader, self.task, *self._evaluators, *self._followers
+        for noticer in (*workers, self.mapper):
+            noticer.noticed.connect(self.noticed)
+        for changer in (*workers, self.choice, self.trainer):
+            changer.changed.connect(self.changed)
+        self.kernels.loaded.connect(self.mapper.start_umap)
+        self.trainer.changed.connect(self._follow_run)
+        self.trainer.began.connect(self.mapper.follow_training)
+        self.trainer.shot_taken.connect(self.mapper.offer)
+        self.trainer.shown.connect(self.mapper.show)
+        self.trainer.failed.connect(self._training_failed)
+        self.mapper.mapped.connect(self.trainer.keep_map)
+        self.keeper.saved.connect(self._saved)
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether a network is open, and nothing is being read, trained, measured or written."""
+        busy = self.loader.reading or self.loader.draft or self.task.doing
+        measuring = any(each.step for each in self._evaluators)
+        return bool(self.opened) and self.trainer.phase is Phase.IDLE and not (busy or measuring)
+
+    @property
+    def can_go_on(self) -> bool:
+        """A run goes on with the settings that it began with, so not while others are typed."""
+        result = self.trainer.result
+        return bool(self.is_idle and result and self.choice.matches(result))
+
+    @property
+    def can_export(self) -> bool:
+        return self.is_idle and self.trainer.result is not None
+
+    @property
+    def title(self) -> str:
+        """The name of the project's file, or else of the network."""
+        path = self.keeper.path
+        return path.name if path else self.opened.title if self.opened else ""
+
+    @property
+    def has_unsaved(self) -> bool:
+        return bool(self.opened and self.keeper.has_unsaved(self.opened))
+
+    def warm_up(self) -> None:
+        """Load the kernels, and then UMAP. Call it once the window is up."""
+        self.kernels.load()
+
+    def close(self) -> None:
+        """Cancel all work, without waiting for it."""
+        cancel_jobs(self)
+        self.keeper.cancel()
+        self.mapper.close()
+        self.kernels.close()
+
+    def wait(self, seconds: float) -> bool:
+        """Say whether every thread ended in time."""
+        return wait_for_jobs(self, seconds)
+
+    def leave(self, purpose: str, then: Callable[[], None]) -> None:
+        """Call `then` once any file is written, and the user agrees to drop any unsaved work."""
+        if self.task.doing:
+            self.task.after(partial(self.leave, purpose, then))
+        elif self.has_unsaved:
+            # A reading that ended behind the question would change what the answer applies to.
+            if self.loader.reading:
+                self.loader.cancel()
+            self.asked.emit(purpose, then)
+        else:
+            then()
+
+    def show_scores(self, shown: Evaluator[Any] | None) -> None:
+        """Put an evaluation's panel on the stage, or the map."""
+        for evaluator in self._evaluators:
+            evaluator.is_shown = evaluator is shown
+        self.noticed.emit(None)
+        self.changed.emit()
+
+    def evaluate(self, evaluator: Evaluator[Any], measure: Measure[Any]) -> None:
+        if self.opened and self.is_idle:
+            evaluator.start(self.opened.network, self.trainer.runs, self.choice, measure)
+
+    def train(self) -> None:
+        if self.opened and self.is_idle:
+            try:
+                self.choice.model.settings.parse(self.choice.settings)
+            except SettingsError as error:
+                self.noticed.emit(error_notice(error))
+                return
+            self.show_scores(None)
+            self.trainer.train(self.opened.network, self.choice.model.name, self.choice.settings)
+
+    def go_on(self) -> None:
+        if self.opened and self.can_go_on:
+            self.show_scores(None)
+            self.trainer.go_on(self.opened.network, self.choice.machine)
+
+    def stop(self) -> None:
+        if self.trainer.phase in (Phase.TRAINING, Phase.PAUSED):
+            self.mapper.skip_ahead()
+        self.trainer.stop()
+
+    def show_run(self, index: int) -> None:
+        """Show a kept run, and put its settings in the form."""
+        self.trainer.show(index)
+        if self.trainer.result:
+            self.choice.take_from(self.trainer.result)
+
+    def delete_run(self) -> None:
+        """Delete the run on show, with a way back."""
+        trainer, index, record = self.trainer, self.trainer.index, self.trainer.result
+        if record is None:
+            return
+
+        def undo() -> None:
+            trainer.runs.insert(index, record)
+            self.show_run(index)
+
+        del trainer.runs[index]
+        self.show_run(index)
+        self._propose(Notice(f"Deleted run {index + 1}.", actions={"Undo": undo}))
+
+    def export(self, path: Path, format: str | None = None) -> None:
+        if not (self.opened and self.can_export):
+            return
+        if path.suffix.lower() == SUFFIX:
+            self.save(path)
+            return
+        try:
+            needs_map = FORMATS[choose_format(path, format)].needs_map
+        except ExportError as error:
+            self.noticed.emit(error_notice(error))
+            return
+        self.keeper.export(self.opened.network, path, format, needs_map)
+
+    def save(self, path: Path, then: Callable[[], None] | None = None) -> None:
+        """Save the project; a run in training is stopped, and saved as it stands."""
+        if self.opened and not self.task.doing:
+            self.stop()
+            self.keeper.save(self.opened.network, path)
+            if then:
+                self.task.after(then)
+
+    def _propose(self, notice: Notice) -> None:
+        """Show a notice whose actions change the runs, which other work may be using."""
+        self.noticed.emit(replace(notice, when=lambda: self.is_idle))
+
+    def _saved(self, path: Path) -> None:
+        self.recent.add(Source((path,)))
+        self.changed.emit()
+
+    def _follow_run(self) -> None:
+        if self.opened:
+            idle = self.trainer.phase is Phase.IDLE
+            self._follow(self.opened.network, self.trainer.result if idle else None)
+
+    def _follow(self, network: Network, record: RunRecord | None) -> None:
+        for follower in self._followers:
+            follower.follow(network, record)
+
+    def _forget_scores(self) -> None:
+        for evaluator in self._evaluators:
+            evaluator.clear()
+
+    def _training_failed(self, error: Exception) -> None:
+        ways = _NEGATIVE_WEIGHTS if isinstance(error, NegativeWeightsError) else {}
+        actions = {title: partial(self._train_with, way) for title, way in ways.items()}
+        self._propose(error_notice(error, actions))
+
+    def _train_with(self, negative_weights: str) -> None:
+        self.choice.set("negative_weights", negative_weights)
+        self.train()
