@@ -107,7 +107,7 @@ class MapView(pg.GraphicsView):
         if not (self._following and len(x)):
             return
         bounds = QRectF(x.min(), y.min(), np.ptp(x), np.ptp(y))
-        width, height = max(self.width() - sum(self.covered) - 80, 1), max(self.height() - 90, 1)
+        width, height = max(self.width() - sum(self.covered) - 80, 1), max(self.height() - 124, 1)
         # Frames have unit spread, so points closer than this differ only by rounding.
         apart = max(bounds.width(), bounds.height()) > 1e-6
         pixel = max(bounds.width() / width, bounds.height() / height) if apart else 0.01
