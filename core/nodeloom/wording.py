@@ -1,6 +1,9 @@
 """Phrases shared by notes, errors and both front ends."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
 
 METRIC_TITLES = {"accuracy": "Accuracy", "micro_f1": "Micro-F1", "macro_f1": "Macro-F1"}
 LINK_METRIC_TITLES = {
@@ -46,14 +49,22 @@ def listed(sizes: Mapping[str, int], most: int) -> str:
     return text + f" and {len(sizes) - most:,} more" * (len(sizes) > most)
 
 
+def first_few(items: Sequence[T], most: int, write: Callable[[T], str] = str) -> str:
+    """List the first of some things, and show that there are more.
+
+    >>> first_few("ab", 2), first_few("abc", 2, str.upper)
+    ('a, b', 'A, B, ...')
+    """
+    return ", ".join(map(write, items[:most])) + ", ..." * (len(items) > most)
+
+
 def at_lines(lines: Sequence[int]) -> str:
     """Name the first three of some lines, if there are any.
 
     >>> at_lines([4]), at_lines([4, 5, 8, 9])
     (' (line 4)', ' (lines 4, 5, 8, ...)')
     """
-    listed = ", ".join(map(str, lines[:3])) + ", ..." * (len(lines) > 3)
-    return f" (line{'s' * (len(lines) > 1)} {listed})" if lines else ""
+    return f" (line{'s' * (len(lines) > 1)} {first_few(lines, 3)})" if lines else ""
 
 
 def without_source(note: str, source: str) -> str:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from nodeloom.arrays import Offsets
 from nodeloom.errors import SettingsError
+from nodeloom.evaluation.splits import as_share
 from nodeloom.linking.matching import identify, pairs_of
 from nodeloom.network.by_relation import by_relation, edges_of, rows_by_code
 from nodeloom.network.merge import merge_edges
@@ -51,11 +52,10 @@ class LinkProtocol:
     def parse(
         cls, share: str, seed: str = "", test: Network | None = None, by_time: bool = False
     ) -> Self:
-        """Read typed text, where empty stands for the default. `20`, `20%` and `0.2` are alike."""
+        """Read typed text, where empty stands for the default."""
         try:
             number = float(share.strip().removesuffix("%") or cls.share)
-            number /= 100 if "%" in share or number >= 1 else 1
-            return cls(number, int(seed or 0), test, by_time)
+            return cls(as_share(number, "%" in share), int(seed or 0), test, by_time)
         except ValueError:
             raise SettingsError(
                 "Give the share of test edges as a number, such as 20, and the seed as a whole "

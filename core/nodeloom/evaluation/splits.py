@@ -39,10 +39,10 @@ class Protocol:
 
     @classmethod
     def parse(cls, shares: str, repeats: str, seed: str = "", test: Offsets | None = None) -> Self:
-        """Read typed text, where empty stands for the default. `10`, `10%` and `0.1` are alike."""
+        """Read typed text, where empty stands for the default."""
         try:
             given = [
-                float(number) / (100 if percent or float(number) >= 1 else 1)
+                as_share(float(number), bool(percent))
                 for number, percent in re.findall(r"([^\s,;%]+) *(%?)", shares)
             ]
             return cls(given or cls.shares, int(repeats or cls.repeats), int(seed or 0), test)
@@ -62,6 +62,11 @@ class Protocol:
             for share in sorted(set(self.shares))
             for repeat in range(self.repeats)
         ]
+
+
+def as_share(number: float, in_percent: bool) -> float:
+    """Read a typed share, where `10`, `10%` and `0.1` are alike."""
+    return number / (100 if in_percent or number >= 1 else 1)
 
 
 def random_split(labelled: Offsets, share: float, seed: int, repeat: int) -> Split:

@@ -19,7 +19,7 @@ from nodeloom.models.skipgram import learning_rate_field, prepare_on
 from nodeloom.models.skipgram_plan import Plan
 from nodeloom.models.skipgram_scorer import ContextScorer
 from nodeloom.models.skipgram_typed import TypedGraph, typed_edges
-from nodeloom.models.walks import LEAST_WALKS, WalkSettings
+from nodeloom.models.walks import LEAST_WALKS, WalkSettings, walk_length_field, window_field
 from nodeloom.network.network import Network
 from nodeloom.wording import count
 
@@ -45,21 +45,10 @@ class MetapathSettings(WalkSettings):
         f"{LEAST_WALKS:,} / nodes if that is more.",
         json_schema_extra=BASIC,
     )
-    walk_length: int | None = Field(
-        default=None,
-        ge=3,
-        le=1000,
-        title="Walk length",
-        description="Nodes on a walk that can always go on. Auto: 40, or the paper's 100.",
+    walk_length: int | None = walk_length_field(
+        "Nodes on a walk that can always go on. Auto: 40, or the paper's 100."
     )
-    window: int | None = Field(
-        default=None,
-        ge=1,
-        le=100,
-        title="Window",
-        description="Nodes up to this many steps apart on a walk are paired. Auto: 5, or the "
-        "paper's 7.",
-    )
+    window: int | None = window_field(papers=7)
     negatives: int | None = Field(
         default=None,
         ge=1,

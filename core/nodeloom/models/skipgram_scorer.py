@@ -5,6 +5,7 @@ import numpy as np
 from nodeloom.arrays import Floats, Indices, Offsets
 from nodeloom.models.likeness import DegreeScorer
 from nodeloom.models.scoring import Trained
+from nodeloom.training.backend import blocks
 
 # Negatives by degree^0.75 take just this much of log degree out of uᵢ·cⱼ.
 _DEGREE_WEIGHT = np.float32(0.75)
@@ -42,11 +43,10 @@ def _trained_rows(trained: Trained, n_trained: int) -> Offsets:
     A node that was added later has none, and takes that of the most alike trained node of its type.
     """
     vectors, types = trained.vectors, trained.network.nodes.type_codes
-    rows, block = np.arange(len(vectors)), max(1, _MOST_COSINES // n_trained)
+    rows, size = np.arange(len(vectors)), max(1, _MOST_COSINES // n_trained)
     known = vectors[:n_trained]
     lengths = np.linalg.norm(known, axis=1).clip(1e-20)
-    for start in range(n_trained, len(rows), block):
-        new = slice(start, start + block)
+    for new in blocks(len(rows), size, start=n_trained):
         cosines = vectors[new] @ known.T / lengths
         cosines /= np.linalg.norm(vectors[new], axis=1, keepdims=True).clip(1e-20)
         # More than a cosine's range, so that another type serves only where there is no choice.

@@ -13,6 +13,7 @@ from nodeloom.models.tuple_settings import TupleSettings
 from nodeloom.models.weights import settle_weights
 from nodeloom.network.tuples import as_tuples
 from nodeloom.samplers.tuples import popularity
+from nodeloom.training.backend import blocks
 from nodeloom.training.geometry import Geometry
 
 _NUMBERS_AT_ONCE = 1 << 18
@@ -48,8 +49,8 @@ class TupleScorer:
         """Score each source with its own target."""
         own, scores = self._relation(relation), np.empty(len(sources), np.float32)
         size = _NUMBERS_AT_ONCE // self._trained.vectors.shape[1]
-        for start in range(0, len(sources), size):
-            first, second = sources[start : start + size], targets[start : start + size]
+        for block in blocks(len(sources), size):
+            first, second = sources[block], targets[block]
             if not self._tuples.directed:
                 turn = self._types[first] > self._types[second]
                 first, second = np.where(turn, second, first), np.where(turn, first, second)
@@ -62,7 +63,7 @@ class TupleScorer:
                 near = -_dots(left, left)
             else:
                 near = _dots(left, right)
-            scores[start : start + size] = near + own.source_terms[first] + own.target_terms[second]
+            scores[block] = near + own.source_terms[first] + own.target_terms[second]
         return scores
 
     def table(self, sources: Indices, targets: Indices, relation: int) -> Floats:

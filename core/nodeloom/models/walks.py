@@ -18,6 +18,18 @@ LEAST_WALKS = 2000
 _PAIRS_PER_PLACE = 4
 
 
+def walk_length_field(description: str) -> int | None:
+    return Field(default=None, ge=3, le=1000, title="Walk length", description=description)
+
+
+def window_field(papers: int) -> int | None:
+    """Declare the window, which is `papers` in the model's own paper."""
+    description = (
+        f"Nodes up to this many steps apart on a walk are paired. Auto: 5, or the paper's {papers}."
+    )
+    return Field(default=None, ge=1, le=100, title="Window", description=description)
+
+
 class WalkSettings(SkipGramSettings):
     """`paper` holds the values that a model's own paper gives these settings."""
 
@@ -32,22 +44,10 @@ class WalkSettings(SkipGramSettings):
         "paper's (DeepWalk 80, node2vec 10).",
         json_schema_extra=BASIC,
     )
-    walk_length: int | None = Field(
-        default=None,
-        ge=3,
-        le=1000,
-        title="Walk length",
-        description="Nodes on a walk that meets no sink. Auto: 40, or the paper's (DeepWalk 40, "
-        "node2vec 80).",
+    walk_length: int | None = walk_length_field(
+        "Nodes on a walk that meets no sink. Auto: 40, or the paper's (DeepWalk 40, node2vec 80)."
     )
-    window: int | None = Field(
-        default=None,
-        ge=1,
-        le=100,
-        title="Window",
-        description="Nodes up to this many steps apart on a walk are paired. Auto: 5, or the "
-        "paper's 10.",
-    )
+    window: int | None = window_field(papers=10)
     negatives: int | None = Field(
         default=None,
         ge=0,

@@ -13,7 +13,7 @@ from nodeloom.network.network import Network
 from nodeloom.projection.whole import with_new_nodes
 from nodeloom.record import RunRecord
 from nodeloom.run import Run
-from nodeloom.wording import count, excerpt
+from nodeloom.wording import count, excerpt, first_few
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Growth:
         text = f"Added {count(len(self.added), 'node')} and {count(self.n_edges_added, 'edge')}."
         if not self.unconnected:
             return text
-        names = ", ".join(map(excerpt, self.unconnected[:3])) + ", ..." * bool(self.unconnected[3:])
+        names = first_few(self.unconnected, 3, excerpt)
         return (
             f"{text} No path leads from {count(len(self.unconnected), 'new node')} ({names}) to a "
             "known one, so their vectors say nothing about their place among those."

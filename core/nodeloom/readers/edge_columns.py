@@ -7,7 +7,7 @@ from nodeloom.readers.cells import DATE
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.roles import Role, column_for, end_columns, name_two_kinds
 from nodeloom.readers.table import Table
-from nodeloom.wording import excerpt
+from nodeloom.wording import excerpt, first_few
 
 CHOOSE = "Add a header such as source,target,weight, or choose the source and target columns."
 DIRECTIONS = ["directed", "undirected", "mutual"]
@@ -46,7 +46,7 @@ def choose_columns(table: Table, options: ReadOptions) -> None:
         or (at in free and at not in roles)
     ]
     if names := [table.name(column) for column in unused]:
-        table.remark(f"not used: {', '.join(names[:5])}{', ...' if names[5:] else ''}")
+        table.remark(f"not used: {first_few(names, 5)}")
 
 
 def _go_by_header(table: Table, options: ReadOptions) -> None:

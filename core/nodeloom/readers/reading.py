@@ -18,6 +18,7 @@ from nodeloom.readers.rows import Contents, NodeRows
 from nodeloom.readers.sorting import describes_nodes
 from nodeloom.readers.table import Table, find_table
 from nodeloom.readers.tables import ids_in, open_table, read_tables
+from nodeloom.wording import first_few
 
 _NO_DATA_SHEET = r"(?i)\[(read ?me|notes?|about|info|legend|description|licen[cs]e|metadata)\]$"
 
@@ -62,9 +63,11 @@ class Reading:
         nodes, notes = self._nodes(parts, node_tables)
         del node_tables
         if has_document and len(parts) > 1:
-            notes.append(f"{_some([part.source for part in parts])} are joined by their ids.")
+            notes.append(
+                f"{first_few([part.source for part in parts], 5)} are joined by their ids."
+            )
         if self.skipped:
-            notes.append(f"Skipped, as no part of the network: {_some(self.skipped)}.")
+            notes.append(f"Skipped, as no part of the network: {first_few(self.skipped, 5)}.")
         network = assemble(parts, nodes, self._given, lambda share: self.watch(0.7 + 0.3 * share))
         return replace(
             network, notes=(*network.notes, *notes), options=self._given.chosen(), roles=self._roles
@@ -147,10 +150,6 @@ class Reading:
                 own = with_label(part.nodes, None, typed)
                 parts[index] = replace(part, nodes=own.outranked_by(nodes[-1]) if nodes else own)
         return nodes, notes
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + ", ..." * bool(names[5:])
 
 
 def _are_vectors(cells: Cells) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from nodeloom.errors import ReadError
 from nodeloom.readers.limits import MOST_BYTES, MOST_DECLARED_NODES, MOST_NESTING
+from nodeloom.wording import first_few
 
 MEND = "Mend it, or export the file again."
 FETCH_AGAIN = "Download or export the file again."
@@ -18,7 +19,7 @@ def place(source: str, line: int | None) -> str:
 
 
 def listed(names: Sequence[str]) -> str:
-    return ", ".join(name[:40] for name in names[:12]) + ", ..." * bool(names[12:])
+    return first_few(names, 12, lambda name: name[:40])
 
 
 def fault(source: str, line: int | None, cause: str, cure: str = MEND) -> ReadError:
