@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
 
 from nodeloom.errors import SettingsError
 from nodeloom.models.registry import MODELS
-from nodeloom.models.settings import Setting
+from nodeloom.models.settings import Setting, Settings
+from nodeloom.network.network import Network
 from nodeloom.wording import compact
 from nodeloom_app.state.session import Session
 from nodeloom_app.state.trainer import Phase
@@ -21,6 +22,7 @@ class SettingsForm(QWidget):
         super().__init__()
         self._session, self._choice = session, session.choice
         self._built_for = ""
+        self._resolved_for: tuple[object, ...] = ()
         self._settings: list[Setting] = []
         self.fields: dict[str, QComboBox | QLineEdit] = {}
         self.models = QComboBox()
@@ -77,11 +79,11 @@ class SettingsForm(QWidget):
         session, choice = self._session, self._choice
         if self._built_for != choice.model.name:
             self._build()
-        wrong = {name for name in choice.settings if not self._is_possible(name)}
-        possible = {name: text for name, text in choice.settings.items() if name not in wrong}
-        values = choice.model.settings.parse(possible)
-        if session.opened:
-            values = values.resolved(session.opened.network)
+        network = session.opened.network if session.opened else None
+        # Most changes, such as a save's progress, leave these alone, and a rule may read all edges.
+        if (asked := (network, choice.model.name, choice.settings)) != self._resolved_for:
+            self._resolved_for, self._resolved = asked, self._resolve(network)
+        wrong, values = self._resolved
         self.more.setText("Fewer settings" if self.more.isChecked() else "More settings")
         idle = session.trainer.phase is Phase.IDLE
         self.models.setEnabled(idle)
@@ -104,6 +106,14 @@ class SettingsForm(QWidget):
                 else "auto"
             )
             field.setPlaceholderText(_default(setting) or rule)
+
+    def _resolve(self, network: Network | None) -> tuple[set[str], Settings]:
+        """Return the names of the impossible settings, and all values with "auto" filled in."""
+        typed = self._choice.settings
+        wrong = {name for name in typed if not self._is_possible(name)}
+        possible = {name: text for name, text in typed.items() if name not in wrong}
+        values: Settings = self._choice.model.settings.parse(possible)
+        return wrong, values.resolved(network) if network else values
 
     def _is_possible(self, name: str) -> bool:
         try:
