@@ -18,7 +18,7 @@ _TOP = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
+class Proposals:
     """`others` are proposed for `node` in `relation`, one of the `relations` of its type."""
 
     node: int
@@ -34,7 +34,7 @@ class Recommender(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.selection: Selection | None = None
+        self.selection: Proposals | None = None
         self._run: tuple[Network, RunRecord] | None = None
         self._linker: Linker | None = None
 
@@ -60,7 +60,7 @@ class Recommender(QObject):
         wanted = self.selection.relation if relation is None and self.selection else relation
         Job(self, _recommend(self._linker, *self._run, node, wanted), self._receive, self._fail)
 
-    def _receive(self, item: "tuple[Linker, Selection] | None") -> None:
+    def _receive(self, item: "tuple[Linker, Proposals] | None") -> None:
         before = self.selection
         self._linker, self.selection = item or (self._linker, None)
         if self.selection is not before:
@@ -80,4 +80,4 @@ def _recommend(
     relations = linker.relations_of(node)
     if relation is None or relation not in relations:
         relation = relations[0] if relations else 0
-    yield linker, Selection(node, relation, relations, *linker.predict(node, relation, _TOP))
+    yield linker, Proposals(node, relation, relations, *linker.predict(node, relation, _TOP))

@@ -97,6 +97,7 @@ class Session(Workspace):
         self.opened = replace(opened, runs=())
         if not keep_runs:
             self.noticed.emit(None)
+            self.selection.pick(None)
             self.keeper.start_with(opened)
             self.trainer.show(len(opened.runs) - 1, opened.runs)
             # What negative weights meant in one network says nothing about the next.

@@ -23,6 +23,7 @@ from nodeloom_app.state.notice import Notice, error_notice
 from nodeloom_app.state.predictor import Predictor
 from nodeloom_app.state.recent import Recent
 from nodeloom_app.state.recommender import Recommender
+from nodeloom_app.state.selection import Selection
 from nodeloom_app.state.sources import Opened, Source
 from nodeloom_app.state.spaces import Spaces
 from nodeloom_app.state.trainer import Phase, Trainer
@@ -60,7 +61,9 @@ class Workspace(QObject):
         self.evaluator: Evaluator[Classification] = Evaluator(self, self.kernels.ready)
         self.link_evaluator: Evaluator[LinkResults] = Evaluator(self, self.kernels.ready)
         self._evaluators: tuple[Evaluator[Any], ...] = self.evaluator, self.link_evaluator
+        self.selection = Selection(self)
         self.predictor, self.recommender = Predictor(self), Recommender(self)
+        self.selection.changed.connect(lambda: self.recommender.select(self.selection.node))
         self.spaces = Spaces(self, self.mapper)
         self._followers = self.predictor, self.recommender, self.spaces
         workers = self.kernels, self.loader, self.task, *self._evaluators, *self._followers

@@ -29,18 +29,24 @@ class Commands(QObject):
     def __init__(self, window: QMainWindow, theme: Theme, commands: Iterable[Command]) -> None:
         super().__init__(window)
         self._theme = theme
-        self._commands = {command.id: command for command in commands}
+        self._window = window
+        self._commands: dict[str, Command] = {}
         self._buttons: list[tuple[Command, QPushButton]] = []
         self.actions: dict[str, QAction] = {}
         self.menus: dict[str, QMenu] = {}
+        self.add(commands)
+        theme.changed.connect(self._draw_icons)
+
+    def add(self, commands: Iterable[Command]) -> None:
+        """Add to the list; a panel brings its own commands."""
         menus = self.menus
-        for command in self._commands.values():
+        for command in commands:
+            self._commands[command.id] = command
             if command.menu not in menus:
-                menus[command.menu] = window.menuBar().addMenu(f"&{command.menu}")
+                menus[command.menu] = self._window.menuBar().addMenu(f"&{command.menu}")
             action = self.actions[command.id] = menus[command.menu].addAction(command.title)
             action.setShortcut(QKeySequence(command.shortcut))
             action.triggered.connect(partial(_call, command))
-        theme.changed.connect(self._draw_icons)
 
     def button(self, command_id: str, role: str = "", text: str | None = None) -> QPushButton:
         """Make a button; `role` picks its look in the style sheet."""

@@ -26,7 +26,8 @@ class LinkCard(Panel):
         self.relation.activated.connect(self._choose_relation)
         close = push_button("icon", "Clear the selection")
         close.setIcon(theme.icon("close", theme.colour("other")))
-        close.clicked.connect(lambda: self._recommender.select(None))
+        self._selection = session.selection
+        close.clicked.connect(lambda: session.selection.pick(None))
         grid = QGridLayout()
         grid.setVerticalSpacing(0)
         grid.setColumnStretch(0, 1)
@@ -75,4 +76,4 @@ class LinkCard(Panel):
 
     def _follow_link(self, index: int, _checked: bool = False) -> None:
         if selection := self._recommender.selection:
-            self._recommender.select(int(selection.others[index]))
+            self._selection.pick(int(selection.others[index]))

@@ -134,7 +134,7 @@ class MapPanel(Panel):
 
     def _select(self, point: int | None) -> None:
         frame = self._frame()
-        self._session.recommender.select(
+        self._session.selection.pick(
             int(frame.nodes[point]) if frame and point is not None else None
         )
 

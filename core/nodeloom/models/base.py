@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from nodeloom.arrays import Floats
-from nodeloom.models.scoring import MakeScorer, RelationSpace
+from nodeloom.models.scoring import MakeScorer, MakeSetScorer, RelationSpace
 from nodeloom.models.settings import Settings
 from nodeloom.network.kind import Kind
 from nodeloom.network.network import Network
@@ -72,4 +72,6 @@ class Model(Generic[S]):
     reads_attributes: bool = False
     # Without a scorer of its own, links are scored by the likeness of the vectors.
     scorer: MakeScorer | None = None
+    # Without this, a hyperedge is scored by its pairs of members.
+    set_scorer: MakeSetScorer | None = None
     relation_space: RelationSpace | None = None

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
-from nodeloom.arrays import Floats, Indices, Parameters
+from nodeloom.arrays import Floats, Indices, Offsets, Parameters
 from nodeloom.models.settings import Settings
 from nodeloom.network.network import Network
 
@@ -21,6 +21,18 @@ class Scorer(Protocol):
         ...
 
 
+class SetScorer(Protocol):
+    """Scores candidate hyperedges, whatever the order of their members. Higher is likelier."""
+
+    def sets(self, offsets: Offsets, members: Indices) -> Floats:
+        """Score each set `members[offsets[i]:offsets[i + 1]]`. None is empty."""
+        ...
+
+    def completions(self, members: Indices, candidates: Indices) -> Floats:
+        """Score the set of `members` with each candidate in turn."""
+        ...
+
+
 @dataclass(frozen=True, eq=False)
 class Trained:
     """A run's results. `network` and `vectors` include any nodes that were added after training."""
@@ -32,5 +44,6 @@ class Trained:
 
 
 MakeScorer: TypeAlias = Callable[[Trained], Scorer]
+MakeSetScorer: TypeAlias = Callable[[Trained], SetScorer]
 # Gives all nodes' vectors in one relation's own space.
 RelationSpace: TypeAlias = Callable[[Trained, int], Floats]

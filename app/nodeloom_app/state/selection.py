@@ -1,0 +1,34 @@
+"""The one selection, which the map, the table and the inspector share."""
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from nodeloom.arrays import Indices
+
+
+class Selection(QObject):
+    """`nodes` are sorted rows of the node table."""
+
+    changed = Signal()
+    # The maps are asked to glide to the selection.
+    revealed = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.nodes: Indices = np.empty(0, np.int32)
+
+    @property
+    def node(self) -> int | None:
+        """The selected node, if there is exactly one."""
+        return int(self.nodes[0]) if len(self.nodes) == 1 else None
+
+    def select(self, nodes: Indices, reveal: bool = False) -> None:
+        """`nodes` must be sorted and distinct."""
+        self.nodes = nodes
+        self.changed.emit()
+        if reveal:
+            self.revealed.emit()
+
+    def pick(self, node: int | None, reveal: bool = False) -> None:
+        """Select one node, or none."""
+        self.select(np.array([] if node is None else [node], np.int32), reveal)
