@@ -4,10 +4,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from nodeloom.arrays import Floats, Indices
+from nodeloom.arrays import Floats, Indices, Offsets
 from nodeloom.models.scoring import Trained
-from nodeloom.network.by_relation import by_relation
-from nodeloom.network.network import Network
+from nodeloom.network.by_relation import by_relation, rows_by_code
+from nodeloom.network.network import Hyperedges, Network
+from nodeloom.network.sets import incidence, sets_of
 from nodeloom.training.backend import scale_to_unit
 
 _SHARPNESS = 24
@@ -57,3 +58,43 @@ class LikenessScorer:
         scores = self._degrees.table(sources, targets, relation)
         scores += self._vectors[sources] @ self._vectors[targets].T
         return scores
+
+
+class MeanPairScorer:
+    """The mean of a likeness score over a set's pairs of members, in time linear in its size.
+
+    The products of all pairs add up to (|Σv|² − Σ|v|²) / 2. Vectors are centred within their type,
+    since what all nodes of a type share says nothing about who belongs together.
+    """
+
+    def __init__(self, trained: Trained) -> None:
+        network, vectors = trained.network, trained.vectors.copy()
+        types = network.nodes.type_codes
+        for rows in rows_by_code(types, int(types.max()) + 1):
+            vectors[rows] -= vectors[rows].mean(axis=0, dtype=np.float64)
+        degrees = np.bincount(sets_of(network).members, minlength=network.n_nodes)
+        self._vectors: Floats = scale_to_unit(np, vectors)
+        self._vectors *= (_SHARPNESS / max(degrees.mean(), 1) ** 0.5) ** 0.5
+        self._squares: Floats = np.einsum("ij,ij->i", vectors, vectors)
+        self._degrees: Floats = np.log1p(degrees, dtype=np.float32)
+
+    def sets(self, offsets: Offsets, members: Indices) -> Floats:
+        held = incidence(
+            Hyperedges(offsets, members, np.ones(len(offsets) - 1)), len(self._squares)
+        )
+        sums = held @ self._vectors
+        products = np.einsum("ij,ij->i", sums, sums) - held @ self._squares
+        return _mean_pair(products, held @ self._degrees, np.diff(offsets))
+
+    def completions(self, members: Indices, candidates: Indices) -> Floats:
+        total = self._vectors[members].sum(axis=0)
+        products = total @ total - self._squares[members].sum()
+        products += 2 * (self._vectors[candidates] @ total)
+        degrees = self._degrees[members].sum() + self._degrees[candidates]
+        return _mean_pair(products, degrees, len(members) + 1)
+
+
+def _mean_pair(products: Floats, degrees: Floats, sizes: Offsets | int) -> Floats:
+    """`products` is the sum over ordered pairs, and `degrees` that over the members."""
+    means: Floats = products / np.maximum(sizes * (sizes - 1), 1) + 2 * degrees / sizes
+    return means.astype(np.float32)

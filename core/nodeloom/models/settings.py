@@ -116,7 +116,7 @@ class Settings(BaseModel):
                     schema.get("basic", False),
                 )
             )
-        return sorted(described, key=lambda setting: setting.name in Settings.model_fields)
+        return sorted(described, key=lambda setting: setting.name in PairSettings.model_fields)
 
     def resolved(self, network: Network) -> Self:
         """Return these settings with every "auto" replaced by its value for `network`."""
@@ -132,6 +132,23 @@ class Settings(BaseModel):
     def _rules(self, network: Network) -> dict[str, object]:
         # More threads than that would mostly fight over the same rows.
         return {"threads": max(1, min(usable_cores(), network.n_nodes // _NODES_PER_THREAD))}
+
+
+class PairSettings(Settings):
+    """Of a model that learns from pairs of nodes, and so needs a hypergraph expanded."""
+
+    expansion: Literal["star", "clique"] = Field(
+        default="star",
+        title="Hyperedges as",
+        description="star links a hyperedge's members to an extra node, and clique to each other.",
+    )
+
+    def resolved(self, network: Network) -> Self:
+        if self.expansion == "clique" and network.kind == "hyper":
+            from nodeloom.network.convert import as_cliques
+
+            network = as_cliques(network)
+        return super().resolved(network)
 
 
 def _whole_number(text: str) -> int | str:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nodeloom.network.network import Edges, Hyperedges, Network
+from nodeloom.network.sets import member_pairs, pair_matrix, sets_of
 
 
 def as_plain(network: Network) -> tuple[Edges, int, list[str]]:
@@ -22,6 +23,16 @@ def as_plain(network: Network) -> tuple[Edges, int, list[str]]:
         return stars, n_nodes, ["Each hyperedge is trained as a star around an extra node."]
     notes = ["Node types and relations are ignored in training."] if network.kind == "typed" else []
     return replace(links, relations=None), network.n_nodes, notes
+
+
+def as_cliques(network: Network) -> Network:
+    """Link the members of each hyperedge, so that a member's edges share the hyperedge's weight."""
+    sets = sets_of(network)
+    rows, first, second = member_pairs(sets)
+    shares = sets.weights * sets.sizes / (2 * np.bincount(rows, minlength=network.n_edges).clip(1))
+    pairs = pair_matrix(first, second, shares[rows], network.n_nodes).tocoo()
+    ends = (end.astype(np.int32) for end in pairs.coords)
+    return replace(network, links=Edges(next(ends), next(ends), pairs.data))
 
 
 def adjacency_matrix(edges: Edges, n_nodes: int) -> csr_array:

@@ -134,9 +134,13 @@ class Hyperedges:
     weights: Weights
     directed: bool = False
 
+    @property
+    def sizes(self) -> Offsets:
+        return np.diff(self.offsets)
+
     def subset(self, rows: Offsets) -> "Hyperedges":
         """Return the hyperedges in these rows."""
-        sizes = np.diff(self.offsets)[rows]
+        sizes = self.offsets[rows + 1] - self.offsets[rows]
         offsets = np.r_[0, np.cumsum(sizes)]
         places = np.arange(offsets[-1]) + np.repeat(self.offsets[rows] - offsets[:-1], sizes)
         return Hyperedges(offsets, self.members[places], self.weights[rows], self.directed)

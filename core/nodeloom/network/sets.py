@@ -1,0 +1,75 @@
+"""Hyperedges as sets: knowing them by a key, and their pairs of members."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from nodeloom.arrays import Indices, Offsets, Weights
+from nodeloom.errors import SettingsError
+from nodeloom.network.network import Hyperedges, Network
+
+Keys = NDArray[np.uint64]
+# Up to this size, every pair of a hyperedge's members counts.
+MOST_PAIRED = 33
+
+
+def sets_of(network: Network) -> Hyperedges:
+    """Return the hyperedges, or refuse another kind of network."""
+    if not isinstance(network.links, Hyperedges):
+        raise SettingsError("This network has no hyperedges. Read its rows as a hypergraph.")
+    return network.links
+
+
+class KnownSets:
+    """Tells whether a set is one of some hyperedges. Its key is the sum of its members' keys."""
+
+    def __init__(self, n_nodes: int, *known: Hyperedges) -> None:
+        self.node_keys: Keys = np.random.default_rng(0).integers(
+            1 << 64, size=n_nodes, dtype=np.uint64
+        )
+        self._keys = np.sort(np.concatenate([self.keys(each) for each in known]))
+
+    def keys(self, sets: Hyperedges) -> Keys:
+        keys: Keys = np.add.reduceat(self.node_keys[sets.members], sets.offsets[:-1])
+        return keys
+
+    def has(self, keys: Keys) -> NDArray[np.bool_]:
+        return np.searchsorted(self._keys, keys, "right") > np.searchsorted(self._keys, keys)
+
+
+def incidence(sets: Hyperedges, n_nodes: int) -> csr_array:
+    """Return a row for each hyperedge, with a 1 for each member."""
+    ones = np.ones(len(sets.members), np.float32)
+    return csr_array((ones, sets.members, sets.offsets), shape=(len(sets.weights), n_nodes))
+
+
+def member_pairs(sets: Hyperedges) -> tuple[Indices, Indices, Indices]:
+    """Return the row of each pair of members, and its two nodes.
+
+    Above `MOST_PAIRED` members, each has only as many partners as at that size, so that no
+    hyperedge costs its size squared. They stand at the same random distances round the list.
+    """
+    parts, sizes = [np.empty((3, 0), np.int32)], sets.sizes
+    order = np.argsort(sizes, kind="stable").astype(np.int32)
+    distinct, starts = np.unique(sizes[order], return_index=True)
+    for size, rows in zip(distinct.tolist(), np.split(order, starts[1:]), strict=False):
+        members = sets.members[sets.offsets[rows, None] + np.arange(size)]
+        first, second = (members[:, places].ravel() for places in _paired_places(size))
+        parts.append(np.stack([rows.repeat(len(first) // len(rows)), first, second]))
+    rows, first, second = np.concatenate(parts, axis=1)
+    return rows, first, second
+
+
+def pair_matrix(first: Indices, second: Indices, weights: Weights, n_nodes: int) -> csr_array:
+    """Add up the weights of each pair, in the row of its lower node."""
+    ends = np.minimum(first, second), np.maximum(first, second)
+    return csr_array((weights, ends), shape=(n_nodes, n_nodes))
+
+
+def _paired_places(size: int) -> tuple[Offsets, Offsets]:
+    if size <= MOST_PAIRED:
+        first, second = np.triu_indices(size, 1)
+        return first, second
+    steps = 1 + np.random.default_rng(size).choice((size - 1) // 2, MOST_PAIRED // 2, replace=False)
+    places = np.arange(size)
+    return places.repeat(len(steps)), (places[:, None] + steps).ravel() % size
