@@ -7,6 +7,14 @@ from networks import SHARED
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 
+@pytest.fixture(autouse=True)
+def user_folders(tmp_path_factory, monkeypatch):
+    """Keep each test, and the commands that it starts, out of the real user's folders."""
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("NODELOOM_HOME", str(home))
+    return home
+
+
 @pytest.fixture
 def shared():
     if not SHARED.is_dir():
