@@ -2,14 +2,14 @@
 
 from pydantic import Field
 
-from nodeloom.models.settings import BASIC, Settings
+from nodeloom.models.settings import BASIC, PairSettings
 from nodeloom.network.network import Network
 
 # The second eight rounds gain little, which only a small network can afford.
 _LARGE = 100_000
 
 
-class FactorSettings(Settings):
+class FactorSettings(PairSettings):
     rounds: int | None = Field(
         default=None,
         ge=2,

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from nodeloom.arrays import Floats
 from nodeloom.models.base import Snapshot, Training
-from nodeloom.models.settings import Setting, Settings
+from nodeloom.models.settings import PairSettings, Setting
 from nodeloom.models.skipgram_plan import G, Graph, Plan
 from nodeloom.network.network import Network
 from nodeloom.training.devices import Device
@@ -22,7 +22,7 @@ def learning_rate_field(rule: str) -> float | None:
     return Field(default=None, gt=0, le=1000, title="Learning rate", description=description)
 
 
-class SkipGramSettings(Settings):
+class SkipGramSettings(PairSettings):
     learning_rate: float | None = learning_rate_field("0.1, or the paper's 0.025")
     smoothing: int | None = Field(
         default=None,
