@@ -1,10 +1,12 @@
 """Light and dark themes: named colours, the style sheet and icons."""
 
 import tomllib
+from collections.abc import Mapping
 from importlib.resources import files
 from itertools import cycle, islice
 from pathlib import Path
 from string import Template
+from typing import Any
 
 from PySide6.QtCore import QObject, QSettings, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QIcon, QPainter, QPalette, QPixmap
@@ -26,29 +28,22 @@ _PALETTE = {
 }
 
 
-class Theme(QObject):
-    """Starts as the user left it, or else as the desktop is."""
+def use_own_font() -> None:
+    font = QFont(["Inter", QApplication.font().family()])
+    font.setPixelSize(13)
+    QApplication.setFont(font)
 
-    changed = Signal()
 
-    def __init__(self, window: QWidget) -> None:
-        super().__init__(window)
-        self._window = window
-        light = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Light
-        self.name = str(QSettings().value("theme"))
-        if self.name not in _COLOURS:
-            self.name = "light" if light else "dark"
-        QApplication.setStyle("Fusion")
-        font = QFont(["Inter", QApplication.font().family()])
-        font.setPixelSize(13)
-        QApplication.setFont(font)
-        self._apply()
+class Colours:
+    """The colours of one theme, which need no window."""
 
-    def toggle(self) -> None:
-        self.name = "light" if self.name == "dark" else "dark"
-        QSettings().setValue("theme", self.name)
-        self._apply()
-        self.changed.emit()
+    def __init__(self, name: str = "light") -> None:
+        self.name = name
+
+    @property
+    def values(self) -> Mapping[str, Any]:
+        values: Mapping[str, Any] = _COLOURS[self.name]
+        return values
 
     def colour(self, name: str) -> QColor:
         return QColor(_COLOURS[self.name][name])
@@ -67,6 +62,29 @@ class Theme(QObject):
         """Return a colour for each model, and then greys for the two baselines."""
         models = islice(cycle(self.class_colours()[:-2]), n_rows - 2)
         return [*models, self.colour("faint"), self.colour("muted")]
+
+
+class Theme(QObject, Colours):
+    """Starts as the user left it, or else as the desktop is."""
+
+    changed = Signal()
+
+    def __init__(self, window: QWidget) -> None:
+        super().__init__(window)
+        self._window = window
+        light = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Light
+        self.name = str(QSettings().value("theme"))
+        if self.name not in _COLOURS:
+            self.name = "light" if light else "dark"
+        QApplication.setStyle("Fusion")
+        use_own_font()
+        self._apply()
+
+    def toggle(self) -> None:
+        self.name = "light" if self.name == "dark" else "dark"
+        QSettings().setValue("theme", self.name)
+        self._apply()
+        self.changed.emit()
 
     def icon(self, name: str, colour: QColor | None = None) -> QIcon:
         drawing = (ICONS / f"{name}.svg").read_text(encoding="utf-8")
