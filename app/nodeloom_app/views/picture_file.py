@@ -5,8 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QRect, QSize
-from PySide6.QtGui import QGuiApplication, QImage, QPainter
+from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtWidgets import QApplication
 
 from nodeloom.errors import ExportError
 from nodeloom.exporters.atomic import replacing
@@ -17,9 +18,9 @@ SUFFIXES = ".png", ".svg"
 
 def ensure_application() -> None:
     """Start Qt for its fonts, unless it is running."""
-    if QGuiApplication.instance() is None:
+    if QApplication.instance() is None:
         # Only Linux can lack a display, and elsewhere Qt's offscreen platform finds no fonts.
-        QGuiApplication(["nodeloom", *["-platform", "offscreen"] * (sys.platform == "linux")])
+        QApplication(["nodeloom", *["-platform", "offscreen"] * (sys.platform == "linux")])
         use_own_font()
 
 
