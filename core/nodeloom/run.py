@@ -1,6 +1,7 @@
 """A run: one model, on one network, with one set of settings."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -9,9 +10,9 @@ from nodeloom.arrays import Floats
 from nodeloom.embedding import Embedding
 from nodeloom.errors import DivergedError, ProjectError, SettingsError, TrainingError
 from nodeloom.models.base import Snapshot
+from nodeloom.models.expansion import as_trained
 from nodeloom.models.registry import find_model
 from nodeloom.models.settings import Settings
-from nodeloom.models.weights import settle_weights
 from nodeloom.network.network import Network
 from nodeloom.network.prefix import first_part
 from nodeloom.record import RunRecord, Seen
@@ -44,7 +45,7 @@ class Run:
         labels = self.settings.labels_to_learn(network)
         self.seen = seen = seen or Seen(network.n_nodes, network.n_edges, attributes, labels)
         trained_on = first_part(seen.shown(network), seen.n_nodes, seen.n_edges)
-        settled = settle_weights(trained_on, self.settings)
+        settled, expanded = as_trained(trained_on, self.settings)
         self.device = choose_device(self.settings.device, self.settings.threads or 1)
         try:
             self._training = self.model.prepare(settled, self.settings, self.device)
@@ -53,7 +54,7 @@ class Run:
                 f"Vectors of dimension {self.settings.dim} for {network.n_nodes:,} nodes do not fit"
                 f" in memory ({self.device.title}). Lower the dimension."
             ) from None
-        self.notes = self.device.notes + self._training.notes
+        self.notes = self.device.notes + expanded + self._training.notes
         self._loop = Loop(self._training.engine, self._training.planned)
 
     @classmethod
@@ -108,11 +109,11 @@ class Run:
 
     def fit_new_nodes(self) -> Floats:
         """Return vectors for the nodes that were added to the network after training began."""
-        grown = settle_weights(self.seen.shown(self.network), self.settings)
+        grown, _ = as_trained(self.seen.shown(self.network), self.settings)
         return self._training.add_nodes(grown)
 
-    def record(self) -> RunRecord:
-        """Copy the whole run as it stands. Call it as you would `snapshot`."""
+    def checkpoint(self) -> RunRecord:
+        """Return the run without its vectors. The parameters hold only until the next step."""
         return RunRecord(
             self.model.name,
             self.chosen,
@@ -122,8 +123,14 @@ class Run:
             tuple(self.history),
             self.seen,
             self._training.engine.parameters(),
-            self.snapshot(),
+            Snapshot(np.empty((0, 0), np.float32), 0),
         )
+
+    def record(self) -> RunRecord:
+        """Copy the whole run as it stands. Call it as you would `snapshot`."""
+        lent = self.checkpoint()
+        parameters = {name: each.copy() for name, each in lent.parameters.items()}
+        return replace(lent, parameters=parameters, snapshot=self.snapshot())
 
     def embedding(self) -> Embedding:
         """Return the finished vectors as they stand."""

@@ -1,5 +1,6 @@
 """What every registered model must do."""
 
+from copy import deepcopy
 from dataclasses import replace
 from itertools import islice
 
@@ -124,7 +125,7 @@ def test_every_setting_changes_the_vectors_or_the_scores(model):
     for setting in resolved.describe():
         value = getattr(resolved, setting.name)
         # These have tests of their own.
-        if setting.name not in ("device", "threads", "negative_weights", "patterns"):
+        if setting.name not in ("device", "threads", "negative_weights", "patterns", "expansion"):
             others = set(setting.choices) - {value} or [type(value)(value / 2) or value + 1]
             for other in others:
                 assert not np.array_equal(outcome(**{setting.name: other}), usual), setting.name
@@ -169,7 +170,7 @@ def with_new_nodes(network):
 def test_adding_nodes_gives_finite_vectors_repeats_and_changes_nothing(model, name, form):
     training = prepared_model(AWKWARD[name], model, dim=7, form=form)
     training.engine.advance(range(3), 3)
-    parameters, vectors = training.engine.parameters(), training.snapshot().vectors(1)
+    parameters, vectors = deepcopy(training.engine.parameters()), training.snapshot().vectors(1)
     grown = with_new_nodes(AWKWARD[name])
     new = training.add_nodes(grown)
     assert (new.shape, new.dtype) == ((5, 7), np.float32)

@@ -4,14 +4,14 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from nodeloom.models.settings import BASIC, Setting, Settings
+from nodeloom.models.settings import BASIC, PairSettings, Setting
 from nodeloom.models.skipgram import learning_rate_field
 from nodeloom.network.network import Network
 
 _LEAST_SAMPLES = 2_000_000
 
 
-class TupleSettings(Settings):
+class TupleSettings(PairSettings):
     # What a model's paper does otherwise than the improved form.
     paper: ClassVar[dict[str, object]] = {}
 

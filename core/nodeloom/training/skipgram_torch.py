@@ -171,7 +171,7 @@ class TorchKernel:
         torch.from_numpy(out).copy_(vertex + self._context.vectors if with_context else vertex)
 
     def parameters(self) -> Parameters:
-        return {name: table.to("cpu", copy=True).numpy() for name, table in self._tables.items()}
+        return {name: table.cpu().numpy() for name, table in self._tables.items()}
 
     def restore(self, parameters: Parameters) -> None:
         for name, table in self._tables.items():

@@ -140,7 +140,7 @@ class TupleEngine:
         return self._backend.host(self._nodes.values)
 
     def parameters(self) -> Parameters:
-        return {name: self._backend.host(each) for name, each in self._state().items()}
+        return {name: each.cpu().numpy() for name, each in self._state().items()}
 
     def restore(self, parameters: Parameters) -> None:
         for name, each in self._state().items():
