@@ -12,16 +12,18 @@ from typing import TYPE_CHECKING, Any
 from nodeloom.errors import NodeloomError
 
 if TYPE_CHECKING:
-    from nodeloom.api import classify, embed, evaluate_links, read
+    from nodeloom.api import classify, embed, evaluate_links, read, reconstruct
     from nodeloom.embedding import Embedding
     from nodeloom.exporters.objects import to_frames, to_networkx, to_sparse
     from nodeloom.network.network import Network
     from nodeloom.project.project import Project
+    from nodeloom.questions.explorer import Explorer
     from nodeloom.run import Run
     from nodeloom.training.progress import Progress
 
 __all__ = [
     "Embedding",
+    "Explorer",
     "Network",
     "NodeloomError",
     "Progress",
@@ -31,6 +33,7 @@ __all__ = [
     "embed",
     "evaluate_links",
     "read",
+    "reconstruct",
     "to_frames",
     "to_networkx",
     "to_sparse",
@@ -39,6 +42,7 @@ __all__ = [
 # Imported on first use, so that each command and helper process loads only what it needs.
 _HOMES = {
     "Embedding": "embedding",
+    "Explorer": "questions.explorer",
     "Network": "network.network",
     "Progress": "training.progress",
     "Project": "project.project",
@@ -47,6 +51,7 @@ _HOMES = {
     "embed": "api",
     "evaluate_links": "api",
     "read": "api",
+    "reconstruct": "api",
     "to_frames": "exporters.objects",
     "to_networkx": "exporters.objects",
     "to_sparse": "exporters.objects",

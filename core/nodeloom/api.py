@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from nodeloom.evaluation.candidates import Candidate
     from nodeloom.evaluation.link_results import LinkResults
     from nodeloom.evaluation.results import Classification
+    from nodeloom.evaluation.roc import AucResults
 
 Models: TypeAlias = str | Sequence[str] | Mapping[str, Mapping[str, object]]
 
@@ -78,8 +79,8 @@ def evaluate_links(
     share: float | None = None,
     by_time: bool = False,
     seed: int = 0,
-) -> "LinkResults":
-    """Measure how well models rank held-out edges. `models` may map names to settings.
+) -> "LinkResults | AucResults":
+    """Measure how well models find held-out edges or hyperedges. `models` may map to settings.
 
     `source` may be a project, whose last run is then the default model. `test` gives the edges
     to test on, in place of a `share` of all: random ones, or the latest `by_time`.
@@ -98,6 +99,17 @@ def evaluate_links(
         links.LinkProtocol.share if share is None else share, seed, test, by_time
     )
     return finish(links.evaluate_links(network, candidates, protocol))
+
+
+def reconstruct(source: Any, models: Models | None = None, seed: int = 0) -> "AucResults":
+    """Measure how well models tell the edges or hyperedges that they trained on from negatives.
+
+    `source` may be a project, whose last run is then the default model.
+    """
+    from nodeloom.evaluation import telling
+
+    project = _project(source)
+    return finish(telling.reconstruct(project.network, _candidates(models, project), seed))
 
 
 def _project(source: Any) -> Project:

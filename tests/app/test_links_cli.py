@@ -75,7 +75,7 @@ def test_score_counts_what_it_cannot_know(nodeloom):
     [
         ("evaluate edges.csv --task links --repeats 2", 2, "give --test-share"),
         ("evaluate edges.csv --task links --test new.csv --split time", 2, "Leave out"),
-        ("evaluate edges.csv --task links --as hyper", 2, "is a hypergraph"),
+        ("evaluate edges.csv --task reconstruct --split time", 2, "tests on the training rows"),
         ("evaluate edges.csv --test-share 10", 2, "Add --task links"),
         ("predict work.nodeloom", 2, "Name one or more nodes"),
         ("predict work.nodeloom --all", 2, "Add --out"),

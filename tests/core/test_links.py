@@ -5,7 +5,6 @@ import pytest
 
 import nodeloom
 from nodeloom.errors import SettingsError
-from nodeloom.evaluation import links
 from nodeloom.evaluation.links import Candidate, LinkProtocol, evaluate_links
 from nodeloom.evaluation.ranking import Contest, Tally, contests
 from nodeloom.models.likeness import LikenessScorer
@@ -99,7 +98,7 @@ def test_a_saved_run_is_scored_as_it_is_only_against_given_edges(caves, monkeypa
         trained_on.append(network.n_edges)
         return nodeloom.Run(network, *model, **settings)
 
-    monkeypatch.setattr(links, "Run", spy)
+    monkeypatch.setattr("nodeloom.evaluation.candidates.Run", spy)
     test = nodeloom.read(networkx.Graph([(0, 55), (1, 77)]))
     assert finish(evaluate_links(caves, saved, LinkProtocol(test=test))).tested == {"link": 2}
     assert trained_on == []
@@ -117,9 +116,6 @@ def test_each_of_200_relations_is_reported_with_their_mean():
 
 
 def test_refusals(caves):
-    hyper = nodeloom.read(pl.DataFrame({"members": [["a", "b", "c"], ["a", "d"]]}))
-    with pytest.raises(SettingsError, match="is a hypergraph"):
-        nodeloom.evaluate_links(hyper)
     with pytest.raises(SettingsError, match="nothing to rank"):
         nodeloom.evaluate_links(networkx.complete_graph(6))
     with pytest.raises(SettingsError, match="listed twice"):

@@ -12,16 +12,20 @@ COMMANDS = {
     "models": "list the models and their settings",
     "train": "train a model, and export its vectors or save a project",
     "evaluate": "measure how well models predict hidden labels or links",
-    "predict": "list the likeliest missing links of some nodes, or of all",
-    "score": "add a score to each row of a table of candidate links",
+    "predict": "list the likeliest missing links of some nodes, or members of a hyperedge",
+    "neighbours": "list a node's nearest vectors beside its neighbours in the network",
+    "score": "add a score to each row of a table of candidate links or hyperedges",
     "export": "export the vectors of a saved run",
     "add": "give new nodes vectors in a saved run, whose own stay as they are",
+    "doctor": "check the installation: versions, devices, system libraries and caches",
 }
+# These take a run of a project, and read no network.
+_ON_PROJECTS = ("export", "predict", "neighbours", "score")
 
 
 def parser_for(command: str) -> argparse.ArgumentParser:
     if command == "window":
-        listing = "\n".join(f"  {name:10}{summary}" for name, summary in COMMANDS.items())
+        listing = "\n".join(f"  {name:12}{summary}" for name, summary in COMMANDS.items())
         parser = argparse.ArgumentParser(
             prog="nodeloom",
             usage="%(prog)s [FILE ...] [options]\n       %(prog)s COMMAND ...",
@@ -33,9 +37,9 @@ def parser_for(command: str) -> argparse.ArgumentParser:
     else:
         parser = argparse.ArgumentParser(f"nodeloom {command}", description=COMMANDS[command])
         parser.add_argument("--json", action="store_true", help="print one JSON object")
-    if command in ("export", "add", "predict", "score"):
+    if command in (*_ON_PROJECTS, "add"):
         parser.add_argument("project", metavar="PROJECT", type=Path, help="a .nodeloom file")
-    if command in ("train", "evaluate", "export", "add", "predict", "score"):
+    if command in (*_ON_PROJECTS, "train", "evaluate", "add"):
         parser.add_argument(
             "--run",
             metavar="N",
@@ -53,10 +57,22 @@ def parser_for(command: str) -> argparse.ArgumentParser:
     if command in ("train", "export", "add"):
         _add_writing(parser)
     if command == "predict":
-        _add_predicting(parser)
+        _add_asking(
+            parser,
+            nodes="an id, or TYPE:ID; in a hypergraph, the members so far",
+            top="links for each node and relation, or members of each type",
+            relation="only this one (default: each of the node's type)",
+        )
+    if command == "neighbours":
+        _add_asking(
+            parser,
+            nodes="an id, or TYPE:ID",
+            top="nearest nodes for each",
+            relation="only its edges and node types, in its own space if the model has one",
+        )
     if command == "score":
         _add_scoring(parser)
-    if command not in ("models", "export", "predict", "score"):
+    if command not in (*_ON_PROJECTS, "models", "doctor"):
         _add_reading(parser, "*" if command == "window" else "+")
     return parser
 
@@ -90,14 +106,6 @@ def _add_reading(parser: argparse.ArgumentParser, n_files: str) -> None:
     )
     _add_table_choices(add, EDGE_ROLES)
     add("--label-column", metavar="COLUMN", help="the column or attribute of each node's class")
-    add(
-        "--skip-column",
-        metavar="COLUMN",
-        dest="skip_columns",
-        action="append",
-        default=[],
-        help="a column to leave out; may repeat",
-    )
 
 
 def _add_writing(parser: argparse.ArgumentParser) -> None:
@@ -154,15 +162,15 @@ def _add_evaluation(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("evaluation").add_argument
     add(
         "--task",
-        choices=("classify", "links"),
+        choices=("classify", "links", "reconstruct"),
         default="classify",
-        help="node classification (the default), or link prediction",
+        help="node classification (the default), link prediction, or finding the trained links",
     )
     add(
         "--test",
         metavar="FILE",
         type=Path,
-        help="the nodes to test on, with or without labels; or the edges",
+        help="the nodes to test on, with or without labels; or the edges or hyperedges",
     )
     add = parser.add_argument_group("with --task classify").add_argument
     add(
@@ -181,18 +189,13 @@ def _add_evaluation(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_predicting(parser: argparse.ArgumentParser) -> None:
+def _add_asking(parser: argparse.ArgumentParser, nodes: str, top: str, relation: str) -> None:
+    """Add the arguments of a question about some nodes, with these texts as their help."""
     add = parser.add_argument
-    add("nodes", metavar="NODE", nargs="*", help="an id, or TYPE:ID")
+    add("nodes", metavar="NODE", nargs="*", help=nodes)
     add("--all", action="store_true", help="every node; needs --out")
-    add(
-        "--top",
-        metavar="N",
-        type=int,
-        default=10,
-        help="links for each node and relation (default: 10)",
-    )
-    add("--relation", metavar="NAME", help="only this one (default: each of the node's type)")
+    add("--top", metavar="N", type=int, default=10, help=f"{top} (default: 10)")
+    add("--relation", metavar="NAME", help=relation)
     add("--out", metavar="PATH", type=Path, help="a .csv or .tsv file")
 
 
@@ -212,3 +215,11 @@ def _add_table_choices(add: Callable[..., object], roles: Sequence[str]) -> None
     add("--sheet", metavar="NAME", help="read only this sheet of a workbook")
     for role in (role.replace("_", "-") for role in roles):
         add(f"--{role}-column", metavar="COLUMN", help=f"the column of each edge's {role}")
+    add(
+        "--skip-column",
+        metavar="COLUMN",
+        dest="skip_columns",
+        action="append",
+        default=[],
+        help="a column to leave out; may repeat",
+    )

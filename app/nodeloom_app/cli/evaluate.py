@@ -13,13 +13,14 @@ from nodeloom.project.sources import open_files
 from nodeloom.wording import METRIC_TITLES
 from nodeloom_app.cli.bar import with_bar
 from nodeloom_app.cli.candidates import given_candidates
+from nodeloom_app.cli.columns import print_columns
 from nodeloom_app.cli.reading import print_notes, read_options
 
 _MOST_CLASSES_SHOWN = 20
 
 
 def run(args: Namespace) -> None:
-    if args.task == "links":
+    if args.task != "classify":
         from nodeloom_app.cli import evaluate_links
 
         evaluate_links.run(args)
@@ -60,22 +61,19 @@ def run(args: Namespace) -> None:
 
 
 def _print_tables(result: Classification) -> None:
-    width = max(len(name) for name in (*result.models, "Labels known")) + 2
     for metric, title in METRIC_TITLES.items():
-        if metric == "micro_f1" and not result.several_labels:
-            continue
-        print(
-            f"{title:{width}}" + "".join(f"{f'{share:.0%} known':>14}" for share in result.shares)
-        )
-        for model in result.models:
-            cells = (result.outcome(model, share).text(metric) for share in result.shares)
-            print(f"{model:{width}}" + "".join(f"{cell:>14}" for cell in cells))
-        print()
+        if metric != "micro_f1" or result.several_labels:
+            rows = [[title, *(f"{share:.0%} known" for share in result.shares)]]
+            for model in result.models:
+                rows.append(
+                    [model, *(result.outcome(model, at).text(metric) for at in result.shares)]
+                )
+            print_columns(rows, n_texts=1)
+            print()
     if len(result.classes) <= _MOST_CLASSES_SHOWN:
         shown = result.outcome(result.models[0], result.shares[len(result.shares) // 2])
         print(f"{shown.model} with {shown.share:.0%} known (true down, predicted across)")
-        names = [f"{at}: {name[:24]}" for at, name in enumerate(result.classes, 1)]
-        width = max(map(len, names))
-        print(" " * width + "".join(f"{at:7}" for at in range(1, len(names) + 1)))
-        for name, counts in zip(names, shown.confusion, strict=True):
-            print(f"{name:{width}}" + "".join(f"{each:7.0f}" for each in counts))
+        rows = [["", *(str(at + 1) for at in range(len(result.classes)))]]
+        for at, (name, counts) in enumerate(zip(result.classes, shown.confusion, strict=True), 1):
+            rows.append([f"{at}: {name[:24]}", *(f"{each:.0f}" for each in counts)])
+        print_columns(rows, n_texts=1)

@@ -1,4 +1,4 @@
-"""`nodeloom evaluate --task links`."""
+"""`nodeloom evaluate --task links` and `--task reconstruct`."""
 
 import json
 import time
@@ -8,8 +8,9 @@ from dataclasses import replace
 from nodeloom.errors import SettingsError
 from nodeloom.evaluation.link_results import MEAN
 from nodeloom.evaluation.links import LinkProtocol, LinkResults, evaluate_links
+from nodeloom.evaluation.roc import TITLES, AucResults
+from nodeloom.evaluation.telling import reconstruct
 from nodeloom.linking.more import read_test
-from nodeloom.network.by_relation import edges_of
 from nodeloom.project.sources import open_files
 from nodeloom.readers.files import read_files
 from nodeloom.wording import LINK_METRIC_TITLES
@@ -20,6 +21,11 @@ from nodeloom_app.cli.reading import print_notes, read_options
 
 
 def run(args: Namespace) -> None:
+    splitting = args.test or args.test_share or args.split or args.shares or args.repeats
+    if args.task == "reconstruct" and splitting:
+        raise SettingsError(
+            "Reconstruction tests on the training rows. Leave out the flags that choose a test."
+        )
     if args.shares or args.repeats:
         raise SettingsError("--shares and --repeats part labels. For links, give --test-share.")
     if args.test and (args.test_share or args.split):
@@ -29,32 +35,52 @@ def run(args: Namespace) -> None:
     started = time.perf_counter()
     project = open_files(args.files, args.labels, read_options(args))
     network, notes = project.network, list(project.network.notes)
-    edges_of(network)
     if args.test:
         test = read_test(network, lambda options: read_files([args.test], None, options))
         protocol = replace(protocol, test=test)
         notes += test.notes
-    elif network.has_times and not (by_time or args.split):
+    elif args.task == "links" and network.has_times and not (by_time or args.split):
         notes.append("The edges have times: --split time would test on the latest.")
     read_at = time.perf_counter()
     print_notes(notes)
 
     candidates = given_candidates(args, project)
-    result = with_bar("Evaluating", evaluate_links(network, candidates, protocol))
+    result: LinkResults | AucResults
+    if args.task == "reconstruct":
+        result = with_bar("Evaluating", reconstruct(network, candidates, protocol.seed))
+    else:
+        result = with_bar("Evaluating", evaluate_links(network, candidates, protocol))
     print_notes(result.notes)
     if not args.json:
-        _print_table(result)
+        if isinstance(result, LinkResults):
+            _print_ranks(result)
+        else:
+            _print_aucs(result)
         return
-    report = {
+    report: dict[str, object] = {
         "task": args.task,
         "results": result.rows(),
         "seconds": {"read": read_at - started, "evaluate": time.perf_counter() - read_at},
         "notes": [*notes, *result.notes],
     }
+    if isinstance(result, AucResults):
+        report["roc"] = [
+            {"model": model, "metric": metric, "false_positive_rate": x, "true_positive_rate": y}
+            for model, curves in result.curves.items()
+            for metric, curve in curves.items()
+            for x, y in [curve.round(5).tolist()]
+        ]
     print(json.dumps(report))
 
 
-def _print_table(result: LinkResults) -> None:
+def _print_aucs(result: AucResults) -> None:
+    rows = [["Model", *(TITLES[metric] for metric in result.tested)]]
+    for model, values in result.values.items():
+        rows.append([model, *(f"{value:.3f}" for value in values.values())])
+    print_columns([*rows, ["Rows tested", *(f"{n:,}" for n in result.tested.values())]], n_texts=1)
+
+
+def _print_ranks(result: LinkResults) -> None:
     rows = [["Relation", "Model", "Edges", *LINK_METRIC_TITLES.values()]]
     for relation, n_edges in result.groups:
         for model in result.models:

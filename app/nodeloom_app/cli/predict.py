@@ -36,9 +36,10 @@ def run(args: Namespace) -> None:
         report |= {} if args.all else {"predictions": links.to_dicts()}
         print(json.dumps(report | {"notes": notes}))
     elif args.out:
-        print(f"Wrote {count(len(links), 'link')} to {args.out}.")
+        noun = "proposal" if project.network.kind == "hyper" else "link"
+        print(f"Wrote {count(len(links), noun)} to {args.out}.")
     else:
-        texts = links.select(pl.exclude("score", "rank"))
+        texts = links.select(pl.exclude("score", "rank")).fill_null("")
         rows = zip(texts.rows(), links["score"], links["rank"], strict=True)
         body = [[*cells, f"{score:.3f}", str(rank)] for cells, score, rank in rows]
         print_columns([[*texts.columns, "score", "rank"], *body], texts.width)

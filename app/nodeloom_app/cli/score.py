@@ -6,10 +6,9 @@ from argparse import Namespace
 import numpy as np
 
 from nodeloom.exporters.rows import check_table_path
-from nodeloom.linking.tables import scoring
+from nodeloom.linking.tables import read_candidates, scoring
 from nodeloom.project.project import Project
 from nodeloom.readers.options import PAIR_ROLES
-from nodeloom.readers.pairs import read_pairs
 from nodeloom.wording import count
 from nodeloom_app.cli.bar import with_bar
 from nodeloom_app.cli.reading import print_notes
@@ -21,7 +20,8 @@ def run(args: Namespace) -> None:
     linker = project.linker(args.run)
     names = ("header", "sheet", *(f"{role}_column" for role in PAIR_ROLES))
     chosen = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
-    table = read_pairs(project.network, args.candidates, **chosen)
+    chosen |= {"skip_columns": args.skip_columns} if args.skip_columns else {}
+    table = read_candidates(project.network, args.candidates, **chosen)
     scored = with_bar("Scoring", scoring(linker, table, args.relation))
     notes = [*scored.notes, *with_bar(args.out.name, scored.exporting(args.out))]
     print_notes(notes)

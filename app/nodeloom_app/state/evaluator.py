@@ -28,6 +28,8 @@ class Evaluator(QObject, Generic[R]):
     changed = Signal()
     progressed = Signal()
     noticed = Signal(object)
+    # A result, and the `history` of each kept run in it, by the name of its row.
+    measured = Signal(object, object)
 
     def __init__(self, parent: QObject, kernels_ready: threading.Event) -> None:
         super().__init__(parent)
@@ -38,6 +40,7 @@ class Evaluator(QObject, Generic[R]):
         # Histories tell runs apart without keeping a deleted one's vectors in memory.
         self._measuring: list[object] = []
         self._measured: list[object] = []
+        self._rows: dict[str, object] = {}
 
     def is_of(self, runs: Sequence[RunRecord]) -> bool:
         """Say whether the result's "Run N" still means the same, whatever was trained since."""
@@ -51,6 +54,7 @@ class Evaluator(QObject, Generic[R]):
         fresh = None if any(map(choice.matches, runs)) else (choice.model.name, choice.settings)
         work = _evaluate(network, kept, fresh, measure, self._kernels_ready)
         self.step, self._measuring = Step(0, "Starting"), [each.history for each in runs]
+        self._rows = {name: each.history for name, each in kept.items()}
         Job(self, work, self._receive, self._fail)
         self.noticed.emit(None)
         self.changed.emit()
@@ -71,6 +75,7 @@ class Evaluator(QObject, Generic[R]):
             self.progressed.emit()
         elif item:
             self.result, self._measured = item, self._measuring
+            self.measured.emit(item, self._rows)
             self.cancel()
 
     def _fail(self, error: Exception) -> None:

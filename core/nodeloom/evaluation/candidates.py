@@ -1,6 +1,6 @@
 """The models that an evaluation compares."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -8,9 +8,11 @@ from nodeloom.arrays import Floats
 from nodeloom.errors import SettingsError
 from nodeloom.models.registry import find_model
 from nodeloom.models.settings import Settings
+from nodeloom.models.weights import settle_weights
 from nodeloom.network.network import Network
 from nodeloom.record import RunRecord
-from nodeloom.run import MACHINE_SETTINGS
+from nodeloom.run import MACHINE_SETTINGS, Run
+from nodeloom.training.stages import Step
 from nodeloom.wording import excerpt
 
 
@@ -40,6 +42,30 @@ class Candidate:
         """Return all the settings, or raise `SettingsError`."""
         settings: Settings = find_model(self.model).settings.parse(self.settings)
         return settings.resolved(network)
+
+    def trained(
+        self, name: str, network: Network, notes: list[str], start: float, part: float
+    ) -> Generator[Step, None, RunRecord]:
+        """Train anew in a `part` of the progress, and add to the `notes`."""
+        if self.record:
+            notes.append(f"{name} has seen the test edges, so it is trained anew without them.")
+        yield Step(start, f"Training {name}")
+        run = Run(network, self.model, **self.settings)
+        notes += [f"{run.model.title}: {note}" for note in run.notes]
+        for progress in run.train():
+            yield Step(start + progress.fraction * part, f"Training {name}")
+        return run.record()
+
+
+def without_dropped(
+    named: Mapping[str, Candidate], network: Network, test: Network | None
+) -> tuple[Network, Network | None]:
+    """Weigh negative links zero if every model drops them: it must not be asked to find them."""
+    # Checked now, so that a slip in the last model's settings does not wait for the first.
+    settings = [candidate.resolved(network) for candidate in named.values()]
+    if settings and all(each.negative_weights == "drop" for each in settings):
+        return settle_weights(network, settings[0]), test and settle_weights(test, settings[0])
+    return network, test
 
 
 def by_name(models: Sequence[str | Candidate], reserved: Sequence[str]) -> dict[str, Candidate]:

@@ -6,18 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from nodeloom.errors import SettingsError
-from nodeloom.evaluation.candidates import Candidate, by_name
+from nodeloom.evaluation.candidates import Candidate, by_name, without_dropped
 from nodeloom.evaluation.link_results import DEGREE, LinkResults
 from nodeloom.evaluation.link_splits import Holdout, LinkProtocol
 from nodeloom.evaluation.ranking import Contest, Tally, contests
+from nodeloom.evaluation.roc import AucResults
+from nodeloom.evaluation.telling import predict_hyperedges
 from nodeloom.linking.linker import scorer_of
 from nodeloom.linking.schema import Schema
 from nodeloom.models.likeness import DegreeScorer
 from nodeloom.models.scoring import Scorer
-from nodeloom.models.weights import settle_weights
 from nodeloom.network.by_relation import by_relation
 from nodeloom.network.network import Network
-from nodeloom.run import Run
 from nodeloom.training.blas import blas_threads
 from nodeloom.training.stages import Step
 from nodeloom.wording import count
@@ -30,18 +30,18 @@ _TRAINING = 0.8
 
 def evaluate_links(
     network: Network, candidates: Sequence[str | Candidate], protocol: LinkProtocol | None = None
-) -> Generator[Step, None, LinkResults]:
+) -> Generator[Step, None, LinkResults | AucResults]:
     """Evaluate the candidates beside ranking by degree. Stop iterating to cancel.
 
     Each is trained anew on the training edges, unless its record meets a given test network.
+    A hypergraph is measured by `predict_hyperedges`.
     """
-    protocol, named = protocol or LinkProtocol(), by_name(candidates, reserved=[DEGREE])
-    # Checked now, so that a slip in the last model's settings does not wait for the first.
-    settings = [candidate.resolved(network) for candidate in named.values()]
-    if settings and all(each.negative_weights == "drop" for each in settings):
-        # The user has said that these are no links, so a model must not be asked to find them.
-        network, test = settle_weights(network, settings[0]), protocol.test
-        protocol = replace(protocol, test=test and settle_weights(test, settings[0]))
+    protocol = protocol or LinkProtocol()
+    if network.kind == "hyper":
+        return (yield from predict_hyperedges(network, candidates, protocol))
+    named = by_name(candidates, reserved=[DEGREE])
+    network, test = without_dropped(named, network, protocol.test)
+    protocol = replace(protocol, test=test)
     yield Step(0, "Choosing test edges")
     holdout = protocol.split(network)
     exam, training, notes = _Exam(holdout, protocol), holdout.training, list(holdout.notes)
@@ -53,14 +53,8 @@ def evaluate_links(
     for name, candidate in named.items():
         record, end = candidate.record, min(start + part, 1)
         if record is None or protocol.test is None:
-            if record:
-                notes.append(f"{name} has seen the test edges, so it is trained anew without them.")
-            yield Step(start, f"Training {name}")
-            run = Run(training, candidate.model, **candidate.settings)
-            notes += [f"{run.model.title}: {note}" for note in run.notes]
-            for progress in run.train():
-                yield Step(start + progress.fraction * part * _TRAINING, f"Training {name}")
-            record, start = run.record(), start + part * _TRAINING
+            record = yield from candidate.trained(name, training, notes, start, part * _TRAINING)
+            start += part * _TRAINING
         values[name] = yield from exam.sit(name, scorer_of(record, training), start, end)
         start = end
     return LinkResults(

@@ -2,8 +2,10 @@
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nodeloom.arrays import Floats, Indices
 from nodeloom.errors import SettingsError
@@ -68,7 +70,7 @@ class Linker:
             raise SettingsError("Ask for the top 1 or more links.")
         targets, sources = self._schema.partners(int(self._types[nodes[0]]), relation)
         others, scores = self._table(nodes, relation, targets, sources)
-        best = _best_columns(scores, min(top, len(others)))
+        best = best_columns(scores, min(top, len(others)))
         scores = np.take_along_axis(scores, best, axis=1)
         rows, ranks = np.nonzero(scores > -np.inf)
         backward = self.network.directed and not targets
@@ -125,7 +127,7 @@ class Linker:
         return others, scores
 
 
-def _best_columns(scores: Floats, top: int) -> Indices:
+def best_columns(scores: NDArray[Any], top: int) -> Indices:
     """Return the columns of each row's `top` highest scores, the highest first."""
     if top == 0:
         return np.empty((len(scores), 0), np.int32)

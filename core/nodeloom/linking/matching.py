@@ -33,6 +33,21 @@ def find_nodes(network: Network, names: Sequence[object]) -> Indices:
     return rows
 
 
+def find_members(network: Network, members: pl.DataFrame) -> Indices:
+    """Return the row of each `id`, of its `type` if there is that column, or `UNKNOWN`."""
+    nodes, rows = network.nodes, rows_by_name(network.nodes, members["id"])
+    if "type" not in members:
+        return rows
+    typed = _places(typed_keys(members["type"], members["id"]), node_keys(nodes))
+    # Where no two types share an id, a member may stand in any column.
+    return np.where(typed < 0, rows, typed) if len(set(nodes.ids)) == len(nodes) else typed
+
+
+def rows_of(some: Nodes, nodes: Nodes) -> Indices:
+    """Return where `some` stand among `nodes`, or `UNKNOWN`."""
+    return _places(node_keys(some), node_keys(nodes))
+
+
 def find_relation(network: Network, name: str) -> int:
     names = network.relation_names
     if name not in names:

@@ -9,6 +9,7 @@ import numpy as np
 
 from nodeloom.errors import NoTableError, ReadError
 from nodeloom.linking.schema import Schema
+from nodeloom.linking.set_table import read_as_hypergraph
 from nodeloom.network.network import Categories, Edges, Network
 from nodeloom.readers.growing import options_for_more
 from nodeloom.readers.options import ReadOptions
@@ -49,17 +50,35 @@ def read_more(network: Network, read: Read, **changed: Any) -> Network:
     if no_weights and options.least_weight is not None and "least_weight" not in changed:
         # Without weights it would count repeats, and so leave out nearly every row.
         return read_more(network, read, **changed, least_weight=None)
+    if network.kind == "hyper":
+        return _typed_alike(network, options, more)
     return _with_relations(network, _read_alike(network, read, options, more))
 
 
 def read_test(network: Network, read: Read) -> Network:
     """Do as `read_more` does. Test edges need no weights or times, so faulty ones may pass."""
     try:
-        return read_more(network, read)
+        test = read_more(network, read)
     except ReadError:
         if network.options.keys().isdisjoint({*_EXTRAS, "skip_columns"}):
             raise
-        return read_more(network, read, skip_columns=(), **dict.fromkeys(_EXTRAS))
+        test = read_more(network, read, skip_columns=(), **dict.fromkeys(_EXTRAS))
+    if network.kind == "hyper" and _types(test) - _types(network) and len(test.files) == 1:
+        # Further columns of a test table are remarks, and no members of a new type.
+        with suppress(ReadError):
+            return read_as_hypergraph(network, test.files[0], options_for_more(network))
+    return test
+
+
+def _typed_alike(network: Network, options: ReadOptions, more: Network) -> Network:
+    """Read again where a few hyperedges alone showed other types than the network has."""
+    own, others = _types(network), _types(more)
+    if (more.kind == "hyper" and (own & others or own == others)) or len(more.files) != 1:
+        return more
+    try:
+        return read_as_hypergraph(network, more.files[0], options)
+    except ReadError:
+        return more
 
 
 def _read_alike(network: Network, read: Read, options: ReadOptions, more: Network) -> Network:

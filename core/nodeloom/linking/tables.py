@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,18 +13,45 @@ from nodeloom.arrays import Floats, Indices
 from nodeloom.errors import SettingsError
 from nodeloom.exporters.columns import node_columns
 from nodeloom.exporters.rows import write_table
+from nodeloom.linking.completer import Completer
 from nodeloom.linking.linker import Linker, Proposals
 from nodeloom.linking.matching import find_nodes, find_relation, identify
+from nodeloom.linking.set_answers import completing, scoring_sets
+from nodeloom.linking.set_table import SetTable, read_sets
 from nodeloom.network.network import Network
-from nodeloom.readers.pairs import PairTable
+from nodeloom.readers.options import PAIR_ROLES
+from nodeloom.readers.pairs import Pairs, PairTable, read_pairs
+from nodeloom.record import RunRecord
 from nodeloom.training.stages import finish
 from nodeloom.wording import at_lines, count, excerpt
 
 
+def linker_for(network: Network, record: RunRecord) -> Linker | Completer:
+    return (Completer if network.kind == "hyper" else Linker)(network, record)
+
+
+def read_candidates(network: Network, source: Any, **changed: Any) -> PairTable | SetTable:
+    """Read a path or a data frame like the network's own table, keeping every row and column."""
+    if network.kind != "hyper":
+        return read_pairs(network, source, **changed)
+    if chosen := [role for role in PAIR_ROLES if f"{role}_column" in changed]:
+        raise SettingsError(
+            f"A hyperedge has no {chosen[0]} column. Name the columns like those of the training "
+            "table, or skip those that hold no members."
+        )
+    return read_sets(network, source, **changed)
+
+
 def predicting(
-    linker: Linker, nodes: Sequence[object] | None, relation: str | None, top: int
+    linker: Linker | Completer, nodes: Sequence[object] | None, relation: str | None, top: int
 ) -> Generator[float, None, pl.DataFrame]:
-    """List the `top` missing links of the named nodes, or of all, in one relation or in each."""
+    """List the `top` missing links of the named nodes, or of all, in one relation or in each.
+
+    In a hypergraph the nodes are members of one hyperedge, which is completed.
+    """
+    if isinstance(linker, Completer):
+        _refuse_relation(relation)
+        return (yield from completing(linker, nodes, top))
     network, found = linker.network, []
     code = None if relation is None else find_relation(network, relation)
     if nodes is None:
@@ -101,25 +129,25 @@ class Scored:
 
 
 def scoring(
-    linker: Linker, table: PairTable, relation: str | None = None
+    linker: Linker | Completer, table: PairTable | SetTable, relation: str | None = None
 ) -> Generator[float, None, Scored]:
     """Score each row of `table`. `relation` is that of all rows, where the table names none."""
-    network, pairs, notes = linker.network, table.pairs, list(table.notes)
-    if relation is not None:
-        find_relation(network, relation)
-        if "relation" in table.roles:
-            raise SettingsError("The candidates name their own relations. Leave the relation out.")
-        pairs = replace(pairs, relations=pl.repeat(relation, len(pairs.ids[0]), eager=True))
-    sources, targets, relations = identify(network, pairs)
-    unknown = (sources < 0) | (targets < 0)
-    faults = {"an unknown node": unknown, "an unknown relation": (relations < 0) & ~unknown}
+    network, notes = linker.network, list(table.notes)
+    if isinstance(linker, Completer) and isinstance(table, SetTable):
+        _refuse_relation(relation)
+        scores = yield from scoring_sets(linker, table)
+        faults = {"an unknown node, or none": np.isnan(scores)}
+    elif isinstance(linker, Linker) and isinstance(table, PairTable):
+        sources, targets, relations = identify(network, _in_relation(network, table, relation))
+        unknown = (sources < 0) | (targets < 0)
+        faults = {"an unknown node": unknown, "an unknown relation": (relations < 0) & ~unknown}
+        scores = yield from linker.scoring(sources, targets, relations)
     for fault, rows in faults.items():
         if rows.any():
             lines = table.lines.gather(np.flatnonzero(rows)[:4]).to_list()
             notes.append(
                 f"No score for {count(int(rows.sum()), 'row')} with {fault}{at_lines(lines)}."
             )
-    scores = yield from linker.scoring(sources, targets, relations)
     earlier = "earlier score"
     while earlier in table.header:
         earlier = f"earlier {earlier}"
@@ -128,3 +156,19 @@ def scoring(
     header = [*(earlier if name == "score" else name for name in table.header), "score"]
     columns = [*table.columns, pl.Series(scores, nan_to_null=True)]
     return Scored(scores, tuple(notes), header, columns, network.files + table.files)
+
+
+def _in_relation(network: Network, table: PairTable, relation: str | None) -> Pairs:
+    if relation is None:
+        return table.pairs
+    find_relation(network, relation)
+    if "relation" in table.roles:
+        raise SettingsError("The candidates name their own relations. Leave the relation out.")
+    return replace(table.pairs, relations=pl.repeat(relation, len(table.lines), eager=True))
+
+
+def _refuse_relation(relation: str | None) -> None:
+    if relation is not None:
+        raise SettingsError(
+            "Hyperedges have no relations. Leave it out, or if it is a node, give it as a member."
+        )

@@ -14,8 +14,8 @@ def edges_of(network: Network) -> Edges:
     """Return the edges, or refuse a hypergraph."""
     if not isinstance(network.links, Edges):
         raise SettingsError(
-            "Link prediction ranks pairs of nodes, and this network is a hypergraph. If its rows "
-            "are pairs or triples of a relation, read it as plain or typed."
+            "This needs edges, and the network is a hypergraph. If its rows are pairs or triples "
+            "of a relation, read it as plain or typed."
         )
     return network.links
 

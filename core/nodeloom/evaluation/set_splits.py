@@ -1,0 +1,93 @@
+"""Parting hyperedges into those to train on and those to test on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nodeloom.errors import SettingsError
+from nodeloom.evaluation.link_splits import LinkProtocol
+from nodeloom.linking.matching import rows_of
+from nodeloom.network.network import Hyperedges, Network
+from nodeloom.network.sets import KnownSets, incidence, sets_of
+from nodeloom.readers.growing import joined
+from nodeloom.wording import count
+
+
+@dataclass(frozen=True, eq=False)
+class SetHoldout:
+    """`whole` is `training` and any nodes that only `test` has, which have no hyperedge there.
+
+    `parts` marks the test hyperedges of each further metric.
+    """
+
+    training: Network
+    whole: Network
+    test: Hyperedges
+    notes: tuple[str, ...]
+    parts: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)
+
+
+def split_sets(network: Network, protocol: LinkProtocol) -> SetHoldout:
+    if protocol.by_time:
+        raise SettingsError("Hyperedges have no times to split by. Hold out random ones.")
+    if protocol.test is not None:
+        return _given(network, protocol.test)
+    return _random(network, protocol.share, protocol.seed)
+
+
+def is_usable(sets: Hyperedges) -> NDArray[np.bool_]:
+    """Mark the hyperedges that say something of who belongs together."""
+    return (sets.sizes > 1) & (sets.weights != 0)
+
+
+def _random(network: Network, share: float, seed: int) -> SetHoldout:
+    """Hold out distinct hyperedges, so that no repeat of one is trained on."""
+    sets = sets_of(network)
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(is_usable(sets)))
+    # Each node keeps the hyperedge whose turn comes last.
+    shuffled, last = sets.subset(order), np.full(network.n_nodes, -1)
+    np.maximum.at(last, shuffled.members, np.arange(len(order)).repeat(shuffled.sizes))
+    wanted = max(round(share * network.n_edges), 1)
+    held = np.sort(np.delete(order, last[last >= 0])[:wanted])
+    if len(held) == 0:
+        raise SettingsError(
+            "No hyperedge can be held out without leaving a node with none. Give a larger "
+            "network, or a file of test hyperedges."
+        )
+    note = f"A random {len(held):,} of {count(network.n_edges, 'hyperedge')} are held out"
+    note += "; more would leave nodes without any." if len(held) < wanted else "."
+    training = replace(network, links=sets.subset(np.delete(np.arange(network.n_edges), held)))
+    return SetHoldout(training, training, sets.subset(held), (note,))
+
+
+def _given(network: Network, other: Network) -> SetHoldout:
+    sets, nodes = sets_of(network), joined(network, other).nodes
+    test = sets_of(other)
+    test = replace(test, members=rows_of(other.nodes, nodes)[test.members])
+    if not (test.members < network.n_nodes).any():
+        raise SettingsError(
+            "No test hyperedge has a node of the network. Check that the files belong together, "
+            "and spell their ids alike."
+        )
+    seen = KnownSets(len(nodes), sets.subset(np.flatnonzero(sets.weights)))
+    repeated = seen.has(seen.keys(test))
+    strange = incidence(test, len(nodes)) @ (np.arange(len(nodes)) >= network.n_nodes) > 0
+    rows = np.ones(other.n_edges) if other.weighted else test.weights
+    notes, parts, of_all = [], {}, f"of {count(int(rows.sum()), 'test row')}"
+    if n_repeated := int(rows[repeated].sum()):
+        parts["auc_unseen"] = ~repeated
+        notes.append(
+            f"The test file overlaps the training data: {n_repeated:,} {of_all} "
+            f"({n_repeated / rows.sum():.0%}) are also training rows, which flatters every model."
+            + " The AUC of unseen rows leaves them out."
+            * (not repeated.all())
+        )
+    if n_strange := int(rows[strange].sum()):
+        parts["auc_known_nodes"] = ~strange
+        notes.append(
+            f"{n_strange:,} {of_all} have a node that training lacks, which is scored as one "
+            "without hyperedges." + " The AUC of known nodes leaves them out." * (not strange.all())
+        )
+    return SetHoldout(network, replace(network, nodes=nodes), test, tuple(notes), parts)

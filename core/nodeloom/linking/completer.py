@@ -1,0 +1,126 @@
+"""A run's likeliest other members of a hyperedge, and its scores for whole candidates."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from nodeloom.arrays import Floats, Indices
+from nodeloom.errors import SettingsError
+from nodeloom.linking.linker import best_columns
+from nodeloom.linking.memberships import Memberships
+from nodeloom.models.likeness import MeanPairScorer
+from nodeloom.models.registry import find_model
+from nodeloom.network.by_relation import rows_by_code
+from nodeloom.network.network import Hyperedges, Network
+from nodeloom.network.sets import KnownSets
+from nodeloom.record import RunRecord
+from nodeloom.training.backend import blocks
+
+# Of members or of candidates, in one call of the scorer.
+_AT_ONCE = 1 << 16
+_MOST_RESTS = 8
+_NOBODY: Indices = np.empty(0, np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class Completions:
+    """Nodes of one type, the best first. `others[i]` scored best together with `rests[i]`."""
+
+    type: int
+    others: Indices
+    rests: list[Indices]
+    scores: Floats
+
+
+class Completer:
+    """Nodes are rows of the node table."""
+
+    def __init__(self, network: Network, record: RunRecord) -> None:
+        self.network, self.record = network, record
+        make_scorer = find_model(record.model).set_scorer or MeanPairScorer
+        self._scorer, self._types = make_scorer(record.trained(network)), network.nodes.type_codes
+        groups = rows_by_code(self._types, int(self._types.max()) + 1)
+        self._of_type = [rows.astype(np.int32) for rows in groups]
+
+    @cached_property
+    def memberships(self) -> Memberships:
+        return Memberships(self.network)
+
+    def scoring(self, sets: Hyperedges) -> Generator[float, None, Floats]:
+        """Score sets, none empty, and yield the share done."""
+        offsets, scores = sets.offsets, np.empty(len(sets.weights), np.float32)
+        cuts = np.unique(offsets.searchsorted(np.r_[: offsets[-1] : _AT_ONCE, offsets[-1]]))
+        for first, last in pairwise(cuts):
+            own = offsets[first : last + 1]
+            scores[first:last] = self._scorer.sets(own - own[0], sets.members[own[0] : own[-1]])
+            yield last / len(scores)
+        return scores
+
+    def complete(self, members: Indices, top: int, most: int | None = None) -> list[Completions]:
+        """Rank the nodes of each type that could join the distinct `members` in a new hyperedge.
+
+        There are none if no hyperedge of the network's one shape has room for another member. Only
+        about `most` sets are scored, if that is given: those with nodes near the members.
+        """
+        if top < 1:
+            raise SettingsError("Ask for the top 1 or more members.")
+        near = self.memberships.shared(members)
+        rests = {code: self._rests(members, code, *near) for code in range(len(self._of_type))}
+        if not (any(rests.values()) or self.memberships.has_one_shape):
+            rests = {code: [_NOBODY] for code in rests}
+        pools = {code: self._of_type[code] for code in rests if rests[code]}
+        if most and sum(len(pools[code]) * len(rests[code]) for code in pools) > most:
+            size = max(most // sum(map(len, rests.values())), 2 * top)
+            closeness = self.memberships.closeness(members)
+            pools = {
+                code: pool[best_columns(closeness[None, pool], min(size, len(pool)))[0]]
+                for code, pool in pools.items()
+            }
+        return [self._ranked(members, code, pools[code], rests[code], top) for code in pools]
+
+    def _rests(self, members: Indices, code: int, rows: Indices, counts: Indices) -> list[Indices]:
+        """List ways to fill the places that are left once a node of the type `code` has joined.
+
+        A model may have learnt only whole hyperedges. The rests are taken from the smallest ones
+        that have room, and first from those of the `rows` with the highest `counts` of members.
+        """
+        known, types = self.memberships, self._types
+        fits, heaviest = known.with_room(tuple(sorted([*types[members].tolist(), code])))
+        if len(heaviest) == 0 or len(known.members(heaviest[0])) == len(members) + 1:
+            return [_NOBODY] * (len(heaviest) > 0)
+        rows, counts = rows[fits[rows]], counts[fits[rows]]
+        rows = rows[np.lexsort((-known.sets.weights[rows], -counts))]
+        given, rests = set(members.tolist()), {}
+        for row in np.r_[rows[: 4 * _MOST_RESTS], heaviest[: 4 * _MOST_RESTS]]:
+            own = known.members(row).tolist()
+            rest = [node for node in own if node not in given]
+            for taken in [code, *types[list(given.difference(own))]]:
+                rest.remove(next(node for node in rest if types[node] == taken))
+            rests[tuple(rest)] = np.array(rest, np.int32)
+            if len(rests) == _MOST_RESTS:
+                break
+        return list(rests.values())
+
+    def _ranked(
+        self, members: Indices, code: int, pool: Indices, rests: list[Indices], top: int
+    ) -> Completions:
+        scores, keys = np.empty((len(rests), len(pool)), np.float32), self._known.node_keys
+        for own, rest in zip(scores, rests, strict=True):
+            present = np.r_[members, rest]
+            for block in blocks(len(pool), _AT_ONCE):
+                own[block] = self._scorer.completions(present, pool[block])
+            own[
+                np.isin(pool, present) | self._known.has(keys[pool] + keys[present].sum())
+            ] = -np.inf
+        highest = scores.max(axis=0)
+        best = best_columns(highest[None], min(top, len(pool)))[0]
+        best = best[highest[best] > -np.inf]
+        chosen = [rests[at] for at in scores[:, best].argmax(axis=0)]
+        return Completions(code, pool[best], chosen, highest[best])
+
+    @cached_property
+    def _known(self) -> KnownSets:
+        return KnownSets(self.network.n_nodes, self.memberships.sets)

@@ -1,0 +1,76 @@
+"""Which hyperedges each node is in, and how many members of each type they have."""
+
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csc_array, csr_array
+
+from nodeloom.arrays import Indices, Offsets
+from nodeloom.network.network import Network
+from nodeloom.network.sets import incidence, sets_of
+
+# A node's hyperedges that stand for all of them, when looking around it.
+_MOST_FOLLOWED = 200
+
+
+class Memberships:
+    """Hyperedges are rows of `network.links`."""
+
+    def __init__(self, network: Network) -> None:
+        self.network, self.sets, self.types = network, sets_of(network), network.nodes.type_codes
+        self._of_node = csr_array(incidence(self.sets, network.n_nodes).T)
+        self.degrees = np.diff(self._of_node.indptr)
+        self.with_room = lru_cache(16)(self._with_room)
+
+    def members(self, row: int) -> Indices:
+        return self.sets.members[self.sets.offsets[row] : self.sets.offsets[row + 1]]
+
+    def shared(self, nodes: Indices) -> tuple[Offsets, Offsets]:
+        """Return the hyperedges that have any of the nodes, and how many of them each has."""
+        return np.unique(np.concatenate([self._rows(node) for node in nodes]), return_counts=True)
+
+    def holding(self, nodes: Indices) -> Offsets:
+        """Return the hyperedges that have all of the nodes, the heaviest first."""
+        rows, counts = self.shared(nodes)
+        rows = rows[counts == len(nodes)]
+        return rows[np.argsort(-self.sets.weights[rows], kind="stable")]
+
+    def closeness(self, nodes: Indices) -> NDArray[np.float64]:
+        """Rate every node by the short paths that lead to it from `nodes`, and then by degree."""
+        rating = self.degrees / (1.0 + self.degrees.max()) / _MOST_FOLLOWED
+        for _ in range(2):
+            nodes = nodes[np.argsort(self.degrees[nodes], kind="stable")[:20]]
+            rows = np.concatenate([self._rows(node)[:_MOST_FOLLOWED] for node in nodes])
+            reached, paths = np.unique(self.sets.subset(rows).members, return_counts=True)
+            rating[reached] += paths
+            nodes = reached if len(reached) else nodes
+        return rating
+
+    @cached_property
+    def has_one_shape(self) -> bool:
+        """Whether all hyperedges have as many members of each of several types."""
+        counts = self._type_counts
+        return counts.shape[1] > 1 and bool(
+            (counts.min(axis=0) != counts.max(axis=0)).count_nonzero() == 0
+        )
+
+    def _with_room(self, types: tuple[int, ...]) -> tuple[NDArray[np.bool_], Offsets]:
+        """Mark the smallest hyperedges that have members of these types; list the heaviest."""
+        fits, sizes = np.ones(self.network.n_edges, bool), self.sets.sizes
+        for code, needed in zip(*np.unique(types, return_counts=True), strict=True):
+            fits &= self._type_counts[:, [code]].toarray().ravel() >= needed
+        fits &= sizes == sizes[fits].min(initial=sizes.max(initial=0))
+        rows = np.flatnonzero(fits)
+        return fits, rows[np.argsort(-self.sets.weights[rows], kind="stable")[:_MOST_FOLLOWED]]
+
+    @cached_property
+    def _type_counts(self) -> csc_array:
+        rows = np.arange(self.network.n_edges).repeat(self.sets.sizes)
+        shape = self.network.n_edges, int(self.types.max()) + 1
+        ones = np.ones(len(rows), np.int32)
+        return csc_array((ones, (rows, self.types[self.sets.members])), shape=shape)
+
+    def _rows(self, node: int) -> Offsets:
+        rows: Offsets = self._of_node.indices[slice(*self._of_node.indptr[node : node + 2])]
+        return rows
