@@ -79,7 +79,7 @@ def test_smoothing_follows_its_formula():
     step = 0.3 * np.eye(600) + 0.7 * shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-30)
     step[0, 0] = 1
     vectors = rng.normal(size=(600, 40)).astype("f")
-    found = Smoother(csr_array(weights), rounds=3)(vectors, threads=2)
+    found = Smoother(csr_array(weights), rounds=3)(vectors.copy(), threads=2)
     np.testing.assert_allclose(found, np.linalg.matrix_power(step, 3) @ vectors, atol=1e-5)
 
 

@@ -3,10 +3,15 @@
 The improved form adds context vectors to vertex vectors, averages over neighbours and centres.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
-from nodeloom.arrays import Floats
+from nodeloom.arrays import Floats, Indices
+from nodeloom.models.base import Snapshot
 from nodeloom.models.skipgram_plan import Graph, Plan
+from nodeloom.training.sketching import mean_rows
 from nodeloom.training.smoothing import Smoother
 
 
@@ -29,9 +34,18 @@ class Finisher:
         return dict(zip(self._dims, np.hsplit(vectors, ends[:-1]), strict=True))
 
     def __call__(self, raw: Floats, threads: int) -> Floats:
-        """Smooth, centre and scale, as far as each is asked for."""
-        vectors = _smoothed(self._smoother, raw, threads)
+        """Smooth, centre and scale, as far as each is asked for. `raw` is overwritten."""
+        vectors = self._smoother(raw, threads) if self._smoother else raw
         return self._standardise(vectors, vectors)
+
+    def sketch(self, kernels: Mapping[str, Any], nodes: Indices, threads: int) -> Snapshot:
+        """Copy nearly finished vectors of a random sample of `nodes` from the engine's kernels."""
+        bags = self._smoother.walk_ends(nodes) if self._smoother else nodes[:, None]
+        raw = np.zeros((len(nodes), sum(self._dims.values())), np.float32)
+        for name, part in self.parts(raw).items():
+            for table in kernels[name].vector_tables()[: 1 + self.with_context[name]]:
+                part += mean_rows(table, bags, threads)[:, : part.shape[1]]
+        return Snapshot(self._standardise(raw, raw), len(nodes))
 
     def new_rows(self, grown: Graph, raw: Floats, n_trained: int, threads: int) -> Floats:
         """Finish the rows of a grown graph past `n_trained`, in the space of those before."""
@@ -58,4 +72,4 @@ class Finisher:
 
 
 def _smoothed(smoother: Smoother | None, raw: Floats, threads: int) -> Floats:
-    return np.ascontiguousarray(smoother(raw, threads)) if smoother else raw.copy()
+    return smoother(raw.copy(), threads) if smoother else raw.copy()

@@ -4,13 +4,14 @@ import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
 
-from nodeloom.arrays import Floats, Indices, Offsets
+from nodeloom.arrays import Floats, Indices, Offsets, blocks
 from nodeloom.training.simd import TILE, fma, load, prefetch, splat, store, take_next, tiled_zeros
+from nodeloom.training.sketching import WalkEnds
 from nodeloom.training.threads import on_threads
 
 _OWN_SHARE = 0.3
 _ROWS_AT_ONCE = 256
-_LOOK_AHEAD = 8
+_LOOK_AHEAD = 16
 
 
 class Smoother:
@@ -26,20 +27,27 @@ class Smoother:
         self._rounds = rounds
         self._offsets = adjacency.indptr.astype(np.int64)
         self._neighbours = adjacency.indices.astype(np.int32, copy=False)
-        shares = adjacency.copy()
-        shares.data /= np.sqrt(adjacency.sum(axis=1))[adjacency.indices]
-        totals = np.repeat(shares.sum(axis=1), np.diff(self._offsets))
-        self._shares = (shares.data / totals * (1 - _OWN_SHARE)).astype(np.float32)
+        degrees = adjacency.sum(axis=1)
+        counts = np.divide(1, np.sqrt(degrees), out=np.zeros(len(degrees)), where=degrees > 0)
+        shares = counts[adjacency.indices]
+        shares *= adjacency.data
+        shares /= np.repeat(adjacency @ counts / (1 - _OWN_SHARE), np.diff(self._offsets))
+        self._shares = shares.astype(np.float32)
+        steps = csr_array((self._shares, self._neighbours, adjacency.indptr), shape=adjacency.shape)
+        self.walk_ends = WalkEnds(steps, rounds, _OWN_SHARE)
 
     def __call__(self, vectors: Floats, threads: int) -> Floats:
-        """Return smoothed vectors; `vectors` stays as it is."""
+        """Smooth `vectors` in place, a tile of columns at a time, and return them."""
         n_nodes, dim = vectors.shape
-        old, new = tiled_zeros(n_nodes, dim), tiled_zeros(n_nodes, dim)
-        old[:, :dim] = vectors
-        for _ in range(self._rounds):
-            self._round(old, new, min(threads, n_nodes // _ROWS_AT_ONCE + 1))
-            old, new = new, old
-        return old[:, :dim]
+        old, new = tiled_zeros(n_nodes, TILE), tiled_zeros(n_nodes, TILE)
+        for columns in blocks(dim, TILE):
+            width = columns.stop - columns.start
+            old[:, :width] = vectors[:, columns]
+            for _ in range(self._rounds):
+                self._round(old, new, min(threads, n_nodes // _ROWS_AT_ONCE + 1))
+                old, new = new, old
+            vectors[:, columns] = old[:, :width]
+        return vectors
 
     def _round(self, old: Floats, new: Floats, threads: int) -> None:
         matrix, cursor = (self._offsets, self._neighbours, self._shares), np.zeros(1, np.int64)
@@ -57,9 +65,8 @@ def _average(
         for node in range(first, min(first + _ROWS_AT_ONCE, len(old))):
             start, end = offsets[node], offsets[node + 1]
             own = splat(_OWN_SHARE if end > start else 1.0)
-            for column in range(0, old.shape[1], TILE):
-                total = fma(own, load(old, node, column), splat(0.0))
-                for edge in range(start, end):
-                    prefetch(old, neighbours[min(edge + _LOOK_AHEAD, len(neighbours) - 1)], column)
-                    total = fma(splat(shares[edge]), load(old, neighbours[edge], column), total)
-                store(new, node, column, total)
+            total = fma(own, load(old, node, 0), splat(0.0))
+            for edge in range(start, end):
+                prefetch(old, neighbours[min(edge + _LOOK_AHEAD, len(neighbours) - 1)], 0)
+                total = fma(splat(shares[edge]), load(old, neighbours[edge], 0), total)
+            store(new, node, 0, total)
