@@ -1,0 +1,172 @@
+"""Sorting nodes into the rows of a legend: classes by their size, and numbers into steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nodeloom.arrays import Floats
+from nodeloom.network.network import Categories
+
+N_CLASSES = 10
+_MOST_STEPS = 7
+_SMALLEST, _LARGEST = 0.7, 2.6
+
+
+class Kind(Enum):
+    CLASS = auto()
+    STEP = auto()
+    OTHER = auto()
+    MISSING = auto()
+
+
+@dataclass(frozen=True)
+class Row:
+    """`place` counts from the largest class. `share` is the place on a scale, from 0 to 1."""
+
+    title: str
+    kind: Kind
+    n_nodes: int = 0
+    place: int = 0
+    share: float = 0.0
+
+    @property
+    def size(self) -> float:
+        """What a point's radius is multiplied by: the higher or the rarer, the larger."""
+        return float(_SMALLEST * (_LARGEST / _SMALLEST) ** self.share)
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    """What colours or sizes stand for. Node `i` belongs to `rows[codes[i]]`."""
+
+    title: str
+    codes: NDArray[np.uint8]
+    rows: tuple[Row, ...]
+    footnote: str = ""
+
+    @property
+    def sizes(self) -> Floats:
+        return np.array([row.size for row in self.rows], np.float32)
+
+
+def uniform(n_nodes: int) -> Channel:
+    """Treat all nodes alike. Having no title, this gets no legend."""
+    return Channel("", np.zeros(n_nodes, np.uint8), (Row("", Kind.CLASS, n_nodes),))
+
+
+def by_class(
+    title: str,
+    n_nodes: int,
+    nodes: NDArray[np.integer],
+    classes: Categories,
+    missing: str,
+    most: int = N_CLASSES,
+    sizes: NDArray[np.integer] | None = None,
+) -> Channel:
+    """Give a row to each of the `most` largest classes, by their `sizes` if these are given.
+
+    `nodes[i]` has the class `classes.codes[i]`. A node of several takes its largest.
+    """
+    names = classes.names
+    sizes = np.bincount(classes.codes, minlength=len(names)) if sizes is None else sizes
+    by_size = np.argsort(-sizes, kind="stable")
+    ranks = np.minimum(np.argsort(by_size), most).astype(np.uint8)
+    codes = np.full(n_nodes, most + 1, np.uint8)
+    np.minimum.at(codes, nodes, ranks[classes.codes])
+
+    named, rest = by_size[:most], by_size[most:]
+    rows = {
+        place: Row(names[code], Kind.CLASS, 0, place, (place + 1) / len(named))
+        for place, code in enumerate(named)
+    }
+    rows[most] = Row(names[rest[0]] if len(rest) == 1 else f"{len(rest):,} others", Kind.OTHER)
+    rows[most + 1] = Row(missing, Kind.MISSING)
+    return _counted(title, codes, rows)
+
+
+def by_number(title: str, values: NDArray[Any], missing: str = "no value") -> Channel:
+    """Cut numbers into steps between round ones; a few distinct numbers get a step each."""
+    known = values[np.isfinite(values)]
+    distinct = np.unique(known)
+    if len(distinct) <= N_CLASSES:
+        return by_steps(title, values, distinct[1:], _written(distinct), missing)
+    cuts = _cuts(known, whole := bool((distinct == np.rint(distinct)).all()))
+    if whole:
+        ends = [int(distinct[0]), *map(int, cuts), int(distinct[-1]) + 1]
+        titles = [
+            f"{low}" if low == high - 1 else f"{low} to {high - 1}"
+            for low, high in pairwise(ends)
+        ]
+    else:
+        texts = _written(cuts)
+        titles = [f"under {texts[0]}", *map(" to ".join, pairwise(texts)), f"{texts[-1]} or more"]
+    return by_steps(title, values, cuts, titles, missing)
+
+
+def by_steps(
+    title: str, values: NDArray[Any], cuts: Any, titles: Sequence[str], missing: str
+) -> Channel:
+    """Make a step of what lies from each of the rising `cuts` up to the next, the highest first."""
+    top = len(cuts)
+    codes = np.full(len(values), top, np.uint8)
+    for cut in np.asarray(cuts, values.dtype):
+        codes -= values >= cut
+    codes[~np.isfinite(values)] = top + 1
+    rows = {
+        code: Row(text, Kind.STEP, share=1 - code / top if top else 0.5)
+        for code, text in enumerate(reversed(titles))
+    }
+    return _counted(title, codes, rows | {top + 1: Row(missing, Kind.MISSING)})
+
+
+def _counted(title: str, codes: NDArray[np.uint8], rows: dict[int, Row]) -> Channel:
+    """Count the nodes of each row, and leave out the rows without any."""
+    sizes = np.bincount(codes, minlength=max(rows) + 1)
+    kept = tuple(
+        Row(row.title, row.kind, int(sizes[code]), row.place, row.share)
+        for code, row in rows.items()
+        if sizes[code]
+    )
+    return Channel(title, (np.cumsum(sizes > 0) - 1).astype(np.uint8)[codes], kept)
+
+
+def _cuts(values: NDArray[Any], whole: bool) -> list[float]:
+    """Return round numbers that part `values`: evenly, or by factors if they have a long tail."""
+    least, most = float(values.min()), float(values.max())
+    low, middle, high = np.quantile(values, (0.01, 0.5, 0.99)).tolist()
+    positive = values[values > 0]
+    if least >= 0 and most - middle > 10 * (middle - least) and most > 30 * positive.min():
+        cuts = _round_factors(float(np.quantile(positive, 0.01)), most)
+    else:
+        low, high = (low, high) if low < high else (least, most)
+        finest = (high - low) / (_MOST_STEPS - 1)
+        power = 10 ** np.floor(np.log10(finest))
+        stride = next(each * power for each in (1, 2, 5, 10, 20) if each * power > finest)
+        stride = max(stride, 1) if whole else stride
+        cuts = (np.arange(np.ceil(low / stride), np.floor(high / stride) + 1) * stride).tolist()
+    # Through text, so that the third tenth is 0.3.
+    return [cut for cut in (float(f"{cut:.15g}") for cut in cuts) if least < cut <= most] or [most]
+
+
+def _round_factors(low: float, high: float) -> list[float]:
+    """Return the finest of 1, 2, 5, ...; 1, 3, 10, ...; and powers of ten that makes few steps."""
+    powers = 10.0 ** np.arange(np.floor(np.log10(low)), np.floor(np.log10(high)) + 1)
+    for digits in ((1, 2, 5), (1, 3), (1,)):
+        cuts = [float(cut) for cut in np.outer(powers, digits).ravel() if low < cut <= high]
+        if len(cuts) < _MOST_STEPS:
+            return cuts
+    return cuts[:: -(-len(cuts) // (_MOST_STEPS - 1))]
+
+
+def _written(numbers: Any) -> list[str]:
+    """Write distinct numbers in as few digits as tell them apart, and at least six."""
+    for digits in range(6, 18):
+        texts = [f"{number:.{digits}g}" for number in numbers]
+        if len(set(texts)) == len(texts):
+            break
+    return texts
