@@ -1,7 +1,7 @@
 """A run as it stood at one moment: all that a project saves of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from nodeloom.arrays import Parameters
 from nodeloom.embedding import Embedding
@@ -36,6 +36,24 @@ class Seen:
         return replace(network, nodes=replace(nodes, attributes=attributes, labels=labels))
 
 
+class RunKey:
+    """Stands for one run while it is renamed, mapped or trained on. It is not saved."""
+
+
+@dataclass(frozen=True)
+class Score:
+    """One figure of an evaluation, from 0 to 1.
+
+    `share` is that of the labels known. `labels` is a checksum of those that the figure rests on.
+    """
+
+    task: str
+    metric: str
+    value: float
+    share: float | None = None
+    labels: int | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class RunRecord:
     """`chosen` are the settings that the user gave, and `settings` all, with "auto" filled in."""
@@ -50,6 +68,9 @@ class RunRecord:
     parameters: Parameters
     snapshot: Snapshot
     map: Frame | None = None
+    name: str = ""
+    scores: tuple[Score, ...] = ()
+    key: RunKey = field(default_factory=RunKey, repr=False)
 
     @property
     def finished(self) -> bool:
@@ -61,14 +82,23 @@ class RunRecord:
 
     @property
     def title(self) -> str:
-        """The model, and what sets this run apart from its defaults."""
-        chosen = [f"{name}={value}" for name, value in self.chosen.items()]
-        return ", ".join([self.model_title, *chosen, *["stopped"] * (not self.finished)])
+        """The run's name, or else the model and what sets this run apart from its defaults."""
+        parts = [self.name] if self.name else [self.model_title, *written(self.chosen)]
+        return ", ".join(parts + ["stopped"] * (not self.finished))
+
+    def named(self, name: str) -> "RunRecord":
+        """Return the run under a name, which is one line."""
+        return replace(self, name=" ".join(name.split()))
+
+    def following(self, earlier: "RunRecord") -> "RunRecord":
+        """Return this record as a later state of `earlier`, whose scores no longer hold."""
+        return replace(self, name=earlier.name, key=earlier.key)
 
     def summary(self) -> dict[str, object]:
         """Return what `nodeloom info --json` prints of a run."""
         last = self.history[-1] if self.history else None
         return {
+            "name": self.name,
             "model": self.model,
             "settings": dict(self.settings),
             "finished": self.finished,
@@ -85,3 +115,8 @@ class RunRecord:
     def embedding(self, network: Network) -> Embedding:
         """Return the finished vectors, for the network that they were trained on."""
         return Embedding(network, self.snapshot.vectors(usable_cores()), self.map)
+
+
+def written(settings: Mapping[str, object]) -> list[str]:
+    """Write each setting as `--set` takes it."""
+    return [f"{name}={value}" for name, value in settings.items()]

@@ -15,6 +15,7 @@ from nodeloom.errors import ExportError, ProjectError
 from nodeloom.project.contents import VERSION
 from nodeloom.project.saving import save_project
 from nodeloom.projection.frames import project as make_frame
+from nodeloom.record import Score
 from read_back import all_of, labels_of, seeded
 
 FIXTURES = Path(__file__).with_name("projects")
@@ -41,7 +42,8 @@ def project(request, write):
     project.add(trained(project.network))
     project.add(trained(project.network, stop_at=0.5, seed=3))
     frame = make_frame(project.embedding(1).vectors, None, None, True, 1)
-    project.runs[0] = replace(project.runs[0], map=frame)
+    scores = Score("classify", "accuracy", 0.75, 0.5, 123), Score("links", "auc", 0.5)
+    project.runs[0] = replace(project.runs[0], map=frame, name="<b>第一</b>", scores=scores)
     return project
 
 
@@ -54,6 +56,7 @@ def saved(project, tmp_path):
 def everything(project):
     runs = [
         vars(run)
+        | {"key": None}
         | {"seen": vars(run.seen) | {"labels": run.seen.labels and run.seen.labels.nodes.tolist()}}
         | {"snapshot": run.snapshot.vectors(1).tolist()}
         | {"parameters": {name: each.tolist() for name, each in run.parameters.items()}}

@@ -43,6 +43,14 @@ class SeenEntry(BaseModel):
     classes: list[str] | None
 
 
+class ScoreEntry(BaseModel):
+    task: str
+    metric: str
+    value: FiniteFloat
+    share: FiniteFloat | None
+    labels: int | None
+
+
 class RunEntry(BaseModel):
     model: str
     chosen: dict[str, JsonValue]
@@ -53,6 +61,8 @@ class RunEntry(BaseModel):
     seen: SeenEntry
     parameters: list[str]
     map: Literal["PCA", "UMAP"] | None
+    name: str = ""
+    scores: list[ScoreEntry] = []
 
 
 class Contents(BaseModel):

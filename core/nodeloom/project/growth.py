@@ -1,6 +1,6 @@
 """Giving a project's runs vectors for new nodes, while old vectors and maps stay as they are."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,7 +28,8 @@ class Growth:
 
     @property
     def summary(self) -> str:
-        text = f"Added {count(len(self.added), 'node')} and {count(self.n_edges_added, 'edge')}."
+        edges = count(self.n_edges_added, "hyperedge" if self.network.kind == "hyper" else "edge")
+        text = f"Added {count(len(self.added), 'node')} and {edges}."
         if not self.unconnected:
             return text
         names = first_few(self.unconnected, 3, excerpt)
@@ -39,13 +40,23 @@ class Growth:
 
 
 def grow(
-    old: Network, runs: list[RunRecord], grown: Network, **where: object
+    old: Network,
+    runs: list[RunRecord],
+    grown: Network,
+    keep: Callable[[RunRecord], RunRecord] = lambda record: record,
+    /,
+    **where: object,
 ) -> Generator[float, None, Growth]:
-    """Fit the nodes that `grown` has after those of `old` in every run, yielding the share done."""
+    """Fit the nodes that `grown` has after those of `old` in every run, yielding the share done.
+
+    Each run passes through `keep`. Its scores were of the old network, and are dropped.
+    """
     fitted: list[RunRecord] = []
     for record in runs:
         yield len(fitted) / len(runs)
-        fitted.append(_fit(record, old, grown, where) if grown.n_nodes > old.n_nodes else record)
+        has_new = grown.n_nodes > old.n_nodes
+        record = keep(_fit(record, old, grown, where)) if has_new else record
+        fitted.append(replace(record, scores=()))
     names = grown.nodes.names()[old.n_nodes :]
     n_trained = min((record.seen.n_nodes for record in runs), default=old.n_nodes)
     edges, n_rows, _ = as_plain(grown)

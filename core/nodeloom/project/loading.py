@@ -1,36 +1,33 @@
-"""Reading a project file. All of it is checked, since the kernels trust their arrays."""
+"""Reading a project file."""
 
-import json
-import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
-from pydantic import ValidationError
 
-from nodeloom.arrays import Indices, Texts
-from nodeloom.errors import ProjectError, SettingsError
+from nodeloom.errors import ProjectError
 from nodeloom.models.base import Snapshot
-from nodeloom.network.network import Categories, Edges, Hyperedges, Labels, Network, Nodes
-from nodeloom.project.contents import CONTENTS, VERSION, Contents, NetworkEntry, RunEntry
+from nodeloom.network.network import Edges, Hyperedges, Network, Nodes
+from nodeloom.project.archive import UNREADABLE, Archive, damaged
+from nodeloom.project.contents import NetworkEntry, RunEntry
 from nodeloom.project.project import Project
 from nodeloom.projection.frames import Frame
 from nodeloom.readers.limits import MOST_PACKING, SMALL_BYTES
 from nodeloom.readers.options import ReadOptions
-from nodeloom.record import RunRecord, Seen
+from nodeloom.record import RunRecord, Score, Seen
 from nodeloom.training.progress import Progress
 
-_UNREADABLE = (
-    *(BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
-    *(ValueError, TypeError, SyntaxError, OverflowError, SettingsError),
-)
 
+def load_project(
+    path: Path,
+    watch: Callable[[float], None] = lambda _: None,
+    keep: Callable[[RunRecord], RunRecord] = lambda record: record,
+) -> Project:
+    """Return the whole project, or raise `ProjectError`. `watch` is told the share read.
 
-def load_project(path: Path, watch: Callable[[float], None] = lambda _: None) -> Project:
-    """Return the whole project, or raise `ProjectError`. `watch` is told the share read."""
+    Each run passes through `keep`, which may move it out of memory before the next is read.
+    """
     try:
         stream = path.open("rb")
     except OSError as error:
@@ -38,106 +35,22 @@ def load_project(path: Path, watch: Callable[[float], None] = lambda _: None) ->
     archive = None
     try:
         with stream, ZipFile(stream) as zipped:
-            archive = _Archive(zipped, path, watch)
+            sizes = {info.filename: info.file_size for info in zipped.infolist()}
+            if sum(sizes.values()) > max(MOST_PACKING * path.stat().st_size, SMALL_BYTES):
+                raise damaged(path, f"it unpacks to over {MOST_PACKING} times its size")
+            archive = Archive(path, sizes, zipped.open, watch)
             contents = archive.contents()
             network = _network(archive, contents.network)
             runs = enumerate(contents.runs, 1)
-            return Project(network, [_run(archive, *each, network) for each in runs])
+            return Project(network, [keep(read_run(archive, *each, network)) for each in runs])
     except MemoryError:
         raise ProjectError(f"{path.name} does not fit in memory. Close other programs.") from None
-    except _UNREADABLE:
+    except UNREADABLE:
         part = archive.part if archive else "its list of parts"
-        raise _damaged(path, f"{part} is cut short or unreadable") from None
+        raise damaged(path, f"{part} is cut short or unreadable") from None
 
 
-def _damaged(path: Path, fault: str) -> ProjectError:
-    return ProjectError(f"{path.name} is damaged, or no project: {fault}. Open another copy.")
-
-
-class _Archive:
-    """Reads the parts of a project. `part` is the one that was opened last."""
-
-    def __init__(self, zipped: ZipFile, path: Path, watch: Callable[[float], None]) -> None:
-        self.path, self.part = path, CONTENTS
-        self._zipped, self._watch = zipped, watch
-        self._done, self._total = 0, sum(info.file_size for info in zipped.infolist()) or 1
-        if self._total > max(MOST_PACKING * path.stat().st_size, SMALL_BYTES):
-            raise _damaged(path, f"it unpacks to over {MOST_PACKING} times its size")
-
-    def require(self, condition: object, fault: str = "does not fit the rest") -> None:
-        if not condition:
-            raise _damaged(self.path, f"{self.part} {fault}")
-
-    def contents(self) -> Contents:
-        with self._open(CONTENTS) as file:
-            given = json.load(file)
-        self.require(isinstance(given, dict) and given.get("format") == "nodeloom", "is not ours")
-        if given.get("version", VERSION) > VERSION:
-            raise ProjectError(
-                f"{self.path.name} is of version {given['version']}, from a newer Nodeloom. This "
-                f"one reads up to version {VERSION}. Update Nodeloom."
-            )
-        try:
-            return Contents.model_validate(given)
-        except ValidationError as error:
-            place = ".".join(map(str, error.errors()[0]["loc"]))
-            raise _damaged(self.path, f"{CONTENTS} has no valid {place}") from None
-
-    def array(self, name: str, kind: DTypeLike | None, *shape: int | None) -> NDArray[Any]:
-        """Read numbers, all finite. A `kind` or a length that is None is left open."""
-        with self._open(f"{name}.npy") as file:
-            array: NDArray[Any] = np.lib.format.read_array(file, allow_pickle=False)
-            # The checksum is compared at the part's end.
-            self.require(not file.read(1))
-        self.require(array.dtype.kind in "biuf")
-        if kind is not None:
-            self.require(array.dtype.kind == np.dtype(kind).kind and array.ndim == len(shape))
-            self.require(all(want in (None, n) for want, n in zip(shape, array.shape, strict=True)))
-            array = np.ascontiguousarray(array, kind)
-        extremes = array.min(initial=0), array.max(initial=0)
-        self.require(np.isfinite(extremes).all(), "holds values that are no numbers")
-        return array
-
-    def indices(self, name: str, below: int, length: int | None = None) -> Indices:
-        array = self.array(name, np.int32, length)
-        self.require(not len(array) or (array.min() >= 0 and array.max() < below))
-        return array
-
-    def categories(self, name: str, names: list[str] | None, length: int) -> Categories | None:
-        if names is None:
-            return None
-        return Categories(tuple(names), self.indices(name, len(names), length))
-
-    def labels(
-        self, folder: str, names: list[str] | None, n_nodes: int, attribute: str
-    ) -> Labels | None:
-        if names is None:
-            return None
-        nodes = self.indices(f"{folder}/nodes", n_nodes)
-        self.require((np.diff(nodes) >= 0).all())
-        codes = self.indices(f"{folder}/classes", len(names), len(nodes))
-        return Labels(nodes, Categories(tuple(names), codes), attribute)
-
-    def texts(self, name: str, length: int | None = None) -> Texts:
-        """Read the ids, or with a `length` an attribute, in which values may be missing."""
-        allowed = {str} if length is None else {str, type(None)}
-        pieces = [np.empty(0, object)]
-        with self._open(f"{name}.jsonl") as file:
-            for values in map(json.loads, file):
-                self.require(isinstance(values, list) and set(map(type, values)) <= allowed)
-                pieces.append(np.array(values, object))
-        self.require(length in (None, sum(map(len, pieces))))
-        return np.concatenate(pieces)
-
-    def _open(self, name: str) -> Any:
-        self.part = name
-        self.require(name in self._zipped.NameToInfo, "is missing")
-        self._watch(self._done / self._total)
-        self._done += self._zipped.getinfo(name).file_size
-        return self._zipped.open(name)
-
-
-def _network(archive: _Archive, entry: NetworkEntry) -> Network:
+def _network(archive: Archive, entry: NetworkEntry) -> Network:
     options = ReadOptions.named(entry.read_options).chosen()
     ids = archive.texts("nodes/ids")
     n_nodes = len(ids)
@@ -169,11 +82,15 @@ def _network(archive: _Archive, entry: NetworkEntry) -> Network:
     return Network(nodes, links, entry.weighted, tuple(entry.notes), files, options, entry.roles)
 
 
-def _run(archive: _Archive, number: int, entry: RunEntry, network: Network) -> RunRecord:
+def read_run(
+    archive: Archive, number: int, entry: RunEntry, network: Network, checkpoint: bool = False
+) -> RunRecord:
+    """Read the parts of run `number`. A `checkpoint` has no vectors."""
     n_nodes, seen = network.n_nodes, entry.seen
     folder, frame = f"runs/{number}", None
-    vectors = archive.array(f"{folder}/vectors", np.float32, n_nodes, None)
-    archive.require(vectors.size and all(step.done <= step.total for step in entry.history))
+    vectors = archive.array(f"{folder}/vectors", np.float32, 0 if checkpoint else n_nodes, None)
+    archive.require(vectors.size or checkpoint)
+    archive.require(all(step.done <= step.total for step in entry.history))
     parameters = {
         name: archive.array(f"{folder}/parameters/{at}", None)
         for at, name in enumerate(entry.parameters)
@@ -198,6 +115,8 @@ def _run(archive: _Archive, number: int, entry: RunEntry, network: Network) -> R
         tuple(Progress(**vars(step)) for step in entry.history),
         Seen(seen.nodes, seen.edges, tuple(seen.attributes), labels),
         parameters,
-        Snapshot(vectors, n_nodes),
+        Snapshot(vectors, len(vectors)),
         frame,
+        entry.name,
+        tuple(Score(**vars(score)) for score in entry.scores),
     )

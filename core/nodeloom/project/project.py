@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import polars
 
     from nodeloom.embedding import Embedding
+    from nodeloom.linking.completer import Completer
     from nodeloom.linking.linker import Linker
     from nodeloom.linking.tables import Scored
     from nodeloom.project.growth import Growth
@@ -30,7 +31,7 @@ class Project:
 
     network: Network
     runs: "list[RunRecord]" = field(default_factory=list)
-    _linker: "Linker | None" = field(default=None, init=False, repr=False)
+    _linker: "Linker | Completer | None" = field(default=None, init=False, repr=False)
 
     @staticmethod
     def open(path: str | PathLike[str]) -> "Project":
@@ -52,6 +53,24 @@ class Project:
             raise ProjectError("That run is on another network. Train on the project's own.")
         self.runs.append(run.record())
 
+    def rename(self, name: str, run: int | None = None) -> None:
+        """Give a run a name, or with "" take it away."""
+        index = self.index(run)
+        self.runs[index] = self.runs[index].named(name)
+
+    def scores(self, run: int | None = None) -> dict[str, float]:
+        """Return the figures that were kept with a run and still hold, by their titles."""
+        from nodeloom.project.scores import score_title, standing
+
+        kept = standing(self.runs[self.index(run)], self.network)
+        return {score_title(each): each.value for each in kept}
+
+    def curves(self) -> "polars.DataFrame":
+        """Return the losses of all runs, with a row for each step of each curve."""
+        from nodeloom.project.curves import curve_table
+
+        return curve_table(dict(enumerate(self.runs, 1)))
+
     def add_nodes(self, source: Any, labels: Any = None, **options: Any) -> "Growth":
         """Add more edges, read like the network, and fit the new nodes in each run."""
         from nodeloom.api import read
@@ -72,7 +91,10 @@ class Project:
         top: int = 10,
         run: int | None = None,
     ) -> "polars.DataFrame":
-        """List the likeliest missing links of a node, of a list of nodes, or else of all."""
+        """List the likeliest missing links of a node, of a list of nodes, or else of all.
+
+        In a hypergraph, the nodes are members of one hyperedge, which is completed.
+        """
         from nodeloom.linking.tables import predicting
         from nodeloom.training.stages import finish
 
@@ -84,20 +106,19 @@ class Project:
         self, candidates: Any, relation: str | None = None, run: int | None = None, **options: Any
     ) -> "Scored":
         """Score each row of a file or a data frame, which is read like the network's own table."""
-        from nodeloom.linking.tables import scoring
-        from nodeloom.readers.pairs import read_pairs
+        from nodeloom.linking.tables import read_candidates, scoring
         from nodeloom.training.stages import finish
 
-        linker = self.linker(run)
-        return finish(scoring(linker, read_pairs(self.network, candidates, **options), relation))
+        linker, rows = self.linker(run), read_candidates(self.network, candidates, **options)
+        return finish(scoring(linker, rows, relation))
 
-    def linker(self, run: int | None = None) -> "Linker":
+    def linker(self, run: int | None = None) -> "Linker | Completer":
         """Return what predicts a run's links. The last one is kept, for the next question."""
-        from nodeloom.linking.linker import Linker
+        from nodeloom.linking.tables import linker_for
 
         record, kept = self.runs[self.index(run)], self._linker
         if kept is None or kept.network is not self.network or kept.record is not record:
-            self._linker = kept = Linker(self.network, record)
+            self._linker = kept = linker_for(self.network, record)
         return kept
 
     def index(self, run: int | None = None) -> int:

@@ -17,12 +17,15 @@ from nodeloom.project.contents import (
     Contents,
     NetworkEntry,
     RunEntry,
+    ScoreEntry,
     SeenEntry,
     Step,
 )
+from nodeloom.project.on_disk import write_array
 from nodeloom.project.project import Project
 from nodeloom.project.sources import is_project
 from nodeloom.record import RunRecord
+from nodeloom.training.devices import usable_cores
 
 _Arrays: TypeAlias = dict[str, NDArray[Any]]
 
@@ -38,22 +41,26 @@ def save_project(project: Project, path: Path) -> Generator[float, None, None]:
     """Write the file, yielding the share done. Closing the iterator early writes nothing."""
     check_project_path(path, project.network)
     network, arrays = _network_parts(project.network)
-    runs = []
-    for number, record in enumerate(project.runs, 1):
-        entry, own = _run_parts(record, project.network)
-        runs.append(entry)
-        arrays |= {f"runs/{number}/{name}": array for name, array in own.items()}
+    runs = [run_entry(record) for record in project.runs]
     contents = Contents(format="nodeloom", version=VERSION, network=network, runs=runs)
 
-    done, total = 0, sum(array.nbytes for array in arrays.values()) or 1
     with replacing(path) as draft, ZipFile(draft, "w") as archive:
         archive.writestr(CONTENTS, json.dumps(contents.model_dump()))
-        for name, array in arrays.items():
-            suffix, write = (".jsonl", _write_texts) if array.dtype == object else (".npy", _write)
-            with archive.open(name + suffix, "w", force_zip64=True) as file:
-                write(file, array)
-            done += array.nbytes
-            yield done / total
+        # A run at a time, since one that is on disk takes memory while its arrays are held.
+        for number, record in enumerate([None, *project.runs]):
+            folder, parts = (f"runs/{number}/", run_arrays(record)) if record else ("", arrays)
+            done, total = 0, sum(array.nbytes for array in parts.values()) or 1
+            while parts:
+                name = next(iter(parts))
+                done += _write_part(archive, folder + name, parts.pop(name))
+                yield (number + done / total) / (len(runs) + 1)
+
+
+def _write_part(archive: ZipFile, name: str, array: NDArray[Any]) -> int:
+    suffix, write = (".jsonl", _write_texts) if array.dtype == object else (".npy", write_array)
+    with archive.open(name + suffix, "w", force_zip64=True) as file:
+        write(file, array)
+    return array.nbytes
 
 
 def _network_parts(network: Network) -> tuple[NetworkEntry, _Arrays]:
@@ -94,15 +101,20 @@ def _network_parts(network: Network) -> tuple[NetworkEntry, _Arrays]:
     return entry, arrays
 
 
-def _run_parts(record: RunRecord, network: Network) -> tuple[RunEntry, _Arrays]:
-    arrays: _Arrays = {"vectors": record.embedding(network).vectors}
+def run_arrays(record: RunRecord) -> _Arrays:
+    """Return a run's arrays by the names of their parts."""
+    arrays: _Arrays = {"vectors": record.snapshot.vectors(usable_cores())}
     arrays |= {f"parameters/{at}": each for at, each in enumerate(record.parameters.values())}
     if record.map:
         arrays |= {"map/nodes": record.map.nodes, "map/positions": record.map.positions}
-    seen, labels = record.seen, record.seen.labels
-    if labels:
+    if labels := record.seen.labels:
         arrays |= {"labels/nodes": labels.nodes, "labels/classes": labels.classes.codes}
-    entry = RunEntry(
+    return arrays
+
+
+def run_entry(record: RunRecord) -> RunEntry:
+    seen, labels = record.seen, record.seen.labels
+    return RunEntry(
         model=record.model,
         chosen=dict(record.chosen),
         settings=dict(record.settings),
@@ -117,12 +129,9 @@ def _run_parts(record: RunRecord, network: Network) -> tuple[RunEntry, _Arrays]:
         ),
         parameters=list(record.parameters),
         map=record.map.method if record.map else None,
+        name=record.name,
+        scores=[ScoreEntry(**vars(score)) for score in record.scores],
     )
-    return entry, arrays
-
-
-def _write(file: IO[bytes], array: NDArray[Any]) -> None:
-    np.lib.format.write_array(file, array, allow_pickle=False)
 
 
 def _write_texts(file: IO[bytes], texts: NDArray[Any]) -> None:

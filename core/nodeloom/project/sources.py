@@ -4,6 +4,7 @@ import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nodeloom.errors import SettingsError
 from nodeloom.network.network import Network
@@ -12,6 +13,9 @@ from nodeloom.readers.files import read_files
 from nodeloom.readers.known import with_labels
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.preview import Preview
+
+if TYPE_CHECKING:
+    from nodeloom.record import RunRecord
 
 
 def is_project(path: Path) -> bool:
@@ -34,8 +38,9 @@ def open_files(
     options: ReadOptions,
     beside: Network | None = None,
     watch: Callable[[float | Preview], None] = lambda _: None,
+    keep: "Callable[[RunRecord], RunRecord]" = lambda record: record,
 ) -> Project:
-    """Open a project, or read files as `read_files` does into a project without runs."""
+    """Open a project as `load_project` does, or read files into a project without runs."""
     projects = [path for path in paths if is_project(path)]
     if not projects:
         return Project(read_files(paths, labels, options, beside, watch))
@@ -51,7 +56,7 @@ def open_files(
         )
     from nodeloom.project.loading import load_project
 
-    project = load_project(projects[0], watch)
+    project = load_project(projects[0], watch, keep)
     if labels:
         project.network = with_labels(project.network, labels, options.label_column)
     return project

@@ -1,0 +1,115 @@
+"""Checkpoints of a run in training, for the window, the command line and the library."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+from nodeloom.errors import ProjectError
+from nodeloom.network.network import Network
+from nodeloom.project.project import Project
+from nodeloom.project.recovery import recover
+from nodeloom.project.store import Store, cannot_write
+from nodeloom.record import RunRecord
+from nodeloom.run import Run
+from nodeloom.training.progress import Progress
+
+# Checkpoints take at most this share of the time, and come no more often than this.
+SHARE, LEAST_SECONDS = 0.03, 5.0
+# To spare the disk, they are also a tenth of the time trained apart, up to this.
+_SPARING_SECONDS = 600
+# Until one has been timed: two tables of float32, at a gigabyte a second.
+_SECONDS_A_NUMBER = 8e-9
+
+
+class Pace:
+    """Says when a checkpoint is due, from what the last one cost."""
+
+    def __init__(self, n_numbers: int) -> None:
+        self._cost = n_numbers * _SECONDS_A_NUMBER
+        self._last: float | None = None
+
+    def write_if_due(self, progress: Progress, write: Callable[[], object]) -> None:
+        self._last = progress.seconds if self._last is None else self._last
+        gap = max(LEAST_SECONDS, self._cost / SHARE, min(self._last / 10, _SPARING_SECONDS))
+        # Near the end, training again would take hardly longer than the checkpoint.
+        if progress.seconds - self._last >= gap and progress.seconds_left > gap / 4:
+            started = time.perf_counter()
+            write()
+            self._last, self._cost = progress.seconds, time.perf_counter() - started
+
+
+def pace_of(run: Run) -> Pace:
+    return Pace(run.network.n_nodes * run.settings.dim)
+
+
+def checkpoint(run: Run, store: Store) -> RunRecord:
+    """Write a run as it stands, between two steps, straight from the engine's own tables."""
+    lent = run.checkpoint()
+    record = replace(lent, parameters=store.parameters(lent.parameters))
+    store.secure(record)
+    return record
+
+
+def last_record(run: Run) -> RunRecord:
+    """Return what `run.record` would, without a copy. The run must not train any further."""
+    return replace(run.checkpoint(), snapshot=run.snapshot())
+
+
+class Checkpoints:
+    """Keeps checkpoints of one run in `folder`. A `with` block that ends well deletes them.
+
+    One that cannot be written is reported to `warn`, once, and training goes on.
+    """
+
+    def __init__(
+        self, folder: str | PathLike[str], warn: Callable[[str], object] = warnings.warn
+    ) -> None:
+        self._store, self._warn, self._warned = Store(Path(folder).absolute()), warn, False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        self._store.close(discard=error_type is None)
+
+    def resume(self, network: Network | None = None, **where: object) -> Run | None:
+        """Return the run as it was at the last checkpoint, if there is one.
+
+        It goes on with `network`, or else with a copy of its own. `where` may give `device` and
+        `threads`.
+        """
+        found = recover(self._store)
+        if found is None:
+            return None
+        own, folder = found.project.network, self._store.folder
+        if found.checkpoint is None:
+            raise ProjectError(f"The checkpoint in {folder} is damaged. Train from the start.")
+        if network is not None and not own.trains_like(network):
+            raise ProjectError(
+                f"The checkpoint in {folder} is of another network: the files have changed, or "
+                "are read in another way. Train from the start."
+            )
+        return Run.resume(own if network is None else network, found.checkpoint, **where)
+
+    def train(self, run: Run) -> Iterator[Progress]:
+        """Do as `run.train` does, with a checkpoint now and then."""
+        pace = pace_of(run)
+        for progress in run.train():
+            pace.write_if_due(progress, lambda: self.write(run))
+            yield progress
+
+    def write(self, run: Run) -> bool:
+        """Write a checkpoint now, between two steps, and say whether that worked."""
+        try:
+            self._store.commit(Project(run.network), checkpoint(run, self._store), {})
+        # Whatever went wrong here, it is no reason to lose the training.
+        except Exception as error:
+            if not self._warned:
+                self._warn(cannot_write(self._store.folder, error))
+            self._warned = True
+            return False
+        return True

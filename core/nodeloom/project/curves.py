@@ -1,0 +1,78 @@
+"""The loss curves of several runs: as a table, and on common axes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nodeloom.arrays import Weights
+from nodeloom.record import RunRecord
+from nodeloom.training.progress import Progress
+
+if TYPE_CHECKING:
+    import polars
+
+_MOST_POINTS = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Overlay:
+    """`lines` have x and y for each run, by its number."""
+
+    x_title: str
+    y_title: str
+    lines: Mapping[int, tuple[Weights, Weights]]
+
+
+def overlay(runs: Mapping[int, RunRecord]) -> Overlay:
+    """Put the total losses of numbered runs on common axes.
+
+    The losses of two models have no common scale, so then each is a share of its own largest.
+    Nor have samples and rounds, so then x is the share of each run's schedule.
+    """
+    runs = {number: each for number, each in runs.items() if each.history}
+    units = {each.history[-1].unit for each in runs.values()}
+    relative = len({each.model for each in runs.values()}) > 1
+    lines = {}
+    for number, record in runs.items():
+        steps = spread(record.history)
+        x = np.array([step.done for step in steps], float)
+        y = np.array([sum(step.losses.values()) for step in steps])
+        x = 100 * x / steps[-1].total if len(units) > 1 else x
+        lines[number] = x, 100 * y / (np.abs(y).max() or 1) if relative else y
+    x_title = f"{min(units)}s" if len(units) == 1 else "% of training"
+    return Overlay(x_title, "Loss, % of its highest" if relative else "Loss", lines)
+
+
+def spread(history: Sequence[Progress]) -> list[Progress]:
+    """Pick as many steps as a plot can show, the last among them."""
+    return [*history[: -1 : len(history) // _MOST_POINTS + 1], *history[-1:]]
+
+
+def curve_table(runs: Mapping[int, RunRecord]) -> "polars.DataFrame":
+    """Return a row for each step of each curve of numbered runs."""
+    import polars as pl
+
+    schema = {"run": int, "title": str, "curve": str, "done": int, "unit": str}
+    rows = [
+        (number, title, curve, step.done, step.unit, step.seconds, loss)
+        for number, record in runs.items()
+        for title in [record.title]
+        for step in record.history
+        for curve, loss in step.losses.items()
+    ]
+    return pl.DataFrame(rows, schema | {"seconds": float, "loss": float}, orient="row")
+
+
+def write_curve_table(runs: Mapping[int, RunRecord], path: Path) -> None:
+    """Write `curve_table` as CSV, with no text that a spreadsheet would run."""
+    from nodeloom.exporters.atomic import replacing
+    from nodeloom.exporters.names import Names
+    from nodeloom.exporters.table import FORMULAS
+
+    table = curve_table(runs)
+    table = table.with_columns(Names().mend([table["title"], table["curve"]], FORMULAS))
+    with replacing(path) as file:
+        file.write(table.write_csv().encode())

@@ -1,0 +1,114 @@
+"""Finding the stores that their owners left behind, and reading the work in them."""
+
+import json
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from nodeloom.errors import ProjectError
+from nodeloom.network.network import Network
+from nodeloom.project.archive import UNREADABLE, Archive
+from nodeloom.project.contents import VERSION, RunEntry
+from nodeloom.project.loading import load_project, read_run
+from nodeloom.project.project import Project
+from nodeloom.project.store import ENTRY, MANIFEST, Manifest, Store
+from nodeloom.record import RunRecord
+
+KEPT_DAYS = 30
+# A folder that is younger may be one whose owner is just about to lock it.
+_SETTLED_SECONDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Recovered:
+    """`checkpoint` is the run that was in training, without vectors. `n_lost` runs were damaged."""
+
+    project: Project
+    checkpoint: RunRecord | None
+    about: Mapping[str, Any]
+    n_lost: int
+
+
+def left_behind(root: Path) -> Iterator[tuple[Path, Manifest]]:
+    """Yield each store under `root` that has work and no owner, the latest first.
+
+    Those without work, and those that nobody took up for `KEPT_DAYS`, are deleted on the way.
+    """
+    folders = []
+    for folder in root.glob("*/"):
+        with suppress(OSError):
+            has_work = (folder / MANIFEST).exists()
+            age = time.time() - (folder / MANIFEST if has_work else folder).stat().st_mtime
+            folders += [(age, folder)] * (has_work or age > _SETTLED_SECONDS)
+    for age, folder in sorted(folders):
+        store, stale = Store(folder), age > KEPT_DAYS * 86_400
+        try:
+            store.take(patience=0)
+            manifest = None if stale else _manifest(folder)
+        except (OSError, ProjectError):
+            continue
+        finally:
+            store.close(discard=stale)
+        if manifest:
+            yield folder, manifest
+
+
+def recover(
+    store: Store, keep: Callable[[RunRecord], RunRecord] = lambda record: record
+) -> Recovered | None:
+    """Take a store over and read its work, if it has any. Each run passes through `keep`."""
+    folder = store.folder
+    if not (folder / MANIFEST).exists():
+        return None
+    try:
+        store.take()
+    except OSError as error:
+        raise ProjectError(f"{folder} cannot be taken up: {error.strerror or error}.") from None
+    if (manifest := _manifest(folder)) is None:
+        return None
+    network = replace(load_project(folder / manifest.network).network, files=())
+
+    def read(files: Mapping[str, str], checkpoint: bool = False) -> RunRecord | None:
+        # One damaged run must not cost the others.
+        with suppress(ProjectError, KeyError, *UNREADABLE):
+            return keep(_read_run(folder, files, network, checkpoint))
+        return None
+
+    runs = [*map(read, manifest.runs)]
+    checkpoint = read(manifest.checkpoint, checkpoint=True) if manifest.checkpoint else None
+    n_lost = runs.count(None) + bool(manifest.checkpoint and not checkpoint)
+    return Recovered(Project(network, [*filter(None, runs)]), checkpoint, manifest.about, n_lost)
+
+
+def put_in_place(runs: Sequence[RunRecord], record: RunRecord) -> tuple[list[RunRecord], int]:
+    """Return `runs` with `record` in place of its own earlier state, or else last; and where."""
+    for index, earlier in enumerate(runs):
+        # Steps carry their times, so no two runs have the same.
+        if earlier.history and earlier.history == record.history[: len(earlier.history)]:
+            return [*runs[:index], record.following(earlier), *runs[index + 1 :]], index
+    return [*runs, record], len(runs)
+
+
+def _manifest(folder: Path) -> Manifest | None:
+    try:
+        manifest = Manifest.model_validate(json.loads((folder / MANIFEST).read_bytes()))
+    except FileNotFoundError:
+        return None
+    except (OSError, ValueError):
+        manifest = None
+    if manifest is None or manifest.version > VERSION:
+        raise ProjectError(f"{folder} is damaged, or from a newer Nodeloom. Start anew.")
+    return manifest
+
+
+def _read_run(
+    folder: Path, files: Mapping[str, str], network: Network, checkpoint: bool
+) -> RunRecord:
+    paths = {f"runs/1/{name}": folder / file for name, file in files.items()}
+    sizes = {name: path.stat().st_size for name, path in paths.items()}
+    entry = RunEntry.model_validate(json.loads((folder / files[ENTRY]).read_bytes()))
+    archive = Archive(folder, sizes, lambda name: paths[name].open("rb"))
+    return read_run(archive, 1, entry, network, checkpoint)
