@@ -61,7 +61,7 @@ class User:
     def pick(self, name, text):
         """Choose from the box that screen readers call `name`, and wait for any reading."""
         boxes = self.window.findChildren(QComboBox)
-        (box,) = [each for each in boxes if each.accessibleName() == name and each.isVisible()]
+        box, *_ = [each for each in boxes if each.accessibleName() == name and each.isVisible()]
         index = box.findText(text, Qt.MatchFlag.MatchStartsWith)
         assert box.isEnabled() and index >= 0
         box.setCurrentIndex(index)

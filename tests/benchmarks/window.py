@@ -133,7 +133,7 @@ def go_through_work(window, report):
         folder = Path(name)
         for what, action in {
             "MMDW": session.train,
-            "panel": partial(session.show_scores, session.evaluator),
+            "panel": partial(session.show_stage, "classify"),
             "evaluation": partial(session.evaluate, session.evaluator, measure_classes("50", "1")),
             "save": partial(session.save, folder / "p.nodeloom"),
             **{

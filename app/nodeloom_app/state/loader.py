@@ -81,6 +81,15 @@ class Loader(QObject):
         work = reading.read_more(paths, network, **changed)
         self._start(source, work, lambda error: self._fail(error, source, cures))
 
+    def open_instead(self, more: More) -> None:
+        """Open files that were offered as more edges. Only a reading that failed is repeated."""
+        if more.alone is None:
+            self.read(more.source, more.old)
+        else:
+            self.cancel()
+            self._preview, self._accept_when_read = more.alone.preview, False
+            self._receive(more.alone)
+
     def cancel(self) -> None:
         """Give up the reading and the draft."""
         cancel_jobs(self)
@@ -117,7 +126,8 @@ class Loader(QObject):
     def _receive(self, item: float | Preview | More | Opened) -> None:
         if isinstance(item, More):
             self.cancel()
-            self.offered.emit(item)
+            alone = item.alone and replace(item.alone, preview=self._preview)
+            self.offered.emit(replace(item, alone=alone))
         elif isinstance(item, Preview):
             self._preview = item
         elif not isinstance(item, Opened):

@@ -1,11 +1,13 @@
 """The work of a reading job. Readers are imported on its thread, so that the window shows first."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from nodeloom.errors import NodeloomError
+from nodeloom.errors import NodeloomError, OnlyNodesError
 from nodeloom.network.network import Network
 from nodeloom.readers.preview import Preview
 from nodeloom_app.state.sources import Held, More, Opened, Source
@@ -19,45 +21,75 @@ def read_labels(opened: Opened, path: Path) -> Work:
 
     network = with_labels(opened.network, path, None)
     source = Source(Held(opened.title, network)) if opened.is_held else opened.source
-    yield Opened(replace(source, labels=path), network, opened.preview)
+    yield Opened(replace(source, labels=path), network, opened.preview, edited=opened.edited)
 
 
 def read_more(paths: tuple[Path, ...], old: Network, **changed: Any) -> Work:
-    yield _more(paths, old, asked=True, **changed)
-
-
-def _more(paths: tuple[Path, ...], old: Network, asked: bool, **changed: Any) -> More:
-    from nodeloom.linking.more import read_more as read_alike
-    from nodeloom.readers.files import read_files
-    from nodeloom.readers.growing import joined
-
-    def watch(item: float | Preview) -> None:
-        if not isinstance(item, Preview):
-            report(item)
-
-    more = read_alike(old, lambda options: read_files(paths, None, options, old, watch), **changed)
-    grown = joined(old, more)
-    return More(Source(paths), old, grown, old.n_nodes + more.n_nodes - grown.n_nodes, asked)
+    yield _more(paths, old, _read_alike(paths, old, **changed), asked=True)
 
 
 def read(source: Source, beside: Network | None = None, may_add: bool = False) -> Work:
-    from nodeloom.project.sources import is_project, open_files
+    from nodeloom.project.sources import is_project
 
     origin = source.origin
-    if may_add and beside and isinstance(origin, tuple) and not is_project(origin[0]):
-        # Files that do not fit the open network are another one, and are read as such below.
-        with suppress(NodeloomError):
-            more = _more(origin, beside, asked=False)
-            if more.n_shared and more.grown.n_nodes > beside.n_nodes:
-                yield more
-                return
     if isinstance(origin, Example):
         from nodeloom.readers.objects import read_objects
 
         yield Opened(source, read_objects([origin.graph()], source.labels, source.options))
     elif isinstance(origin, Held):
         yield Opened(source, origin.network)
+    elif may_add and beside and not is_project(origin[0]):
+        yield _another_or_more(source, origin, beside)
     else:
-        project = open_files(origin, source.labels, source.options, beside, report)
-        path = origin[0].absolute() if is_project(origin[0]) else None
-        yield Opened(source, project.network, None, path, tuple(project.runs))
+        yield _open(source, origin, beside)
+
+
+def _open(source: Source, paths: tuple[Path, ...], beside: Network | None) -> Opened:
+    from nodeloom.project.sources import is_project, open_files
+
+    project = open_files(paths, source.labels, source.options, beside, report)
+    path = paths[0].absolute() if is_project(paths[0]) else None
+    return Opened(source, project.network, None, path, tuple(project.runs))
+
+
+def _another_or_more(source: Source, paths: tuple[Path, ...], old: Network) -> Opened | More:
+    """Read files as a network, and again only if `old` was read in a way that may find more."""
+    from nodeloom.readers.overlap import has_chosen_columns, reads_alike, shares_ids
+
+    def offer(read: Callable[[], Network]) -> More | None:
+        # Files that do not fit the open network are another one.
+        with suppress(NodeloomError):
+            more = _more(paths, old, read(), asked=False)
+            return more if more.n_shared and more.grown.n_nodes > old.n_nodes else None
+        return None
+
+    again = partial(_read_alike, paths, old)
+    try:
+        alone = _open(source, paths, old)
+    except NodeloomError as error:
+        are_labels = isinstance(error, OnlyNodesError) and not has_chosen_columns(old)
+        if more := None if are_labels else offer(again):
+            return more
+        raise
+    if not (has_chosen_columns(old) or shares_ids(old, alone.network)):
+        return alone
+    more = offer((lambda: alone.network) if reads_alike(old, alone.network) else again)
+    return replace(more, alone=alone) if more else alone
+
+
+def _read_alike(paths: tuple[Path, ...], old: Network, **changed: Any) -> Network:
+    from nodeloom.linking.more import read_more as read_alike
+    from nodeloom.readers.files import read_files
+
+    def watch(item: float | Preview) -> None:
+        if not isinstance(item, Preview):
+            report(item)
+
+    return read_alike(old, lambda options: read_files(paths, None, options, old, watch), **changed)
+
+
+def _more(paths: tuple[Path, ...], old: Network, more: Network, asked: bool) -> More:
+    from nodeloom.readers.growing import joined
+
+    grown = joined(old, more)
+    return More(Source(paths), old, grown, old.n_nodes + more.n_nodes - grown.n_nodes, asked)

@@ -1,4 +1,4 @@
-"""What opening files does to a workspace: replace its network, label it, or add to it."""
+"""What changes a workspace's network: opening files, labelling nodes, and adding more."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,10 +8,13 @@ from typing import Any
 
 from PySide6.QtCore import QObject
 
+from nodeloom.errors import SettingsError
 from nodeloom.models.registry import MODELS
 from nodeloom.network.network import Network
 from nodeloom.record import RunRecord
+from nodeloom.wording import count, excerpt
 from nodeloom_app.state import grower
+from nodeloom_app.state.notice import Notice, error_notice
 from nodeloom_app.state.sources import Draft, Held, More, Opened, Source
 from nodeloom_app.state.trainer import Phase
 from nodeloom_app.state.workspace import Workspace
@@ -81,31 +84,73 @@ class Session(Workspace):
         else:
             super().train()
 
+    def label(self, name: str | None) -> None:
+        """Give the selected nodes a label in place of any that they have, or none."""
+        from nodeloom.questions.editing import labelled
+
+        rows = self.selection.nodes
+        if not (self.opened and self.is_idle and len(rows)):
+            return
+        try:
+            network = labelled(self.opened.network, rows, name)
+        except SettingsError as error:
+            self.noticed.emit(error_notice(error))
+            return
+        # Reading the files again would lose the labels.
+        edited = Opened(Source(Held(self.opened.title, network)), network, edited=True)
+        some = count(len(rows), "node")
+        self._edit(f"labelling {some}" if name else f"removing the labels of {some}", edited)
+        text = f"Labelled {some} {excerpt(name.strip())}." if name else f"Unlabelled {some}."
+        self.noticed.emit(Notice(f"{text} Undo is in the Edit menu."))
+
+    def undo(self) -> None:
+        if self.is_idle and self.history.done:
+            self.noticed.emit(Notice(f"Undid {self.history.undo().title}."))
+
+    def redo(self) -> None:
+        if self.is_idle and self.history.undone:
+            self.noticed.emit(Notice(f"Redid {self.history.redo().title}."))
+
+    def _edit(self, title: str, opened: Opened, train: bool = False) -> None:
+        """Change what is known of the nodes. The runs still fit them."""
+        assert self.opened
+        take = partial(self._take, train=False, keep_runs=True)
+        self.history.add(title, partial(take, self.opened), partial(take, opened))
+        self._take(opened, train, keep_runs=True)
+
     def _loaded(self, opened: Opened) -> None:
         if self.task.doing:
             self.task.after(partial(self._loaded, opened))
             return
         train, self._train_when_open = self._train_when_open, False
         if self.opened and opened.only_adds_to(self.opened):
-            self._take(opened, train, keep_runs=True)
+            self._edit(
+                f"reading {(opened.source.labels or Path(opened.title)).name}", opened, train
+            )
         else:
             self.leave(f"opening {opened.title}", partial(self._take, opened, train))
 
     def _take(self, opened: Opened, train: bool, keep_runs: bool = False) -> None:
-        self._follow(opened.network, None)
+        if not keep_runs:
+            self.selection.pick(None)
+            self.history.clear(opened.network.n_nodes)
+            self._follow(opened.network, None)
         # The runs live on in the trainer alone, so that a deleted one is freed.
         self.opened = replace(opened, runs=())
-        if not keep_runs:
+        if keep_runs:
+            # Before any view redraws. Scores of links do not depend on labels.
+            self._follow_run()
+            self.evaluator.clear()
+        else:
             self.noticed.emit(None)
-            self.selection.pick(None)
             self.keeper.start_with(opened)
             self.trainer.show(len(opened.runs) - 1, opened.runs)
             # What negative weights meant in one network says nothing about the next.
             self.choice.set("negative_weights", "")
             if opened.runs:
                 self.choice.take_from(opened.runs[-1])
-        self._forget_scores()
-        self._follow_run()
+            self._forget_scores()
+            self._follow_run()
         self.recent.add(opened.source)
         if train:
             if isinstance(example := opened.source.origin, Example):
@@ -125,7 +170,7 @@ class Session(Workspace):
         elif more.asked:
             add()
         else:
-            self._propose(grower.offer(more, add, partial(self.open, more.source)))
+            self._propose(grower.offer(more, add, partial(self.loader.open_instead, more)))
 
     def _add(self, more: More) -> None:
         def start() -> None:
@@ -138,7 +183,10 @@ class Session(Workspace):
             self.keeper.after_map("Adding nodes", start)
 
     def _grown(self, network: Network, runs: list[RunRecord]) -> None:
+        self.selection.pick(None)
+        self.history.clear(network.n_nodes)
         self._follow(network, None)
-        self.opened = Opened(Source(Held(self.title, network)), network)
+        edited = bool(self.opened and self.opened.edited)
+        self.opened = Opened(Source(Held(self.title, network)), network, edited=edited)
         self.trainer.show(self.trainer.index, runs)
         self._forget_scores()

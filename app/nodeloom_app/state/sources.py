@@ -36,13 +36,17 @@ class Source:
 
 @dataclass(frozen=True)
 class Opened:
-    """`preview` is of the main table, if there is one. `runs` came with the file `project`."""
+    """`preview` is of the main table, if there is one. `runs` came with the file `project`.
+
+    An `edited` network has labels that were given in the window.
+    """
 
     source: Source
     network: Network
     preview: Preview | None = None
     project: Path | None = None
     runs: tuple[RunRecord, ...] = ()
+    edited: bool = False
 
     @property
     def is_held(self) -> bool:
@@ -60,6 +64,7 @@ class Opened:
         """Say whether this is `old` with no less known of its nodes, so that its runs can stay."""
         own, other = self.network.nodes, old.network.nodes
         knows_all = own.attributes.keys() >= other.attributes.keys()
+        knows_all &= self.edited or not old.edited
         return not self.project and knows_all and old.network.trains_like(self.network)
 
 
@@ -74,10 +79,14 @@ class Draft:
 
 @dataclass(frozen=True)
 class More:
-    """Files that add to the open network. Unless `asked` to add, the user may mean to open them."""
+    """Files that add to the open network. Unless `asked` to add, the user may mean to open them.
+
+    `alone` is what they gave when they were read as a network of their own.
+    """
 
     source: Source
     old: Network
     grown: Network
     n_shared: int
     asked: bool
+    alone: Opened | None = None

@@ -6,17 +6,24 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from nodeloom.arrays import Indices
 from nodeloom.errors import ExportError, NegativeWeightsError, SettingsError
 from nodeloom.exporters.formats import FORMATS, choose_format
 from nodeloom.network.network import Network
 from nodeloom.project.project import SUFFIX
 from nodeloom.record import RunRecord
+from nodeloom.wording import count
 from nodeloom_app.state.choice import Choice
 from nodeloom_app.state.evaluator import Evaluator, Measure
+from nodeloom_app.state.finder import Finder
+from nodeloom_app.state.history import History
+from nodeloom_app.state.inspection import Inspection
 from nodeloom_app.state.keeper import Keeper
 from nodeloom_app.state.kernels import Kernels
+from nodeloom_app.state.listing import Listing
 from nodeloom_app.state.loader import Loader
 from nodeloom_app.state.mapper import Mapper
 from nodeloom_app.state.notice import Notice, error_notice
@@ -26,8 +33,9 @@ from nodeloom_app.state.recommender import Recommender
 from nodeloom_app.state.selection import Selection
 from nodeloom_app.state.sources import Opened, Source
 from nodeloom_app.state.spaces import Spaces
+from nodeloom_app.state.task import Done
 from nodeloom_app.state.trainer import Phase, Trainer
-from nodeloom_app.workers.job import cancel_jobs, wait_for_jobs
+from nodeloom_app.workers.job import Work, cancel_jobs, wait_for_jobs
 
 if TYPE_CHECKING:
     from nodeloom.evaluation.link_results import LinkResults
@@ -52,6 +60,8 @@ class Workspace(QObject):
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.opened: Opened | None = None
+        # The pages that were last chosen for the stage and for the panel below it.
+        self._stage, self.drawer = "map", "training"
 
         self.choice, self.recent = Choice(self), Recent(self)
         self.kernels, self.loader, self.mapper = Kernels(self), Loader(self), Mapper(self)
@@ -60,14 +70,24 @@ class Workspace(QObject):
         self.task = self.keeper.task
         self.evaluator: Evaluator[Classification] = Evaluator(self, self.kernels.ready)
         self.link_evaluator: Evaluator[LinkResults] = Evaluator(self, self.kernels.ready)
-        self._evaluators: tuple[Evaluator[Any], ...] = self.evaluator, self.link_evaluator
+        self._scores: dict[str, Evaluator[Any]] = {
+            "classify": self.evaluator,
+            "links": self.link_evaluator,
+        }
+        self._evaluators = tuple(self._scores.values())
         self.selection = Selection(self)
         self.predictor, self.recommender = Predictor(self), Recommender(self)
         self.selection.changed.connect(lambda: self.recommender.select(self.selection.node))
         self.spaces = Spaces(self, self.mapper)
-        self._followers = self.predictor, self.recommender, self.spaces
-        workers = self.kernels, self.loader, self.task, *self._evaluators, *self._followers
-        for noticer in (*workers, self.mapper):
+        self.finder, self.history = Finder(self), History()
+        self.inspection = Inspection(self, self.selection)
+        self.listing = Listing(self, self.selection)
+        # These answer often, and only their own panels redraw for it.
+        questions = self.finder, self.inspection, self.listing
+        followers = self.predictor, self.recommender, self.spaces
+        self._followers = *questions, *followers
+        workers = self.kernels, self.loader, self.task, *self._evaluators, *followers
+        for noticer in (*workers, *questions, self.mapper):
             noticer.noticed.connect(self.noticed)
         for changer in (*workers, self.choice, self.trainer):
             changer.changed.connect(self.changed)
@@ -105,7 +125,16 @@ class Workspace(QObject):
 
     @property
     def has_unsaved(self) -> bool:
-        return bool(self.opened and self.keeper.has_unsaved(self.opened))
+        opened, keeper = self.opened, self.keeper
+        return bool(opened and (keeper.has_unsaved(opened) or (opened.edited and not keeper.path)))
+
+    @property
+    def stage(self) -> str:
+        shown = (name for name, each in self._scores.items() if each.is_shown)
+        return next(shown, self._stage)
+
+    def shows_network(self) -> bool:
+        return bool(self.opened and not self.loader.draft)
 
     def warm_up(self) -> None:
         """Load the kernels, and then UMAP. Call it once the window is up."""
@@ -134,12 +163,22 @@ class Workspace(QObject):
         else:
             then()
 
-    def show_scores(self, shown: Evaluator[Any] | None) -> None:
-        """Put an evaluation's panel on the stage, or the map."""
-        for evaluator in self._evaluators:
-            evaluator.is_shown = evaluator is shown
+    def show_stage(self, page: str) -> None:
+        for name, evaluator in self._scores.items():
+            evaluator.is_shown = name == page
+        self._stage = "map" if page in self._scores else page
         self.noticed.emit(None)
         self.changed.emit()
+
+    def show_drawer(self, page: str) -> None:
+        self.drawer = page
+        self._leave_scores()
+        self.changed.emit()
+
+    def reveal(self, nodes: int | Indices) -> None:
+        """Select a node, or sorted ones, and glide the map there."""
+        self._leave_scores()
+        self.selection.select(np.atleast_1d(nodes).astype(np.int32), reveal=True)
 
     def evaluate(self, evaluator: Evaluator[Any], measure: Measure[Any]) -> None:
         if self.opened and self.is_idle:
@@ -152,12 +191,12 @@ class Workspace(QObject):
             except SettingsError as error:
                 self.noticed.emit(error_notice(error))
                 return
-            self.show_scores(None)
+            self._show_training()
             self.trainer.train(self.opened.network, self.choice.model.name, self.choice.settings)
 
     def go_on(self) -> None:
         if self.opened and self.can_go_on:
-            self.show_scores(None)
+            self._show_training()
             self.trainer.go_on(self.opened.network, self.choice.machine)
 
     def stop(self) -> None:
@@ -185,10 +224,10 @@ class Workspace(QObject):
         self.show_run(index)
         self._propose(Notice(f"Deleted run {index + 1}.", actions={"Undo": undo}))
 
-    def export(self, path: Path, format: str | None = None) -> None:
+    def export(self, path: Path, format: str | None = None, only_selected: bool = False) -> None:
         if not (self.opened and self.can_export):
             return
-        if path.suffix.lower() == SUFFIX:
+        if path.suffix.lower() == SUFFIX and not only_selected:
             self.save(path)
             return
         try:
@@ -196,7 +235,10 @@ class Workspace(QObject):
         except ExportError as error:
             self.noticed.emit(error_notice(error))
             return
-        self.keeper.export(self.opened.network, path, format, needs_map)
+        if only_selected:
+            self._export_rows(self.opened.network, self.selection.nodes, path, format)
+        else:
+            self.keeper.export(self.opened.network, path, format, needs_map)
 
     def save(self, path: Path, then: Callable[[], None] | None = None) -> None:
         """Save the project; a run in training is stopped, and saved as it stands."""
@@ -205,6 +247,28 @@ class Workspace(QObject):
             self.keeper.save(self.opened.network, path)
             if then:
                 self.task.after(then)
+
+    def _export_rows(self, network: Network, rows: Indices, path: Path, format: str | None) -> None:
+        def write(record: RunRecord) -> Work:
+            from nodeloom.questions.editing import exporting_part
+
+            export = yield from exporting_part(record.embedding(network), rows, path, format)
+            yield Done(
+                " ".join([f"Exported {count(len(rows), 'vector')} to {path}.", *export.notes])
+            )
+
+        trainer = self.trainer
+        self.keeper.after_map(
+            "Exporting", lambda: self.task.start(write(trainer.runs[trainer.index]))
+        )
+
+    def _leave_scores(self) -> None:
+        if self.stage in self._scores:
+            self.show_stage("map")
+
+    def _show_training(self) -> None:
+        self.drawer = "training" if self.drawer == "table" else self.drawer
+        self.show_stage("map")
 
     def _propose(self, notice: Notice) -> None:
         """Show a notice whose actions change the runs, which other work may be using."""

@@ -1,19 +1,25 @@
-"""Every command, written once; menus, shortcuts and buttons are made from the list."""
+"""Every command, written once; menus, shortcuts, buttons and the palette are made from the list."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtCore import QObject, QSize
+from PySide6.QtCore import QObject, QSize, Qt
 from PySide6.QtGui import QAction, QColor, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QPushButton
 
 from nodeloom_app.views.theme import Theme
 from nodeloom_app.views.widgets import push_button
 
+_MENUS = ("File", "Edit", "Selection", "Run", "Map", "View")
+# The group that ends its menu, whatever is added later.
+LAST = "last"
+
 
 @dataclass(frozen=True)
 class Command:
+    """`menu` may be a path such as "File/Export". A line parts each `group` from the next."""
+
     id: str
     menu: str
     title: str
@@ -21,42 +27,62 @@ class Command:
     shortcut: str = ""
     icon: str = ""
     enabled: Callable[[], object] = lambda: True
+    group: str = ""
+    checked: Callable[[], object] | None = None
 
 
 class Commands(QObject):
     """Fills the window's menu bar, and makes buttons that follow their commands."""
 
-    def __init__(self, window: QMainWindow, theme: Theme, commands: Iterable[Command]) -> None:
+    def __init__(self, window: QMainWindow, theme: Theme) -> None:
         super().__init__(window)
         self._theme = theme
-        self._window = window
         self._commands: dict[str, Command] = {}
         self._buttons: list[tuple[Command, QPushButton]] = []
+        self._groups: dict[str, dict[str, list[QAction]]] = {}
         self.actions: dict[str, QAction] = {}
-        self.menus: dict[str, QMenu] = {}
-        self.add(commands)
+        self.menus = {name: window.menuBar().addMenu(f"&{name}") for name in _MENUS}
         theme.changed.connect(self._draw_icons)
+
+    def __iter__(self) -> Iterator[Command]:
+        return iter(self._commands.values())
 
     def add(self, commands: Iterable[Command]) -> None:
         """Add to the list; a panel brings its own commands."""
-        menus = self.menus
         for command in commands:
             self._commands[command.id] = command
-            if command.menu not in menus:
-                menus[command.menu] = self._window.menuBar().addMenu(f"&{command.menu}")
-            action = self.actions[command.id] = menus[command.menu].addAction(command.title)
+            action = self.actions[command.id] = QAction(command.title, self)
             action.setShortcut(QKeySequence(command.shortcut))
-            action.triggered.connect(partial(_call, command))
+            if command.shortcut == "Esc":
+                # Notices and fields come first; the window passes on what none of them takes.
+                action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+            action.setCheckable(command.checked is not None)
+            action.triggered.connect(partial(self._call, command))
+            self.menu(command.menu, command.group)
+            self._place(action, command.menu, command.group)
+
+    def menu(self, path: str, group: str = "") -> QMenu:
+        """Return a menu. A new submenu joins this `group` of the menu above it."""
+        if path not in self.menus:
+            above, _, title = path.rpartition("/")
+            self.menus[path] = QMenu(title, self.menus[above])
+            self._place(self.menus[path].menuAction(), above, group)
+        return self.menus[path]
+
+    def keys(self, command_id: str) -> str:
+        """Return a command's shortcut, as this system writes it."""
+        return self.actions[command_id].shortcut().toString(QKeySequence.SequenceFormat.NativeText)
 
     def button(self, command_id: str, role: str = "", text: str | None = None) -> QPushButton:
         """Make a button; `role` picks its look in the style sheet."""
         command, action = self._commands[command_id], self.actions[command_id]
-        button = push_button(role, command.title)
+        button, keys = push_button(role, command.title), self.keys(command_id)
         if role != "icon":
             button.setText(f" {text or command.title}" if command.icon else text or command.title)
-        keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
         button.setToolTip(f"{command.title} ({keys})" if keys else command.title * (role == "icon"))
         button.setIconSize(QSize(17, 17))
+        button.setCheckable(action.isCheckable())
+        button.setEnabled(action.isEnabled())
         button.clicked.connect(action.trigger)
         action.enabledChanged.connect(button.setEnabled)
         self._buttons.append((command, button))
@@ -64,8 +90,30 @@ class Commands(QObject):
         return button
 
     def refresh(self) -> None:
-        for command in self._commands.values():
+        for command in self:
             self.actions[command.id].setEnabled(bool(command.enabled()))
+            if command.checked:
+                self.actions[command.id].setChecked(bool(command.checked()))
+        for command, button in self._buttons:
+            if command.checked:
+                button.setChecked(self.actions[command.id].isChecked())
+
+    def _place(self, action: QAction, path: str, group: str) -> None:
+        menu, groups = self.menus[path], self._groups.setdefault(path, {})
+        if group not in groups:
+            # Each group starts with a line. Qt draws none at the top of a menu.
+            line = QAction(self)
+            line.setSeparator(True)
+            groups[group] = [line]
+        groups[group].append(action)
+        for name in sorted(groups, key=LAST.__eq__):
+            # An action that is in the menu already moves to its end.
+            menu.addActions(groups[name])
+
+    def _call(self, command: Command, _checked: bool = False) -> None:
+        command.call()
+        if command.checked:
+            self.refresh()
 
     def _draw_icons(self) -> None:
         for command, button in self._buttons:
@@ -75,7 +123,3 @@ class Commands(QObject):
         if command.icon:
             on_accent = button.property("role") == "primary"
             button.setIcon(self._theme.icon(command.icon, QColor("white") if on_accent else None))
-
-
-def _call(command: Command, _checked: bool = False) -> None:
-    command.call()

@@ -1,11 +1,20 @@
-"""Asking for files, and about unsaved work. No dialog runs an event loop of its own."""
+"""Asking for files and names, and about unsaved work. No dialog runs an event loop of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import (
+    QCompleter,
+    QDialogButtonBox,
+    QFileDialog,
+    QInputDialog,
+    QLineEdit,
+    QMessageBox,
+    QPushButton,
+    QWidget,
+)
 
 from nodeloom.exporters.formats import FORMATS
 from nodeloom.project.project import SUFFIX
@@ -34,12 +43,30 @@ def ask_to_export(parent: QWidget, stem: Path, then: Callable[[Path, str | None]
         format = formats[kind]
         then(path, format if path.suffix.lower() in FORMATS[format].suffixes else None)
 
-    _ask_to_write(parent, "Export vectors", stem, suffixes, known, chosen)
+    ask_to_write(parent, "Export vectors", stem, suffixes, known, chosen)
 
 
 def ask_to_save(parent: QWidget, stem: Path, then: Callable[[Path], None]) -> None:
     suffixes = {f"Nodeloom project (*{SUFFIX})": SUFFIX}
-    _ask_to_write(parent, "Save project", stem, suffixes, {SUFFIX}, lambda path, _: then(path))
+    ask_to_write(parent, "Save project", stem, suffixes, {SUFFIX}, lambda path, _: then(path))
+
+
+def ask_for_text(
+    parent: QWidget, title: str, question: str, known: Sequence[str], then: Callable[[str], None]
+) -> None:
+    """Ask for a line of text, and offer those of the `known` that have what is typed."""
+    dialog = QInputDialog(parent)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle(title)
+    dialog.setLabelText(question)
+    completer = QCompleter(known, dialog)
+    completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+    completer.setFilterMode(Qt.MatchFlag.MatchContains)
+    for field in dialog.findChildren(QLineEdit):
+        field.setCompleter(completer)
+    _tidy(dialog.findChildren(QPushButton))
+    dialog.textValueSelected.connect(then)
+    dialog.open()
 
 
 def ask_about_unsaved(
@@ -53,19 +80,17 @@ def ask_about_unsaved(
     box.setWindowTitle("Unsaved work")
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setText(f"Save the project before {purpose}?")
-    box.setInformativeText("Runs that are not saved will be lost.")
+    box.setInformativeText("Runs and labels that are not saved will be lost.")
     box.setStandardButtons(_Button.Save | _Button.Discard | _Button.Cancel)
     box.setDefaultButton(_Button.Save)
-    for button in box.buttons():
-        button.setIcon(QIcon())
-        set_flag(button, "first", button is box.defaultButton())
+    _tidy(box.findChildren(QPushButton))
     box.button(_Button.Discard).setText("&Don't save")
     calls = {int(_Button.Save): save, int(_Button.Discard): drop}
     box.finished.connect(lambda answer: calls.get(answer, lambda: None)())
     box.open()
 
 
-def _ask_to_write(
+def ask_to_write(
     parent: QWidget,
     title: str,
     stem: Path,
@@ -88,12 +113,21 @@ def _ask_to_write(
         path = typed if typed.suffix.lower() in known else Path(name + suffixes[kind])
         # Qt adds the suffix only to a name without a dot, and asks before replacing that file.
         if path != typed and path.exists():
-            _ask_to_write(parent, title, typed, suffixes, known, then, kind)
+            ask_to_write(parent, title, typed, suffixes, known, then, kind)
         else:
             then(path, kind)
 
     dialog.fileSelected.connect(chosen)
     dialog.open()
+
+
+def _tidy(buttons: Iterable[QPushButton]) -> None:
+    """Take the desktop's icons off a dialog's buttons, and bring out the one that accepts."""
+    for button in buttons:
+        button.setIcon(QIcon())
+        box, accepts = button.parent(), QDialogButtonBox.ButtonRole.AcceptRole
+        is_first = isinstance(box, QDialogButtonBox) and box.buttonRole(button) == accepts
+        set_flag(button, "first", is_first)
 
 
 def _dialog(parent: QWidget, title: str, folder: Path) -> QFileDialog:

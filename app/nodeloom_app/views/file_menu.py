@@ -5,11 +5,11 @@ from functools import partial
 from html import escape
 from pathlib import Path
 
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QWidget
 
 from nodeloom_app.state.session import Session
 from nodeloom_app.state.sources import Source
-from nodeloom_app.views.commands import Command
+from nodeloom_app.views.commands import LAST, Command, Commands
 from nodeloom_app.views.dialogs import (
     Mode,
     ask_about_unsaved,
@@ -17,16 +17,19 @@ from nodeloom_app.views.dialogs import (
     ask_to_open,
     ask_to_save,
 )
+from nodeloom_resources.examples import EXAMPLES
 
 
 class FileMenu:
-    def __init__(self, window: QWidget, session: Session) -> None:
+    def __init__(self, window: QWidget, session: Session, commands: Commands) -> None:
         self._window, self._session = window, session
-        self.recent = QMenu("Open recent", window, toolTipsVisible=True)
+        commands.add(self._commands())
+        self.recent = commands.menu("File/Open recent")
+        self.recent.setToolTipsVisible(True)
         self.recent.aboutToShow.connect(self._list_recent)
         session.asked.connect(self._ask)
 
-    def commands(self) -> list[Command]:
+    def _commands(self) -> list[Command]:
         session, loader = self._session, self._session.loader
 
         def opener(
@@ -42,19 +45,24 @@ class FileMenu:
         return [
             Command("open", "File", "Open…", files, "Ctrl+O", "open"),
             Command("folder", "File", "Open folder…", folder, "Ctrl+Shift+O"),
+            *(Command(example.title, "File/Open example", example.title,
+                      partial(session.open_example, example)) for example in EXAMPLES),
             Command("labels", "File", "Add labels…", labels, "Ctrl+L", "",
-                    lambda: session.opened and not (loader.draft or loader.reading)),
+                    lambda: session.opened and not (loader.draft or loader.reading), "add"),
             Command("nodes", "File", "Add new nodes…", more, "Ctrl+N", "",
-                    lambda: session.can_export),
+                    lambda: session.can_export, "add"),
             Command("columns", "File", "Choose columns…", session.choose_columns, "Ctrl+I", "",
-                    lambda: session.is_idle and session.opened and session.opened.preview),
+                    lambda: session.is_idle and session.opened and session.opened.preview, "add"),
             Command("save", "File", "Save project", self._save, "Ctrl+S", "save",
-                    lambda: session.is_idle),
+                    lambda: session.is_idle, "save"),
             Command("save as", "File", "Save project as…", self._save_as, "Ctrl+Shift+S", "",
-                    lambda: session.is_idle),
+                    lambda: session.is_idle, "save"),
             Command("export", "File", "Export vectors…", self._export, "Ctrl+E", "export",
-                    lambda: session.can_export),
-            Command("quit", "File", "Quit", self._window.close, "Ctrl+Q"),
+                    lambda: session.can_export, "export"),
+            Command("export selection", "Selection", "Export the selection…",
+                    partial(self._export, only_selected=True), "Ctrl+Shift+E", "",
+                    lambda: session.can_export and len(session.selection.nodes), "use"),
+            Command("quit", "File", "Quit", self._window.close, "Ctrl+Q", group=LAST),
         ]
         # fmt: on
 
@@ -92,9 +100,11 @@ class FileMenu:
     def _save_as(self, then: Callable[[], None] | None = None) -> None:
         ask_to_save(self._window, self._stem(), lambda path: self._session.save(path, then))
 
-    def _export(self) -> None:
+    def _export(self, only_selected: bool = False) -> None:
         if result := self._session.trainer.result:
-            ask_to_export(self._window, self._stem(f"-{result.model}"), self._session.export)
+            stem = self._stem(f"-{result.model}" + "-selection" * only_selected)
+            export = partial(self._session.export, only_selected=only_selected)
+            ask_to_export(self._window, stem, export)
 
 
 def where(source: Source) -> str:

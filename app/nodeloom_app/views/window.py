@@ -1,65 +1,66 @@
-"""The main window. It arranges the panels, lists the commands and takes drops."""
+"""The main window. It makes the panels, switches pages and takes drops."""
 
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QMargins, QMimeData, QSize, Qt
+from PySide6.QtCore import QMargins, QMimeData, QSettings, QSize, Qt
 from PySide6.QtGui import (
     QCloseEvent,
     QDragEnterEvent,
     QDragLeaveEvent,
     QDropEvent,
     QIcon,
+    QKeyEvent,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
-from nodeloom.network.network import Network
 from nodeloom_app.state.session import Session
-from nodeloom_app.state.trainer import Phase
 from nodeloom_app.views.banner import Banner
-from nodeloom_app.views.commands import Command, Commands
+from nodeloom_app.views.commands import LAST, Command, Commands
 from nodeloom_app.views.evaluation_panel import EvaluationPanel
 from nodeloom_app.views.file_menu import FileMenu
 from nodeloom_app.views.import_page import ImportPage
+from nodeloom_app.views.inspector import Inspector
 from nodeloom_app.views.link_panel import LinkPanel
 from nodeloom_app.views.map_panel import MapPanel
 from nodeloom_app.views.monitor import Monitor
+from nodeloom_app.views.node_table import NodeTable
+from nodeloom_app.views.palette import Palette
 from nodeloom_app.views.reading_strip import ReadingStrip
+from nodeloom_app.views.run_commands import run_commands
+from nodeloom_app.views.search_box import SearchBox
+from nodeloom_app.views.selection_commands import selection_commands
 from nodeloom_app.views.sidebar import Sidebar
 from nodeloom_app.views.theme import ICONS, Theme
 from nodeloom_app.views.welcome import Welcome
-from nodeloom_app.views.widgets import column, label, row
-from nodeloom_resources.examples import EXAMPLES
+from nodeloom_app.views.widgets import label
+from nodeloom_app.views.workbench import Page, Workbench
 
 
 class Window(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         session = self.session = Session(self)
-        self.theme = Theme(self)
-        self._files = FileMenu(self, session)
-        self.commands = Commands(self, self.theme, self._list_commands())
-        self.commands.menus["File"].insertMenu(self.commands.actions["labels"], self._files.recent)
-        for first in ("labels", "save", "quit"):
-            self.commands.menus["File"].insertSeparator(self.commands.actions[first])
-        self.preview = ImportPage(session, self.theme)
-        self.welcome = Welcome(session, self.commands)
-        self.sidebar = Sidebar(session, self.commands)
-        self.map = MapPanel(session, self.commands, self.theme)
-        self.monitor = Monitor(session, self.theme)
-
-        workspace = self._workspace = QWidget()
-        self.evaluation = EvaluationPanel(session, self.commands, self.theme)
-        self.links = LinkPanel(session, self.commands, self.theme)
-        stage = column(self.map, self.evaluation, self.links, self.monitor, spacing=0)
-        workspace.setLayout(row(self.sidebar, stage, spacing=0))
+        theme = self.theme = Theme(self)
+        commands = self.commands = Commands(self, theme)
+        commands.add([*run_commands(session), *selection_commands(self, session)])
+        self._files = FileMenu(self, session, commands)
+        # fmt: off
+        commands.add([
+            Command("fit", "Map", "Fit the map", lambda: self.map.view.fit(), "Ctrl+0", "fit",
+                    session.shows_network),
+            Command("theme", "View", "Switch theme", theme.toggle, "Ctrl+T", "theme", group=LAST),
+        ])
+        # fmt: on
+        self.command_palette = Palette(self, commands)
+        self.preview = ImportPage(session, theme)
+        self.welcome = Welcome(session, commands)
+        self.workbench = self._make_workbench()
         self._pages = QStackedWidget()
-        for page in (self.welcome, workspace, self.preview):
+        for page in (self.welcome, self.workbench, self.preview):
             self._pages.addWidget(page)
         self.setCentralWidget(self._pages)
-        self.banner = Banner(self._pages, self.theme)
+        self.banner = Banner(self._pages, theme)
         self.reading = ReadingStrip(self._pages, session.loader, Banner.WIDTH)
         self._veil = label("Drop to open", "hero")
         self._veil.setObjectName("veil")
@@ -70,50 +71,48 @@ class Window(QMainWindow):
         self.setWindowIcon(QIcon(str(ICONS / "logo.svg")))
         self.setAcceptDrops(True)
         self.resize(self.screen().availableSize().boundedTo(QSize(1360, 860)))
+        self.restoreGeometry(QSettings().value("layout/window", b""))
         self.setFocus()
         session.noticed.connect(self.banner.show_notice)
         self._may_close = False
         session.changed.connect(self._refresh)
+        session.selection.changed.connect(self._refresh)
         self._refresh()
 
-    def _list_commands(self) -> list[Command]:
-        session, trainer = self.session, self.session.trainer
-
-        def in_phase(*phases: Phase) -> Callable[[], bool]:
-            return lambda: trainer.phase in phases
-
-        def with_network(suits: Callable[[Network], object]) -> Callable[[], object]:
-            return lambda: session.opened and suits(session.opened.network)
-
-        show = session.show_scores
-        stoppable = in_phase(Phase.PREPARING, Phase.TRAINING, Phase.PAUSED)
+    def _make_workbench(self) -> Workbench:
+        session, commands, theme = self.session, self.commands, self.theme
+        # Buttons on the map and the score panels still ask for these before the tabs exist.
+        early = ("map", "classify", "links")
+        commands.add(Command(n, "View", n, lambda n=n: session.show_stage(n)) for n in early)
+        for name in early:
+            commands.actions[name].setVisible(False)
+        self.sidebar = Sidebar(session, commands)
+        self.search = SearchBox(self, session, commands, theme)
+        self.map = MapPanel(session, commands, theme)
+        self.evaluation = EvaluationPanel(session, commands, theme)
+        self.links = LinkPanel(session, commands, theme)
+        self.inspector = Inspector(session, commands, theme)
+        self.monitor, self.table = Monitor(session, theme), NodeTable(session)
         # fmt: off
-        return [
-            *self._files.commands(),
-            *(Command(example.title, "Examples", example.title,
-                      partial(session.open_example, example)) for example in EXAMPLES),
-            Command("train", "Run", "Train", session.train, "Ctrl+R", "play",
-                    lambda: session.is_idle or session.loader.draft),
-            Command("pause", "Run", "Pause", trainer.toggle_pause, "Ctrl+P", "pause",
-                    in_phase(Phase.TRAINING)),
-            Command("resume", "Run", "Resume", trainer.toggle_pause, "Ctrl+P", "play",
-                    in_phase(Phase.PAUSED)),
-            Command("stop", "Run", "Stop", session.stop, "Ctrl+.", "stop", stoppable),
-            Command("longer", "Run", "Train longer", session.go_on, "Ctrl+Shift+R", "longer",
-                    lambda: session.can_go_on),
-            Command("delete", "Run", "Delete this run", session.delete_run, "", "delete",
-                    lambda: session.can_export),
-            Command("map", "View", "Show the map", partial(show, None), "Ctrl+1", "",
-                    lambda: session.evaluator.is_shown or session.link_evaluator.is_shown),
-            Command("classify", "View", "Node classification", partial(show, session.evaluator),
-                    "Ctrl+2", "chart", with_network(lambda network: network.nodes.labels)),
-            Command("links", "View", "Link prediction", partial(show, session.link_evaluator),
-                    "Ctrl+3", "link", with_network(lambda network: network.kind != "hyper")),
-            Command("fit", "View", "Fit the map", lambda: self.map.view.fit(), "Ctrl+0", "fit",
-                    lambda: session.opened),
-            Command("theme", "View", "Switch theme", self.theme.toggle, "Ctrl+T", "theme"),
+        stage = [
+            Page("map", "Map", "Show the map", "Ctrl+1", self.map),
+            Page("classify", "Classification", "Node classification", "Ctrl+2", self.evaluation,
+                 lambda: session.opened and session.opened.network.nodes.labels),
+            Page("links", "Links", "Link prediction", "Ctrl+3", self.links),
+        ]
+        drawer = [
+            Page("training", "Training", "Training curves", "Ctrl+5", self.monitor),
+            Page("table", "Nodes", "Node table", "Ctrl+6", self.table),
         ]
         # fmt: on
+        panels = self.sidebar, self.search, self.inspector
+        return Workbench(session, commands, stage, drawer, *panels)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.commands.actions["clear"].trigger()
+        else:
+            super().keyPressEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _paths(event.mimeData()):
@@ -140,6 +139,8 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._may_close or not (self.session.task.doing or self.session.has_unsaved):
+            QSettings().setValue("layout/window", self.saveGeometry())
+            self.workbench.remember()
             self.session.close()
             super().closeEvent(event)
         else:
@@ -155,25 +156,22 @@ class Window(QMainWindow):
         session = self.session
         name = "• " * session.has_unsaved + session.title
         self.setWindowTitle(f"{name} – Nodeloom" if name else "Nodeloom")
-        page = self._workspace if session.opened else self.welcome
+        page = self.workbench if session.opened else self.welcome
         page = self.preview if session.loader.draft else page
         if self._pages.currentWidget() is not page:
             self._pages.setCurrentWidget(page)
             self.setFocus()
-        self.evaluation.setVisible(session.evaluator.is_shown)
-        self.links.setVisible(session.link_evaluator.is_shown)
-        shows_map = self.evaluation.isHidden() and self.links.isHidden()
-        self.map.setVisible(shows_map)
-        self.monitor.setVisible(shows_map or bool(session.task.doing))
+        self.workbench.refresh()
         self.commands.refresh()
         self.banner.refresh()
         self._place_banner()
 
     def _place_banner(self) -> None:
-        beside_sidebar = self._pages.currentWidget() is self._workspace
-        left = self.sidebar.width() + 14 if beside_sidebar else (self.width() - Banner.WIDTH) // 2
+        beside = self.sidebar.width() if self.sidebar.isVisibleTo(self) else 0
+        left = beside + (self.width() - beside - Banner.WIDTH) // 2
+        top = 56 if self._pages.currentWidget() is self.workbench else 12
         for strip in (self.banner, self.reading):
-            strip.move(left, 12)
+            strip.move(left, top)
 
 
 def _paths(data: QMimeData) -> list[Path]:

@@ -1,0 +1,68 @@
+"""Searching the nodes' names as the user types, off the GUI thread."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+
+from nodeloom.network.network import Network
+from nodeloom.record import RunRecord
+from nodeloom_app.state.notice import error_notice
+from nodeloom_app.workers.job import Job, Work, cancel_jobs
+
+if TYPE_CHECKING:
+    from nodeloom.questions.search import Found, NameIndex
+
+
+class Finder(QObject):
+    """`found` answers `query` once `is_current`; until then it answers an earlier one."""
+
+    answered = Signal()
+    noticed = Signal(object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.query = ""
+        self.found: Found | None = None
+        self._network: Network | None = None
+        self._index: NameIndex | None = None
+        self._asked, self._busy = "", False
+
+    @property
+    def is_current(self) -> bool:
+        return self.found is not None and not self._busy
+
+    def follow(self, network: Network, record: RunRecord | None) -> None:
+        """Index a new network at once, so that the first key is answered as fast as the rest."""
+        if network is not self._network:
+            cancel_jobs(self)
+            self._network, self._index, self.found = network, None, None
+            self._start()
+            self.answered.emit()
+
+    def search(self, query: str) -> None:
+        self.query = query
+        # Keys may come faster than answers, and only the latest is worth one.
+        if not self._busy:
+            self._start()
+
+    def _start(self) -> None:
+        if self._network:
+            self._asked, self._busy = self.query, True
+            Job(self, _search(self._index, self._network, self.query), self._receive, self._fail)
+
+    def _receive(self, item: "tuple[NameIndex, Found]") -> None:
+        (self._index, self.found), self._busy = item, False
+        if self.query != self._asked:
+            self._start()
+        self.answered.emit()
+
+    def _fail(self, error: Exception) -> None:
+        self._busy, self.found = False, None
+        self.noticed.emit(error_notice(error))
+
+
+def _search(index: "NameIndex | None", network: Network, query: str) -> Work:
+    from nodeloom.questions.search import NameIndex
+
+    index = index or NameIndex(network)
+    yield index, index.search(query)

@@ -1,0 +1,97 @@
+"""What the inspector says of the selection, worked out off the GUI thread."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+
+from nodeloom.arrays import Floats, Indices
+from nodeloom.network.network import Network
+from nodeloom.questions.adjacency import Neighbours, degrees, neighbours_of
+from nodeloom.questions.nearest import Nearest
+from nodeloom.record import RunRecord
+from nodeloom_app.state.notice import error_notice
+from nodeloom_app.state.selection import Selection
+from nodeloom_app.workers.job import Job, Work, cancel_jobs
+
+if TYPE_CHECKING:
+    from nodeloom.questions.summary import Summary
+
+_TOP = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    """`nearest` are nodes with their cosines, where there is a run."""
+
+    node: int
+    degree: int
+    neighbours: Neighbours
+    nearest: tuple[Indices, Floats] | None
+
+
+class Inspection(QObject):
+    """`report` is of one node or of several. It lags behind the selection until `is_current`."""
+
+    answered = Signal()
+    noticed = Signal(object)
+
+    def __init__(self, parent: QObject, selection: Selection) -> None:
+        super().__init__(parent)
+        self.network: Network | None = None
+        self.report: Surroundings | Summary | None = None
+        self.is_current = True
+        self._selection = selection
+        self._record: RunRecord | None = None
+        self._nearest: Nearest | None = None
+        selection.changed.connect(self._start)
+
+    def follow(self, network: Network, record: RunRecord | None) -> None:
+        same_run = (record and record.snapshot) is (self._record and self._record.snapshot)
+        if not (same_run and network is self.network):
+            if not (self.network and network.nodes.ids is self.network.nodes.ids):
+                self.report = None
+            self.network, self._record = network, record
+            self._nearest = self._nearest if same_run else None
+            self._start()
+
+    def _start(self) -> None:
+        cancel_jobs(self)
+        rows = self._selection.nodes
+        self.report, self.is_current = self.report if len(rows) else None, not len(rows)
+        if self.network and (len(rows) or (self._record and not self._nearest)):
+            work = _inspect(self.network, self._record, self._nearest, rows)
+            Job(self, work, self._receive, self._fail)
+        self.answered.emit()
+
+    def _receive(self, item: "Nearest | Surroundings | Summary | None") -> None:
+        if isinstance(item, Nearest):
+            self._nearest = item
+        elif item:
+            self.report, self.is_current = item, True
+            self.answered.emit()
+
+    def _fail(self, error: Exception) -> None:
+        self.report, self.is_current = None, True
+        self.answered.emit()
+        self.noticed.emit(error_notice(error))
+
+
+def _inspect(
+    network: Network, record: RunRecord | None, nearest: Nearest | None, rows: Indices
+) -> Work:
+    if len(rows) > 1:
+        from nodeloom.questions.summary import summarising
+
+        summary = yield from summarising(network, rows)
+        yield summary
+        return
+    if record and not nearest:
+        # Also with nothing selected, so that the first click need not measure every vector.
+        nearest = Nearest(record.embedding(network).vectors)
+        yield nearest
+    for node in rows.tolist():
+        neighbours = neighbours_of(network, node)
+        yield None
+        closest = nearest.to(node, _TOP) if nearest else None
+        yield Surroundings(node, int(degrees(network)[node]), neighbours, closest)

@@ -1,0 +1,129 @@
+"""The columns of the node table and the order of its rows. Sorting is done off the GUI thread."""
+
+from typing import TypeAlias
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from nodeloom.arrays import Indices, Texts
+from nodeloom.network.network import Network
+from nodeloom.questions.adjacency import degrees
+from nodeloom.record import RunRecord
+from nodeloom_app.state.notice import error_notice
+from nodeloom_app.state.selection import Selection
+from nodeloom_app.workers.job import Job, Work, cancel_jobs
+
+Columns: TypeAlias = list[tuple[str, Texts | Indices]]
+# The header of the column to sort by, and whether the largest come first.
+Sorting: TypeAlias = tuple[str, bool] | None
+
+
+class Listing(QObject):
+    """`rows` are the nodes from top to bottom, and `chosen` marks the selected nodes.
+
+    Several nodes that were selected elsewhere come first. Selecting in the table moves no row.
+    """
+
+    # There are other nodes or columns.
+    reset = Signal()
+    # Rows have moved or been selected: the row to bring into sight, or None.
+    moved = Signal(object)
+    noticed = Signal(object)
+
+    def __init__(self, parent: QObject, selection: Selection) -> None:
+        super().__init__(parent)
+        self.columns: Columns = []
+        self.sorting: Sorting = None
+        self.is_current = True
+        self.rows = self._order = np.empty(0, np.int32)
+        self.chosen = np.empty(0, bool)
+        self._selection, self._selecting, self._pinned = selection, False, False
+        self._network: Network | None = None
+        selection.changed.connect(self._follow_selection)
+
+    def follow(self, network: Network, record: RunRecord | None) -> None:
+        if network is not (old := self._network):
+            self._network = network
+            if not (old and old.nodes.ids is network.nodes.ids):
+                self.columns, self.sorting = [], None
+                self.rows = self._order = np.empty(0, np.int32)
+                self.chosen = np.zeros(network.n_nodes, bool)
+                self.reset.emit()
+            self._start()
+
+    def sort(self, header: str) -> None:
+        """Sort by a column: upwards, then downwards, then as the file had it."""
+        name, descending = self.sorting or (None, False)
+        self.sorting = (header, False) if name != header else None if descending else (header, True)
+        self._start(self.columns)
+
+    def choose(self, first: int, last: int, keep: bool = False, toggle: bool = False) -> None:
+        """Select the rows from one to another, and perhaps `keep` those that are selected."""
+        chosen = self.chosen.copy() if keep else np.zeros_like(self.chosen)
+        nodes = self.rows[min(first, last) : max(first, last) + 1]
+        chosen[nodes] = ~self.chosen[nodes] if toggle else True
+        self._selecting = True
+        self._selection.select(np.flatnonzero(chosen).astype(np.int32), not keep and first == last)
+        self._selecting = False
+
+    def _start(self, columns: Columns | None = None) -> None:
+        cancel_jobs(self)
+        if self._network:
+            self.is_current = False
+            Job(self, _list(self._network, columns, self.sorting), self._receive, self._fail)
+
+    def _receive(self, item: tuple[Columns, Sorting, Indices]) -> None:
+        is_new = item[0] is not self.columns
+        (self.columns, self.sorting, self._order), self.is_current = item, True
+        self._arrange()
+        if is_new:
+            self.reset.emit()
+        else:
+            self.moved.emit(0)
+
+    def _follow_selection(self) -> None:
+        nodes = self._selection.nodes
+        self.chosen = np.zeros_like(self.chosen)
+        self.chosen[nodes] = True
+        self._pinned = len(nodes) > 1 and not self._selecting
+        if self._selecting or not len(self.rows):
+            self.moved.emit(None)
+        else:
+            self._arrange()
+            self.moved.emit(int(np.argmax(self.chosen[self.rows])) if len(nodes) else None)
+
+    def _arrange(self) -> None:
+        self.rows = order = self._order
+        if self._pinned:
+            first = self.chosen[order]
+            self.rows = np.concatenate([order[first], order[~first]])
+
+    def _fail(self, error: Exception) -> None:
+        self.is_current = True
+        self.noticed.emit(error_notice(error))
+
+
+def _list(network: Network, columns: Columns | None, sorting: Sorting) -> Work:
+    from nodeloom.questions.texts import sort_order
+
+    columns = columns or _columns(network)
+    values = dict(columns).get(sorting[0]) if sorting else None
+    if sorting is None or values is None:
+        yield columns, None, np.arange(network.n_nodes, dtype=np.int32)
+    else:
+        yield columns, sorting, sort_order(values, sorting[1])
+
+
+def _columns(network: Network) -> Columns:
+    nodes = network.nodes
+    columns: dict[str, Texts | Indices] = {"id": nodes.ids}
+    if nodes.types:
+        columns["type"] = nodes.types.texts()
+    columns["degree"] = degrees(network)
+    classes = nodes.labels and nodes.labels.attribute
+    for name in sorted(nodes.attributes, key=lambda name: name != classes):
+        header = name
+        while header in columns:
+            header += "_"
+        columns[header] = nodes.attributes[name]
+    return list(columns.items())

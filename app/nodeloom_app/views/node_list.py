@@ -1,0 +1,81 @@
+"""A list of nodes by name, each with a figure."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QWidget
+
+from nodeloom.arrays import Indices
+from nodeloom.network.network import Nodes
+from nodeloom.questions.names import display_name
+from nodeloom_app.views.rows import Index, Pairs, Rows
+from nodeloom_app.views.widgets import column, label
+
+# A function is given a row's place, and returns its figure and a line for its tooltip.
+Values: TypeAlias = NDArray[Any] | Sequence[str] | Callable[[int], tuple[str, str]] | None
+
+
+class NodeList(QWidget):
+    """A click or Enter on a row emits `picked`, with that node's row in the node table."""
+
+    picked = Signal(int)
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self.heading, self.model = label(title.upper(), "heading"), _Model(self)
+        self.heading.setVisible(bool(title))
+        self.view = Rows(self.model, title)
+        self.view.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+        self.view.chosen.connect(lambda row: self.picked.emit(int(self.model.rows[row])))
+        layout = column(self.heading, self.view, spacing=5)
+        layout.addStretch(0)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+    @property
+    def names(self) -> list[str]:
+        return [self.model.index(row, 0).data() for row in range(len(self.model.rows))]
+
+    def show_nodes(
+        self,
+        nodes: Nodes,
+        rows: Indices,
+        values: Values = None,
+        marked: NDArray[np.bool_] | None = None,
+    ) -> None:
+        """`values` stand beside the names, numbers with two decimals. `marked` rows are bold."""
+        self.model.beginResetModel()
+        self.model.nodes, self.model.rows = nodes, rows
+        self.model.values, self.model.marked = values, marked
+        self.model.endResetModel()
+
+
+class _Model(Pairs):
+    nodes = Nodes(np.empty(0, object))
+    rows: Indices = np.empty(0, np.int32)
+    values: Values = None
+    marked: NDArray[np.bool_] | None = None
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return len(self.rows)
+
+    def is_marked(self, row: int) -> bool:
+        return self.marked is not None and bool(self.marked[row])
+
+    def texts(self, row: int) -> tuple[str, str, str]:
+        nodes, node = self.nodes, int(self.rows[row])
+        value: str | float = ""
+        more = ""
+        if callable(self.values):
+            value, more = self.values(row)
+        elif self.values is not None:
+            value = self.values[row]
+        figure = value if isinstance(value, str) else f"{value:.2f}"
+        name = display_name(nodes, node)
+        kind = nodes.types.names[nodes.types.codes[node]] if nodes.types else ""
+        classes = nodes.labels.of(node) if nodes.labels else []
+        facts = dict.fromkeys(filter(None, [name, nodes.ids[node], kind, *classes, more]))
+        return name, figure, "\n".join(facts)

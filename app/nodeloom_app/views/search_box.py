@@ -1,0 +1,136 @@
+"""The box that finds nodes by name, and the list that drops from it."""
+
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt
+from PySide6.QtGui import QFocusEvent, QKeyEvent
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from nodeloom.questions.names import display_name
+from nodeloom.wording import count
+from nodeloom_app.state.session import Session
+from nodeloom_app.views.commands import Command, Commands
+from nodeloom_app.views.node_list import NodeList
+from nodeloom_app.views.theme import Theme
+from nodeloom_app.views.widgets import Panel, column, label, push_button
+
+_LIST_WIDTH = 340
+
+
+class SearchBox(QLineEdit):
+    """Enter picks the marked match, and Shift+Enter selects them all."""
+
+    def __init__(self, window: QWidget, session: Session, commands: Commands, theme: Theme) -> None:
+        super().__init__()
+        self._session, self._finder = session, session.finder
+        # What Enter asked for before the answer came: all matches, or the best.
+        self._wanted: bool | None = None
+        self._is_open = False
+        find = Command(
+            "find", "Edit", "Find a node", self._begin, "Ctrl+F", "", session.shows_network, "find"
+        )
+        commands.add([find])
+        self.setAccessibleName(find.title)
+        self.setPlaceholderText(f"{find.title}   {commands.keys('find')}")
+        self.setFixedWidth(220)
+        lens = self.addAction(theme.icon("search", theme.colour("other")), self.ActionPosition(0))
+        lens.setText(find.title)
+        lens.triggered.connect(self._begin)
+
+        self.results, self.note = NodeList(""), label(role="muted")
+        self.results.view.setAccessibleName("Matching nodes")
+        self._all = push_button("link", "Select all matches")
+        self.popup = Panel("popup", window)
+        self.popup.setLayout(column(self.results, self.note, self._all, spacing=2, margins=(10, 8)))
+        self.popup.hide()
+        self._all.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._all.clicked.connect(lambda: self._choose(everything=True))
+        self.results.picked.connect(self._pick)
+        self.textEdited.connect(self._search)
+        self._finder.answered.connect(self._refresh)
+        window.installEventFilter(self)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key = event.key()
+        if key in (Qt.Key.Key_Up, Qt.Key.Key_Down) and self.popup.isVisible():
+            self.results.view.step(1 if key == Qt.Key.Key_Down else -1)
+        elif key == Qt.Key.Key_Down:
+            self._search(self.text())
+        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._choose(bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
+        elif key == Qt.Key.Key_Escape and self.text():
+            self.clear()
+            self._search("")
+        else:
+            super().keyPressEvent(event)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        if not self.popup.underMouse():
+            self._close()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._close()
+        return False
+
+    def _begin(self) -> None:
+        self.setFocus(Qt.FocusReason.ShortcutFocusReason)
+        self.selectAll()
+
+    def _search(self, text: str) -> None:
+        self._is_open, self._wanted = bool(text.strip()), None
+        self._finder.search(text)
+        if not self._is_open:
+            self._close()
+
+    def _close(self) -> None:
+        self._is_open = False
+        self.popup.hide()
+
+    def _choose(self, everything: bool) -> None:
+        found = self._finder.found
+        if not (found and self._finder.is_current):
+            self._wanted = everything
+        elif everything and len(found.nodes):
+            self._close()
+            self._session.reveal(found.nodes)
+        elif len(found.best):
+            at = self.results.view.currentIndex().row() if self.popup.isVisible() else 0
+            self._pick(int(found.best[max(at, 0)]))
+
+    def _pick(self, node: int) -> None:
+        self._close()
+        self._begin()
+        self._session.reveal(node)
+
+    def _refresh(self) -> None:
+        found, opened = self._finder.found, self._session.opened
+        if self._wanted is not None and self._finder.is_current:
+            everything, self._wanted = self._wanted, None
+            self.popup.hide()
+            self._choose(everything)
+        if not (found and opened and self._is_open):
+            self.popup.hide()
+            return
+        nodes, beside = opened.network.nodes, []
+        for node, text in zip(found.best.tolist(), found.texts, strict=True):
+            kind = nodes.types.names[nodes.types.codes[node]] if nodes.types else ""
+            shown, classes = (
+                display_name(nodes, node),
+                nodes.labels.of(node) if nodes.labels else [],
+            )
+            other = text if text != shown else nodes.ids[node] if nodes.ids[node] != shown else ""
+            beside.append(" · ".join(filter(None, [other, kind])) or "; ".join(classes))
+        self.results.show_nodes(nodes, found.best, beside)
+        self.results.view.selectRow(0)
+        self.results.setVisible(len(found.best) > 0)
+        self.note.setText("No node has such a name")
+        self.note.setVisible(len(found.best) == 0)
+        self._all.setText(f"Select all {count(len(found.nodes), 'match', 'matches')}   Shift+Enter")
+        self._all.setVisible(len(found.nodes) > 1)
+        self.popup.show()
+        self.popup.setFixedWidth(_LIST_WIDTH)
+        self.results.layout().activate()  # type: ignore[union-attr]
+        self.popup.adjustSize()
+        corner = QPoint(self.width() - _LIST_WIDTH, self.height() + 5)
+        self.popup.move(self.mapTo(self.window(), corner))
+        self.popup.raise_()

@@ -1,0 +1,192 @@
+"""Where the panels stand while a network is open, and remembering how the user left them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtWidgets import QApplication, QPushButton, QSplitter, QWidget
+
+from nodeloom_app.state.session import Session
+from nodeloom_app.views.commands import Command, Commands
+from nodeloom_app.views.widgets import STRETCH, Panel, column, row
+
+
+@dataclass(frozen=True)
+class Page:
+    """A panel behind a tab, which shows only while the page `applies`."""
+
+    id: str
+    tab: str
+    title: str
+    shortcut: str
+    widget: QWidget
+    applies: Callable[[], object] = lambda: True
+
+
+class Workbench(QWidget):
+    """The sidebar; and beside it a bar, above the stage and the inspector, above a drawer."""
+
+    def __init__(
+        self,
+        session: Session,
+        commands: Commands,
+        stage: Sequence[Page],
+        drawer: Sequence[Page],
+        sidebar: QWidget,
+        search: QWidget,
+        inspector: QWidget,
+    ) -> None:
+        super().__init__()
+        self._session, self._commands = session, commands
+        self._stage_pages, self._drawer_pages = stage, drawer
+        self._sidebar, self._inspector = sidebar, inspector
+        self._tabs: dict[str, QPushButton] = {}
+        self._closed: set[str] = set()
+        stage_tabs = self._add_tabs(stage, "stage", session.show_stage, lambda: session.stage)
+        drawer_tabs = self._add_tabs(drawer, "drawer", self._open_drawer, self._drawer_page)
+        self._add_switches()
+        for page in (*stage, *drawer):
+            page.widget.hide()
+
+        self._bar, self.stage, self.drawer = Panel("bar"), QWidget(), Panel("drawer")
+        self._bar.setLayout(row(*stage_tabs, STRETCH, search, spacing=4, margins=(12, 6)))
+        self.stage.setLayout(column(*(page.widget for page in stage), spacing=0))
+        rail = Panel("rail")
+        rail.setLayout(column(*drawer_tabs, STRETCH, spacing=2, margins=(8, 9)))
+        pages = column(*(page.widget for page in drawer), spacing=0)
+        inside = row(rail, pages, spacing=0)
+        inside.setStretch(1, 1)
+        self.drawer.setLayout(inside)
+        across = _splitter(Qt.Orientation.Horizontal, self.stage, inspector, 330)
+        down = _splitter(Qt.Orientation.Vertical, across, self.drawer, 180)
+        self._splitters = {"inspector": across, "drawer": down}
+        right = column(self._bar, down, spacing=0)
+        right.setStretch(1, 1)
+        self.setLayout(row(sidebar, right, spacing=0))
+        self._restore()
+
+    def refresh(self) -> None:
+        session, lower = self._session, self._drawer_page()
+        pages = (*self._stage_pages, *self._drawer_pages)
+        # Hiding comes first, so that two pages never ask for room at once.
+        for page in sorted(pages, key=lambda each: each.id in (session.stage, lower)):
+            page.widget.setVisible(page.id in (session.stage, lower))
+            self._tabs[page.id].setVisible(self._applies(page))
+        self.drawer.setVisible(bool(lower))
+        self._sidebar.setVisible("sidebar" not in self._closed)
+        inspects = session.stage == "map" and len(session.selection.nodes) > 0
+        self._inspector.setVisible(inspects and "inspector" not in self._closed)
+
+    def remember(self) -> None:
+        settings = QSettings()
+        settings.setValue("layout/closed", " ".join(self._closed))
+        settings.setValue("layout/page", self._session.drawer)
+        for name, splitter in self._splitters.items():
+            settings.setValue(f"layout/{name}", splitter.saveState())
+
+    def _restore(self) -> None:
+        settings = QSettings()
+        self._closed = set(str(settings.value("layout/closed", "")).split())
+        self._session.drawer = str(settings.value("layout/page", self._session.drawer))
+        for name, splitter in self._splitters.items():
+            splitter.restoreState(settings.value(f"layout/{name}", b""))
+
+    def _applies(self, page: Page) -> bool:
+        return bool(self._session.shows_network() and page.applies())
+
+    def _drawer_page(self) -> str:
+        """Return the page that the drawer shows, or nothing while it is closed."""
+        session, first = self._session, self._drawer_pages[0].id
+        if session.task.doing:
+            # The first page has a task's progress, and the button that cancels it.
+            return first
+        if "drawer" in self._closed or session.stage in ("classify", "links"):
+            return ""
+        usable = [page.id for page in self._drawer_pages if self._applies(page)]
+        return session.drawer if session.drawer in usable else first
+
+    def _open_drawer(self, page: str) -> None:
+        self._closed.discard("drawer")
+        self._session.show_drawer(page)
+
+    def _add_tabs(
+        self,
+        pages: Sequence[Page],
+        group: str,
+        show: Callable[[str], None],
+        shown: Callable[[], str],
+    ) -> list[QPushButton]:
+        def is_shown(page: Page) -> bool:
+            return shown() == page.id
+
+        for page in pages:
+            command = Command(
+                page.id,
+                "View",
+                page.title,
+                partial(show, page.id),
+                page.shortcut,
+                enabled=partial(self._applies, page),
+                group=group,
+                checked=partial(is_shown, page),
+            )
+            self._commands.add([command])
+            self._tabs[page.id] = self._commands.button(page.id, "tab", page.tab)
+        return [self._tabs[page.id] for page in pages]
+
+    def _add_switches(self) -> None:
+        def switch(name: str, title: str, shortcut: str) -> Command:
+            def toggle() -> None:
+                self._closed ^= {name}
+                self._session.changed.emit()
+
+            def is_open() -> bool:
+                return name not in self._closed
+
+            return Command(name, "View", title, toggle, shortcut, "", applies, "panels", is_open)
+
+        def applies() -> bool:
+            return self._applies(self._stage_pages[0])
+
+        self._commands.add(
+            [
+                switch("sidebar", "Sidebar", "Ctrl+B"),
+                switch("inspector", "Inspector", "Ctrl+Shift+B"),
+                switch("drawer", "Lower panel", "Ctrl+J"),
+                Command("next", "View", "Next panel", self._focus_on, "F6", "", applies, "panels"),
+            ]
+        )
+
+    def _focus_on(self) -> None:
+        """Move the keyboard's focus to the first control of the next panel that has any."""
+        focused = QApplication.focusWidget()
+        panels = [self._sidebar, self._bar, self.stage, self._inspector, self.drawer]
+        at = next(
+            (at for at, each in enumerate(panels) if focused and each.isAncestorOf(focused)), -1
+        )
+        for panel in panels[at + 1 :] + panels[: at + 1]:
+            for control in _controls(panel):
+                if control.isVisible() and control.isEnabled():
+                    control.setFocus(Qt.FocusReason.TabFocusReason)
+                    return
+
+
+def _controls(panel: QWidget) -> list[QWidget]:
+    """Return the widgets of a panel that the Tab key stops at, in its order."""
+    found, widget = [], panel.window().nextInFocusChain()
+    while widget is not None and widget is not panel.window():
+        if widget.focusPolicy() & Qt.FocusPolicy.TabFocus and panel.isAncestorOf(widget):
+            found.append(widget)
+        widget = widget.nextInFocusChain()
+    return found
+
+
+def _splitter(way: Qt.Orientation, main: QWidget, side: QWidget, size: int) -> QSplitter:
+    """`side` keeps its size while the window changes its own."""
+    splitter = QSplitter(way, childrenCollapsible=False, handleWidth=1)
+    for widget in (main, side):
+        splitter.addWidget(widget)
+    splitter.setStretchFactor(0, 1)
+    splitter.setSizes([size, size])
+    return splitter

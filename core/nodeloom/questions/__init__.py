@@ -1,0 +1,1 @@
+"""Questions about nodes: their names, their neighbours, and what sets some of them apart."""

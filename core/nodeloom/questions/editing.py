@@ -1,0 +1,93 @@
+"""Giving some nodes a label, and cutting them out of their network."""
+
+from collections.abc import Generator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from nodeloom.arrays import Indices
+from nodeloom.embedding import Embedding
+from nodeloom.errors import SettingsError
+from nodeloom.exporters.export import FORMATS, Export
+from nodeloom.network.network import Categories, Edges, Labels, Network, Nodes
+from nodeloom.questions.adjacency import members_among
+from nodeloom.training.stages import finish
+
+
+def labelled(network: Network, rows: Indices, name: str | None) -> Network:
+    """Return the network with `name` as the only class of the sorted `rows`; None clears theirs."""
+    if name is not None and not (name := name.encode(errors="replace").decode().strip()):
+        raise SettingsError("A label needs a name. Type one.")
+    nodes, none = network.nodes, np.empty(0, np.int32)
+    old = nodes.labels or Labels(none, Categories((), none), _free_name(nodes))
+    kept = np.ones(len(nodes), bool)
+    kept[rows] = False
+    kept = kept[old.nodes]
+    members, codes, names = old.nodes[kept], old.classes.codes[kept], old.classes.names
+    if name is not None:
+        names += (name,) * (name not in names)
+        members = np.r_[members, rows]
+        order = np.argsort(members, kind="stable")
+        codes = np.r_[codes, np.full(len(rows), names.index(name), np.int32)]
+        members, codes = members[order], codes[order]
+    attributes = dict(nodes.attributes)
+    shown = attributes.get(old.attribute)
+    shown = attributes[old.attribute] = np.full(len(nodes), None) if shown is None else shown.copy()
+    shown[rows] = name
+    if not len(members):
+        del attributes[old.attribute]
+    # As `in_use` does, without its sort.
+    used = np.bincount(codes, minlength=len(names)) > 0
+    classes = Categories(
+        tuple(names[code] for code in np.flatnonzero(used)),
+        (np.cumsum(used, dtype=np.int32) - 1)[codes],
+    )
+    labels = Labels(members, classes, old.attribute) if len(members) else None
+    return replace(network, nodes=replace(nodes, attributes=attributes, labels=labels))
+
+
+def _free_name(nodes: Nodes) -> str:
+    name = "class" if "label" in map(str.lower, nodes.attributes) else "label"
+    while name in nodes.attributes:
+        name += "_"
+    return name
+
+
+def induced(network: Network, rows: Indices) -> Network:
+    """Return the sorted `rows` as a network, with the edges or hyperedges that lie among them."""
+    nodes, chosen = network.nodes, np.zeros(network.n_nodes, bool)
+    chosen[rows] = True
+    places = np.cumsum(chosen, dtype=np.int32) - 1
+    links = network.links.subset(np.flatnonzero(np.equal(*members_among(network, chosen))))
+    if isinstance(links, Edges):
+        links = replace(links, sources=places[links.sources], targets=places[links.targets])
+    else:
+        links = replace(links, members=places[links.members])
+    labels = nodes.labels and nodes.labels.subset(chosen[nodes.labels.nodes])
+    part = Nodes(
+        nodes.ids[rows],
+        nodes.types and replace(nodes.types, codes=nodes.types.codes[rows]),
+        {name: values[rows] for name, values in nodes.attributes.items()},
+        labels and replace(labels, nodes=places[labels.nodes]),
+    )
+    return replace(network, nodes=part, links=links)
+
+
+def exporting_part(
+    embedding: Embedding, rows: Indices, path: Path, format: str | None = None
+) -> Generator[float, None, Export]:
+    """Write those rows of what the whole embedding would write, yielding the share done."""
+    from nodeloom.labelling.predict import predicting_labels
+
+    network, vectors = embedding.network, embedding.vectors
+    if len(rows) == network.n_nodes:
+        return (yield from embedding.exporting(path, format))
+    export = Export(induced(network, rows), path, format)
+    chosen, nodes = FORMATS[export.format], network.nodes
+    if chosen.has_attributes and nodes.lack_labels:
+        # Labels outside the rows teach the classifier too.
+        nodes = finish(predicting_labels(nodes, vectors)).added_to(nodes)
+        export = Export(induced(replace(network, nodes=nodes), rows), path, format)
+    yield from export.write(vectors[rows], embedding.positions[rows] if chosen.needs_map else None)
+    return export
