@@ -5,6 +5,7 @@ from typing import Any
 from nodeloom.errors import SettingsError
 from nodeloom.models.base import Model
 from nodeloom.models.deepwalk import DEEPWALK
+from nodeloom.models.dhne import DHNE
 from nodeloom.models.eoe import EOE
 from nodeloom.models.heer import HEER
 from nodeloom.models.line import LINE
@@ -20,7 +21,7 @@ from nodeloom.wording import excerpt
 
 _PLAIN = LINE, DEEPWALK, NODE2VEC, MFDW, TADW, MMDW
 _TYPED = PME, TRANSE, TRANSH, TRANSR, PTE, METAPATH2VEC, EOE, HEER
-MODELS: dict[str, Model[Any]] = {model.name: model for model in (*_PLAIN, *_TYPED)}
+MODELS: dict[str, Model[Any]] = {model.name: model for model in (*_PLAIN, *_TYPED, DHNE)}
 
 
 def find_model(name: str) -> Model[Any]:

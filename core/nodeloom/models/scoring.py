@@ -29,7 +29,7 @@ class SetScorer(Protocol):
         ...
 
     def completions(self, members: Indices, candidates: Indices) -> Floats:
-        """Score the set of `members` with each candidate in turn."""
+        """Score each candidate as one more member. Scores compare only for the same `members`."""
         ...
 
 

@@ -20,7 +20,7 @@ class TorchStrata(TorchSampler):
         self._group = group
         self._nodes, self._codes, self._firsts, self._turns = (
             each.long()
-            for each in self._moved(strata.nodes, strata.codes, strata.offsets, strata.turns)
+            for each in self.moved(strata.nodes, strata.codes, strata.offsets, strata.turns)
         )
         return self
 
@@ -28,7 +28,7 @@ class TorchStrata(TorchSampler):
         """Yield the states of `n_pairs` at a time, going on after the first `n_done`."""
         n_groups = n_pairs // self._group
         for first in count(n_done // self._group, n_groups):
-            groups = torch.arange(first, first + n_groups, device=self._device)
+            groups = torch.arange(first, first + n_groups, device=self.device)
             strata = self._turns[groups % len(self._turns)]
             sources = self._draw(strata, self._group, self._sources)
             yield sources, self._step(sources)
@@ -41,12 +41,12 @@ class TorchStrata(TorchSampler):
         return self._nodes[sources], self._nodes[targets], self._nodes[negatives]
 
     def _draw(self, strata: Tensor, n_each: int, table: list[Tensor]) -> Tensor:
-        return self._choose(self._slots(self._firsts, strata, n_each), *table)
+        return self.choose(self._slots(self._firsts, strata, n_each), *table)
 
     def _slots(self, bounds: Tensor, runs: Tensor, n_each: int) -> Tensor:
         """Draw `n_each` numbers uniformly from each `bounds[run]:bounds[run + 1]`."""
         start, end = bounds[runs, None], bounds[runs + 1, None]
-        return (start + self._bits(len(runs), n_each) % (end - start)).flatten()
+        return (start + self.bits(len(runs), n_each) % (end - start)).flatten()
 
 
 class TorchStrataWalker(TorchWalker, TorchStrata):
@@ -55,15 +55,15 @@ class TorchStrataWalker(TorchWalker, TorchStrata):
     def walks(self, numbers: range) -> tuple[Tensor, Tensor]:
         """Also sort the walks' places by stratum, once for all the windows drawn from them."""
         nodes, lengths = super().walks(numbers)
-        strata = torch.arange(len(self._firsts), device=self._device)
-        ended = torch.arange(len(nodes), device=self._device)[:, None] >= lengths
+        strata = torch.arange(len(self._firsts), device=self.device)
+        ended = torch.arange(len(nodes), device=self.device)[:, None] >= lengths
         codes = self._codes[nodes].masked_fill(ended, len(strata))
         self._sorted_codes, self._sorted_places = codes.flatten().sort()
         self._sorted_bounds = torch.searchsorted(self._sorted_codes, strata)
         return nodes, lengths
 
     def _places(self, lengths: Tensor, n_targets: int) -> tuple[Tensor, Tensor]:
-        leads = self._bits(n_targets // self._group) % self._sorted_bounds[-1]
+        leads = self.bits(n_targets // self._group) % self._sorted_bounds[-1]
         slots = self._slots(self._sorted_bounds, self._sorted_codes[leads], self._group)
         chosen = self._sorted_places[slots, None]
         return chosen % len(lengths), chosen // len(lengths)

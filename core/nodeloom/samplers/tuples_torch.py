@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nodeloom.samplers.dice_torch import Dice
 from nodeloom.samplers.tuples import ANYONE, TupleTables
 
 
@@ -26,27 +27,25 @@ class TupleBatch(NamedTuple):
     across_types: Tensor
 
 
-class TupleSampler:
+class TupleSampler(Dice):
     """A batch depends only on the seed, its number and the relations' shares."""
 
     def __init__(self, tables: TupleTables, shape: Shape, seed: int, device: str) -> None:
-        self._shape, self._seed, self._device = shape, seed, device
-        self._generator = torch.Generator(device)
-        self._tables = {
-            name: torch.as_tensor(array, device=device) for name, array in tables._asdict().items()
-        }
+        super().__init__(seed, device)
+        self._shape, self._tables = (
+            shape,
+            dict(zip(tables._fields, self.moved(*tables), strict=True)),
+        )
         in_relation = np.bincount(tables.relations, tables.sizes)[tables.relations]
         self._parts = torch.tensor(tables.sizes / in_relation, dtype=torch.float32, device=device)
         self._groups = torch.arange(shape.groups, device=device)
 
     def batch(self, number: int, shares: Tensor) -> TupleBatch:
         """Draw a batch in which each relation is expected to have its share of the groups."""
-        self._generator.manual_seed(
-            int(np.random.SeedSequence([self._seed, number]).generate_state(1)[0])
-        )
+        self.start(number)
         tables, shape = self._tables, self._shape
         # Evenly spaced points keep the mix of relations nearly the same in every batch.
-        points = (self._groups + self._coins(1)) / shape.groups
+        points = (self._groups + self.coins(1)) / shape.groups
         bounds = (shares[tables["relations"]] * self._parts).cumsum(0)
         channels = torch.searchsorted(bounds, points).clamp_(max=len(bounds) - 1)
         edges = self._weighted("edge", channels, shape.edges)
@@ -66,12 +65,7 @@ class TupleSampler:
             self._tables[f"{table}_{part}"] for part in ("spans", "keep", "alias")
         )
         slots = self._uniform(spans[channels], n_draws)
-        return torch.where(self._coins(*slots.shape) < keep[slots], slots, alias[slots])
+        return self.choose(slots, keep, alias)
 
     def _uniform(self, spans: Tensor, n_draws: int) -> Tensor:
-        shape = *spans.shape[:-1], n_draws
-        bits = torch.randint(1 << 62, shape, generator=self._generator, device=self._device)
-        return spans[..., :1] + bits % spans[..., 1:]
-
-    def _coins(self, *shape: int) -> Tensor:
-        return torch.rand(shape, generator=self._generator, device=self._device)
+        return self.within(spans[..., :1].expand(*spans.shape[:-1], n_draws), spans[..., 1:])

@@ -30,10 +30,10 @@ class TorchWalker(TorchSampler):
         self._walks, self._rule = walks, walks.rule
         degrees = np.diff(tables.offsets)
         self._most_neighbours = int(degrees.max())
-        self._starts, self._bounds, self._degrees = self._moved(walks.starts, walks.bounds, degrees)
+        self._starts, self._bounds, self._degrees = self.moved(walks.starts, walks.bounds, degrees)
         if len(walks.bounds):
             sources = np.repeat(np.arange(len(degrees)), degrees)
-            (self._keys,) = self._moved(sources * len(degrees) + tables.neighbours)
+            (self._keys,) = self.moved(sources * len(degrees) + tables.neighbours)
 
     def draws(
         self, n_done: int, n_pairs: int, run: int, n_draws: int
@@ -53,7 +53,7 @@ class TorchWalker(TorchSampler):
 
     def walks(self, numbers: range) -> tuple[Tensor, Tensor]:
         """Return nodes and lengths for these turns of the starts: walk w is `nodes[:length, w]`."""
-        turns = torch.arange(numbers.start, numbers.stop, device=self._device)
+        turns = torch.arange(numbers.start, numbers.stop, device=self.device)
         rows = [self._starts[turns % len(self._starts)].long()]
         for _ in range(1 if len(self._bounds) else self._rule.length - 1):
             rows.append(self._step(rows[-1]))
@@ -66,16 +66,16 @@ class TorchWalker(TorchSampler):
     ) -> tuple[Tensor, Tensor]:
         """Draw sources and targets from the walks, with `run` sources in a row for each target."""
         window, (walk, place) = self._rule.window, self._places(lengths, n_targets)
-        reach = 0.5 + (0.25 + self._coins(n_targets, run) * (window * (window + 1))).sqrt()
+        reach = 0.5 + (0.25 + self.coins(n_targets, run) * (window * (window + 1))).sqrt()
         reach = reach.long().clamp(max=window)
         first, last = (place - reach).clamp(min=0), (place + reach).minimum(lengths[walk] - 1)
-        other = first + self._bits(n_targets, run) % (last - first)
+        other = first + self.bits(n_targets, run) % (last - first)
         return nodes[other + (other >= place), walk].flatten(), nodes[place, walk].flatten()
 
     def _places(self, lengths: Tensor, n_targets: int) -> tuple[Tensor, Tensor]:
         """Draw places uniformly from all walks: a column of walks, and one of places on them."""
         ends = lengths.cumsum(0)
-        chosen = self._bits(n_targets, 1) % ends[-1]
+        chosen = self.bits(n_targets, 1) % ends[-1]
         walk = torch.searchsorted(ends, chosen, right=True)
         return walk, chosen - (ends - lengths)[walk]
 
@@ -106,7 +106,7 @@ class TorchWalker(TorchSampler):
         back, away = self._rule.back, self._rule.away
         bar = max(1.0, away)
         there = self._step(here.repeat(_PROPOSALS)).view(_PROPOSALS, -1)
-        height = self._coins(*there.shape)
+        height = self.coins(*there.shape)
         if back > bar:
             share = self._find(here, previous)[1] / self._total(here).clamp(min=1)
             height *= bar + (back - bar) * share
@@ -127,7 +127,7 @@ class TorchWalker(TorchSampler):
         ends = sizes.cumsum(0)
         drawn = due & (ends <= room)
         begins, ends = (ends - sizes).clamp(max=room), ends.clamp(max=room)
-        items = torch.arange(room, device=self._device)
+        items = torch.arange(room, device=self.device)
         walk = torch.searchsorted(ends, items, right=True).clamp(max=len(here) - 1)
         listed = (self._offsets[fewer] - begins)[walk] + items
         candidates = self._neighbours[listed.clamp(max=len(self._neighbours) - 1)]
@@ -145,8 +145,8 @@ class TorchWalker(TorchSampler):
         near, (back_low, back) = below[ends] - below[begins], self._find(here, previous)
         away = self._total(here) - near - back
         going_back = back * self._rule.back
-        kind = self._coins(len(here)) * (going_back + near + away * self._rule.away)
-        bits = self._bits(len(here))
+        kind = self.coins(len(here)) * (going_back + near + away * self._rule.away)
+        bits = self.bits(len(here))
         item = torch.searchsorted(below, below[begins] + bits % near.clamp(min=1), right=True) - 1
         # The point lies among the edges that lead away: move it past each other edge below it.
         point = self._bounds[self._offsets[here]] + bits % away.clamp(min=1)

@@ -1,4 +1,4 @@
-"""The factorisation's backend for GPUs."""
+"""The backend in torch: the factorisation's on GPUs, and that of the engines for tuples and sets."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,8 +20,8 @@ class TorchBackend:
 
     xp: Any = torch
 
-    def __init__(self, device: str) -> None:
-        self._device = device
+    def __init__(self, device: str, threads: int = 1) -> None:
+        self._device, self._threads = device, max(threads, 1)
 
     def array(self, values: NDArray[Any]) -> Tensor:
         dtype = torch.float32 if values.dtype.kind == "f" else None
@@ -44,6 +44,8 @@ class TorchBackend:
 
     @contextmanager
     def working(self, n_rows: int) -> Iterator[None]:
+        threads = torch.get_num_threads()
+        torch.set_num_threads(self._threads)
         try:
             yield
         except RuntimeError as error:
@@ -54,3 +56,5 @@ class TorchBackend:
                 f"Tables of {n_rows:,} rows do not fit in the GPU's memory. Lower the dimension, "
                 "or set device to cpu."
             ) from None
+        finally:
+            torch.set_num_threads(threads)

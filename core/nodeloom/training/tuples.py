@@ -66,8 +66,8 @@ class TupleEngine:
         shape = _shape(tables, recipe.negatives, device)
         self.tick_size = shape.groups * shape.edges
         self._epoch_size = max(len(tables.ends), shape.edges)
-        self._threads = max(1, min(device.threads, self.tick_size // _EDGES_PER_THREAD))
-        self._backend = backend = TorchBackend(device.kind)
+        threads = min(device.threads, self.tick_size // _EDGES_PER_THREAD)
+        self._backend = backend = TorchBackend(device.kind, threads)
         self._rows = {name: Rows(backend.array(values)) for name, values in start.items()}
         self._nodes = self._rows["vectors"]
         with self._working():
@@ -170,13 +170,8 @@ class TupleEngine:
 
     @contextmanager
     def _working(self) -> Iterator[None]:
-        before = torch.get_num_threads()
-        torch.set_num_threads(self._threads)
-        try:
-            with self._backend.working(len(self._nodes.values)), torch.enable_grad():
-                yield
-        finally:
-            torch.set_num_threads(before)
+        with self._backend.working(len(self._nodes.values)), torch.enable_grad():
+            yield
 
 
 def _shape(tables: TupleTables, n_negatives: int, device: Device) -> Shape:

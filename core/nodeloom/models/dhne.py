@@ -1,0 +1,145 @@
+"""DHNE (Tu et al., "Structural Deep Embedding for Hyper-Networks", AAAI 2018).
+
+With H the incidence matrix and D the degrees, A = HHᵀ − D. Each type has an autoencoder over its
+rows of A, whose codes are the vectors, shaped (n_nodes, dim). A non-linear layer turns a set's codes
+into the probability that it is a hyperedge. The loss is its cross-entropy against sets with a member
+replaced, plus α times the squared error of A's non-zero entries.
+"""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import Field
+
+from nodeloom.arrays import Floats
+from nodeloom.errors import SettingsError
+from nodeloom.models.base import Model, Snapshot, Training
+from nodeloom.models.dhne_scorer import DhneScorer
+from nodeloom.models.settings import BASIC, Settings
+from nodeloom.models.skipgram import learning_rate_field
+from nodeloom.network.network import Hyperedges, Network
+from nodeloom.training.devices import Device
+
+if TYPE_CHECKING:
+    from nodeloom.training.sets import SetEngine
+
+_BATCH_SIZES, _BATCHES_AN_EPOCH = (512, 3072), 8
+_EPOCHS, _LEAST_STEPS = (7, 150), 300
+
+
+class DhneSettings(Settings):
+    epochs: int | None = Field(
+        default=None,
+        ge=1,
+        le=10**6,
+        title="Epochs",
+        description="Times that as many members are drawn as the hyperedges have. Auto: 7, or "
+        "up to 150 where that makes fewer than 300 steps.",
+        json_schema_extra=BASIC,
+    )
+    alpha: float | None = Field(
+        default=None,
+        ge=0,
+        le=1000,
+        title="Alpha",
+        description="The weight of the autoencoders' loss beside the hyperedges'. Auto: 0.1, or "
+        "1 in the paper's form.",
+        json_schema_extra=BASIC,
+    )
+    negatives: int | None = Field(
+        default=None,
+        ge=1,
+        le=256,
+        title="Negatives",
+        description="Nodes that are tried in each member's place. Auto: 64, or 2 in the paper's "
+        "form.",
+    )
+    dropout: float | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        title="Dropout",
+        description="How often a rare node is encoded from its row of A alone, without its own "
+        "offset. Auto: 0.7. The paper's form has no offsets.",
+    )
+    learning_rate: float | None = learning_rate_field("0.2")
+
+    def _rules(self, network: Network) -> dict[str, object]:
+        paper, n_members = self.form == "paper", _count_members(network)
+        epochs = np.clip(_LEAST_STEPS * _batch_size(n_members) // n_members, *_EPOCHS)
+        return super()._rules(network) | {
+            "epochs": int(epochs),
+            "alpha": 1.0 if paper else 0.1,
+            "negatives": 2 if paper else 64,
+            "dropout": 1.0 if paper else 0.7,
+            "learning_rate": 0.2,
+        }
+
+
+def _count_members(network: Network) -> int:
+    """Count what an epoch draws, which is at least one batch."""
+    links, per_edge = network.links, 2 + (len(network.relation_names) > 1)
+    n_members = len(links.members) if isinstance(links, Hyperedges) else per_edge * network.n_edges
+    return max(n_members, _BATCH_SIZES[0])
+
+
+def _batch_size(n_members: int) -> int:
+    return int(np.clip(n_members // _BATCHES_AN_EPOCH, *_BATCH_SIZES))
+
+
+def _prepare(network: Network, settings: Any, device: Device) -> Training:
+    """`settings` are `DhneSettings` in which no "auto" is left."""
+    # Imported here, so that listing the models or showing their settings does not load torch.
+    from nodeloom.network.as_sets import as_sets
+    from nodeloom.training.sets import Recipe, SetEngine
+
+    if settings.form == "paper" and settings.dropout != 1:
+        raise SettingsError("The paper's form has no offsets to drop. Leave out dropout.")
+    sets, notes = as_sets(network)
+    if len(sets.links.weights) == 0:
+        notes = ["No link has a positive weight, so there is nothing to tell the nodes apart."]
+        sets = sets.only_singletons()
+    n_members = _count_members(network)
+    recipe = Recipe(
+        settings.form,
+        settings.dim,
+        _batch_size(n_members),
+        settings.negatives,
+        settings.alpha,
+        settings.dropout,
+        settings.learning_rate,
+        settings.seed,
+    )
+    engine, n_nodes = SetEngine(sets, recipe, device), network.n_nodes
+    return Training(
+        engine,
+        settings.epochs * n_members,
+        lambda: Snapshot(engine.codes(np.arange(n_nodes, dtype=np.int32)), n_nodes),
+        tuple(notes),
+        partial(_encode_new_nodes, engine, network),
+    )
+
+
+def _encode_new_nodes(engine: "SetEngine", old: Network, grown: Network) -> Floats:
+    """The encoders read only the columns of A that they were trained on."""
+    from nodeloom.network.as_sets import as_sets
+
+    sets, _ = as_sets(grown)
+    new = slice(old.n_nodes, grown.n_nodes)
+    n_relations = len(old.relation_names) if len(old.relation_names) > 1 else 0
+    columns = np.r_[: old.n_nodes, grown.n_nodes : grown.n_nodes + n_relations]
+    kinds = sets.kinds[new].clip(max=old.nodes.type_codes.max())
+    return engine.encode(sets.adjacency()[new][:, columns], kinds, sets.degrees()[new])
+
+
+DHNE = Model(
+    name="dhne",
+    title="DHNE",
+    summary="Keeps hyperedges whole, and learns which sets of nodes belong together.",
+    takes="hyper",
+    settings=DhneSettings,
+    prepare=_prepare,
+    scorer=DhneScorer,
+    set_scorer=DhneScorer,
+)

@@ -1,0 +1,43 @@
+"""Random draws in torch, none of which makes the host wait for the device."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+
+class Dice:
+    def __init__(self, seed: int, device: str) -> None:
+        self.seed, self.device = seed, device
+        self.generator = torch.Generator(device).manual_seed(seed)
+
+    def start(self, number: int) -> None:
+        """Make the next draws depend on the seed and `number` alone."""
+        state = np.random.SeedSequence([self.seed, number]).generate_state(1)
+        self.generator.manual_seed(int(state[0]))
+
+    def moved(self, *arrays: NDArray[Any]) -> list[Tensor]:
+        """Bring tables to the device, floats in single precision. On the CPU they are shared."""
+        kinds = (torch.float32 if each.dtype.kind == "f" else None for each in arrays)
+        return [
+            torch.as_tensor(each, dtype=kind, device=self.device)
+            for each, kind in zip(arrays, kinds, strict=True)
+        ]
+
+    def bits(self, *shape: int) -> Tensor:
+        """Draw large integers, since a float32 has too few bits to choose fairly among millions."""
+        return torch.randint(1 << 62, shape, generator=self.generator, device=self.device)
+
+    def coins(self, *shape: int) -> Tensor:
+        """Draw numbers from 0 to 1."""
+        return torch.rand(shape, generator=self.generator, device=self.device)
+
+    def within(self, starts: Tensor, sizes: Tensor) -> Tensor:
+        """Draw one slot out of each span."""
+        return starts + self.bits(*starts.shape) % sizes
+
+    def choose(self, slots: Tensor, keep: Tensor, alias: Tensor) -> Tensor:
+        """Turn uniform `slots` of an alias table into weighted ones."""
+        return torch.where(self.coins(*slots.shape) < keep[slots], slots, alias[slots])

@@ -1,0 +1,127 @@
+"""What DHNE samples, on the device that trains: hyperedges, negatives, and entries of A."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from nodeloom.network.as_sets import Sets
+from nodeloom.samplers.alias import alias_table
+from nodeloom.samplers.dice_torch import Dice
+
+# A larger hyperedge is drawn more often, and each time brings only so many of its members.
+MOST_MEMBERS = 16
+_ENTRIES = 4
+
+
+class Shape(NamedTuple):
+    """A batch has `groups` of `members`, which share their `negatives`."""
+
+    groups: int
+    members: int
+    negatives: int
+
+
+class SetBatch(NamedTuple):
+    """`nodes` are the members, sorted by type, and then each group's negatives.
+
+    Each of them has a degree, and some `entries` of its row of A with their `shares` in its mean.
+    Each member has the number of its set in the batch, its place there, and its count of `others`.
+    `rivals` is (groups, members, negatives), and true where the negative can replace the member.
+    `targets` are the first entries' values, scaled by their rows' largest; 0 in an empty row.
+    """
+
+    nodes: Tensor
+    kinds: Tensor
+    degrees: Tensor
+    entries: Tensor
+    shares: Tensor
+    targets: Tensor
+    sets: Tensor
+    places: Tensor
+    others: Tensor
+    rivals: Tensor
+
+
+class SetSampler:
+    """A batch depends only on the seed and its number.
+
+    With `hide_own`, a member's degree and row leave out the very occurrence that is drawn, as they
+    will for a hyperedge that is yet to be seen.
+    """
+
+    def __init__(
+        self, sets: Sets, adjacency: csr_array, shape: Shape, hide_own: bool, dice: Dice
+    ) -> None:
+        self._shape, self._hide_own, self._dice = shape, hide_own, dice
+        links, sizes, moved = sets.links, sets.links.sizes, dice.moved
+        self._slots = torch.arange(shape.groups * shape.members, device=dice.device)
+        self.n_sets = len(self._slots) // min(int(sizes.min()), MOST_MEMBERS) + 1
+        members = links.members
+        if (is_large := (sizes > MOST_MEMBERS).repeat(sizes)).any():
+            # Shuffled, so that a stretch of a large hyperedge is a fair sample of it.
+            noise = np.random.default_rng(dice.seed).random(len(members)) * is_large
+            members = members[np.lexsort((noise, np.arange(len(sizes)).repeat(sizes)))]
+        self._starts, self._sizes, self._members = moved(links.offsets, sizes, members)
+        self._sets = moved(*alias_table(links.weights * np.maximum(sizes / MOST_MEMBERS, 1)))
+        self._occurrences, self._degrees = moved(np.minimum(links.weights, 1), sets.degrees())
+        self._kinds, self._by_kind = moved(sets.kinds, np.argsort(sets.kinds, kind="stable"))
+        n_of_kind = np.bincount(sets.kinds)
+        self._kind_spans = moved(np.cumsum(n_of_kind) - n_of_kind, n_of_kind)
+        # Empty rows draw a last entry of weight 0.
+        starts, counts = adjacency.indptr, np.r_[adjacency.data, np.float32(0)]
+        lengths = np.diff(starts)
+        self._row_spans = moved(np.where(lengths, starts[:-1], adjacency.nnz), lengths.clip(1))
+        self._entries = moved(*alias_table(np.log1p(counts), starts))
+        self._columns, self._counts = moved(np.r_[adjacency.indices, np.int32(0)], counts)
+        largest = adjacency.max(axis=1).toarray().ravel()
+        (self._largest,) = moved(np.log1p(largest).clip(1e-9))
+
+    def batch(self, number: int) -> SetBatch:
+        dice, shape, n_members = self._dice, self._shape, len(self._slots)
+        dice.start(number)
+        drawn = dice.choose(dice.bits(self.n_sets) % len(self._sizes), *self._sets)
+        sets, places, members, others = self._lay_out(drawn)
+        kinds = self._kinds[members].view(shape.groups, -1)
+        # Negatives take the types of evenly spaced members of their group.
+        spaced = torch.arange(shape.negatives, device=dice.device) * shape.members
+        negative_kinds = kinds[:, (spaced + dice.bits(1) % shape.members) // shape.negatives]
+        spans = (each[negative_kinds.flatten()] for each in self._kind_spans)
+        nodes = torch.cat([members, self._by_kind[dice.within(*spans)]])
+        rivals = kinds[:, :, None] == negative_kinds[:, None]
+
+        spans = (each[nodes, None].expand(-1, _ENTRIES) for each in self._row_spans)
+        slots = dice.choose(dice.within(*spans), *self._entries)
+        entries, counts, degrees = self._columns[slots], self._counts[slots], self._degrees[nodes]
+        targets = counts[:n_members, 0].log1p() / self._largest[members]
+        shares = (counts > 0).float()
+        if self._hide_own:
+            own = self._occurrences[drawn][sets]
+            degrees[:n_members] -= own
+            is_own = dice.coins(n_members, _ENTRIES) * counts[:n_members] < own[:, None]
+            is_own &= self._are_members(entries[:n_members], sets, members)
+            shares[:n_members].masked_fill_(is_own, 0)
+        shares /= shares.sum(dim=1, keepdim=True).clamp_(min=1)
+        drawn_rows = nodes, self._kinds[nodes], degrees.clamp_(min=0), entries.long(), shares
+        return SetBatch(*drawn_rows, targets, sets, places, others, rivals)
+
+    def _lay_out(self, drawn: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Fill the batch with sets, the last perhaps in part, and sort the members by type."""
+        sizes = self._sizes[drawn]
+        taken = sizes.clamp(max=MOST_MEMBERS)
+        ends = taken.cumsum(0)
+        starts = ends - taken
+        sets = torch.searchsorted(ends, self._slots, right=True)
+        places = self._slots - starts[sets]
+        shifts = self._dice.bits(len(drawn)) * (sizes > MOST_MEMBERS)
+        members = self._members[self._starts[drawn][sets] + (places + shifts[sets]) % sizes[sets]]
+        order = self._kinds[members].argsort(stable=True)
+        others = ends.clamp(max=len(self._slots)) - starts - 1
+        return sets[order], places[order], members[order].long(), others[sets[order]].float()
+
+    def _are_members(self, entries: Tensor, sets: Tensor, members: Tensor) -> Tensor:
+        bases = sets * len(self._kinds)
+        keys, sought = (bases + members).sort().values, bases[:, None] + entries
+        return keys[torch.searchsorted(keys, sought).clamp_(max=len(keys) - 1)] == sought
