@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from nodeloom.arrays import Floats
+from nodeloom.arrays import Floats, Indices
 from nodeloom.embedding import Embedding
 from nodeloom.errors import DivergedError, ProjectError, SettingsError, TrainingError
 from nodeloom.models.base import Snapshot
@@ -94,10 +94,7 @@ class Run:
 
     def snapshot(self) -> Snapshot:
         """Copy the vectors as they stand. Call it between steps, on the thread that trains."""
-        snapshot = self._training.snapshot()
-        # The loss is measured before each update, so the very last one can overflow unseen.
-        if self._loop.diverged or not np.abs([snapshot.raw.min(), snapshot.raw.max()]).max() < 1e9:
-            raise DivergedError("The vectors diverged. Lower the learning rate and train again.")
+        snapshot = self._checked(self._training.snapshot())
         if self.seen.n_nodes == self.network.n_nodes:
             return snapshot
         added = self.fit_new_nodes()
@@ -106,6 +103,17 @@ class Run:
             self.network.n_nodes,
             lambda _, threads: np.concatenate([snapshot.vectors(threads), added]),
         )
+
+    def sketch(self, nodes: Indices) -> Snapshot:
+        """Copy nearly finished vectors of some trained `nodes`. Call it as you would `snapshot`."""
+        assert self._training.sketch
+        return self._checked(self._training.sketch(nodes))
+
+    def _checked(self, snapshot: Snapshot) -> Snapshot:
+        # The loss is measured before each update, so the very last one can overflow unseen.
+        if self._loop.diverged or not np.abs([snapshot.raw.min(), snapshot.raw.max()]).max() < 1e9:
+            raise DivergedError("The vectors diverged. Lower the learning rate and train again.")
+        return snapshot
 
     def fit_new_nodes(self) -> Floats:
         """Return vectors for the nodes that were added to the network after training began."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from nodeloom.arrays import Floats
+from nodeloom.arrays import Floats, Indices
 from nodeloom.models.scoring import MakeScorer, MakeSetScorer, RelationSpace
 from nodeloom.models.settings import Settings
 from nodeloom.network.kind import Kind
@@ -46,6 +46,8 @@ class Training:
     and new links, and weights settled as for `prepare`. It returns finished vectors for the new
     nodes alone, in the space of the old ones. It reads the engine's parameters and changes none,
     and gives the same vectors each time. Call it between steps.
+
+    `sketch` copies only some nodes' vectors, for a live map. They need only be nearly finished.
     """
 
     engine: Engine
@@ -53,6 +55,7 @@ class Training:
     snapshot: Callable[[], Snapshot]
     notes: tuple[str, ...]
     add_nodes: Callable[[Network], Floats]
+    sketch: Callable[[Indices], Snapshot] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """DHNE (Tu et al., "Structural Deep Embedding for Hyper-Networks", AAAI 2018).
 
 With H the incidence matrix and D the degrees, A = HHᵀ − D. Each type has an autoencoder over its
-rows of A, whose codes are the vectors, shaped (n_nodes, dim). A non-linear layer turns a set's codes
-into the probability that it is a hyperedge. The loss is its cross-entropy against sets with a member
-replaced, plus α times the squared error of A's non-zero entries.
+rows of A, whose codes are the vectors, shaped (n_nodes, dim). A non-linear layer turns a set's
+codes into the probability that it is a hyperedge. The loss is its cross-entropy against sets with
+a member replaced, plus α times the squared error of A's non-zero entries.
 """
 
 from functools import partial
@@ -61,7 +61,7 @@ class DhneSettings(Settings):
         le=1,
         title="Dropout",
         description="How often a rare node is encoded from its row of A alone, without its own "
-        "offset. Auto: 0.7. The paper's form has no offsets.",
+        "offset. Auto: 0.5. The paper's form has no offsets.",
     )
     learning_rate: float | None = learning_rate_field("0.2")
 
@@ -72,7 +72,7 @@ class DhneSettings(Settings):
             "epochs": int(epochs),
             "alpha": 1.0 if paper else 0.1,
             "negatives": 2 if paper else 64,
-            "dropout": 1.0 if paper else 0.7,
+            "dropout": 1.0 if paper else 0.5,
             "learning_rate": 0.2,
         }
 
@@ -118,6 +118,7 @@ def _prepare(network: Network, settings: Any, device: Device) -> Training:
         lambda: Snapshot(engine.codes(np.arange(n_nodes, dtype=np.int32)), n_nodes),
         tuple(notes),
         partial(_encode_new_nodes, engine, network),
+        lambda nodes: Snapshot(engine.codes(nodes), len(nodes)),
     )
 
 

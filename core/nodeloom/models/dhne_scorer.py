@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from nodeloom.arrays import Floats, Indices, Offsets
+from nodeloom.arrays import Floats, Indices, Offsets, blocks
 from nodeloom.models.scoring import Trained
-from nodeloom.training.backend import blocks
 from nodeloom.training.set_layers import Company, Queries, layer_of, turned
 
 # The paper's layer has a hidden vector for every query and key.

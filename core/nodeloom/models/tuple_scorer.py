@@ -7,13 +7,12 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeloom.arrays import Floats, Indices
+from nodeloom.arrays import Floats, Indices, blocks
 from nodeloom.models.scoring import Trained
 from nodeloom.models.tuple_settings import TupleSettings
 from nodeloom.models.weights import settle_weights
 from nodeloom.network.tuples import as_tuples
 from nodeloom.samplers.tuples import popularity
-from nodeloom.training.backend import blocks
 from nodeloom.training.geometry import Geometry
 
 _NUMBERS_AT_ONCE = 1 << 18

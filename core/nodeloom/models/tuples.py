@@ -101,4 +101,5 @@ def _prepare(design: Design, network: Network, settings: Any, device: Device) ->
         lambda: Snapshot(engine.vectors(), n_nodes),
         tuple(notes),
         lambda grown: fit_new_nodes(grown, n_nodes, engine.values(), recipe, drawing),
+        lambda nodes: Snapshot(engine.vectors(nodes), len(nodes)),
     )

@@ -1,8 +1,8 @@
-"""The backend in torch: the factorisation's on GPUs, and that of the engines for tuples and sets."""
+"""The backend in torch: the factorisation's on GPUs, and that of the tuple and set engines."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -13,6 +13,8 @@ from torch.nn.functional import embedding_bag
 
 from nodeloom.errors import TrainingError
 from nodeloom.training.backend import Product
+
+T = TypeVar("T")
 
 
 class TorchBackend:
@@ -41,6 +43,9 @@ class TorchBackend:
 
     def sort(self, rows: Tensor) -> Tensor:
         return rows.sort(dim=1).values
+
+    def by_rows(self, work: Callable[[slice], T], n_rows: int) -> list[T]:
+        return [work(slice(0, n_rows))]
 
     @contextmanager
     def working(self, n_rows: int) -> Iterator[None]:

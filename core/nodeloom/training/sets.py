@@ -8,13 +8,12 @@ from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import embedding_bag, softplus
 
-from nodeloom.arrays import Floats, Indices, Parameters, Weights
+from nodeloom.arrays import Floats, Indices, Parameters, Weights, blocks
 from nodeloom.network.as_sets import Sets
 from nodeloom.samplers.dice_torch import Dice
 from nodeloom.samplers.sets_torch import SetBatch, SetSampler, Shape
 from nodeloom.training.adagrad import Rows
 from nodeloom.training.adam import Dense
-from nodeloom.training.backend import blocks
 from nodeloom.training.backend_torch import TorchBackend
 from nodeloom.training.devices import Device
 from nodeloom.training.set_encoder import Autoencoders, scaled_rows

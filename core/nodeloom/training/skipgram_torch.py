@@ -170,6 +170,9 @@ class TorchKernel:
         vertex = self._vertex.vectors
         torch.from_numpy(out).copy_(vertex + self._context.vectors if with_context else vertex)
 
+    def vector_tables(self) -> tuple[Tensor, Tensor]:
+        return self._vertex.vectors, self._context.vectors
+
     def parameters(self) -> Parameters:
         return {name: table.cpu().numpy() for name, table in self._tables.items()}
 

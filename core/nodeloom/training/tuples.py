@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from nodeloom.arrays import Floats, Parameters
+from nodeloom.arrays import Floats, Indices, Parameters
 from nodeloom.samplers.relations import RelationShares
 from nodeloom.samplers.tuples import TupleTables
 from nodeloom.samplers.tuples_torch import Shape, TupleBatch, TupleSampler
@@ -135,9 +135,10 @@ class TupleEngine:
         """Return a copy of what `start` gave, as it stands."""
         return {name: self._backend.host(rows.values) for name, rows in self._rows.items()}
 
-    def vectors(self) -> Floats:
-        """Return a copy of the vectors."""
-        return self._backend.host(self._nodes.values)
+    def vectors(self, nodes: Indices | None = None) -> Floats:
+        """Return a copy of the vectors, or of some."""
+        values = self._nodes.values
+        return self._backend.host(values if nodes is None else values[self._backend.array(nodes)])
 
     def parameters(self) -> Parameters:
         return {name: each.cpu().numpy() for name, each in self._state().items()}
