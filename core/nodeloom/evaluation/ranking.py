@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeloom.arrays import Floats, Indices, Weights
+from nodeloom.arrays import Floats, Indices, Weights, blocks
 from nodeloom.models.scoring import Scorer
 from nodeloom.network.by_relation import Relation
-from nodeloom.training.backend import blocks
 
 # So many test edges share a draw of negatives, which makes their scores one matrix product.
 _BLOCK = 100

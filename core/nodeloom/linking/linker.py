@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeloom.arrays import Floats, Indices
+from nodeloom.arrays import Floats, Indices, blocks
 from nodeloom.errors import SettingsError
 from nodeloom.linking.schema import Schema
 from nodeloom.models.likeness import LikenessScorer
@@ -16,7 +16,6 @@ from nodeloom.models.scoring import Scorer
 from nodeloom.network.by_relation import by_relation, rows_by_code
 from nodeloom.network.network import Network
 from nodeloom.record import RunRecord
-from nodeloom.training.backend import blocks
 
 _MOST_SCORES = 1 << 22
 # So few pairs that their vectors stay in the processor's cache.
