@@ -11,7 +11,7 @@ from nodeloom.errors import SettingsError
 from nodeloom.evaluation.splits import as_share
 from nodeloom.linking.matching import identify, pairs_of
 from nodeloom.network.by_relation import by_relation, edges_of, rows_by_code
-from nodeloom.network.merge import merge_edges
+from nodeloom.network.merge import merge_edges, weights_until
 from nodeloom.network.network import Categories, Edges, Network
 from nodeloom.wording import count
 
@@ -106,13 +106,20 @@ def _latest(network: Network, share: float) -> Holdout:
     if len(moments) < 2:
         raise SettingsError("No edge is later than another. Choose another time column.")
     later = 1 - np.cumsum(sizes)[:-1] / sizes.sum()
-    held = edges.times > moments[np.abs(later - share).argmin()]
+    cut = moments[np.abs(later - share).argmin()]
+    held, weights = edges.times > cut, weights_until(edges, cut)
     notes = [f"The latest {held.sum():,} of {count(network.n_edges, 'edge')} are held out."]
     if n_undated := network.n_edges - int(sizes.sum()):
         notes.append(f"Training includes {count(n_undated, 'edge')} without a time.")
+    if edges.repeats is None and any(" merged: " in note for note in network.notes):
+        weights = np.sign(weights)
+        notes.append(
+            "The project does not say when its edges were repeated, so they train without weights."
+            " Evaluate its files to keep those."
+        )
     present = np.zeros(network.n_nodes, bool)
     present[edges.sources[~held]] = present[edges.targets[~held]] = True
-    test, training = edges.subset(held), edges.subset(~held)
+    test, training = edges.subset(held), replace(edges, weights=weights).subset(~held)
     known = np.isin(test.codes, training.codes)
     if training.relations and test.relations:
         # No model expects a relation without edges.

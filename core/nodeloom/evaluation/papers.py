@@ -32,14 +32,14 @@ class SetPaper:
     baseline = "co-occurrence"
 
     def __init__(self, holdout: SetHoldout, weighted: bool, seed: int) -> None:
-        self._network, test, rng = holdout.whole, holdout.test, np.random.default_rng(seed)
+        self.network, test, rng = holdout.whole, holdout.test, np.random.default_rng(seed)
         self.notes = list(holdout.notes)
         usable = is_usable(test)
         if n_idle := int((~usable).sum()):
             self.notes.append(f"Left out {count(n_idle, 'hyperedge')} of one member or no weight.")
         rows = _asked(usable, test.weights, weighted, rng, self.notes)
-        known = KnownSets(self._network.n_nodes, sets_of(self._network), test)
-        types = self._network.nodes.type_codes
+        known = KnownSets(self.network.n_nodes, sets_of(self.network), test)
+        types = self.network.nodes.type_codes
         decoys, found = draw_decoys(
             test.subset(rows), types, lambda _, drawn: known.has(known.keys(drawn)), rng
         )
@@ -52,10 +52,10 @@ class SetPaper:
         self.parts = {"auc": found[kept]} | {key: each for key, each in parts.items() if each.any()}
 
     def scoring(self, record: RunRecord) -> Generator[float, None, Floats]:
-        return Completer(self._network, record).scoring(self.sets)
+        return Completer(self.network, record).scoring(self.sets)
 
     def baseline_scores(self) -> Weights:
-        return cooccurrence(self._network, self.sets)
+        return cooccurrence(self.network, self.sets)
 
 
 class EdgePaper:
@@ -64,7 +64,7 @@ class EdgePaper:
     baseline = DEGREE
 
     def __init__(self, network: Network, seed: int) -> None:
-        self._network, edges, rng = network, edges_of(network), np.random.default_rng(seed)
+        self.network, edges, rng = network, edges_of(network), np.random.default_rng(seed)
         self.notes: list[str] = []
         usable = (edges.sources != edges.targets) & (edges.weights != 0)
         if n_idle := int((~usable).sum()):
@@ -86,16 +86,16 @@ class EdgePaper:
         self.codes, self.parts = np.tile(codes[kept], 2), {"auc": found[kept]}
 
     def scoring(self, record: RunRecord) -> Generator[float, None, Floats]:
-        return Linker(self._network, record).scoring(self.sources, self.targets, self.codes)
+        return Linker(self.network, record).scoring(self.sources, self.targets, self.codes)
 
     def baseline_scores(self) -> Floats:
-        scorer, scores = DegreeScorer(self._network), np.empty(len(self.codes), np.float32)
+        scorer, scores = DegreeScorer(self.network), np.empty(len(self.codes), np.float32)
         for relation, rows in enumerate(self._by_relation(self.codes)):
             scores[rows] = scorer.pairs(self.sources[rows], self.targets[rows], relation)
         return scores
 
     def _by_relation(self, codes: Indices) -> list[Offsets]:
-        return rows_by_code(codes, len(self._network.relation_names))
+        return rows_by_code(codes, len(self.network.relation_names))
 
 
 def _asked(

@@ -19,9 +19,11 @@ _POINTS = 100
 class AucResults:
     """`values[model][metric]` is from 0 to 1, and `tested` counts the rows of each metric.
 
-    `curves[model][metric]` has the false and the true positive rates, as (2, points).
+    `curves[model][metric]` has the false and the true positive rates, as (2, points). The
+    `task` is "links" or "reconstruct".
     """
 
+    task: str
     values: Mapping[str, Mapping[str, float]]
     curves: Mapping[str, Mapping[str, Weights]]
     tested: Mapping[str, int]
@@ -44,7 +46,8 @@ class AucResults:
     def rows(self) -> list[dict[str, str | float]]:
         """Return a row for each model and metric."""
         return [
-            {"model": model, "metric": metric, "value": value, "rows": self.tested[metric]}
+            {"model": model, "metric": metric, "value": value}
+            | {"task": self.task, "rows": self.tested[metric]}
             for model, values in self.values.items()
             for metric, value in values.items()
         ]

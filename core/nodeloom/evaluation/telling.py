@@ -35,7 +35,10 @@ def predict_hyperedges(
     yield Step(0, "Choosing test hyperedges")
     holdout = split_sets(network, replace(protocol, test=test))
     paper = SetPaper(holdout, (test or network).weighted, protocol.seed)
-    return (yield from _sit(paper, named, holdout.training, holdout.whole, test is not None))
+    if test is None:
+        # A kept run has seen the held-out hyperedges.
+        return (yield from _sit("links", paper, named, holdout.training, trains_anew=True))
+    return (yield from _sit("links", paper, named, network))
 
 
 def reconstruct(
@@ -52,24 +55,24 @@ def reconstruct(
         paper = SetPaper(SetHoldout(network, network, network.links, ()), network.weighted, seed)
     else:
         paper = EdgePaper(network, seed)
-    return (yield from _sit(paper, named, network, network, True))
+    return (yield from _sit("reconstruct", paper, named, network))
 
 
 def _sit(
+    task: str,
     paper: SetPaper | EdgePaper,
     named: dict[str, Candidate],
     training: Network,
-    whole: Network,
-    keeps_records: bool,
+    trains_anew: bool = False,
 ) -> Generator[Step, None, AucResults]:
     scores: dict[str, NDArray[Any]] = {}
     notes, part = list(paper.notes), 1 / max(len(named), 1)
     for at, (name, candidate) in enumerate(named.items()):
         start, record = at * part, candidate.record
-        if record is None or not keeps_records:
+        if record is None or trains_anew:
             record = yield from candidate.trained(name, training, notes, start, part * _TRAINING)
             start += part * _TRAINING
-        if whole.n_nodes > training.n_nodes:
+        if (whole := paper.network).n_nodes > training.n_nodes:
             where = {
                 key: each for key, each in candidate.settings.items() if key in MACHINE_SETTINGS
             }
@@ -88,7 +91,9 @@ def _sit(
         }
 
     tested = {metric: int(rows.sum()) for metric, rows in paper.parts.items()}
-    return AucResults(each_part(auc), each_part(roc_curve), tested, tuple(dict.fromkeys(notes)))
+    return AucResults(
+        task, each_part(auc), each_part(roc_curve), tested, tuple(dict.fromkeys(notes))
+    )
 
 
 def _within(

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from nodeloom.arrays import Floats, Indices
+from nodeloom.arrays import Floats, Indices, blocks
 from nodeloom.errors import SettingsError
 from nodeloom.linking.linker import best_columns
 from nodeloom.linking.memberships import Memberships
@@ -17,7 +17,6 @@ from nodeloom.network.by_relation import rows_by_code
 from nodeloom.network.network import Hyperedges, Network
 from nodeloom.network.sets import KnownSets
 from nodeloom.record import RunRecord
-from nodeloom.training.backend import blocks
 
 # Of members or of candidates, in one call of the scorer.
 _AT_ONCE = 1 << 16
@@ -89,13 +88,13 @@ class Completer:
         """
         known, types = self.memberships, self._types
         fits, heaviest = known.with_room(tuple(sorted([*types[members].tolist(), code])))
-        if len(heaviest) == 0 or len(known.members(heaviest[0])) == len(members) + 1:
+        if len(heaviest) == 0 or len(known.sets.members_of(heaviest[0])) == len(members) + 1:
             return [_NOBODY] * (len(heaviest) > 0)
         rows, counts = rows[fits[rows]], counts[fits[rows]]
         rows = rows[np.lexsort((-known.sets.weights[rows], -counts))]
         given, rests = set(members.tolist()), {}
         for row in np.r_[rows[: 4 * _MOST_RESTS], heaviest[: 4 * _MOST_RESTS]]:
-            own = known.members(row).tolist()
+            own = known.sets.members_of(row).tolist()
             rest = [node for node in own if node not in given]
             for taken in [code, *types[list(given.difference(own))]]:
                 rest.remove(next(node for node in rest if types[node] == taken))
@@ -107,19 +106,25 @@ class Completer:
     def _ranked(
         self, members: Indices, code: int, pool: Indices, rests: list[Indices], top: int
     ) -> Completions:
-        scores, keys = np.empty((len(rests), len(pool)), np.float32), self._known.node_keys
-        for own, rest in zip(scores, rests, strict=True):
-            present = np.r_[members, rest]
-            for block in blocks(len(pool), _AT_ONCE):
-                own[block] = self._scorer.completions(present, pool[block])
-            own[
-                np.isin(pool, present) | self._known.has(keys[pool] + keys[present].sum())
-            ] = -np.inf
-        highest = scores.max(axis=0)
-        best = best_columns(highest[None], min(top, len(pool)))[0]
-        best = best[highest[best] > -np.inf]
-        chosen = [rests[at] for at in scores[:, best].argmax(axis=0)]
-        return Completions(code, pool[best], chosen, highest[best])
+        found = [self._best(np.r_[members, rest], pool, top) for rest in rests]
+        others, scores = map(np.concatenate, zip(*found, strict=True))
+        chosen = [rest for rest, (own, _) in zip(rests, found, strict=True) for _ in own]
+        if len(rests) > 1 and chosen:
+            # Completions of different members do not compare, but whole sets do.
+            whole = np.c_[np.tile(members, (len(chosen), 1)), chosen, others]
+            scores = self._scorer.sets(np.arange(0, whole.size + 1, whole.shape[1]), whole.ravel())
+        order = np.argsort(-scores, kind="stable")
+        best = order[np.sort(np.unique(others[order], return_index=True)[1])[:top]]
+        return Completions(code, others[best], [chosen[at] for at in best], scores[best])
+
+    def _best(self, members: Indices, pool: Indices, top: int) -> tuple[Indices, Floats]:
+        """Return the nodes of `pool` that best make a new hyperedge of `members`, and scores."""
+        parts = (self._scorer.completions(members, pool[at]) for at in blocks(len(pool), _AT_ONCE))
+        scores, keys = np.concatenate(list(parts)), self._known.node_keys
+        scores[np.isin(pool, members) | self._known.has(keys[pool] + keys[members].sum())] = -np.inf
+        best = best_columns(scores[None], min(top, len(pool)))[0]
+        best = best[scores[best] > -np.inf]
+        return pool[best], scores[best]
 
     @cached_property
     def _known(self) -> KnownSets:

@@ -23,9 +23,6 @@ class Memberships:
         self.degrees = np.diff(self._of_node.indptr)
         self.with_room = lru_cache(16)(self._with_room)
 
-    def members(self, row: int) -> Indices:
-        return self.sets.members[self.sets.offsets[row] : self.sets.offsets[row + 1]]
-
     def shared(self, nodes: Indices) -> tuple[Offsets, Offsets]:
         """Return the hyperedges that have any of the nodes, and how many of them each has."""
         return np.unique(np.concatenate([self._rows(node) for node in nodes]), return_counts=True)

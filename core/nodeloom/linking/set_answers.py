@@ -11,7 +11,6 @@ from nodeloom.linking.completer import Completer, Completions
 from nodeloom.linking.matching import find_members, find_nodes
 from nodeloom.linking.set_table import SetTable
 from nodeloom.network.network import Hyperedges, Network
-from nodeloom.wording import first_few
 
 # Of sets scored for all nodes together, and the least for each.
 _MOST_IN_ALL, _LEAST_EACH = 50_000_000, 2000
@@ -32,17 +31,14 @@ def completing(
     if len(members) == 0:
         raise SettingsError("Name one or more members of the hyperedge.")
     if not (completions := completer.complete(members, top)):
-        raise SettingsError(f"{no_room(completer)} Name fewer nodes.")
+        raise SettingsError(f"{no_room(network)} Name fewer nodes.")
     return _frame(network, [(members, each) for each in completions])
 
 
-def no_room(completer: Completer) -> str:
+def no_room(network: Network) -> str:
     """Say why nothing can join some members."""
-    types, first = completer.network.nodes.types, completer.memberships.members(0)
-    shape = (
-        first_few([types.names[code] for code in np.sort(types.codes[first])], 8) if types else ""
-    )
-    return f"Every hyperedge is ({shape}), so there is no room for another member."
+    (mix,) = network.hyperedge_types()
+    return f"Every hyperedge is {mix}, so there is no room for another member."
 
 
 def scoring_sets(completer: Completer, table: SetTable) -> Generator[float, None, Floats]:

@@ -13,6 +13,7 @@ from nodeloom.network.sets import sets_of
 from nodeloom.readers.assemble import assemble
 from nodeloom.readers.cells import Cells
 from nodeloom.readers.edge_list import whole_numbers
+from nodeloom.readers.frames import is_frame, read_frame
 from nodeloom.readers.growing import options_for_more
 from nodeloom.readers.numbers import read_weights
 from nodeloom.readers.options import ReadOptions
@@ -42,7 +43,11 @@ class SetTable:
 def read_sets(network: Network, source: Any, **changed: Any) -> SetTable:
     """Read a path or a data frame like the network's own table, keeping every row and column."""
     options = options_for_more(network, **changed)
-    cells, files = one_table(source, options, "candidates")
+    part, files = read_frame(source, "data") if is_frame(source) else None, tuple[Path, ...]()
+    if isinstance(part, Contents):
+        cells = Cells(part.source, part.links.frame.select("line", cells="members"), header=())
+    else:
+        cells, files = (part, files) if part else one_table(source, options, "candidates")
     table = _table(cells, options, network)
     types = _member_columns(table, options, network)
     header = [

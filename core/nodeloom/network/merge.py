@@ -1,11 +1,11 @@
 """Turning rows that may repeat into distinct edges or hyperedges."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 
-from nodeloom.arrays import Offsets
-from nodeloom.network.network import Edges, Hyperedges
+from nodeloom.arrays import Offsets, Weights
+from nodeloom.network.network import Edges, Hyperedges, Repeats
 
 _PRIME = 1_000_003
 
@@ -36,16 +36,43 @@ def merge_edges(rows: Edges, n_nodes: int) -> tuple[Edges, Offsets, Offsets]:
     pair_rows = np.minimum.reduceat(arc_rows, pairs)
     most, least = np.maximum.reduceat(weights, pairs), np.minimum.reduceat(weights, pairs)
     merged = replace(rows, weights=rows.weights.copy())
-    merged.weights[pair_rows] = np.where(most > -least, most, least)
+    merged.weights[pair_rows] = _heavier(most, least)
     if rows.times is not None:
         times = rows.times.copy()
         times[pair_rows] = np.fmin.reduceat(times[order], arcs[pairs])
-        merged = replace(merged, times=times)
+        sizes = np.diff(arcs[pairs], append=len(order))
+        spread = (np.fmax.reduceat(rows.times[order], arcs[pairs]) > times[pair_rows]).repeat(sizes)
+        own, edges = order[spread], pair_rows.repeat(sizes)[spread]
+        # A row without a time counts from its edge's first.
+        moments = np.fmax(rows.times[own], times[edges])
+        history = Repeats(edges, moments, rows.weights[own], flipped[own])
+        merged = replace(merged, times=times, repeats=history)
     kept = np.ones(len(flipped), bool)
     kept[order] = False
     kept[pair_rows] = True
     repeats = np.setdiff1d(order, arc_rows, assume_unique=True)
     return merged.subset(kept), repeats, arc_rows[~kept[arc_rows]]
+
+
+def weights_until(edges: Edges, moment: float) -> Weights:
+    """Return what the edges weighed at a moment, had their later rows not been merged in."""
+    weights, repeats = edges.weights.copy(), edges.repeats
+    if repeats:
+        repeated, edge = np.unique(repeats.edges, return_inverse=True)
+        so_far = repeats.weights * (repeats.times <= moment)
+        ways = np.bincount(2 * edge + repeats.flipped, so_far, 2 * len(repeated)).reshape(-1, 2)
+        weights[repeated] = _heavier(ways.max(axis=1), ways.min(axis=1))
+    return weights
+
+
+def with_added_repeats(links: Edges, old: Edges, added: Edges) -> Edges:
+    """Give `links`, which are the `old` edges and then the `added` ones, the repeats of both."""
+    if old.repeats is None and old.times is not None:
+        return replace(links, repeats=None)
+    places = len(old.weights) + np.arange(len(added.weights))
+    parts = filter(None, [old.repeats, added.repeats and added.repeats.renumbered(places)])
+    columns = [np.concatenate(each) for each in zip(*map(astuple, parts), strict=True)]
+    return replace(links, repeats=Repeats(*columns) if columns else None)
 
 
 def merge_hyperedges(rows: Hyperedges) -> tuple[Hyperedges, Offsets]:
@@ -76,6 +103,10 @@ def _rows_that_may_repeat(keys: Offsets) -> Offsets:
     repeats = np.zeros(_PRIME, bool)
     repeats[ordered[1:][ordered[1:] == ordered[:-1]] % _PRIME] = True
     return np.flatnonzero(repeats[np.remainder(keys, _PRIME, out=ordered)])
+
+
+def _heavier(most: Weights, least: Weights) -> Weights:
+    return np.where(most > -least, most, least)
 
 
 def _run_starts(keys: Offsets) -> Offsets:

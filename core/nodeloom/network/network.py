@@ -96,10 +96,28 @@ class Nodes:
 
 
 @dataclass(frozen=True, eq=False)
+class Repeats:
+    """The rows that were merged into `edges` at several times. A `flipped` one ran backward."""
+
+    edges: Offsets
+    times: Weights
+    weights: Weights
+    flipped: NDArray[np.bool_]
+
+    def renumbered(self, places: Offsets) -> "Repeats":
+        """Move each edge to its place, or leave it out where that is negative."""
+        kept = places[self.edges] >= 0
+        return Repeats(
+            places[self.edges[kept]], self.times[kept], self.weights[kept], self.flipped[kept]
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Edges:
     """Distinct edges between rows of the node table. An undirected pair is listed once.
 
     `times` only put the edges in order: numbers as given, or seconds since 1970. NaN is unknown.
+    An edge has the time of its first row, and `repeats` tell what it weighed at a later moment.
     """
 
     sources: Indices
@@ -108,6 +126,7 @@ class Edges:
     directed: bool = False
     relations: Categories | None = None
     times: Weights | None = None
+    repeats: Repeats | None = None
 
     @property
     def codes(self) -> Indices:
@@ -119,7 +138,12 @@ class Edges:
         relations = self.relations and replace(self.relations, codes=self.relations.codes[rows])
         ends = self.sources[rows], self.targets[rows]
         times = None if self.times is None else self.times[rows]
-        return Edges(*ends, self.weights[rows], self.directed, relations, times)
+        repeats = None
+        if self.repeats:
+            places = np.full(len(self.weights), -1)
+            places[rows] = np.arange(len(ends[0]))
+            repeats = self.repeats.renumbered(places)
+        return Edges(*ends, self.weights[rows], self.directed, relations, times, repeats)
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +161,9 @@ class Hyperedges:
     @property
     def sizes(self) -> Offsets:
         return np.diff(self.offsets)
+
+    def members_of(self, row: int) -> Indices:
+        return self.members[self.offsets[row] : self.offsets[row + 1]]
 
     def subset(self, rows: Offsets) -> "Hyperedges":
         """Return the hyperedges in these rows."""
@@ -211,6 +238,28 @@ class Network:
         own, others = arrays(self), arrays(other)
         return len(own) == len(others) and all(map(np.array_equal, own, others))
 
+    def hyperedge_sizes(self) -> dict[int, int]:
+        """Count the hyperedges of each size."""
+        sizes = self.links.sizes if isinstance(self.links, Hyperedges) else []
+        return dict(
+            zip(*(each.tolist() for each in np.unique(sizes, return_counts=True)), strict=True)
+        )
+
+    def hyperedge_types(self, most: int = 20) -> dict[str, int]:
+        """Count the hyperedges with each of the commonest mixes, such as `2 × author + venue`."""
+        sets, types = self.links, self.nodes.types
+        if not (isinstance(sets, Hyperedges) and types):
+            return {}
+        bits = np.random.default_rng(0).integers(1 << 64, size=len(types.names), dtype=np.uint64)
+        keys = np.add.reduceat(bits[types.codes[sets.members]], sets.offsets[:-1])
+        _, rows, sizes = np.unique(keys, return_index=True, return_counts=True)
+        mixes = {}
+        for at in np.argsort(-sizes, kind="stable")[:most]:
+            mix = replace(types, codes=types.codes[sets.members_of(rows[at])]).counts()
+            parts = (f"{n} × " * (n > 1) + name for name, n in mix.items() if n)
+            mixes[" + ".join(parts)] = int(sizes[at])
+        return mixes
+
     def summary(self) -> dict[str, Any]:
         """Return what `nodeloom info --json` prints."""
         types, labels = self.nodes.types, self.nodes.labels
@@ -223,6 +272,8 @@ class Network:
             "total_weight": float(self.links.weights.sum()),
             "node_types": types.counts() if types else {},
             "relations": self.relations.counts() if self.relations else {},
+            "hyperedge_sizes": {str(size): n for size, n in self.hyperedge_sizes().items()},
+            "hyperedge_types": self.hyperedge_types(),
             "labels": labels.classes.counts() if labels else {},
             "notes": list(self.notes),
         }
