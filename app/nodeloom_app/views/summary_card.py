@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QWidget
 
 from nodeloom.network.network import Network
+from nodeloom.questions.traits import Trait, percent
 from nodeloom_app.views.rows import Facts
 from nodeloom_app.views.widgets import STRETCH, Figure, column, label, row
 
 if TYPE_CHECKING:
-    from nodeloom.questions.summary import Summary, Trait
+    from nodeloom.questions.summary import Summary
 
 
 class SummaryCard(QWidget):
@@ -30,8 +31,8 @@ class SummaryCard(QWidget):
         self.degree.value.setText(f"{summary.degree:,.1f}")
         self.degree.caption.setText(f"mean degree{others}")
         inside = summary.n_inside / summary.n_touching if summary.n_touching else None
-        self.inside.value.setText("–" if inside is None else _share(inside))
-        chance = f"\n{_share(summary.by_chance)} by chance" * bool(summary.n_others)
+        self.inside.value.setText("–" if inside is None else percent(inside))
+        chance = f"\n{percent(summary.by_chance)} by chance" * bool(summary.n_others)
         self.inside.caption.setText(f"of {noun} stay inside{chance}")
         self.inside.setToolTip(f"{summary.n_inside:,} of their {summary.n_touching:,} {noun}")
         self.traits.show_facts([_line(trait) for trait in summary.traits])
@@ -43,22 +44,8 @@ class SummaryCard(QWidget):
         )
 
 
-def _line(trait: "Trait") -> tuple[str, str, str]:
-    if trait.kind == "number":
-        inside, outside = (
-            f"{mean:,.0f}" if 1000 <= abs(mean) < 1e7 else f"{mean:.3g}"
-            for mean in (trait.inside, trait.outside)
-        )
-        name, verb = f"{trait.value} {trait.column}", "a mean of"
-    else:
-        inside, outside = _share(trait.inside), _share(trait.outside)
-        value = f"“{trait.value}”" if trait.kind == "word" else trait.value
-        name = value if trait.kind in ("label", "type") else f"{trait.column}: {value}"
-        verb = f"the {trait.kind} of"
-    tip = f"{name}\n{verb} {inside} here, and of {outside} elsewhere"
-    return name, f"{inside} · {outside}", tip
-
-
-def _share(share: float) -> str:
-    """Round to 0% or 100% only what is that."""
-    return "<1%" if 0 < share <= 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+def _line(trait: Trait) -> tuple[str, str, str]:
+    inside, outside = trait.figures
+    what = "a mean" if trait.kind == "number" else f"the {trait.kind}"
+    tip = f"{trait.title}\n{what} of {inside} here, and of {outside} elsewhere"
+    return trait.title, f"{inside} · {outside}", tip

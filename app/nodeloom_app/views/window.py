@@ -12,7 +12,7 @@ from PySide6.QtGui import (
     QKeyEvent,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QMainWindow, QStackedWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from nodeloom_app.state.session import Session
 from nodeloom_app.views.banner import Banner
@@ -34,7 +34,7 @@ from nodeloom_app.views.sidebar import Sidebar
 from nodeloom_app.views.theme import ICONS, Theme
 from nodeloom_app.views.welcome import Welcome
 from nodeloom_app.views.widgets import label
-from nodeloom_app.views.workbench import Page, Workbench
+from nodeloom_app.views.workbench import Page, Workbench, remembered
 
 
 class Window(QMainWindow):
@@ -71,7 +71,7 @@ class Window(QMainWindow):
         self.setWindowIcon(QIcon(str(ICONS / "logo.svg")))
         self.setAcceptDrops(True)
         self.resize(self.screen().availableSize().boundedTo(QSize(1360, 860)))
-        self.restoreGeometry(QSettings().value("layout/window", b""))
+        self.restoreGeometry(remembered("window"))
         self.setFocus()
         session.noticed.connect(self.banner.show_notice)
         self._may_close = False
@@ -156,7 +156,7 @@ class Window(QMainWindow):
         session = self.session
         name = "• " * session.has_unsaved + session.title
         self.setWindowTitle(f"{name} – Nodeloom" if name else "Nodeloom")
-        page = self.workbench if session.opened else self.welcome
+        page: QWidget = self.workbench if session.opened else self.welcome
         page = self.preview if session.loader.draft else page
         if self._pages.currentWidget() is not page:
             self._pages.setCurrentWidget(page)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtCore import QSettings, Qt
+from PySide6.QtCore import QByteArray, QSettings, Qt
 from PySide6.QtWidgets import QApplication, QPushButton, QSplitter, QWidget
 
 from nodeloom_app.state.session import Session
@@ -90,7 +90,7 @@ class Workbench(QWidget):
         self._closed = set(str(settings.value("layout/closed", "")).split())
         self._session.drawer = str(settings.value("layout/page", self._session.drawer))
         for name, splitter in self._splitters.items():
-            splitter.restoreState(settings.value(f"layout/{name}", b""))
+            splitter.restoreState(remembered(name))
 
     def _applies(self, page: Page) -> bool:
         return bool(self._session.shows_network() and page.applies())
@@ -170,6 +170,12 @@ class Workbench(QWidget):
                 if control.isVisible() and control.isEnabled():
                     control.setFocus(Qt.FocusReason.TabFocusReason)
                     return
+
+
+def remembered(name: str) -> QByteArray:
+    """Return a state that Qt saved, or else nothing, which Qt does not restore."""
+    state = QSettings().value(f"layout/{name}")
+    return state if isinstance(state, QByteArray) else QByteArray()
 
 
 def _controls(panel: QWidget) -> list[QWidget]:

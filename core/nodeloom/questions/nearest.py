@@ -55,6 +55,10 @@ def nearest(vectors: Floats, node: int, top: int) -> tuple[Indices, Floats]:
 
 def largest(values: NDArray[np.floating], top: int) -> Indices:
     """Return the places of the `top` largest values, largest first and equal ones in order."""
-    least = np.partition(values, -top)[-top] if 0 < top < len(values) else -np.inf
-    places = np.concatenate([np.flatnonzero(values > least), np.flatnonzero(values == least)[:top]])
-    return places[np.argsort(-values[places], kind="stable")[:top]].astype(np.int32)
+    # The largest of a sample bound the largest of all, and leave few to sort.
+    sample = values[:: int((len(values) / max(top, 1)) ** 0.25) + 1]
+    least = np.partition(sample, -top)[-top] if 0 < top < len(sample) else -np.inf
+    places = np.flatnonzero(values >= least)
+    is_tied = values[places] == least
+    places = np.concatenate([places[~is_tied], places[is_tied][:top]])
+    return places[np.argsort(-values[places], kind="stable")[: max(top, 0)]].astype(np.int32)

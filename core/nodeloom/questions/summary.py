@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +13,8 @@ from nodeloom.models.tadw_columns import words
 from nodeloom.network.network import Network
 from nodeloom.questions.adjacency import degrees, members_among
 from nodeloom.questions.texts import numbers, series
+from nodeloom.questions.traits import Kind, Trait
 from nodeloom.training.stages import Stages
-
-Kind: TypeAlias = Literal["label", "type", "value", "word", "number"]
 
 # Attributes are compared on this many nodes of each side at most. Labels and types are exact.
 SAMPLE = 5000
@@ -24,21 +22,6 @@ SAMPLE = 5000
 _FALSE_ALARMS = 0.05
 _LEAST_ODDS = 1.5
 _MOST_OF_A_COLUMN = 5
-
-
-@dataclass(frozen=True)
-class Trait:
-    """`inside` and `outside` are the shares of nodes with `value`, or the means of a number.
-
-    `evidence` is a G statistic, or the square of Mann and Whitney's z.
-    """
-
-    kind: Kind
-    column: str
-    value: str
-    inside: float
-    outside: float
-    evidence: float
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,69 @@
+"""`nodeloom neighbours`."""
+
+import json
+from argparse import Namespace
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nodeloom.errors import SettingsError
+from nodeloom.exporters.rows import check_table_path, write_table
+from nodeloom.linking.matching import find_nodes
+from nodeloom.project.project import Project
+from nodeloom.questions.tables import Neighbourhoods
+from nodeloom.training.stages import finish
+from nodeloom.wording import count
+from nodeloom_app.cli.bar import with_bar
+from nodeloom_app.cli.columns import print_columns
+from nodeloom_app.cli.reading import print_notes
+
+
+def run(args: Namespace) -> None:
+    if args.all == bool(args.nodes):
+        raise SettingsError("Name one or more nodes, or else give --all.")
+    if args.all and not args.out:
+        raise SettingsError("--all writes a table. Add --out PATH.csv.")
+    if args.out:
+        check_table_path(args.out, [args.project])
+    project = Project.open(args.project)
+    index, network = project.index(args.run), project.network
+    rows = find_nodes(network, args.nodes)
+    around = Neighbourhoods(network, project.runs[index], args.relation)
+    nearest = with_bar("Searching", around.nearest(None if args.all else rows, args.top))
+    notes = [] if len(nearest) else ["Nothing is near: there is no other vector, or this one is 0."]
+    report: dict[str, object] = {"run": index + 1, "rows": len(nearest)}
+    if args.out:
+        writing = write_table(args.out, nearest.columns, nearest.get_columns(), [args.project])
+        notes += with_bar(args.out.name, writing)
+        report["out"] = [str(args.out)]
+    print_notes(notes)
+    if args.json:
+        if not args.all:
+            linked = pl.concat(around.linked(row, args.top)[0] for row in rows)
+            report |= {"neighbours": nearest.to_dicts(), "in_network": linked.to_dicts()}
+        print(json.dumps(report | {"notes": notes}))
+    elif args.out:
+        print(f"Wrote {count(len(nearest), 'row')} to {args.out}.")
+    else:
+        for at, (name, row) in enumerate(zip(args.nodes, rows, strict=True)):
+            linked, n_linked = around.linked(row, args.top)
+            print("\n" * bool(at) + f"{name} has {count(n_linked, 'neighbour')} in the network.")
+            _print_beside(finish(around.nearest(np.array([row]), args.top)), linked)
+
+
+def _print_beside(nearest: pl.DataFrame, linked: pl.DataFrame) -> None:
+    left = [[_name(each), f"{each['cosine']:.3f}"] for each in nearest.to_dicts()]
+    right = [[_name(each), _tie(each)] for each in linked.to_dicts()]
+    body = [[*one, *other] for one, other in zip_longest(left, right, fillvalue=["", ""])]
+    print_columns([["nearest", "cosine", "in the network", "weight"], *body], 4)
+
+
+def _name(row: dict[str, Any]) -> str:
+    return ":".join(row[key] for key in ("neighbour_type", "neighbour") if key in row)
+
+
+def _tie(row: dict[str, Any]) -> str:
+    kinds = ", ".join(filter(None, [*row.get("relations", ()), row.get("direction")]))
+    return f"{row['weight']:g}" + f" ({kinds})" * bool(kinds)

@@ -1,0 +1,85 @@
+"""The window's questions, asked from Python."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from nodeloom.arrays import Indices
+from nodeloom.embedding import Embedding
+from nodeloom.errors import SettingsError
+from nodeloom.linking.matching import find_nodes
+from nodeloom.network.network import Network
+from nodeloom.questions.adjacency import neighbours_of
+from nodeloom.questions.editing import exporting_part, labelled
+from nodeloom.questions.nearest import Nearest
+from nodeloom.questions.search import NameIndex
+from nodeloom.questions.summary import Summary, summarising
+from nodeloom.training.stages import finish
+
+
+class Explorer:
+    """Nodes are named as in `Embedding.ids`. A bare network answers all that needs no vectors."""
+
+    def __init__(self, source: Embedding | Network) -> None:
+        self._source = source
+        self.network = source if isinstance(source, Network) else source.network
+
+    def search(self, query: str, top: int = 10) -> list[str]:
+        """Return the nodes with `query` in their id or name, the best matches first."""
+        return [self._names[row] for row in self._index.search(query, top).best]
+
+    def nearest(self, node: object, top: int = 10) -> dict[str, float]:
+        """Return the nodes whose vectors are nearest to this one's, with their cosines."""
+        rows, cosines = self._nearest.to(int(self._rows([node])[0]), top)
+        return dict(zip([self._names[row] for row in rows], cosines.tolist(), strict=True))
+
+    def neighbours(self, node: object) -> dict[str, float]:
+        """Return the nodes that are linked with this one, with the weight of those links."""
+        found = neighbours_of(self.network, int(self._rows([node])[0]))
+        names = [self._names[row] for row in found.nodes]
+        return dict(zip(names, found.weights.tolist(), strict=True))
+
+    def describe(self, nodes: Iterable[object]) -> Summary:
+        """Say what sets these nodes apart from the others."""
+        return finish(summarising(self.network, self._rows(nodes)))
+
+    def labelled(self, nodes: Iterable[object], name: str | None) -> Network:
+        """Return a network in which these nodes have the one label `name`, or none."""
+        return labelled(self.network, self._rows(nodes), name)
+
+    def export(
+        self, nodes: Iterable[object], path: str | PathLike[str], format: str | None = None
+    ) -> list[str]:
+        """Do as `Embedding.export` does, for these nodes alone."""
+        return finish(exporting_part(self._embedding, self._rows(nodes), Path(path), format)).notes
+
+    def _rows(self, nodes: Iterable[object]) -> Indices:
+        names = [str(each) for each in ([nodes] if isinstance(nodes, str) else nodes)]
+        if all(name in self._places for name in names):
+            return np.unique(np.array([self._places[name] for name in names], np.int32))
+        return np.unique(find_nodes(self.network, names))
+
+    @property
+    def _embedding(self) -> Embedding:
+        if isinstance(self._source, Network):
+            raise SettingsError("That needs vectors. Give the Explorer an embedding.")
+        return self._source
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return list(self.network.nodes.names())
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: row for row, name in enumerate(self._names)}
+
+    @cached_property
+    def _index(self) -> NameIndex:
+        return NameIndex(self.network)
+
+    @cached_property
+    def _nearest(self) -> Nearest:
+        return Nearest(self._embedding.vectors)
