@@ -88,7 +88,7 @@ class FileMenu:
         path = self._session.keeper.path or next(iter(files), None)
         return path.absolute().parent if path else Path.cwd()
 
-    def _stem(self, ending: str = "") -> Path:
+    def stem(self, ending: str = "") -> Path:
         return self._folder() / f"{Path(self._session.title).stem}{ending}"
 
     def _save(self, then: Callable[[], None] | None = None) -> None:
@@ -98,11 +98,11 @@ class FileMenu:
             self._save_as(then)
 
     def _save_as(self, then: Callable[[], None] | None = None) -> None:
-        ask_to_save(self._window, self._stem(), lambda path: self._session.save(path, then))
+        ask_to_save(self._window, self.stem(), lambda path: self._session.save(path, then))
 
     def _export(self, only_selected: bool = False) -> None:
         if result := self._session.trainer.result:
-            stem = self._stem(f"-{result.model}" + "-selection" * only_selected)
+            stem = self.stem(f"-{result.model}" + "-selection" * only_selected)
             export = partial(self._session.export, only_selected=only_selected)
             ask_to_export(self._window, stem, export)
 

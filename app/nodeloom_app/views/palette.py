@@ -13,7 +13,7 @@ _WIDTH = 520
 
 class Palette(Panel):
     def __init__(self, window: QWidget, commands: Commands) -> None:
-        super().__init__("popup", window)
+        super().__init__("matches", window)
         # A popup closes at Escape or a click outside it, and gives the keyboard's focus back.
         self.setWindowFlags(Qt.WindowType.Popup)
         self._window, self._commands = window, commands

@@ -38,7 +38,7 @@ class SearchBox(QLineEdit):
         self.results, self.note = NodeList(""), label(role="muted")
         self.results.view.setAccessibleName("Matching nodes")
         self._all = push_button("link", "Select all matches")
-        self.popup = Panel("popup", window)
+        self.popup = Panel("matches", window)
         self.popup.setLayout(column(self.results, self.note, self._all, spacing=2, margins=(10, 8)))
         self.popup.hide()
         self._all.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -51,7 +51,7 @@ def selection_commands(window: QWidget, session: Session) -> list[Command]:
         Command("grow", "Selection", "Add their neighbours", grow, "Ctrl+G", "", has_some),
         Command("clear", "Selection", "Clear the selection", lambda: selection.pick(None), "Esc",
                 "close", has_some),
-        Command("label", "Selection", "Label the selection…", label, "Ctrl+Shift+L", "",
+        Command("label", "Selection", "Label the selection…", label, "Ctrl+Shift+T", "",
                 may_label, "use"),
         Command("unlabel", "Selection", "Remove their labels", lambda: session.label(None), "", "",
                 lambda: may_label() and network().nodes.labels, "use"),

@@ -44,7 +44,7 @@ class Window(QMainWindow):
         theme = self.theme = Theme(self)
         commands = self.commands = Commands(self, theme)
         commands.add([*run_commands(session), *selection_commands(self, session)])
-        self._files = FileMenu(self, session, commands)
+        self.files = FileMenu(self, session, commands)
         # fmt: off
         commands.add([
             Command("fit", "Map", "Fit the map", lambda: self.map.view.fit(), "Ctrl+0", "fit",

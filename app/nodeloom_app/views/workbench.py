@@ -152,7 +152,7 @@ class Workbench(QWidget):
         self._commands.add(
             [
                 switch("sidebar", "Sidebar", "Ctrl+B"),
-                switch("inspector", "Inspector", "Ctrl+Shift+B"),
+                switch("inspector", "Inspector", "Ctrl+Shift+J"),
                 switch("drawer", "Lower panel", "Ctrl+J"),
                 Command("next", "View", "Next panel", self._focus_on, "F6", "", applies, "panels"),
             ]
