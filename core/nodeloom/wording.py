@@ -14,6 +14,7 @@ LINK_METRIC_TITLES = {
     "rank_auc": "Rank AUC",
     "auc": "AUC",
 }
+AUC_TITLES = {"auc": "AUC", "auc_unseen": "AUC, unseen rows", "auc_known_nodes": "AUC, known nodes"}
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -3,20 +3,25 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Any
+from typing import Any, Literal
 
 _TREES = "Oak Birch Maple Willow Cedar Rowan Alder Hazel Larch Elm"
 
 
 @dataclass(frozen=True)
 class Example:
-    """`graph` returns a networkx graph or a polars frame. `model` is the one to train on it."""
+    """`graph` returns a networkx graph or a polars frame. `model` is the one to train on it.
+
+    `kind` is what to read it as, and `labels` returns any label table.
+    """
 
     title: str
     size: str
     about: str
     graph: Callable[[], Any]
     model: str = "line"
+    kind: Literal["hyper"] | None = None
+    labels: Callable[[], Any] = lambda: None
 
 
 def _from_networkx(name: str) -> Callable[[], Any]:
@@ -74,12 +79,16 @@ def _ten_groups() -> Any:
     return graph
 
 
-def _world() -> Any:
-    """See `data/README.md` for the source and its licence."""
-    import polars
+def _table(name: str) -> Callable[[], Any]:
+    """See `data/README.md` for each table's source and its licence."""
 
-    table = files("nodeloom_resources") / "data" / "world.csv.gz"
-    return polars.read_csv(table.read_bytes(), schema_overrides={"weight": polars.Float64})
+    def frame() -> Any:
+        import polars
+
+        table = files("nodeloom_resources") / "data" / f"{name}.csv.gz"
+        return polars.read_csv(table.read_bytes(), infer_schema=False)
+
+    return frame
 
 
 EXAMPLES = (
@@ -106,7 +115,16 @@ EXAMPLES = (
         "World languages",
         "1,127 nodes",
         "Who speaks what, and where (Unicode CLDR)",
-        _world,
+        _table("world"),
         model="pme",
+    ),
+    Example(
+        "WordNet",
+        "1,843 nodes",
+        "A hypergraph of words (Princeton University)",
+        _table("wordnet"),
+        model="dhne",
+        kind="hyper",
+        labels=_table("wordnet-classes"),
     ),
 )

@@ -69,7 +69,7 @@ def test_a_relations_space_shows_its_own_types(user, window):
 
 
 def test_a_click_lists_the_missing_links_that_the_library_gives(user, window):
-    session, card = user.session, window.map.link_card
+    session, card = user.session, window.inspector.link_card
     click_node(user, "user:7")
     user.wait(card.isVisible)
     node = session.opened.network.nodes.names()[session.recommender.selection.node]
@@ -82,9 +82,9 @@ def test_a_click_lists_the_missing_links_that_the_library_gives(user, window):
         )
     )
     expected = Project(session.opened.network, session.trainer.runs).predict(node, relation)
-    assert [name.text() for name, _ in card.rows] == expected["target"].to_list()
-    card.rows[0][0].click()
-    user.wait(lambda: card.title.text() == expected["target"][0])
+    assert card.links.names == expected["target"].to_list()
+    card.links.view.chosen.emit(0)
+    user.wait(lambda: window.inspector.title.text() == expected["target"][0])
     user.click("Clear the selection")
     assert not card.isVisible()
 

@@ -4,12 +4,12 @@ from pathlib import Path
 import pytest
 
 from nodeloom.models.registry import MODELS
-from nodeloom.models.settings import Settings
+from nodeloom.models.settings import PairSettings
 
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("name", ["library", "classification", "new-nodes", "links"])
+@pytest.mark.parametrize("name", ["library", "classification", "new-nodes", "links", "hypergraphs"])
 def test_a_pages_examples_run(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     page = (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
@@ -25,7 +25,7 @@ def test_each_model_has_a_page_that_lists_its_settings():
             f"| `{each.name}` | {'auto' if each.default is None else each.default} | "
             f"{each.description} |"
             for each in model.settings.describe()
-            if each.name not in Settings.model_fields or model.name == "line"
+            if each.name not in PairSettings.model_fields or model.name == "line"
         ]
         assert any(all(row in page for row in rows) for page in pages), model.name
 

@@ -14,3 +14,15 @@ def test_the_typed_example_reads_as_described_and_ships_with_its_licence():
     assert "Unicode" in example.about and len(example.about) < 50
     licence = files("nodeloom_resources") / "data" / "LICENSE-Unicode.txt"
     assert "Unicode, Inc." in licence.read_text(encoding="utf-8")
+
+
+def test_the_hypergraph_example_reads_as_described_and_ships_with_its_licence():
+    (example,) = (each for each in EXAMPLES if each.model == "dhne")
+    network = nodeloom.read(example.graph(), example.labels(), kind=example.kind)
+    assert example.size == f"{network.n_nodes:,} nodes"
+    assert network.nodes.types.names == ("relation", "word")
+    assert list(network.hyperedge_sizes()) == [3, 4, 5, 6, 7, 8, 9]
+    assert not network.nodes.lack_labels
+    assert network.nodes.labels.of(list(network.nodes.ids).index("cheese")) == ["food"]
+    licence = files("nodeloom_resources") / "data" / "LICENSE-WordNet.txt"
+    assert "Copyright 2006 by Princeton University" in licence.read_text(encoding="utf-8")

@@ -67,6 +67,28 @@ def test_the_latest_edges_are_held_out(write):
     )
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_training_by_time_is_what_the_earlier_rows_alone_give(seed):
+    rng = np.random.default_rng(seed)
+    source, target, time, weight = rng.integers([[25], [25], [30], [9]], size=(4, 500))
+    rows = pl.DataFrame({"source": source, "target": target, "time": time, "weight": weight + 1})
+    network = nodeloom.read(rows, directed=seed % 2 == 0)
+    training = LinkProtocol(by_time=True).split(network).training
+    earlier = rows.filter(pl.col("time") <= training.links.times.max())
+    expected = nodeloom.read(earlier, directed=network.directed)
+    assert sorted(training.links.weights) == sorted(expected.links.weights)
+
+
+def test_the_times_of_repeats_survive_adding_and_saving(write, tmp_path):
+    header = "source,target,time\n"
+    project = nodeloom.Project(nodeloom.read(write(header + "a,b,1\na,b,2\na,b,9\nb,c,3\na,c,8\n")))
+    project.add_nodes(write(header + "b,c,9\nc,d,1\nc,d,9\nc,d,9\n", "more.csv"))
+    project.save(tmp_path / "work.nodeloom")
+    network = nodeloom.Project.open(tmp_path / "work.nodeloom").network
+    assert network.links.weights.tolist() == [3, 1, 1, 3]
+    assert LinkProtocol(by_time=True).split(network).training.links.weights.tolist() == [2, 1, 1]
+
+
 @pytest.mark.parametrize(
     ("text", "fault"),
     [

@@ -14,13 +14,14 @@ COMMANDS = {
     "evaluate": "measure how well models predict hidden labels or links",
     "predict": "list the likeliest missing links of some nodes, or members of a hyperedge",
     "neighbours": "list a node's nearest vectors beside its neighbours in the network",
+    "select": "find nodes by name, say what sets them apart, and export or label them",
     "score": "add a score to each row of a table of candidate links or hyperedges",
     "export": "export the vectors of a saved run",
     "add": "give new nodes vectors in a saved run, whose own stay as they are",
     "doctor": "check the installation: versions, devices, system libraries and caches",
 }
 # These take a run of a project, and read no network.
-_ON_PROJECTS = ("export", "predict", "neighbours", "score")
+_ON_PROJECTS = ("export", "predict", "neighbours", "select", "score")
 
 
 def parser_for(command: str) -> argparse.ArgumentParser:
@@ -70,6 +71,8 @@ def parser_for(command: str) -> argparse.ArgumentParser:
             top="nearest nodes for each",
             relation="only its edges and node types, in its own space if the model has one",
         )
+    if command == "select":
+        _add_selecting(parser)
     if command == "score":
         _add_scoring(parser)
     if command not in (*_ON_PROJECTS, "models", "doctor"):
@@ -197,6 +200,16 @@ def _add_asking(parser: argparse.ArgumentParser, nodes: str, top: str, relation:
     add("--top", metavar="N", type=int, default=10, help=f"{top} (default: 10)")
     add("--relation", metavar="NAME", help=relation)
     add("--out", metavar="PATH", type=Path, help="a .csv or .tsv file")
+
+
+def _add_selecting(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("nodes", metavar="NODE", nargs="*", help="an id, or TYPE:ID")
+    add("--search", metavar="TEXT", help="also each node with this in its id or name")
+    add("--with-neighbours", action="store_true", help="also their neighbours in the network")
+    add("--label", metavar="NAME", help="give them this label; needs --out PATH.nodeloom")
+    add("--out", metavar="PATH", type=Path, help="their vectors, or with --label the project")
+    add("--format", choices=FORMATS, help="where the extension does not say")
 
 
 def _add_scoring(parser: argparse.ArgumentParser) -> None:

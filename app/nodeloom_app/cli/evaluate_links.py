@@ -8,12 +8,12 @@ from dataclasses import replace
 from nodeloom.errors import SettingsError
 from nodeloom.evaluation.link_results import MEAN
 from nodeloom.evaluation.links import LinkProtocol, LinkResults, evaluate_links
-from nodeloom.evaluation.roc import TITLES, AucResults
+from nodeloom.evaluation.roc import AucResults
 from nodeloom.evaluation.telling import reconstruct
 from nodeloom.linking.more import read_test
 from nodeloom.project.sources import open_files
 from nodeloom.readers.files import read_files
-from nodeloom.wording import LINK_METRIC_TITLES
+from nodeloom.wording import AUC_TITLES, LINK_METRIC_TITLES
 from nodeloom_app.cli.bar import with_bar
 from nodeloom_app.cli.candidates import given_candidates
 from nodeloom_app.cli.columns import print_columns
@@ -74,7 +74,7 @@ def run(args: Namespace) -> None:
 
 
 def _print_aucs(result: AucResults) -> None:
-    rows = [["Model", *(TITLES[metric] for metric in result.tested)]]
+    rows = [["Model", *(AUC_TITLES[metric] for metric in result.tested)]]
     for model, values in result.values.items():
         rows.append([model, *(f"{value:.3f}" for value in values.values())])
     print_columns([*rows, ["Rows tested", *(f"{n:,}" for n in result.tested.values())]], n_texts=1)

@@ -15,13 +15,18 @@ from nodeloom_app.cli.columns import print_columns
 from nodeloom_app.cli.reading import print_notes
 
 
-def run(args: Namespace) -> None:
+def check_question(args: Namespace) -> None:
+    """Check the nodes, --all and --out of a question about a project."""
     if args.all == bool(args.nodes):
         raise SettingsError("Name one or more nodes, or else give --all.")
     if args.all and not args.out:
         raise SettingsError("--all writes a table. Add --out PATH.csv.")
     if args.out:
         check_table_path(args.out, [args.project])
+
+
+def run(args: Namespace) -> None:
+    check_question(args)
     project = Project.open(args.project)
     work = predicting(project.linker(args.run), args.nodes or None, args.relation, args.top)
     links = with_bar("Predicting", work)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from nodeloom.evaluation.candidates import Candidate
     from nodeloom.evaluation.link_results import LinkResults
     from nodeloom.evaluation.results import Classification
+    from nodeloom.evaluation.roc import AucResults
 
 
 def measure_classes(shares: str, repeats: str) -> "Measure[Classification]":
@@ -26,8 +27,16 @@ def measure_classes(shares: str, repeats: str) -> "Measure[Classification]":
     return measure
 
 
-def measure_links(share: str, by_time: bool, test: Sequence[Path]) -> "Measure[LinkResults]":
-    def measure(network: Network, candidates: "list[Candidate]") -> "LinkResults":
+def measure_reconstruction(network: Network, candidates: "list[Candidate]") -> "AucResults":
+    from nodeloom.evaluation.telling import reconstruct
+
+    return following(reconstruct(network, candidates), report)
+
+
+def measure_links(
+    share: str, by_time: bool, test: Sequence[Path]
+) -> "Measure[LinkResults | AucResults]":
+    def measure(network: Network, candidates: "list[Candidate]") -> "LinkResults | AucResults":
         from nodeloom.evaluation.links import LinkProtocol, evaluate_links
         from nodeloom.linking.more import read_test
         from nodeloom.readers.files import read_files

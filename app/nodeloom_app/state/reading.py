@@ -35,7 +35,10 @@ def read(source: Source, beside: Network | None = None, may_add: bool = False) -
     if isinstance(origin, Example):
         from nodeloom.readers.objects import read_objects
 
-        yield Opened(source, read_objects([origin.graph()], source.labels, source.options))
+        options = replace(source.options, kind=origin.kind)
+        yield Opened(
+            source, read_objects([origin.graph()], source.labels or origin.labels(), options)
+        )
     elif isinstance(origin, Held):
         yield Opened(source, origin.network)
     elif may_add and beside and not is_project(origin[0]):

@@ -131,6 +131,7 @@ class Session(Workspace):
             self.leave(f"opening {opened.title}", partial(self._take, opened, train))
 
     def _take(self, opened: Opened, train: bool, keep_runs: bool = False) -> None:
+        was_hyper = self.opened is not None and self.opened.network.kind == "hyper"
         if not keep_runs:
             self.selection.pick(None)
             self.history.clear(opened.network.n_nodes)
@@ -147,8 +148,15 @@ class Session(Workspace):
             self.trainer.show(len(opened.runs) - 1, opened.runs)
             # What negative weights meant in one network says nothing about the next.
             self.choice.set("negative_weights", "")
+            self.choice.set("expansion", "")
             if opened.runs:
                 self.choice.take_from(opened.runs[-1])
+            elif opened.network.kind == "hyper" and not was_hyper:
+                self.choice.choose_model("dhne")
+            elif (
+                opened.network.kind != "hyper" and was_hyper and self.choice.model.takes == "hyper"
+            ):
+                self.choice.choose_model("line")
             self._forget_scores()
             self._follow_run()
         self.recent.add(opened.source)

@@ -17,6 +17,7 @@ from nodeloom.project.project import SUFFIX
 from nodeloom.record import RunRecord
 from nodeloom.wording import count
 from nodeloom_app.state.choice import Choice
+from nodeloom_app.state.completer import Completing
 from nodeloom_app.state.evaluator import Evaluator, Measure
 from nodeloom_app.state.finder import Finder
 from nodeloom_app.state.history import History
@@ -40,6 +41,7 @@ from nodeloom_app.workers.job import Work, cancel_jobs, wait_for_jobs
 if TYPE_CHECKING:
     from nodeloom.evaluation.link_results import LinkResults
     from nodeloom.evaluation.results import Classification
+    from nodeloom.evaluation.roc import AucResults
 
 _NEGATIVE_WEIGHTS = {
     "Use absolute values": "absolute",
@@ -69,7 +71,9 @@ class Workspace(QObject):
         self.keeper = Keeper(self, self.trainer, self.mapper)
         self.task = self.keeper.task
         self.evaluator: Evaluator[Classification] = Evaluator(self, self.kernels.ready)
-        self.link_evaluator: Evaluator[LinkResults] = Evaluator(self, self.kernels.ready)
+        self.link_evaluator: Evaluator[LinkResults | AucResults] = Evaluator(
+            self, self.kernels.ready
+        )
         self._scores: dict[str, Evaluator[Any]] = {
             "classify": self.evaluator,
             "links": self.link_evaluator,
@@ -82,8 +86,9 @@ class Workspace(QObject):
         self.finder, self.history = Finder(self), History()
         self.inspection = Inspection(self, self.selection)
         self.listing = Listing(self, self.selection)
+        self.completer = Completing(self, self.selection)
         # These answer often, and only their own panels redraw for it.
-        questions = self.finder, self.inspection, self.listing
+        questions = self.finder, self.inspection, self.listing, self.completer
         followers = self.predictor, self.recommender, self.spaces
         self._followers = *questions, *followers
         workers = self.kernels, self.loader, self.task, *self._evaluators, *followers

@@ -7,7 +7,6 @@ from nodeloom.wording import METRIC_TITLES
 from nodeloom_app.state.measures import measure_classes
 from nodeloom_app.state.session import Session
 from nodeloom_app.views.chart import Chart
-from nodeloom_app.views.commands import Commands
 from nodeloom_app.views.confusion import MOST_CLASSES, Confusion
 from nodeloom_app.views.score_panel import ScorePanel
 from nodeloom_app.views.score_table import ScoreTable
@@ -23,7 +22,7 @@ _TEXTS = (
 
 
 class EvaluationPanel(ScorePanel):
-    def __init__(self, session: Session, commands: Commands, theme: Theme) -> None:
+    def __init__(self, session: Session, theme: Theme) -> None:
         super().__init__(session, session.evaluator)
         self._theme = theme
         self.shares, self.repeats = QLineEdit("10, 50, 90"), QLineEdit("5")
@@ -53,7 +52,7 @@ class EvaluationPanel(ScorePanel):
             "Splits": (self.repeats, 64),
             "Score": (self.score, 120),
         }
-        self.arrange(commands, _TEXTS, fields, self.table, charts)
+        self.arrange(_TEXTS, fields, self.table, charts)
         theme.changed.connect(self._draw)
 
     def start(self) -> None:

@@ -10,6 +10,7 @@ from nodeloom.wording import count
 from nodeloom_app.state.inspection import Surroundings
 from nodeloom_app.state.session import Session
 from nodeloom_app.views.commands import Commands
+from nodeloom_app.views.hyperedge_card import HyperedgeCard
 from nodeloom_app.views.link_card import LinkCard
 from nodeloom_app.views.node_list import NodeList
 from nodeloom_app.views.rows import Facts
@@ -48,7 +49,8 @@ class Inspector(Panel):
         self._node = Panel("scrolled")
         self._node.setLayout(column(self.facts, column(lists, self.note, spacing=4), spacing=14))
         self.summary, self.link_card = SummaryCard(), LinkCard(session, theme)
-        sections = self._node, self.summary, self.link_card
+        self.hyperedge_card = HyperedgeCard(session, theme)
+        sections = self.hyperedge_card, self._node, self.summary, self.link_card
 
         scrolled = Panel("scrolled")
         scrolled.setLayout(column(*sections, STRETCH, spacing=16, margins=(16, 6)))

@@ -6,6 +6,8 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from nodeloom.wording import compact, count, listed, without_source
 from nodeloom_app.state.session import Session
 from nodeloom_app.views.commands import Commands
+from nodeloom_app.views.rows import tooltip
+from nodeloom_app.views.size_bars import SizeBars
 from nodeloom_app.views.widgets import STRETCH, Figure, column, label, row, set_elided, set_wrapped
 from nodeloom_resources.examples import Example
 
@@ -34,12 +36,14 @@ class NetworkPanel(QWidget):
         )
         self._types = label(role="muted", wrap=True)
         self._types.setMinimumWidth(1)
+        self.hyperedges, self.sizes = label(role="muted", wrap=True), SizeBars()
+        self.hyperedges.setMinimumWidth(1)
         self.setLayout(
             column(
                 self._heading,
                 column(self._title, self._files, spacing=1),
                 row(self.nodes, self.edges, self.classes, STRETCH, spacing=22),
-                self._types,
+                column(self._types, self.hyperedges, self.sizes, spacing=4),
                 row(self.directed, self.weighted, STRETCH, spacing=18),
                 row(self._add_labels, self._columns, STRETCH, spacing=18),
                 self._notes,
@@ -47,6 +51,8 @@ class NetworkPanel(QWidget):
             )
         )
         session.changed.connect(self._refresh)
+        session.completer.changed.connect(self._show_hyperedges)
+        self._show_hyperedges()
 
     def _refresh(self) -> None:
         opened, reading = self._session.opened, self._session.loader.reading
@@ -100,6 +106,23 @@ class NetworkPanel(QWidget):
         lines = [f"•  {without_source(note, opened.title)}" for note in notes]
         set_wrapped(self._notes, "\n".join(lines), _TEXT_WIDTH)
         self._notes.setVisible(bool(notes))
+
+    def _show_hyperedges(self) -> None:
+        index = self._session.completer.index
+        sizes, mixes = (index.sizes, index.mixes) if index else ({}, {})
+        self.sizes.show_sizes(sizes)
+        self.hyperedges.setVisible(bool(sizes))
+        if index and sizes:
+            least, most = min(sizes), max(sizes)
+            mean = sum(size * n for size, n in sizes.items()) / sum(sizes.values())
+            spread = f"{least:,} to {most:,} members, {mean:.1f} on average"
+            lines = [f"Sizes: {spread}" if least < most else f"Size: {count(least, 'member')} each"]
+            for mix, n in list(mixes.items())[:1]:
+                share = n / sum(sizes.values())
+                lines.insert(0, f"Each is {mix}" if share == 1 else f"{share:.0%} are {mix}")
+            set_wrapped(self.hyperedges, "\n".join(lines), _TEXT_WIDTH)
+            every = "\n".join(f"{n:,} are {mix}" for mix, n in mixes.items())
+            self.hyperedges.setToolTip(every and tooltip(every))
 
 
 def _figure(number: int) -> str:

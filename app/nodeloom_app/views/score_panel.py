@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QLayout, QLineEdit, QProgressBar, QScrollArea, QWi
 
 from nodeloom_app.state.evaluator import Evaluator
 from nodeloom_app.state.session import Session
-from nodeloom_app.views.commands import Commands
 from nodeloom_app.views.widgets import STRETCH, Panel, column, label, push_button, row, set_elided
 
 _OUTDATED = "Runs were deleted or trained on since these scores. Evaluate again to update them."
@@ -48,7 +47,6 @@ class ScorePanel(Panel):
 
     def arrange(
         self,
-        commands: Commands,
         texts: tuple[str, str, str],
         fields: Mapping[str, tuple[QWidget, int]],
         *results: QWidget | QLayout,
@@ -73,8 +71,8 @@ class ScorePanel(Panel):
         scrolled.setLayout(column(self.outdated, *results, self.notes, spacing=16))
         self._results.setWidget(scrolled)
         self._hint.setText(texts[2])
-        top = row(label(texts[0], "headline"), STRETCH, commands.button("map"))
-        heading = column(top, label(texts[1], "muted", wrap=True), spacing=4)
+        self.title, self.about = label(texts[0], "headline"), label(texts[1], "muted", wrap=True)
+        heading = column(self.title, self.about, spacing=4)
         page = column(heading, controls, self._results, self._hint, spacing=16, margins=(28, 20))
         page.setStretch(2, 100)
         page.setStretch(3, 100)

@@ -92,6 +92,8 @@ class SettingsForm(QWidget):
             field.setEnabled(idle)
             # A setting that was changed stays in sight.
             shown = setting.basic or self.more.isChecked() or setting.name in choice.settings
+            if setting.name == "expansion":
+                shown = network is not None and network.kind == "hyper"
             self._form.setRowVisible(field, shown or field.hasFocus())
             if isinstance(field, QComboBox):
                 field.setCurrentText(value)

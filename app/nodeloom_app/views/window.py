@@ -89,8 +89,8 @@ class Window(QMainWindow):
         self.sidebar = Sidebar(session, commands)
         self.search = SearchBox(self, session, commands, theme)
         self.map = MapPanel(session, commands, theme)
-        self.evaluation = EvaluationPanel(session, commands, theme)
-        self.links = LinkPanel(session, commands, theme)
+        self.evaluation = EvaluationPanel(session, theme)
+        self.links = LinkPanel(session, theme)
         self.inspector = Inspector(session, commands, theme)
         self.monitor, self.table = Monitor(session, theme), NodeTable(session)
         # fmt: off

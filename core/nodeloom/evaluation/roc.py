@@ -11,7 +11,6 @@ from nodeloom.arrays import Weights
 from nodeloom.errors import SettingsError
 from nodeloom.wording import excerpt
 
-TITLES = {"auc": "AUC", "auc_unseen": "AUC, unseen rows", "auc_known_nodes": "AUC, known nodes"}
 _POINTS = 100
 
 
