@@ -61,7 +61,7 @@ def drawn(request, monkeypatch):
             return 0.0
 
         monkeypatch.setattr(skipgram_numba, "update", update)
-        monkeypatch.setattr(skipgram_numba, "take_next", lambda *_: len(batches))
+        monkeypatch.setattr(skipgram_numba, "_next_batch", lambda *_: len(batches))
         monkeypatch.setattr(skipgram_numba, "_train_strata", skipgram_numba._train_strata.py_func)
         skipgram_numba.NumbaKernel(objective, 0, 1).work(range(200), np.ones(200, np.float32))()
         return batches

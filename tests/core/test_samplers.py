@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from nodeloom.samplers.alias import alias_table, chances
-from nodeloom.samplers.draw_numba import draw_nodes, draw_pairs
+from nodeloom.samplers.draw_numba import PAIR_ROWS, draw_nodes, draw_pairs
 from nodeloom.samplers.draw_torch import TorchSampler
 from nodeloom.samplers.pairs import pair_tables
 
@@ -27,7 +27,7 @@ def test_each_run_of_an_alias_table_holds_its_weights(runs):
 @pytest.fixture(params=["numba", "torch"])
 def draw(request, torch_device):
     def with_numba(tables):
-        sources, targets, negatives, _ = nodes = np.empty((4, N_DRAWS), np.int32)
+        sources, targets, negatives, *_ = nodes = np.empty((PAIR_ROWS, N_DRAWS), np.int32)
         draw_pairs(tables, 0, nodes)
         draw_nodes(tables.noise_keep, tables.noise_alias, 4 * N_DRAWS, negatives)
         return sources, targets, negatives

@@ -10,13 +10,17 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 import torch
+from scipy.sparse import eye_array
 from torch.nn.functional import logsigmoid
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from networks import groups_found, network_of, planted
 from nodeloom import Run
+from nodeloom.samplers.draw_numba import PAIR_ROWS, draw_pairs
+from nodeloom.samplers.pairs import pair_tables
 from nodeloom.samplers.tree import climb, depth_of, huffman_tree
 from nodeloom.training import skipgram, skipgram_torch, skipgram_update
+from nodeloom.training.hot_rows import HotRows, exchange, redirect
 from nodeloom.training.simd import tiled_zeros
 from nodeloom.training.skipgram import GROUP
 from nodeloom.training.skipgram_fit import descend
@@ -134,7 +138,14 @@ def test_a_hierarchical_update_is_one_gradient_step(torch_device, target, dim):
     expected, true_loss = descended(tables, loss_of, 0.1)
 
     rows, scratch = numba_rows(tables), (np.empty(size, np.int32) for size in (GROUP, depth))
-    batch = tree, sources, np.array([target], np.int32), np.float32(0.1), 1
+    batch = (
+        HotRows.of(np.ones(40), 1),
+        tree,
+        sources,
+        np.array([target], np.int32),
+        np.float32(0.1),
+        1,
+    )
     loss = skipgram_update.update_paths(rows, *batch, *scratch, Terms.sampled(depth + 1, dim))
     np.testing.assert_allclose([table[:, :dim] for table in rows[:2]], expected, atol=5e-5)
     assert loss == pytest.approx(true_loss, rel=1e-4)
@@ -258,3 +269,32 @@ def test_torch_batches_do_not_overshoot_on_a_hub(trained_in_torch):
     totals = [sum(progress.losses.values()) for progress in history]
     assert max(totals) < 1.2 * totals[0]
     assert totals[-1] < totals[0]
+
+
+def test_threads_train_copies_of_hot_rows_and_hand_over_the_mean_change():
+    visits = np.full(5000, 1e-4)
+    # Rows 3 and 4099 fall on one slot.
+    visits[[3, 7, 4099]] = 0.2, 0.1, 0.3
+    assert len(HotRows.of(visits, 1).rows) == 0
+    hots = [HotRows.of(visits, 2).for_thread(thread) for thread in range(2)]
+    table = np.repeat(np.arange(5008, dtype=np.float32)[:, None] % 5000, 16, axis=1)
+    table[5000:] = 0
+    for hot, change in zip(hots, (2, 6), strict=True):
+        rows = np.array([7, 3, 4099, 0], np.int32)
+        exchange(hot, table)
+        redirect(hot, rows)
+        assert table[rows, 0].tolist() == [7, 3, 4099, 0]
+        assert (rows >= 5000).tolist() == [True, False, True, False]
+        table[rows[[0, 2]]] += change
+    for hot in hots * 2:
+        exchange(hot, table)
+    assert table[[0, 3, 7, 4099], 5].tolist() == [0, 3, 11, 4103]
+
+
+def test_sources_come_in_runs_but_a_group_holds_no_adjacent_ones():
+    n_nodes, nodes = 100_000, np.empty((PAIR_ROWS, 1024), np.int32)
+    tables = pair_tables(eye_array(n_nodes, format="csr"), 0)
+    draw_pairs(tables, 5, nodes)
+    groups = nodes[0].reshape(-1, GROUP)
+    assert (np.diff(groups, axis=0) % n_nodes == 1).all()
+    assert np.diff(np.sort(groups[0])).min() > 1

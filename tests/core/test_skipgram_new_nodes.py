@@ -1,5 +1,7 @@
 """How the skip-gram models fit new nodes; `test_models.py` has what every model promises."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 
@@ -58,7 +60,7 @@ def test_a_copy_of_a_node_lands_beside_it(model, form):
 def test_new_nodes_are_centred_and_scaled_as_the_old_ones_were(dim):
     training = trained_model(network_of(PAIRS, n_nodes=201), "line", dim=dim, seed=1)
     # Far larger than any random start, which is all that tells isolated nodes apart.
-    engine, parameters = training.engine, training.engine.parameters()
+    engine, parameters = training.engine, deepcopy(training.engine.parameters())
     engine.restore({name: 1e5 * (table - table[200]) for name, table in parameters.items()})
     isolated = training.snapshot().vectors(1)[200]
     # So many new nodes would move the centre, if they counted towards it.

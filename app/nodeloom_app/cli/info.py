@@ -20,9 +20,9 @@ def run(args: Namespace) -> None:
     notes = summary.pop("notes")
     for key, value in summary.items():
         if value != {}:
-            print(f"{key.replace('_', ' '):14}{_readable(value)}")
+            print(f"{key.replace('_', ' '):17}{_readable(value)}")
     for number, record in enumerate(project.runs, 1):
-        print(f"{f'run {number}':14}{record.title}")
+        print(f"{f'run {number}':17}{record.title}")
     print_notes(notes)
 
 

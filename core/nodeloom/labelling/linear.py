@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from nodeloom.arrays import Floats, Offsets
+from nodeloom.arrays import Floats, Offsets, blocks
 from nodeloom.errors import SettingsError
-from nodeloom.training.backend import blocks, scale_to_unit
+from nodeloom.training.backend import scale_to_unit
 from nodeloom.training.stages import Stages
 from nodeloom.wording import count
 

@@ -6,11 +6,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit, log_softmax, softmax
 
-from nodeloom.arrays import Floats, Offsets
+from nodeloom.arrays import Floats, Offsets, blocks
 from nodeloom.labelling import linear
 from nodeloom.models.classes import labelled_rows, membership_matrix
 from nodeloom.network.network import Categories, Nodes
-from nodeloom.training.backend import blocks
 from nodeloom.training.stages import Stages, finish
 
 _FOLDS = 5

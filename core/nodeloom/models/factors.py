@@ -11,14 +11,16 @@ from typing import cast
 import numpy as np
 from scipy.sparse import csr_array
 
-from nodeloom.arrays import Floats
+from nodeloom.arrays import Floats, Indices
 from nodeloom.models.base import Snapshot, Training
 from nodeloom.models.factor_settings import FactorSettings
 from nodeloom.network.network import Network, Nodes
-from nodeloom.training.backend import Backend, scale_to_unit
+from nodeloom.training.backend import Backend
 from nodeloom.training.factorisation import Basis, Factorisation, Problem
 from nodeloom.training.proximity import blend_neighbours, transition_matrix
+from nodeloom.training.sketching import WalkEnds
 from nodeloom.training.svm import Margins
+from nodeloom.training.tall import centre_rows, mean_row, scale_rows
 
 
 @dataclass(frozen=True)
@@ -53,18 +55,28 @@ class Factors:
             basis = Basis(features, settings.dim - half if paper else self._n_context)
         rank, penalty = settings.dim - self._n_context, cast(float, settings.regularisation)
         problem = Problem(self._transition, cast(int, settings.window), rank, penalty)
-        self._engine = Factorisation(problem, settings.seed, backend, basis, parts.margins)
+        self._threads = threads = cast(int, settings.threads)
+        self._engine = Factorisation(problem, settings.seed, backend, basis, parts.margins, threads)
 
     def training(self) -> Training:
         planned = cast(int, self._settings.rounds) * self._engine.ticks_per_round
         snapshot = partial(self._snapshot, self._n_nodes)
-        return Training(self._engine, planned, snapshot, self._notes, self._add_nodes)
+        # Two lazy steps go as far as a round of blending.
+        walk_ends = WalkEnds(self._transition, 2 * cast(int, self._settings.smoothing), 1 / 6)
+        sketch = partial(self._sketch, walk_ends)
+        return Training(self._engine, planned, snapshot, self._notes, self._add_nodes, sketch)
+
+    def _sketch(self, walk_ends: WalkEnds, nodes: Indices) -> Snapshot:
+        settings, n_context = self._settings.model_copy(update={"smoothing": 0}), self._n_context
+        raw = self._engine.mean_vectors(walk_ends(nodes), nodes, n_context, self._threads)
+        finish = partial(_finish, self._transition, settings, n_context, len(nodes))
+        return Snapshot(raw, len(nodes), finish)
 
     def _add_nodes(self, network: Network) -> Floats:
         grown = Factors(network, self._settings, self._backend, replace(self._parts, margins=None))
         # The centres of hyperedges are fitted anew, because their numbers have changed.
         grown._engine.extend(self._engine, self._n_nodes)
-        vectors = grown._snapshot(self._n_nodes).vectors(cast(int, self._settings.threads))
+        vectors = grown._snapshot(self._n_nodes).vectors(self._threads)
         return vectors[self._n_nodes :].copy()
 
     def _snapshot(self, n_trained: int) -> Snapshot:
@@ -90,10 +102,15 @@ def _finish(
     for part in (vertex, context):
         # Scaled on its own, a single number would keep only its sign.
         if part.shape[1] > 1:
-            if settings.form == "improved":
-                scale_to_unit(np, part)
-                part -= part[:n_trained].mean(axis=0, dtype=np.float64).astype(np.float32)
-            scale_to_unit(np, part)
+            _standardise(part, n_trained if settings.form == "improved" else 0, threads)
     # A node that nothing is known of still needs a direction, for its cosine with others.
     raw[~raw.any(axis=1)] = raw.shape[1] ** -0.5
     return raw
+
+
+def _standardise(vectors: Floats, n_centred_on: int, threads: int) -> None:
+    """Scale to unit length; with rows to centre on, then take their mean off and scale again."""
+    scale_rows(vectors, threads)
+    if n_centred_on:
+        centre_rows(vectors, mean_row(vectors[:n_centred_on], threads), threads)
+        _standardise(vectors, 0, threads)

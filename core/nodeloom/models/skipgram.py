@@ -1,6 +1,7 @@
 """What the skip-gram models share: settings, and setting the engine up for a model's `Plan`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar, cast
 
 import numpy as np
@@ -68,7 +69,8 @@ def prepare_on(
     graph = kind.of(network)
     plan = make_plan(graph, settings)
     engine = SkipGram(plan.objectives, cast(float, settings.learning_rate), settings.seed, device)
-    finisher = Finisher(graph, plan, settings.form == "improved", cast(int, settings.smoothing))
+    improved, smoothing = settings.form == "improved", cast(int, settings.smoothing)
+    finisher = Finisher(graph, plan, improved, smoothing, device.threads)
     n_rows = graph.arcs.shape[0]
 
     def snapshot() -> Snapshot:
@@ -91,4 +93,5 @@ def prepare_on(
         )
         return finisher.new_rows(larger, raw, n_rows, device.threads)[:n_new].copy()
 
-    return Training(engine, plan.samples, snapshot, graph.notes + plan.notes, add_nodes)
+    sketch = partial(finisher.sketch, engine.kernels, threads=device.threads)
+    return Training(engine, plan.samples, snapshot, graph.notes + plan.notes, add_nodes, sketch)

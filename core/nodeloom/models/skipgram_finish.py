@@ -4,7 +4,6 @@ The improved form adds context vectors to vertex vectors, averages over neighbou
 """
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -12,15 +11,19 @@ from nodeloom.arrays import Floats, Indices
 from nodeloom.models.base import Snapshot
 from nodeloom.models.skipgram_plan import Graph, Plan
 from nodeloom.training.sketching import mean_rows
+from nodeloom.training.skipgram import Kernel
 from nodeloom.training.smoothing import Smoother
+from nodeloom.training.tall import centre_rows, mean_row, scale_rows
 
 
 class Finisher:
     """Finishes the raw vectors of a plan's objectives, which stand side by side."""
 
-    def __init__(self, graph: Graph, plan: Plan, improved: bool, smoothing: int) -> None:
+    def __init__(
+        self, graph: Graph, plan: Plan, improved: bool, smoothing: int, threads: int
+    ) -> None:
         self._smoothing, self._centre, self._unit_length = smoothing, improved, plan.unit_length
-        self._smoother = self._smoother_for(graph)
+        self._smoother = self._smoother_for(graph, threads)
         self._dims = {name: objective.dim for name, objective in plan.objectives.items()}
         # A tree's context vectors belong to its forks, not to nodes.
         self.with_context = {
@@ -36,38 +39,38 @@ class Finisher:
     def __call__(self, raw: Floats, threads: int) -> Floats:
         """Smooth, centre and scale, as far as each is asked for. `raw` is overwritten."""
         vectors = self._smoother(raw, threads) if self._smoother else raw
-        return self._standardise(vectors, vectors)
+        return self._standardise(vectors, vectors, threads)
 
-    def sketch(self, kernels: Mapping[str, Any], nodes: Indices, threads: int) -> Snapshot:
+    def sketch(self, kernels: Mapping[str, Kernel], nodes: Indices, threads: int) -> Snapshot:
         """Copy nearly finished vectors of a random sample of `nodes` from the engine's kernels."""
         bags = self._smoother.walk_ends(nodes) if self._smoother else nodes[:, None]
         raw = np.zeros((len(nodes), sum(self._dims.values())), np.float32)
         for name, part in self.parts(raw).items():
             for table in kernels[name].vector_tables()[: 1 + self.with_context[name]]:
                 part += mean_rows(table, bags, threads)[:, : part.shape[1]]
-        return Snapshot(self._standardise(raw, raw), len(nodes))
+        return Snapshot(self._standardise(raw, raw, threads), len(nodes))
 
     def new_rows(self, grown: Graph, raw: Floats, n_trained: int, threads: int) -> Floats:
         """Finish the rows of a grown graph past `n_trained`, in the space of those before."""
         trained = _smoothed(self._smoother, raw[:n_trained], threads)
-        new = _smoothed(self._smoother_for(grown), raw, threads)[n_trained:]
-        return self._standardise(new, trained)
+        new = _smoothed(self._smoother_for(grown, threads), raw, threads)[n_trained:]
+        return self._standardise(new, trained, threads)
 
-    def _smoother_for(self, graph: Graph) -> Smoother | None:
-        return Smoother(graph.undirected, self._smoothing) if self._smoothing else None
+    def _smoother_for(self, graph: Graph, threads: int) -> Smoother | None:
+        return Smoother(graph.undirected, self._smoothing, threads) if self._smoothing else None
 
-    def _standardise(self, vectors: Floats, trained: Floats) -> Floats:
+    def _standardise(self, vectors: Floats, trained: Floats, threads: int) -> Floats:
         """Centre and scale `vectors` in place, by the mean and spread of `trained`."""
         if self._centre and len(trained) > 1:
-            centre = trained.mean(axis=0, dtype=np.float64).astype(np.float32)
-            vectors -= centre
+            centre = mean_row(trained, threads)
+            centre_rows(vectors, centre, threads)
             trained = vectors if trained is vectors else trained - centre
         for name, part in self.parts(vectors).items() if self._unit_length else ():
-            lengths = np.sqrt(np.einsum("ij,ij->i", part, part))
-            if part.shape[1] == 1:
+            if part.shape[1] > 1:
+                scale_rows(part, threads)
+            else:
                 # Scaled on its own, a single number would keep only its sign.
-                lengths[:] = np.sqrt(np.mean(self.parts(trained)[name].ravel() ** 2))
-            part /= np.where(lengths > 0, lengths, np.float32(1))[:, None]
+                part /= np.sqrt(np.mean(self.parts(trained)[name].ravel() ** 2)) or 1
         return vectors
 
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from nodeloom.arrays import Floats, Indices, Offsets
+from nodeloom.arrays import Floats, Indices, Offsets, blocks
 from nodeloom.models.likeness import DegreeScorer
 from nodeloom.models.scoring import Trained
-from nodeloom.training.backend import blocks
 
 # Negatives by degree^0.75 take just this much of log degree out of uᵢ·cⱼ.
 _DEGREE_WEIGHT = np.float32(0.75)

@@ -11,6 +11,10 @@ from nodeloom.arrays import Floats, Indices
 from nodeloom.samplers.pairs import PairTables
 
 DRAWS_PER_PAIR = 4
+PAIR_ROWS = 5
+# Sources are drawn in this many runs at once, which is no fewer than share their negatives.
+_N_RUNS = 16
+_RUN_LENGTH = 64
 
 
 @njit(inline="always")
@@ -36,14 +40,35 @@ def random(counter: int) -> tuple[np.int64, np.float32]:
     return np.int64(bits >> np.uint64(32)), coin
 
 
+@njit(inline="always")
+def toss(coin: np.float32, chance: np.float32, heads: int, tails: int) -> int:
+    """Return `heads` if `coin < chance`, and else `tails`.
+
+    LLVM turns a comparison into a branch, and each wrong guess drops the cache misses under way.
+    """
+    return tails ^ (heads ^ tails) & np.float32(coin - chance).view(np.int32) >> 31
+
+
+@njit(inline="always")
+def slot_in_run(counter: int, i: int, n_slots: int) -> int:
+    """Return the slot of an alias table for the `i`-th source of a batch.
+
+    Slots come in runs with random starts. Each is as likely as ever, but a large network's tables
+    and vertex rows are read in order. The runs take turns, so that nodes with adjacent numbers do
+    not share their negatives, which would make them alike.
+    """
+    place = i // _N_RUNS % _RUN_LENGTH
+    slot = (random(counter + i - place * _N_RUNS)[0] * n_slots >> 32) + place
+    return slot if slot < n_slots else slot % n_slots
+
+
 @njit(cache=True, nogil=True, _nrt=False)
 def draw_nodes(keep: Floats, alias: Indices, counter: int, nodes: Indices) -> None:
     """Fill `nodes` from an alias table, using the random numbers from `counter` on."""
     for i in range(len(nodes)):
         bits, coin = random(counter + i)
-        slot = np.uint64(bits * len(keep) >> 32)
-        other = alias[slot]
-        nodes[i] = np.int32(slot) if coin < keep[slot] else other
+        slot = bits * len(keep) >> 32
+        nodes[i] = toss(coin, keep[np.uint64(slot)], slot, alias[np.uint64(slot)])
 
 
 @njit(nogil=True, _nrt=False)
@@ -59,42 +84,40 @@ def step(tables: PairTables, counter: int, nodes: Indices, reached: Indices) -> 
     if len(tables.edge_keep):
         for i in range(len(nodes)):
             if reached[i] >= 0:
-                slot = np.uint64(reached[i])
-                other = tables.edge_alias[slot]
-                kept = random(counter + i)[1] < tables.edge_keep[slot]
-                reached[i] = reached[i] if kept else other
+                slot, coin = np.uint64(reached[i]), random(counter + i)[1]
+                reached[i] = toss(coin, tables.edge_keep[slot], reached[i], tables.edge_alias[slot])
     for i in range(len(nodes)):
         reached[i] = tables.neighbours[np.uint64(reached[i])] if reached[i] >= 0 else nodes[i]
 
 
 @njit(nogil=True, _nrt=False)
 def draw_pairs(tables: PairTables, counter: int, nodes: Indices) -> None:
-    """Fill the first two of four rows with sources and targets; the others are scratch space.
+    """Fill the first two of `PAIR_ROWS` with sources and targets; the others are scratch space.
 
     Each pair uses `DRAWS_PER_PAIR` random numbers, from `counter` on.
     """
-    draw_nodes(tables.source_keep, tables.source_alias, counter, nodes[0])
+    keep, alias, sources = tables.source_keep, tables.source_alias, nodes[0]
+    for i in range(len(sources)):
+        slot, coin = slot_in_run(counter, i, len(keep)), random(counter + i)[1]
+        sources[i] = toss(coin, keep[np.uint64(slot)], slot, alias[np.uint64(slot)])
     draw_targets(tables, counter, nodes)
 
 
 @njit(cache=True, nogil=True, _nrt=False)
 def draw_targets(tables: PairTables, counter: int, nodes: Indices) -> None:
     """Do the rest of `draw_pairs`, for the sources in the first row."""
-    sources, targets, vias, seconds = nodes[0], nodes[1], nodes[2], nodes[3]
+    sources, targets, going, vias, seconds = nodes[0], nodes[1], nodes[2], nodes[3], nodes[4]
     n_pairs = len(sources)
     step(tables, counter + n_pairs, sources, targets)
     if len(tables.hops_on):
-        # Pairs that go no further step from the first target, which costs no cache miss or branch.
+        # The pairs that go on are gathered first, so that the others cost nothing more.
+        n_going = 0
         for i in range(n_pairs):
-            hops = _hops_on(tables, counter + 2 * n_pairs + i, sources[i])
-            vias[i] = targets[i * hops]
-        step(tables, counter + 3 * n_pairs, vias, seconds)
-        for i in range(n_pairs):
-            hops = _hops_on(tables, counter + 2 * n_pairs + i, sources[i])
+            coin = random(counter + 2 * n_pairs + i)[1]
+            going[n_going], vias[n_going] = i, targets[i]
+            n_going += toss(coin, tables.hops_on[np.uint64(sources[i])], 1, 0)
+        step(tables, counter + 3 * n_pairs, vias[:n_going], seconds)
+        for k in range(n_going):
             # A node is not its own second neighbour.
-            targets[i] = seconds[i] if hops & (seconds[i] != sources[i]) else targets[i]
-
-
-@njit(inline="always")
-def _hops_on(tables: PairTables, counter: int, source: int) -> bool:
-    return random(counter)[1] < tables.hops_on[np.uint64(source)]
+            i = np.uint64(going[k])
+            targets[i] = seconds[k] if seconds[k] != sources[i] else targets[i]

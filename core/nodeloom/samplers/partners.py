@@ -4,7 +4,7 @@ import numpy as np
 
 from nodeloom.arrays import Indices
 from nodeloom.samplers.alias import AliasTable
-from nodeloom.samplers.draw_numba import draw_nodes, draw_targets
+from nodeloom.samplers.draw_numba import PAIR_ROWS, draw_nodes, draw_targets
 from nodeloom.samplers.pairs import PairTables
 from nodeloom.samplers.strata import Strata
 from nodeloom.samplers.strata_numba import draw_alike
@@ -20,7 +20,7 @@ def draw_partners(
     A node gets itself where there is none: at a sink, or past the end of its walk.
     """
     if walks is None:
-        pairs = np.tile(nodes, (4, 1))
+        pairs = np.tile(nodes, (PAIR_ROWS, 1))
         draw_targets(tables, _counter(rng), pairs)
         targets: Indices = pairs[1]
         return targets

@@ -14,6 +14,9 @@ from nodeloom.arrays import Floats, Indices, Offsets, Weights
 from nodeloom.samplers.alias import alias_table, chances
 from nodeloom.samplers.pairs import NOISE_POWER, PairTables
 
+# Up to here a table of all keys is smaller than a sort of those in use, and several times faster.
+_KEYS_PER_ARC = 8
+
 
 class Strata(NamedTuple):
     """State s is node `nodes[s]` in stratum `codes[s]`; stratum k starts at state `offsets[k]`.
@@ -52,13 +55,22 @@ class Strata(NamedTuple):
 
 def link_states(sources: Offsets, targets: Offsets, weights: Weights) -> tuple[Offsets, csr_array]:
     """Number the states that these arcs join, in order of their keys; return keys and weights."""
-    keys, ends = np.unique(np.r_[sources, targets], return_inverse=True)
-    return keys, csr_array((weights, np.split(ends, 2)), shape=(len(keys), len(keys)))
+    span = max(sources.max(), targets.max()) + 1
+    if span <= _KEYS_PER_ARC * len(weights):
+        used = np.zeros(span, bool)
+        used[sources] = used[targets] = True
+        keys, numbers = np.flatnonzero(used), np.cumsum(used, dtype=np.int32) - 1
+        ends = [numbers[sources], numbers[targets]]
+    else:
+        keys, joined = np.unique(np.r_[sources, targets], return_inverse=True)
+        ends = np.split(joined.astype(np.int32), 2)
+    return keys, csr_array((weights, ends), shape=(len(keys), len(keys)))
 
 
 def strata_of(n_nodes: int, nodes: Offsets, keys: Offsets, amounts: Weights) -> Strata:
     """Make a stratum of each run of equal `keys`, with a share by its states' `amounts`."""
-    _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
+    is_first = np.r_[True, keys[1:] != keys[:-1]]
+    firsts, codes = np.flatnonzero(is_first), is_first.cumsum() - 1
     shares = np.bincount(codes, amounts) / amounts.sum()
     offsets, turns = np.r_[firsts, len(keys)], np.empty(0, np.int32)
     return Strata(n_nodes, nodes.astype(np.int32), codes.astype(np.int32), offsets, shares, turns)

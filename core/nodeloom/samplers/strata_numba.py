@@ -7,21 +7,12 @@ import numpy as np
 from numba import njit
 
 from nodeloom.arrays import Floats, Indices
-from nodeloom.samplers.draw_numba import random, step
+from nodeloom.samplers.draw_numba import random, slot_in_run, step, toss
 from nodeloom.samplers.pairs import PairTables
 from nodeloom.samplers.strata import Strata
 from nodeloom.samplers.walks_numba import Trail, draw_in_window
 
 _inner = njit(nogil=True, error_model="numpy", _nrt=False)
-
-
-@_inner
-def _draw(strata: Strata, stratum: np.int32, keep: Floats, alias: Indices, counter: int) -> int:
-    start, end = strata.offsets[stratum], strata.offsets[stratum + 1]
-    bits, coin = random(counter)
-    slot = start + (bits * (end - start) >> 32)
-    other = alias[slot]
-    return slot if coin < keep[slot] else other
 
 
 @njit(cache=True, nogil=True, _nrt=False)
@@ -31,8 +22,12 @@ def draw_alike(
     """Fill `drawn` with states: for each of `leads`, an equal run from that state's stratum."""
     run = len(drawn) // len(leads)
     for lead in range(len(leads)):
+        stratum = strata.codes[leads[lead]]
+        start, end = strata.offsets[stratum], strata.offsets[stratum + 1]
         for i in range(lead * run, (lead + 1) * run):
-            drawn[i] = _draw(strata, strata.codes[leads[lead]], keep, alias, counter + i)
+            bits, coin = random(counter + i)
+            slot = start + (bits * (end - start) >> 32)
+            drawn[i] = toss(coin, keep[slot], slot, alias[slot])
 
 
 @_inner
@@ -47,10 +42,10 @@ def draw_turns(
     size = len(sources) // len(leads)
     for group in range(len(leads)):
         stratum = strata.turns[(tick * len(leads) + group) % len(strata.turns)]
+        start, end = strata.offsets[stratum], strata.offsets[stratum + 1]
         for i in range(group * size, (group + 1) * size):
-            sources[i] = _draw(
-                strata, stratum, tables.source_keep, tables.source_alias, counter + i
-            )
+            slot, coin = start + slot_in_run(counter, i, end - start), random(counter + i)[1]
+            sources[i] = toss(coin, tables.source_keep[slot], slot, tables.source_alias[slot])
     step(tables, counter + len(sources), sources, targets)
     for group in range(len(leads)):
         leads[group] = targets[group * size]

@@ -28,6 +28,9 @@ from nodeloom.samplers.pairs import PairTables, pair_tables
 # Whole numbers add up exactly, also on GPUs that have no float64.
 _UNITS_PER_NODE = 2**36
 _MOST_PLACES = 1 << 25
+# Visits are not followed further once that would move less than about this share of them.
+_SETTLED = 0.02
+_LEAST_TOTAL = 1e-280
 
 
 class WalkRule(NamedTuple):
@@ -67,24 +70,28 @@ def walk_tables(
     No corpus is kept to count nodes in, so negatives go by the visits that unbiased walks expect.
     """
     degrees = np.diff(adjacency.indptr)
-    steps = adjacency.copy()
-    steps.data /= np.repeat(adjacency.sum(axis=1), degrees)
-    is_start = (degrees > 0) & may_start
-    visits = _visits(steps, is_start, rule.length)
+    totals, is_start = adjacency.sum(axis=1), (degrees > 0) & may_start
+    visits = _visits(adjacency, totals, is_start, rule.length)
     starts = np.random.default_rng(0).permutation(np.flatnonzero(is_start)).astype(np.int32)
     bounds = np.empty(0, np.int64)
     if (rule.back, rule.away) != (1, 1):
-        bounds = np.r_[0, np.ceil(steps.data * _UNITS_PER_NODE).clip(1).astype(np.int64).cumsum()]
+        shares = adjacency.data / np.repeat(totals, degrees)
+        bounds = np.r_[0, np.ceil(shares * _UNITS_PER_NODE).clip(1).astype(np.int64).cumsum()]
     pairs_per_walk = float(pairs_per_place * visits.sum() / len(starts))
     return pair_tables(adjacency, 0, visits), Walks(rule, starts, bounds, pairs_per_walk)
 
 
-def _visits(steps: csr_array, is_start: NDArray[np.bool_], length: int) -> Weights:
+def _visits(
+    adjacency: csr_array, totals: Weights, is_start: NDArray[np.bool_], length: int
+) -> Weights:
     """Return the visits that each node expects, from one walk out of every start."""
-    here = is_start.astype(np.float32)
-    visits: Weights = here.astype(np.float64)
-    onward = steps.T.astype(np.float32)
-    for _ in range(length - 1):
-        here = onward @ here
+    onward, totals = adjacency.T, totals.clip(_LEAST_TOTAL)
+    here = earlier = is_start.astype(np.float64)
+    visits = here.copy()
+    for n_left in reversed(range(length - 1)):
+        twice_back, earlier, here = earlier, here, onward @ (here / totals)
         visits += here
+        # Walks on a two-mode network settle into two states that take turns.
+        if n_left * np.abs(here - twice_back).sum() < _SETTLED * here.sum():
+            return visits + n_left // 2 * here + (n_left + 1) // 2 * earlier
     return visits

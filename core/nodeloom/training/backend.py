@@ -6,17 +6,19 @@ The CPU runs numpy, because importing torch takes longer than most networks take
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nodeloom.training.blas import blas_threads
 from nodeloom.training.devices import Device
+from nodeloom.training.threads import copy_rows, over_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+T = TypeVar("T")
 # A numpy array or a torch tensor, whichever the backend makes.
 Array: TypeAlias = Any
 Product: TypeAlias = Callable[[Array], Array]
@@ -45,6 +47,10 @@ class Backend(Protocol):
         """Return a function that multiplies up to `BLOCK` dense columns by the square `matrix`."""
         ...
 
+    def by_rows(self, work: Callable[[slice], T], n_rows: int) -> list[T]:
+        """Call `work` on each part of a table, in parts that suit the device."""
+        ...
+
     def sort(self, rows: Array) -> Array:
         """Sort each row, the least first."""
         ...
@@ -64,14 +70,19 @@ class NumpyBackend:
         return values.astype(np.float32, copy=False) if values.dtype.kind == "f" else values
 
     def host(self, values: Array) -> NDArray[Any]:
-        return np.array(values)
+        return copy_rows(values, np.empty(values.shape, values.dtype), self._threads)
 
     def sparse(self, matrix: "csr_array") -> Product:
         if matrix.nnz < _ENTRIES_FOR_NUMBA:
             return lambda dense: matrix @ dense
-        from nodeloom.training.sparse_numba import multiply
+        from nodeloom.training.sparse_numba import Multiplier
 
-        return partial(multiply, matrix, threads=self._threads)
+        return partial(Multiplier(matrix), threads=self._threads)
+
+    def by_rows(self, work: Callable[[slice], T], n_rows: int) -> list[T]:
+        # BLAS would share out the few columns of a tall product, and leave the rest to one thread.
+        with blas_threads(1):
+            return over_rows(work, n_rows, self._threads)
 
     def sort(self, rows: Array) -> Array:
         return np.sort(rows, axis=1)

@@ -15,16 +15,19 @@ the device; only the small matrix to invert visits the host, for its double prec
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import islice
+from operator import setitem
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from nodeloom.arrays import Floats, Parameters
-from nodeloom.training.backend import Array, Backend, blocks
+from nodeloom.arrays import Floats, Indices, Parameters, blocks
+from nodeloom.training.backend import BLOCK, Array, Backend
 from nodeloom.training.proximity import Proximity
+from nodeloom.training.sketching import mean_rows
 from nodeloom.training.stages import Stages
 from nodeloom.training.svm import Margins
+from nodeloom.training.tall import fill_uniform
 
 _PROBES = 16
 _LEAST_NEW_ROUNDS, _MOST_NEW_ROUNDS = 3, 30
@@ -66,6 +69,7 @@ class Factorisation:
         backend: Backend,
         basis: Basis | None = None,
         margins: Margins | None = None,
+        threads: int = 1,
     ) -> None:
         transition, window, rank, self._penalty = problem
         self._backend, self._margins = backend, margins
@@ -74,9 +78,8 @@ class Factorisation:
         self._forward = Proximity(transition, window, backend)
         self._backward = Proximity(transition.T.tocsr(), window, backend)
         n_rows, rng = transition.shape[0], np.random.default_rng(seed)
-        start = rng.random((n_rows, rank), np.float32)
-        start -= 0.5
-        start *= (12 / n_rows) ** 0.5
+        start = np.empty((n_rows, rank), np.float32)
+        fill_uniform(start, (12 / n_rows) ** 0.5, int(rng.integers(1 << 62)), threads)
         self._vertex = backend.array(start)
         self._context = backend.array(np.zeros((n_rows, rank), np.float32))
         self._probes = backend.array(rng.standard_normal((n_rows, _PROBES), np.float32))
@@ -87,7 +90,7 @@ class Factorisation:
         # Each tick of a round: its update, how many stages come before, and whether it is the last.
         self._round: list[tuple[Callable[[], Iterator[None]], int, bool]] = []
         self._under_way: Iterator[None] | None = None
-        for block in blocks(self._n_confined) + blocks(rank, start=self._n_confined):
+        for block in blocks(self._n_confined, BLOCK) + blocks(rank, BLOCK, self._n_confined):
             for update in (self._update_context, self._update_vertex):
                 self._plan(partial(update, block), window if staged else 0)
         if margins:
@@ -114,9 +117,15 @@ class Factorisation:
             return vertex
         return np.hstack([vertex, self._backend.host(self._context[:, :n_context])])
 
+    def mean_vectors(self, bags: Indices, nodes: Indices, n_context: int, threads: int) -> Floats:
+        """Return the mean of X over each bag, joined with the first columns of Y at `nodes`."""
+        context = self._backend.host(self._context[self._backend.array(nodes), :n_context])
+        return np.hstack([mean_rows(self._vertex, bags, threads), context])
+
     def parameters(self) -> Parameters:
-        host = self._backend.host
-        tables = {"vertex": host(self._vertex), "context": host(self._context)}
+        tables = {"vertex": self._vertex, "context": self._context}
+        if self._backend.xp is not np:
+            tables = {name: self._backend.host(table) for name, table in tables.items()}
         return {**tables, **self._margins.parameters()} if self._margins else tables
 
     def restore(self, parameters: Parameters) -> None:
@@ -167,36 +176,43 @@ class Factorisation:
     def _update_context(self, block: slice) -> Stages[None]:
         columns = yield from self._solve_block(block, self._context, self._vertex, self._backward)
         if self._features is not None and block.start < self._n_confined:
-            columns = self._features @ (self._features.T @ columns)
-        self._context[:, block] = columns
+            features, weights = self._features, self._overlaps(self._features, columns)
+            self._write(self._context[:, block], lambda rows: features[rows] @ weights)
+        else:
+            self._write(self._context[:, block], lambda rows: columns[rows])
 
     def _update_vertex(self, block: slice) -> Stages[None]:
         columns = yield from self._solve_block(block, self._vertex, self._context, self._forward)
         if self._margins:
             context, (n_rows, rank) = self._context[:, block], self._context.shape
             energy = self._probed[1] / (_PROBES * n_rows * rank)
-            self._margins.push(columns, block, context.T @ context, energy)
-        self._vertex[:, block] = columns
+            self._margins.push(columns, block, self._overlaps(context, context), energy)
+        self._write(self._vertex[:, block], lambda rows: columns[rows])
 
     def _solve_block(
         self, block: slice, own: Array, other: Array, walks: Proximity
     ) -> Stages[Array]:
-        # A copy, because each step of a walk reads it, and a slice of a wide table reads slowly.
-        columns = other[:, block] + 0
-        overlaps = other.T @ columns
+        overlaps = self._overlaps(other, other[:, block])
         inverse = self._inverse(overlaps[block])
         overlaps[block] = 0
-        residual = yield from walks.in_stages(columns)
-        residual -= own @ overlaps
-        return residual @ inverse
+        columns = yield from walks.in_stages(other[:, block])
+        self._write(columns, lambda rows: (columns[rows] - own[rows] @ overlaps) @ inverse)
+        return columns
+
+    def _overlaps(self, left: Array, right: Array) -> Array:
+        """Return `left.T @ right`."""
+        return sum(self._backend.by_rows(lambda rows: left[rows].T @ right[rows], len(left)))
+
+    def _write(self, table: Array, values: Callable[[slice], Array]) -> None:
+        self._backend.by_rows(lambda rows: setitem(table, rows, values(rows)), len(table))
 
     def _solve_rows(
         self, rows: slice, first: int, own: Array, other: Array, walks: Proximity
     ) -> None:
         """Set these rows of `own` to their minimum, in all columns from `first` on at once."""
-        gram, free = other.T @ other, blocks(other.shape[1], start=first)
+        gram, free = other.T @ other, blocks(other.shape[1], BLOCK, first)
         # Copies, so that the rest of each product can be let go.
-        residual = self._backend.xp.hstack([walks(other[:, part] + 0)[rows] + 0 for part in free])
+        residual = self._backend.xp.hstack([walks(other[:, part])[rows] + 0 for part in free])
         residual -= own[rows, :first] @ gram[:first, first:]
         own[rows, first:] = residual @ self._inverse(gram[first:, first:])
 
@@ -215,7 +231,9 @@ class Factorisation:
     def _measure_error(self) -> float:
         """Estimate ‖M − XYᵀ‖² / ‖M‖² from the products of both with fixed random columns."""
         product, squares = self._probed
-        missed = self._vertex @ (self._context.T @ self._probes)
-        missed -= product
-        missed *= missed
-        return float(missed.sum() / squares)
+        probed_context = self._overlaps(self._context, self._probes)
+
+        def missed(rows: slice) -> Array:
+            return ((self._vertex[rows] @ probed_context - product[rows]) ** 2).sum()
+
+        return float(sum(self._backend.by_rows(missed, len(product))) / squares)

@@ -32,9 +32,10 @@ class Engine(Protocol):
         ...
 
     def parameters(self) -> Parameters:
-        """Return a copy of all that training has changed, in one layout on every device.
+        """Return all that training has changed, in one layout on every device.
 
-        Projects save these arrays, so their names and shapes are part of the file format.
+        The arrays may be the engine's own: they hold only until the next `advance`, and must not be
+        written to. Projects save them, so their names and shapes are part of the file format.
         """
         ...
 

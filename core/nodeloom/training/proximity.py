@@ -3,11 +3,13 @@
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
-from nodeloom.arrays import Floats
+from nodeloom.arrays import Floats, blocks
 from nodeloom.network.convert import adjacency_matrix, as_plain
 from nodeloom.network.network import Network
-from nodeloom.training.backend import Array, Backend, NumpyBackend, blocks, scale_to_unit
+from nodeloom.training.backend import BLOCK, Array, Backend, NumpyBackend
 from nodeloom.training.stages import Stages, finish
+from nodeloom.training.tall import scale_rows
+from nodeloom.training.threads import over_rows
 
 
 def transition_matrix(network: Network, follow_direction: bool) -> tuple[csr_array, list[str]]:
@@ -32,7 +34,7 @@ class Proximity:
     """Multiplies a block of columns by M = (P + P² + ... + Pʷ) / w, with w sparse products."""
 
     def __init__(self, transition: csr_array, window: int, backend: Backend) -> None:
-        self._step, self._window = backend.sparse(transition), window
+        self._step, self._window, self._backend = backend.sparse(transition), window, backend
 
     def __call__(self, columns: Array) -> Array:
         return finish(self.in_stages(columns))
@@ -40,11 +42,18 @@ class Proximity:
     def in_stages(self, columns: Array) -> Stages[Array]:
         """Return the product, with a pause after each of the w sparse ones."""
         total = self._step(columns)
+
+        def add(rows: slice) -> None:
+            total[rows] += columns[rows]
+
+        def average(rows: slice) -> None:
+            total[rows] /= self._window
+
         for _ in range(self._window - 1):
             yield
-            total += columns
+            self._backend.by_rows(add, len(total))
             total = self._step(total)
-        total /= self._window
+        self._backend.by_rows(average, len(total))
         yield
         return total
 
@@ -60,12 +69,20 @@ def blend_neighbours(transition: csr_array, vectors: Floats, rounds: int, thread
     step, loops = NumpyBackend(threads).sparse(transition), transition.diagonal()
     alone = np.diff(transition.indptr) == (loops > 0)
     returns = (loops + 2 * (transition * transition.T).sum(axis=1) - alone)[:, None]
+
+    def blend(own: Floats) -> None:
+        def join_own(rows: slice) -> None:
+            near[rows] = 2 * near[rows] + own[rows]
+
+        def leave_own_out(rows: slice) -> None:
+            own[rows] = near[rows] - returns[rows] * own[rows]
+
+        near = step(own)
+        over_rows(join_own, len(own), threads)
+        near = step(near)
+        over_rows(leave_own_out, len(own), threads)
+
     for _ in range(rounds):
-        scale_to_unit(np, vectors)
-        for block in blocks(vectors.shape[1]):
-            own = vectors[:, block]
-            near = step(own)
-            near *= 2
-            near += own
-            own *= -returns
-            own += step(near)
+        scale_rows(vectors, threads)
+        for block in blocks(vectors.shape[1], BLOCK):
+            blend(vectors[:, block])

@@ -18,8 +18,8 @@ from numba.extending import intrinsic, models, register_model
 
 from nodeloom.arrays import Floats
 
-TILE = 32
 CACHE_LINE = 64
+TILE = CACHE_LINE // 4
 _FAST = ("reassoc", "contract", "nsz")
 _INT32 = ir.IntType(32)
 _VECTOR = ir.VectorType(ir.FloatType(), TILE)
@@ -115,19 +115,23 @@ def lane_sum(_: Any, tile: Any) -> Any:
     return types.float32(tile), emit
 
 
-@intrinsic
-def prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
-    """Start bringing the tile at `table[row, column]` into the cache."""
+def _prefetcher(for_writing: bool) -> Any:
+    """Make an intrinsic that starts bringing the tile at `table[row, column]` into the cache."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
-        for_writing, keep_close, is_data = _INT32(1), _INT32(3), _INT32(1)
-        for offset in range(0, 4 * TILE, CACHE_LINE):
-            line = builder.gep(address, [_INT32(offset)])
-            hints = [line, for_writing, keep_close, is_data]
-            _call(builder, "llvm.prefetch.p0", ir.VoidType(), hints)
+        keep_close, is_data = _INT32(3), _INT32(1)
+        hints = [address, _INT32(int(for_writing)), keep_close, is_data]
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), hints)
 
-    return types.void(table, row, column), emit
+    def prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
+        return types.void(table, row, column), emit
+
+    return intrinsic(prefetch)
+
+
+# Fetching for writing takes the tile away from the other cores, which a mere reader must not do.
+prefetch, prefetch_to_read = _prefetcher(True), _prefetcher(False)
 
 
 @intrinsic

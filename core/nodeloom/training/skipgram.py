@@ -18,7 +18,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -32,6 +32,8 @@ from nodeloom.training.devices import Device
 from nodeloom.training.threads import on_threads
 
 GROUP = 16
+# Starting a thread takes about as long as a tenth of these do.
+_PAIRS_PER_THREAD = 16_000
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,13 @@ class Objective:
         network, would move many times on that stale gradient, overshoot and diverge. So a row that
         expects more than `most_visits` among those pairs has its changes scaled down to that many.
         """
+        vertex, context = (
+            damping_for(each * n_pairs, most_visits) for each in self.visits(n_pairs)
+        )
+        return vertex, context
+
+    def visits(self, n_pairs: int) -> list[Weights]:
+        """Return the visits that each vertex row, and each context row, expects from one pair."""
         if self.strata:
             as_source, as_context = self._visits_by_stratum(self.strata, n_pairs)
         else:
@@ -73,12 +82,9 @@ class Objective:
             as_context = self._context_visits()
             # A source moves for each context row that it meets.
             as_source *= as_context.sum()
-        visits = [as_source + as_context] * 2 if self.tied else [as_source, as_context]
-        vertex, context = (1 / np.maximum(each * n_pairs / most_visits, 1) for each in visits)
-        return vertex.astype(np.float32), context.astype(np.float32)
+        return [as_source + as_context] * 2 if self.tied else [as_source, as_context]
 
     def _visits_by_stratum(self, strata: Strata, n_pairs: int) -> list[Weights]:
-        """Return the visits that each vertex row and each context row expects from one pair."""
         as_source = strata.chances(self.tables.source_keep, self.tables.source_alias)
         as_negative = strata.chances(self.tables.noise_keep, self.tables.noise_alias)
         as_context = strata.within(as_negative ** (1 / NOISE_POWER)) + self.negatives * as_negative
@@ -96,6 +102,11 @@ class Objective:
         for forks, sides in climb(self.tree, leaves, self.most_terms):
             visits += np.bincount(forks, as_target * abs(sides), self.n_nodes)
         return visits
+
+
+def damping_for(visits: Weights, most_visits: float) -> Floats:
+    """Return the factors that scale rows' changes down to those of `most_visits`."""
+    return (1 / np.maximum(visits / most_visits, 1)).astype(np.float32)
 
 
 class Kernel(Protocol):
@@ -117,8 +128,12 @@ class Kernel(Protocol):
         """Write the vertex vectors, or vertex plus context, to `out`."""
         ...
 
+    def vector_tables(self) -> tuple[Any, Any]:
+        """Return the vertex and context tables themselves, on their device. They may be padded."""
+        ...
+
     def parameters(self) -> Parameters:
-        """Return copies of `vertex` and, unless it is tied, `context`."""
+        """Return `vertex` and, unless it is tied, `context`."""
         ...
 
     def restore(self, parameters: Parameters) -> None:
@@ -154,12 +169,13 @@ class SkipGram:
             first = thread % len(works)
             return {name: work() for name, work in works[first:] + works[:first]}
 
-        sums = on_threads(work_through, min(self._threads, len(ticks) * len(works)))
+        n_threads = min(self._threads, 1 + len(ticks) * self.tick_size // _PAIRS_PER_THREAD)
+        sums = on_threads(work_through, n_threads)
         return {name: sum(each[name] for each in sums) / len(ticks) for name in self.kernels}
 
     def parameters(self) -> Parameters:
         trees = {
-            f"{name}/tree": objective.tree.copy()
+            f"{name}/tree": objective.tree
             for name, objective in self.objectives.items()
             if objective.tree is not None
         }

@@ -1,5 +1,6 @@
 """Skip-gram on the CPU. Threads share the vectors without locks (Hogwild)."""
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,15 +9,18 @@ import numpy as np
 from numba import njit
 
 from nodeloom.arrays import Floats, Indices, Offsets, Parameters
-from nodeloom.samplers.draw_numba import DRAWS_PER_PAIR, draw_nodes, draw_pairs
+from nodeloom.samplers.draw_numba import DRAWS_PER_PAIR, PAIR_ROWS, draw_nodes, draw_pairs
 from nodeloom.samplers.pairs import PairTables
 from nodeloom.samplers.strata import Strata
 from nodeloom.samplers.strata_numba import draw_alike, draw_turns, draw_windows_alike, to_nodes
 from nodeloom.samplers.walks import Walks
 from nodeloom.samplers.walks_numba import Trail, draw_walks, draw_windows, start_walks
+from nodeloom.training.hot_rows import HotRows, exchange, redirect
 from nodeloom.training.simd import take_next, tiled_zeros
-from nodeloom.training.skipgram import GROUP, Objective
+from nodeloom.training.skipgram import GROUP, Objective, damping_for
 from nodeloom.training.skipgram_update import Rows, Terms, update, update_paths
+from nodeloom.training.tall import fill_uniform
+from nodeloom.training.threads import over_rows
 
 _BATCH_SIZE = 1024
 # Enough for several walks, so that a group seldom meets one row twice.
@@ -38,17 +42,22 @@ class NumbaKernel:
     """See `nodeloom.training.skipgram.Kernel`."""
 
     def __init__(self, objective: Objective, seed: int, threads: int) -> None:
-        self._objective, self._seed = objective, seed
+        self._objective, self._seed, self._threads = objective, seed, threads
         self.batch_size = _WALK_BATCH_SIZE if objective.walks else _BATCH_SIZE
-        shape = objective.n_nodes, objective.dim
-        self._vertex = tiled_zeros(*shape)
-        self._context = self._vertex if objective.tied else tiled_zeros(*shape)
-        np.random.default_rng(seed).random(dtype=np.float32, out=self._vertex)
-        self._vertex -= 0.5
-        self._vertex /= objective.dim
-        self._vertex[:, objective.dim :] = 0
-        # Each thread has a group in flight. Most networks need no damping, and skip its reads.
-        damping = np.stack(objective.damping(GROUP * threads, _MOST_VISITS))
+        n_nodes, dim = objective.n_nodes, objective.dim
+        # Each thread has a group in flight.
+        visits = objective.visits(GROUP * threads)
+        self._hot = [HotRows.of(each, threads) for each in visits]
+        n_rows = max(hot.for_thread(threads).first for hot in self._hot)
+        self._vertex = tiled_zeros(n_rows, dim)
+        self._context = self._vertex if objective.tied else tiled_zeros(n_rows, dim)
+        fill_uniform(self._vertex[:n_nodes, :dim], 1 / dim, seed, threads)
+        damping = np.ones((2, n_rows), np.float32)
+        for factors, each, hot in zip(damping, visits, self._hot, strict=True):
+            factors[:n_nodes] = damping_for(each * (GROUP * threads), _MOST_VISITS)
+            copies = damping_for(np.tile(each[hot.rows], 2 * threads) * GROUP, _MOST_VISITS)
+            factors[hot.rows], factors[n_nodes : n_nodes + len(copies)] = 1, copies
+        # Most networks need no damping, and skip its reads.
         self._damping = damping if damping.min() < 1 else np.empty((2, 0), np.float32)
 
     def work(self, ticks: range, rates: Floats) -> Callable[[], float]:
@@ -63,35 +72,43 @@ class NumbaKernel:
         rows = Rows(self._vertex, self._context, self._damping)
         tree = np.empty((0, 2), np.int32) if objective.tree is None else objective.tree
 
+        arrivals = itertools.count()
+
         def take_batches() -> float:
-            nodes = np.empty((4, size), np.int32)
+            thread = next(arrivals) % self._threads
+            hot = self._hot[0].for_thread(thread), self._hot[1].for_thread(thread)
+            nodes = np.empty((PAIR_ROWS, size), np.int32)
             negatives = np.empty(n_negatives or n_shared, np.int32)
             terms, trail = Terms.sampled(1 + n_shared, objective.dim), Trail.empty(*trail_shape)
+            given, scratch = (rows, hot, objective.tables, walks), (nodes, negatives, terms)
             if strata := objective.strata:
-                scratch = trail, np.empty(len(strata.offsets), np.int32), nodes, negatives, terms
-                return _train_strata(rows, objective.tables, walks, strata, schedule, *scratch)
-            return _train_batches(
-                rows, objective.tables, walks, tree, schedule, trail, nodes, negatives, terms
-            )
+                bounds = np.empty(len(strata.offsets), np.int32)
+                return _train_strata(*given, strata, schedule, trail, bounds, *scratch)
+            return _train_batches(*given, tree, schedule, trail, *scratch)
 
         return take_batches
 
     def copy_vectors(self, out: Floats, with_context: bool) -> None:
-        dim = self._objective.dim
-        np.add(self._vertex[:, :dim], self._context[:, :dim] if with_context else 0, out=out)
+        vertex, context = (table[:, : self._objective.dim] for table in self.vector_tables())
+
+        def copy(rows: slice) -> None:
+            np.add(vertex[rows], context[rows] if with_context else 0, out=out[rows])
+
+        over_rows(copy, len(out), self._threads)
+
+    def vector_tables(self) -> tuple[Floats, Floats]:
+        return self._vertex, self._context
 
     def parameters(self) -> Parameters:
-        return {name: table.copy() for name, table in self._tables().items()}
+        tables = {"vertex": self._vertex, "context": self._context}
+        names = ["vertex"] if self._objective.tied else tables
+        return {
+            name: tables[name][: self._objective.n_nodes, : self._objective.dim] for name in names
+        }
 
     def restore(self, parameters: Parameters) -> None:
-        for name, table in self._tables().items():
+        for name, table in self.parameters().items():
             table[:] = parameters[name]
-
-    def _tables(self) -> dict[str, Floats]:
-        tables = {"vertex": self._vertex} | (
-            {} if self._objective.tied else {"context": self._context}
-        )
-        return {name: table[:, : self._objective.dim] for name, table in tables.items()}
 
 
 @njit(inline="always")
@@ -100,9 +117,24 @@ def _groups_to_measure(n_groups: int, schedule: _Schedule) -> int:
     return max(1, n_groups // len(schedule.rates))
 
 
+@njit(inline="always")
+def _next_batch(rows: Rows, hot: tuple[HotRows, HotRows], schedule: _Schedule) -> int:
+    exchange(hot[0], rows.vertex)
+    exchange(hot[1], rows.context)
+    return take_next(schedule.cursor, 0)
+
+
+@njit(inline="always")
+def _redirect(hot: tuple[HotRows, HotRows], nodes: Indices, negatives: Indices) -> None:
+    redirect(hot[0], nodes[0])
+    redirect(hot[1], nodes[1])
+    redirect(hot[1], negatives)
+
+
 @njit(cache=True, nogil=True, _nrt=False)
 def _train_batches(
     rows: Rows,
+    hot: tuple[HotRows, HotRows],
     tables: PairTables,
     walks: Walks | None,
     tree: Indices,
@@ -121,7 +153,7 @@ def _train_batches(
     n_measured = _groups_to_measure(n_groups, schedule)
     loss = 0.0
     while True:
-        batch = take_next(schedule.cursor, 0)
+        batch = _next_batch(rows, hot, schedule)
         if batch >= len(rates):
             return loss
         tick, rate = schedule.first_tick + batch, rates[batch]
@@ -135,17 +167,20 @@ def _train_batches(
             drawn = targets[:n_groups] if len(tree) else targets
             draw_windows(walks.rule.window, counter, trail, sources, drawn)
             if len(tree):
+                redirect(hot[0], sources)
                 loss += update_paths(
-                    rows, tree, sources, drawn, rate, n_measured, nodes[2], negatives, terms
+                    rows, hot[1], tree, sources, drawn, rate, n_measured, nodes[2], negatives, terms
                 )
                 continue
         draw_nodes(tables.noise_keep, tables.noise_alias, noise_counter, negatives)
+        _redirect(hot, nodes, negatives)
         loss += update(rows, sources, targets, negatives, rate, n_measured, terms)
 
 
 @njit(cache=True, nogil=True, _nrt=False)
 def _train_strata(
     rows: Rows,
+    hot: tuple[HotRows, HotRows],
     tables: PairTables,
     walks: Walks | None,
     strata: Strata,
@@ -161,7 +196,7 @@ def _train_strata(
     n_measured = _groups_to_measure(len(leads), schedule)
     loss = 0.0
     while True:
-        batch = take_next(schedule.cursor, 0)
+        batch = _next_batch(rows, hot, schedule)
         if batch >= len(schedule.rates):
             return loss
         tick = schedule.first_tick + batch
@@ -177,4 +212,5 @@ def _train_strata(
         to_nodes(strata, sources)
         to_nodes(strata, targets)
         to_nodes(strata, negatives)
+        _redirect(hot, nodes, negatives)
         loss += update(rows, sources, targets, negatives, schedule.rates[batch], n_measured, terms)

@@ -10,6 +10,7 @@ import numpy as np
 from numba import njit
 
 from nodeloom.arrays import Floats, Indices
+from nodeloom.training.hot_rows import HotRows, redirect
 from nodeloom.training.simd import TILE, fma, lane_sum, load, prefetch, splat, store, tiled_zeros
 from nodeloom.training.skipgram import GROUP
 
@@ -18,6 +19,17 @@ FAST = {"arcp", "contract", "nsz", "reassoc"}
 # Without `_nrt=False`, handing an array to a helper costs two atomic reference counts.
 _inner = njit(nogil=True, error_model="numpy", fastmath=FAST, _nrt=False)
 _inline = njit(inline="always")
+# Left to LLVM to inline, which compiles several times sooner than numba's own inlining.
+_part = njit(
+    error_model="numpy",
+    fastmath=FAST,
+    _nrt=False,
+    forceinline=True,
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
+)
+# Negatives that one pass along a row takes, with all of their numbers in registers.
+_AT_ONCE = 3
 
 
 class Rows(NamedTuple):
@@ -43,7 +55,8 @@ class Terms(NamedTuple):
     def sampled(cls, n_terms: int, dim: int) -> Self:
         """Return the terms of a target and its negatives."""
         signs = np.where(np.arange(n_terms), -1, 1).astype(np.float32)
-        return cls(signs, np.empty((n_terms, GROUP), np.float32), tiled_zeros(n_terms, dim))
+        n_rows = n_terms + _AT_ONCE
+        return cls(signs, np.empty((n_rows, GROUP), np.float32), tiled_zeros(n_rows, dim))
 
 
 @_inline
@@ -76,6 +89,76 @@ def _factor(damping: Floats, table: int, row: int) -> np.float32:
     return damping[table, row] if damping.shape[1] else np.float32(1)
 
 
+@_part
+def _three(k: int, negatives: Indices) -> tuple[int, int, int]:
+    """Return three rows from `k` on, with the last repeated where they run out."""
+    last = len(negatives) - 1
+    return negatives[k], negatives[min(k + 1, last)], negatives[min(k + 2, last)]
+
+
+@_part
+def _score(rows: Rows, sources: Indices, targets: Indices, negatives: Indices, out: Floats) -> None:
+    """Write a group's products u·c to `out`, with a row for each term."""
+    vertex, context, _ = rows
+    for k in range(0, len(negatives), _AT_ONCE):
+        a, b, c = _three(k, negatives)
+        for pair in range(GROUP):
+            i, j = sources[pair], targets[pair]
+            by_j = by_a = by_b = by_c = splat(0.0)
+            for column in range(0, vertex.shape[1], TILE):
+                own = load(vertex, i, column)
+                by_j = fma(own, load(context, j, column), by_j)
+                by_a = fma(own, load(context, a, column), by_a)
+                by_b = fma(own, load(context, b, column), by_b)
+                by_c = fma(own, load(context, c, column), by_c)
+            out[0, pair], out[k + 1, pair] = lane_sum(by_j), lane_sum(by_a)
+            out[k + 2, pair], out[k + 3, pair] = lane_sum(by_b), lane_sum(by_c)
+
+
+@_part
+def _gather(rows: Rows, sources: Indices, n_negatives: int, terms: Terms) -> None:
+    """Add up, in `terms.changes`, what a group does to each of its negatives."""
+    _, steps, changes = terms
+    for k in range(0, n_negatives, _AT_ONCE):
+        for column in range(0, rows.vertex.shape[1], TILE):
+            to_a = to_b = to_c = splat(0.0)
+            for pair in range(GROUP):
+                own = load(rows.vertex, sources[pair], column)
+                to_a = fma(splat(steps[k + 1, pair]), own, to_a)
+                to_b = fma(splat(steps[k + 2, pair]), own, to_b)
+                to_c = fma(splat(steps[k + 3, pair]), own, to_c)
+            store(changes, k, column, to_a)
+            store(changes, k + 1, column, to_b)
+            store(changes, k + 2, column, to_c)
+
+
+@_part
+def _move(
+    rows: Rows, sources: Indices, targets: Indices, negatives: Indices, steps: Floats
+) -> None:
+    """Move a group's sources and targets, while fetching those of the group that follows them."""
+    vertex, context, damping = rows
+    for k in range(0, len(negatives), _AT_ONCE):
+        a, b, c = _three(k, negatives)
+        for pair in range(GROUP):
+            i, j, ahead = sources[pair], targets[pair], min(pair + GROUP, len(sources) - 1)
+            next_i, next_j, factor = sources[ahead], targets[ahead], _factor(damping, 0, i)
+            pull, by_a = splat(factor * steps[0, pair]), splat(factor * steps[k + 1, pair])
+            by_b, by_c = splat(factor * steps[k + 2, pair]), splat(factor * steps[k + 3, pair])
+            target_step = splat(_factor(damping, 1, j) * steps[0, pair])
+            for column in range(0, vertex.shape[1], TILE):
+                change = fma(by_a, load(context, a, column), splat(0.0))
+                change = fma(by_b, load(context, b, column), change)
+                change = fma(by_c, load(context, c, column), change)
+                if k == 0:
+                    prefetch(vertex, next_i, column)
+                    prefetch(context, next_j, column)
+                    old = load(context, j, column)
+                    store(context, j, column, fma(target_step, load(vertex, i, column), old))
+                    change = fma(pull, old, change)
+                store(vertex, i, column, fma(splat(1.0), change, load(vertex, i, column)))
+
+
 @_inner
 def update(
     rows: Rows,
@@ -87,19 +170,14 @@ def update(
     terms: Terms,
 ) -> float:
     """Apply a batch group by group, and return the mean loss in its first `n_measured` groups."""
-    (vertex, context, damping), (signs, steps, changes) = rows, terms
-    n_groups, width = len(sources) // GROUP, vertex.shape[1]
+    (_, context, damping), (signs, steps, changes) = rows, terms
+    n_groups = len(sources) // GROUP
     n_negatives = len(negatives) // n_groups
     loss = 0.0
     for group in range(n_groups):
         source, target = sources[group * GROUP :], targets[group * GROUP :]
-        negative = negatives[group * n_negatives :]
-
-        for pair in range(GROUP):
-            i = source[pair]
-            steps[0, pair] = dot(vertex, i, context, target[pair])
-            for k in range(n_negatives):
-                steps[k + 1, pair] = dot(vertex, i, context, negative[k])
+        negative = negatives[group * n_negatives : (group + 1) * n_negatives]
+        _score(rows, source, target, negative, steps)
         for k in range(n_negatives + 1):
             sign = signs[k]
             if group < n_measured:
@@ -107,47 +185,27 @@ def update(
                     loss += abs(sign) * _softplus(-sign * score)
             for pair in range(GROUP):
                 steps[k, pair] = sign * rate * sigmoid(-sign * steps[k, pair])
-
-        for k in range(n_negatives):
-            upcoming = negative[min(k + n_negatives, len(negative) - 1)]
-            for column in range(0, width, TILE):
+        # The repeats that fill up the last three must change nothing.
+        for k in range(n_negatives + 1, n_negatives + _AT_ONCE):
+            for pair in range(GROUP):
+                steps[k, pair] = 0
+        for upcoming in negatives[(group + 1) * n_negatives : (group + 2) * n_negatives]:
+            for column in range(0, context.shape[1], TILE):
                 prefetch(context, upcoming, column)
-                change = splat(0.0)
-                for pair in range(GROUP):
-                    change = fma(
-                        splat(steps[k + 1, pair]), load(vertex, source[pair], column), change
-                    )
-                store(changes, k, column, change)
-        for pair in range(GROUP):
-            i, j, pull = source[pair], target[pair], steps[0, pair]
-            source_factor, target_step = (
-                splat(_factor(damping, 0, i)),
-                pull * _factor(damping, 1, j),
-            )
-            ahead = min(pair + GROUP, len(source) - 1)
-            next_i, next_j = source[ahead], target[ahead]
-            for column in range(0, width, TILE):
-                prefetch(vertex, next_i, column)
-                prefetch(context, next_j, column)
-                old = load(context, j, column)
-                store(context, j, column, fma(splat(target_step), load(vertex, i, column), old))
-                change = fma(splat(pull), old, splat(0.0))
-                for k in range(n_negatives):
-                    change = fma(
-                        splat(steps[k + 1, pair]), load(context, negative[k], column), change
-                    )
-                store(vertex, i, column, fma(source_factor, change, load(vertex, i, column)))
-        for k in range(n_negatives):
-            factor = splat(_factor(damping, 1, negative[k]))
-            for column in range(0, width, TILE):
-                old = load(context, negative[k], column)
-                store(context, negative[k], column, fma(factor, load(changes, k, column), old))
+        _gather(rows, source, n_negatives, terms)
+        _move(rows, source, target, negative, steps)
+        for k, row in enumerate(negative):
+            factor = splat(_factor(damping, 1, row))
+            for column in range(0, context.shape[1], TILE):
+                old = load(context, row, column)
+                store(context, row, column, fma(factor, load(changes, k, column), old))
     return loss / (max(n_measured, 1) * GROUP)
 
 
 @_inner
 def update_paths(
     rows: Rows,
+    hot_forks: HotRows,
     tree: Indices,
     sources: Indices,
     targets: Indices,
@@ -169,6 +227,7 @@ def update_paths(
         while link:
             forks[depth], terms.signs[depth + 1] = link >> 1, 2 * (link & 1) - 1
             link, depth = tree[link >> 1, 1], depth + 1
+        redirect(hot_forks, forks[:depth])
         # The idle term still visits a row: best one that is needed anyway, and by few threads.
         for pair in range(GROUP):
             idle[pair] = forks[0]

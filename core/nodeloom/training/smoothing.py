@@ -1,17 +1,15 @@
 """Averaging vectors over neighbours, which cancels much of the noise that sampling leaves."""
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 
-from nodeloom.arrays import Floats, Indices, Offsets, blocks
-from nodeloom.training.simd import TILE, fma, load, prefetch, splat, store, take_next, tiled_zeros
+from nodeloom.arrays import Floats, blocks
+from nodeloom.training.simd import tiled_zeros
 from nodeloom.training.sketching import WalkEnds
-from nodeloom.training.threads import on_threads
+from nodeloom.training.sparse_numba import MOST_COLUMNS, Multiplier
+from nodeloom.training.threads import copy_rows, over_rows
 
 _OWN_SHARE = 0.3
-_ROWS_AT_ONCE = 256
-_LOOK_AHEAD = 16
 
 
 class Smoother:
@@ -23,50 +21,32 @@ class Smoother:
     whole vector.
     """
 
-    def __init__(self, adjacency: csr_array, rounds: int) -> None:
+    def __init__(self, adjacency: csr_array, rounds: int, threads: int = 1) -> None:
         self._rounds = rounds
-        self._offsets = adjacency.indptr.astype(np.int64)
-        self._neighbours = adjacency.indices.astype(np.int32, copy=False)
-        degrees = adjacency.sum(axis=1)
+        degrees, offsets = adjacency.sum(axis=1), adjacency.indptr
         counts = np.divide(1, np.sqrt(degrees), out=np.zeros(len(degrees)), where=degrees > 0)
-        shares = counts[adjacency.indices]
-        shares *= adjacency.data
-        shares /= np.repeat(adjacency @ counts / (1 - _OWN_SHARE), np.diff(self._offsets))
-        self._shares = shares.astype(np.float32)
-        steps = csr_array((self._shares, self._neighbours, adjacency.indptr), shape=adjacency.shape)
+        shares, sizes = np.empty(adjacency.nnz, np.float32), np.diff(offsets)
+
+        def share_out(rows: slice) -> None:
+            edges = slice(offsets[rows.start], offsets[rows.stop])
+            weights = counts[adjacency.indices[edges]] * adjacency.data[edges]
+            owners = np.repeat(np.arange(len(sizes[rows])), sizes[rows])
+            shares[edges] = weights / np.bincount(owners, weights)[owners] * (1 - _OWN_SHARE)
+
+        over_rows(share_out, len(degrees), threads)
+        steps = csr_array((shares, adjacency.indices, offsets), shape=adjacency.shape)
+        self._average = Multiplier(steps, np.where(sizes, _OWN_SHARE, 1).astype(np.float32))
         self.walk_ends = WalkEnds(steps, rounds, _OWN_SHARE)
 
     def __call__(self, vectors: Floats, threads: int) -> Floats:
-        """Smooth `vectors` in place, a tile of columns at a time, and return them."""
+        """Smooth `vectors` in place, a block of columns at a time, and return them."""
         n_nodes, dim = vectors.shape
-        old, new = tiled_zeros(n_nodes, TILE), tiled_zeros(n_nodes, TILE)
-        for columns in blocks(dim, TILE):
+        old, new = (tiled_zeros(n_nodes, min(dim, MOST_COLUMNS)) for _ in range(2))
+        for columns in blocks(dim, MOST_COLUMNS):
             width = columns.stop - columns.start
-            old[:, :width] = vectors[:, columns]
+            copy_rows(vectors[:, columns], old[:, :width], threads)
             for _ in range(self._rounds):
-                self._round(old, new, min(threads, n_nodes // _ROWS_AT_ONCE + 1))
+                self._average.into(new, old, threads)
                 old, new = new, old
-            vectors[:, columns] = old[:, :width]
+            copy_rows(old[:, :width], vectors[:, columns], threads)
         return vectors
-
-    def _round(self, old: Floats, new: Floats, threads: int) -> None:
-        matrix, cursor = (self._offsets, self._neighbours, self._shares), np.zeros(1, np.int64)
-        on_threads(lambda _: _average(*matrix, old, new, cursor), threads)
-
-
-@njit(cache=True, nogil=True)
-def _average(
-    offsets: Offsets, neighbours: Indices, shares: Floats, old: Floats, new: Floats, cursor: Offsets
-) -> None:
-    while True:
-        first = take_next(cursor, 0) * _ROWS_AT_ONCE
-        if first >= len(old):
-            return
-        for node in range(first, min(first + _ROWS_AT_ONCE, len(old))):
-            start, end = offsets[node], offsets[node + 1]
-            own = splat(_OWN_SHARE if end > start else 1.0)
-            total = fma(own, load(old, node, 0), splat(0.0))
-            for edge in range(start, end):
-                prefetch(old, neighbours[min(edge + _LOOK_AHEAD, len(neighbours) - 1)], 0)
-                total = fma(splat(shares[edge]), load(old, neighbours[edge], 0), total)
-            store(new, node, 0, total)

@@ -5,47 +5,82 @@ from numba import njit
 from scipy.sparse import csr_array
 
 from nodeloom.arrays import Floats, Indices, Offsets
-from nodeloom.training.simd import CACHE_LINE, TILE, fma, load, prefetch, splat, store, tiled_zeros
-from nodeloom.training.threads import on_threads
+from nodeloom.training.simd import (
+    CACHE_LINE,
+    TILE,
+    fma,
+    load,
+    prefetch_to_read,
+    splat,
+    store,
+    tiled_zeros,
+)
+from nodeloom.training.threads import copy_rows, on_threads
 
-_LOOK_AHEAD = 16
+# Fetching a row costs about the same up to this width, and wider scratch tables only take memory.
+MOST_COLUMNS = 2 * TILE
+_LOOK_AHEAD = 24
+_ENTRIES_PER_THREAD = 50_000
 
 
-def multiply(matrix: csr_array, dense: Floats, threads: int) -> Floats:
-    """Return `matrix @ dense` in single precision, for up to `TILE` columns."""
-    width = dense.shape[1]
-    if width != TILE or not dense.flags.c_contiguous or dense.ctypes.data % CACHE_LINE:
-        dense, given = tiled_zeros(len(dense), TILE), dense
-        dense[:, :width] = given
-    product = tiled_zeros(matrix.shape[0], TILE)
-    offsets = matrix.indptr.astype(np.int64)
-    arrays = offsets, matrix.indices.astype(np.int32, copy=False), matrix.data, dense, product
-    # Each thread takes as many entries, however unevenly they fall on the rows.
-    cuts = np.searchsorted(offsets, np.arange(threads + 1) * offsets[-1] // threads)
-    on_threads(lambda thread: _multiply_rows(*arrays, cuts[thread], cuts[thread + 1]), threads)
-    return product[:, :width]
+class Multiplier:
+    """Multiplies by a square `matrix` of single precision, with `diagonal` added to it."""
+
+    def __init__(self, matrix: csr_array, diagonal: Floats | None = None) -> None:
+        self._offsets = matrix.indptr.astype(np.int64)
+        added = np.empty(0, np.float32) if diagonal is None else diagonal
+        self._entries = matrix.indices.astype(np.int32, copy=False), matrix.data, added
+
+    def __call__(self, dense: Floats, threads: int) -> Floats:
+        """Return the product with up to `MOST_COLUMNS` columns."""
+        n_rows, width = dense.shape
+        product = tiled_zeros(n_rows, width)
+        if dense.strides != product.strides or dense.ctypes.data % CACHE_LINE or width % TILE:
+            dense, given = tiled_zeros(n_rows, width), dense
+            copy_rows(given, dense[:, :width], threads)
+        self.into(product, dense, threads)
+        return product[:, :width]
+
+    def into(self, product: Floats, dense: Floats, threads: int) -> None:
+        """Do the same from one tiled table into another."""
+        offsets = self._offsets
+        threads = min(threads, int(offsets[-1]) // _ENTRIES_PER_THREAD + 1)
+        # Each thread takes as many entries, however unevenly they fall on the rows.
+        cuts = np.searchsorted(offsets, np.arange(threads + 1) * offsets[-1] // threads)
+        cuts[-1] = len(dense)
+        arrays = offsets, *self._entries, dense, product
+        on_threads(lambda thread: _multiply_rows(*arrays, cuts[thread], cuts[thread + 1]), threads)
 
 
 def warm_up() -> None:
-    """Compile the kernel, which no small network reaches, or load it from the cache."""
+    """Compile the kernel, which no small factorisation reaches, or load it from the cache."""
     one = np.ones((1, 1), np.float32)
-    multiply(csr_array(one), one, threads=1)
+    Multiplier(csr_array(one))(one, threads=1)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, _nrt=False)
 def _multiply_rows(
     offsets: Offsets,
     columns: Indices,
     values: Floats,
+    diagonal: Floats,
     dense: Floats,
     product: Floats,
     first: int,
     stop: int,
 ) -> None:
-    last = len(columns) - 1
+    # With one tile to a row, both sums are of that tile.
+    last, second = len(columns) - 1, dense.shape[1] - TILE
     for row in range(first, stop):
-        total = splat(0.0)
+        left = right = splat(0.0)
+        if len(diagonal):
+            left = fma(splat(diagonal[row]), load(dense, row, 0), left)
+            right = fma(splat(diagonal[row]), load(dense, row, second), right)
         for entry in range(offsets[row], offsets[row + 1]):
-            prefetch(dense, columns[min(entry + _LOOK_AHEAD, last)], 0)
-            total = fma(splat(values[entry]), load(dense, columns[entry], 0), total)
-        store(product, row, 0, total)
+            upcoming = columns[min(entry + _LOOK_AHEAD, last)]
+            prefetch_to_read(dense, upcoming, 0)
+            prefetch_to_read(dense, upcoming, second)
+            left = fma(splat(values[entry]), load(dense, columns[entry], 0), left)
+            right = fma(splat(values[entry]), load(dense, columns[entry], second), right)
+        store(product, row, 0, left)
+        store(product, row, second, right)

@@ -15,8 +15,8 @@ accelerated projected gradients (Beck and Teboulle, 2009), which take only dense
 import numpy as np
 from scipy.sparse import csr_array
 
-from nodeloom.arrays import Parameters
-from nodeloom.training.backend import Array, Backend, blocks, scale_to_unit
+from nodeloom.arrays import Parameters, blocks
+from nodeloom.training.backend import Array, Backend, scale_to_unit
 from nodeloom.training.stages import Stages
 
 _STEPS = 20

@@ -1,4 +1,4 @@
-"""Running a kernel that releases the GIL on several ordinary threads.
+"""Running work that releases the GIL on several ordinary threads.
 
 Numba's own `parallel=True` pool aborts when two threads enter it, which the window would do.
 """
@@ -7,11 +7,45 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
+
+from nodeloom.arrays import Floats, blocks
+
 T = TypeVar("T")
+
+# A part of a table stays in the cache from one operation to the next, and outlasts Python's share.
+_ROWS_AT_ONCE = 4096
 
 
 def on_threads(work: Callable[[int], T], n_threads: int) -> list[T]:
     """Call `work(0)`, `work(1)`, ... at once, the first on this thread, and return the results."""
+    if n_threads == 1:
+        return [work(0)]
     with ThreadPoolExecutor(n_threads) as pool:
         others = [pool.submit(work, thread) for thread in range(1, n_threads)]
         return [work(0), *(other.result() for other in others)]
+
+
+def over_rows(work: Callable[[slice], T], n_rows: int, n_threads: int) -> list[T]:
+    """Call `work` on each part of a table, and return the results in order.
+
+    The parts are the same on any number of threads, and so are sums over them.
+
+    >>> over_rows(lambda rows: rows.stop, 10_000, 2)
+    [4096, 8192, 10000]
+    """
+    parts = blocks(n_rows, _ROWS_AT_ONCE)
+    waiting, results = enumerate(parts), dict[int, T]()
+
+    def take_parts(_: int) -> None:
+        for number, rows in waiting:
+            results[number] = work(rows)
+
+    on_threads(take_parts, max(1, min(n_threads, len(parts))))
+    return [results[number] for number in range(len(parts))]
+
+
+def copy_rows(source: Floats, out: Floats, n_threads: int) -> Floats:
+    """Do `out[:] = source`, and return `out`."""
+    over_rows(lambda rows: np.copyto(out[rows], source[rows]), len(out), n_threads)
+    return out

@@ -1,0 +1,33 @@
+"""Passes over a table with a row for each node, which threads share. Numpy would take one."""
+
+import numpy as np
+
+from nodeloom.arrays import Floats
+from nodeloom.training.backend import scale_to_unit
+from nodeloom.training.threads import over_rows
+
+
+def mean_row(table: Floats, n_threads: int) -> Floats:
+    sums = over_rows(lambda rows: table[rows].sum(axis=0, dtype=np.float64), len(table), n_threads)
+    return np.divide(np.sum(sums, axis=0), len(table), dtype=np.float32)
+
+
+def centre_rows(table: Floats, centre: Floats, n_threads: int) -> None:
+    """Do `table -= centre`."""
+    over_rows(lambda rows: np.subtract(table[rows], centre, table[rows]), len(table), n_threads)
+
+
+def scale_rows(table: Floats, n_threads: int) -> None:
+    """Scale each row to unit length in place."""
+    over_rows(lambda rows: scale_to_unit(np, table[rows]), len(table), n_threads)
+
+
+def fill_uniform(table: Floats, spread: float, seed: int, n_threads: int) -> None:
+    """Fill `table` with random numbers within ± half of `spread`."""
+
+    def fill(rows: slice) -> None:
+        numbers = np.random.default_rng([seed, rows.start]).random(table[rows].shape, np.float32)
+        numbers -= 0.5
+        np.multiply(numbers, spread, out=table[rows])
+
+    over_rows(fill, len(table), n_threads)
