@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from nodeloom.arrays import Floats
 from nodeloom.exporters.export import FORMATS, Export
 from nodeloom.network.network import Network
-from nodeloom.projection.frames import Frame
+from nodeloom.projection.frames import Frame, project
+from nodeloom.projection.settings import MapSettings
 from nodeloom.projection.umap_layout import umap_layout
-from nodeloom.projection.whole import whole_map
+from nodeloom.projection.whole import completed
 from nodeloom.training.devices import usable_cores
 from nodeloom.training.stages import Stages, finish
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     import polars
 
     from nodeloom.labelling.predict import Predictions
+    from nodeloom.projection.clusters import Clusters
+    from nodeloom.projection.trust import Trust
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +42,32 @@ class Embedding:
     @cached_property
     def positions(self) -> Floats:
         """Where each node lies on the map, `(n_nodes, 2)`. Without a `frame`, UMAP makes one."""
-        return whole_map(self.vectors, self.frame, umap_layout, usable_cores())
+        return self._whole_frame.by_node(len(self.vectors))
+
+    @cached_property
+    def clusters(self) -> "Clusters":
+        """The clusters that the map shows, with a short label for each."""
+        from nodeloom.projection.clusters import find_clusters
+
+        return find_clusters(self.network, self._whole_frame)
+
+    @cached_property
+    def trust(self) -> "Trust":
+        """The share of nearest neighbours that the map keeps, overall and for each node."""
+        from nodeloom.projection.trust import measuring_trust
+
+        return finish(measuring_trust(self.vectors, self._whole_frame, usable_cores()))
+
+    def mapped(self, **settings: object) -> Self:
+        """Return the embedding with a `frame` of every node, made with these `MapSettings`.
+
+        With no settings, or with those of the map that it has, that map is kept.
+        """
+        chosen, old = MapSettings.parse(settings), self.frame
+        if not settings or (old and (old.settings, old.method.lower()) == (chosen, chosen.method)):
+            return replace(self, frame=self._whole_frame)
+        frame = project(self.vectors, old, umap_layout, True, usable_cores(), chosen, fresh=True)
+        return replace(self, frame=frame)
 
     def __getitem__(self, node: object) -> Floats:
         """Return the vector of the node whose id is `str(node)`."""
@@ -93,6 +121,12 @@ class Embedding:
         from nodeloom.exporters.frames import pandas_frame
 
         return pandas_frame(self.network.nodes, self.vectors)
+
+    @cached_property
+    def _whole_frame(self) -> Frame:
+        if self.frame:
+            return completed(self.frame, self.vectors, usable_cores())
+        return project(self.vectors, None, umap_layout, True, usable_cores())
 
     @cached_property
     def _rows(self) -> dict[str, int]:

@@ -1,14 +1,17 @@
 """A helper process, for work that would hold the GIL and freeze the window: compiling, and UMAP."""
 
+import logging
 import multiprocessing
 import signal
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+MOST_DEATHS = 3
 
 
 class HelperError(Exception):
@@ -16,26 +19,21 @@ class HelperError(Exception):
 
 
 class Helper:
-    """Runs functions in a process that the first call spawns, and that imports no Qt or torch."""
+    """Runs functions in a process that the first call spawns, and that imports no Qt or torch.
+
+    If the process dies, a new one takes the call over, so a function must be safe to repeat.
+    """
 
     def __init__(self) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, self._far_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(self._far_end,), daemon=True)
+        self._process: BaseProcess | None = None
+        self._pipe: Connection[Any, Any] | None = None
+        self._closed = False
         self._one_call, self._start_or_end = threading.Lock(), threading.Lock()
 
     def call(self, function: Callable[..., T], *args: object) -> T:
         """Wait for `function(*args)`. Not for the GUI thread."""
-        with self._start_or_end:
-            if not self._far_end.closed:
-                self._process.start()
-                self._far_end.close()
         with self._one_call:
-            try:
-                self._pipe.send((function, args))
-                fault, result = self._pipe.recv()
-            except (EOFError, OSError):
-                raise HelperError("the helper process has ended") from None
+            fault, result = self._ask((function, args))
         if fault:
             raise HelperError(fault)
         value: T = result
@@ -43,11 +41,41 @@ class Helper:
 
     def close(self) -> None:
         """End the process at once; calls under way or to come raise `HelperError`."""
+        self._closed = True
+        self._end()
+
+    def _ask(self, request: object) -> Any:
+        for _ in range(MOST_DEATHS):
+            pipe = self._started()
+            try:
+                pipe.send(request)
+                return pipe.recv()
+            except (EOFError, OSError):
+                self._end()
+                pipe.close()
+                if not self._closed:
+                    logging.getLogger("nodeloom").warning("A helper process has died.")
+        raise HelperError(f"the helper process died {MOST_DEATHS} times in a row")
+
+    def _started(self) -> "Connection[Any, Any]":
         with self._start_or_end:
-            self._far_end.close()
-            if self._process.is_alive():
+            if self._closed:
+                raise HelperError("the helper process has ended")
+            if self._pipe is None:
+                context = multiprocessing.get_context("spawn")
+                pipe, far_end = context.Pipe()
+                process = context.Process(target=_serve, args=(far_end,), daemon=True)
+                with far_end:
+                    process.start()
+                self._process, self._pipe = process, pipe
+            return self._pipe
+
+    def _end(self) -> None:
+        with self._start_or_end:
+            if self._process:
                 self._process.kill()
                 self._process.join()
+            self._process = self._pipe = None
 
 
 def _serve(pipe: "Connection[Any, Any]") -> None:

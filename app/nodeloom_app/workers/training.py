@@ -4,8 +4,10 @@ import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from nodeloom.arrays import Indices
 from nodeloom.models.base import Snapshot
 from nodeloom.network.network import Network
+from nodeloom.projection.frames import shuffled
 from nodeloom.record import RunRecord
 from nodeloom.run import Run
 from nodeloom_app.workers.job import Work
@@ -13,6 +15,9 @@ from nodeloom_app.workers.job import Work
 # However short the run, the map gets this many snapshots to replay, if they fit in the budget.
 _REPLAYED = 12
 _REPLAY_BYTES = 256 << 20
+# While a larger network trains, its map shows a sample, and only that is copied.
+_MOST_LIVE = 100_000
+_N_SAMPLED = 25_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +27,8 @@ class Shot:
     snapshot: Snapshot
     done: int
     final: bool = False
+    # The nodes that the snapshot's rows belong to, if it has only a sample.
+    nodes: Indices | None = None
 
 
 @dataclass(frozen=True)
@@ -42,11 +49,7 @@ def start_run(network: Network, model: str, settings: Mapping[str, str], flags: 
     yield from wait_for(flags.kernels_ready)
     run = Run(network, model, **settings)
     yield run
-    first = Shot(run.snapshot(), 0)
-    size = first.snapshot.raw.nbytes
-    yield first
-    del first
-    yield from _train(run, size, flags)
+    yield from _train(run, flags)
 
 
 def go_on(network: Network, record: RunRecord, where: Mapping[str, str], flags: Flags) -> Work:
@@ -54,7 +57,7 @@ def go_on(network: Network, record: RunRecord, where: Mapping[str, str], flags: 
     yield from wait_for(flags.kernels_ready)
     run = Run.resume(network, record, **where)
     yield run
-    yield from _train(run, record.snapshot.raw.nbytes, flags)
+    yield from _train(run, flags)
 
 
 def wait_for(event: threading.Event) -> Work:
@@ -63,7 +66,16 @@ def wait_for(event: threading.Event) -> Work:
         yield None
 
 
-def _train(run: Run, snapshot_bytes: int, flags: Flags) -> Work:
+def _train(run: Run, flags: Flags) -> Work:
+    n_nodes = run.seen.n_nodes
+    nodes = shuffled(n_nodes)[:_N_SAMPLED].copy() if n_nodes > _MOST_LIVE else None
+
+    def shot(done: int) -> Shot:
+        return Shot(run.snapshot() if nodes is None else run.sketch(nodes), done, nodes=nodes)
+
+    if not run.history:
+        yield shot(0)
+    snapshot_bytes = 4 * run.settings.dim * (n_nodes if nodes is None else len(nodes))
     n_marks = _REPLAYED if _REPLAYED * snapshot_bytes <= _REPLAY_BYTES else 1
     start, mark = None, 1
     for progress in run.train():
@@ -75,5 +87,5 @@ def _train(run: Run, snapshot_bytes: int, flags: Flags) -> Work:
         mark += at_mark
         if at_mark or flags.map_is_idle.is_set():
             flags.map_is_idle.clear()
-            yield Shot(run.snapshot(), progress.done)
+            yield shot(progress.done)
     yield run.record()

@@ -11,12 +11,13 @@ from nodeloom.linking.schema import Schema
 from nodeloom.models.registry import MODELS, find_model
 from nodeloom.network.network import Network
 from nodeloom.projection.frames import Frame, Umap, project
+from nodeloom.projection.whole import completed
 from nodeloom.record import RunRecord
 
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """`frame` has the nodes of the map that it was made from. Only those that `take_part` moved."""
+    """`frame` has every node. Only those that `take_part` moved."""
 
     relation: int
     frame: Frame
@@ -41,13 +42,15 @@ def map_space(
 ) -> Space:
     """Lay out the types that the relation joins, starting from a map of the node space."""
     vectors = space_vectors(network, record, relation)
-    start = start or project(vectors, None, None, False, threads)
+    start = (
+        completed(start, vectors, threads) if start else project(vectors, None, None, True, threads)
+    )
     types = [each for join in Schema(network).joins[relation] for each in join]
     take_part = np.isin(network.nodes.type_codes, types)
     moved, positions = take_part[start.nodes], start.positions.copy()
     method = start.method
     if moved.any():
-        own = Frame(start.nodes[moved], start.positions[moved], start.method)
-        own = project(vectors, own, umap, True, threads)
+        nodes = start.nodes[moved]
+        own = project(vectors[nodes], start, umap, True, threads, start.settings, nodes=nodes)
         positions[moved], method = own.positions, own.method
-    return Space(relation, Frame(start.nodes, positions, method), take_part)
+    return Space(relation, Frame(start.nodes, positions, method, start.settings), take_part)

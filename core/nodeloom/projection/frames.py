@@ -1,4 +1,4 @@
-"""The frames of a live map: each is started from the last, and aligned with it."""
+"""The frames of a map: each is started from the last, and aligned with it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,47 +7,128 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from nodeloom.arrays import Floats, Indices
+from nodeloom.errors import SettingsError
 from nodeloom.projection.align import align
-from nodeloom.projection.pca import principal_components
+from nodeloom.projection.nearest import in_blocks
+from nodeloom.projection.pca import Components
+from nodeloom.projection.placing import Placer, Points
+from nodeloom.projection.settings import DEFAULTS, MapSettings
 from nodeloom.projection.umap_layout import LEAST_POINTS, Effort
 from nodeloom.training.blas import blas_threads
 
-MOST_SHOWN = 100_000
-UMAP_COMPONENTS = 48
-# Landmarks and epochs: few while the vectors still move, many for the map that stays.
-_LIVE = Effort(1_500, 24, untangle=True)
-FINAL = Effort(12_000, 120, untangle=False)
+# Few landmarks and epochs are enough while the vectors still move.
+_LIVE_LANDMARKS, _LIVE_EPOCHS = 1_500, 24
+_ROWS_AT_ONCE = 32_768
 
 Umap: TypeAlias = Callable[[Floats, Floats, Effort, int], Floats]
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """`positions[i]` is where node `nodes[i]` lies."""
+    """`positions[i]` is where node `nodes[i]` lies. The first nodes are the landmarks.
+
+    `settings` are those that were asked for, and `method` is PCA also where UMAP was not at hand.
+    """
 
     nodes: Indices
     positions: Floats
     method: Literal["PCA", "UMAP"]
+    settings: MapSettings = DEFAULTS
+
+    def by_node(self, n_nodes: int) -> Floats:
+        """Return the positions in the order of the nodes, with NaN for any that the frame lacks."""
+        positions = np.full((n_nodes, 2), np.nan, np.float32)
+        positions[self.nodes] = self.positions
+        return positions
+
+
+def shuffled(n_nodes: int) -> Indices:
+    """Return the nodes in the order of every frame, so that the first ones are a fair sample."""
+    return np.random.default_rng(0).permutation(n_nodes).astype(np.int32)
 
 
 def project(
-    vectors: Floats, previous: Frame | None, umap: Umap | None, final: bool, threads: int
+    vectors: Floats,
+    previous: Frame | None,
+    umap: Umap | None,
+    final: bool,
+    threads: int,
+    settings: MapSettings = DEFAULTS,
+    *,
+    nodes: Indices | None = None,
+    fresh: bool = False,
 ) -> Frame:
     """Map `vectors` with `umap`, which is `umap_layout` or a call of it in another process.
 
-    Without it, or with too few nodes for it, the map is PCA. Past `MOST_SHOWN` nodes it shows a
-    random sample, the same in every frame.
+    Without it, or with too few nodes for it, the map is PCA. Row `i` belongs to node `i`, or else
+    to `nodes[i]`, which are in random order. A `fresh` map is only aligned with `previous`.
     """
-    if previous:
+    order = shuffled(len(vectors)) if nodes is None else np.arange(len(nodes), dtype=np.int32)
+    nodes, last = order if nodes is None else nodes, None
+    if len(nodes) == 0:
+        return Frame(nodes, np.empty((0, 2), np.float32), "PCA", settings)
+    if previous and np.array_equal(previous.nodes, nodes):
         nodes, last = previous.nodes, previous.positions
-    else:
-        # Shuffled, so that the first rows make fair landmarks.
-        nodes = np.random.default_rng(0).permutation(len(vectors))[:MOST_SHOWN].astype(np.int32)
-        last = None
+    elif previous:
+        last = previous.by_node(1 + max(nodes.max(), previous.nodes.max()))[nodes]
     with blas_threads(threads):
-        if umap is None or len(nodes) < LEAST_POINTS:
-            return Frame(nodes, align(principal_components(vectors[nodes], 2), last), "PCA")
-        points = principal_components(vectors[nodes], UMAP_COMPONENTS)
-    effort = FINAL if final else _LIVE
-    start = points[:, :2] if last is None else last
-    return Frame(nodes, align(umap(points, start, effort, threads), last), "UMAP")
+        if umap is None or settings.method == "pca" or len(nodes) < LEAST_POINTS:
+            positions = _by_pca(vectors, order, settings)
+            return Frame(nodes, align(positions, last, settings.method != "pca"), "PCA", settings)
+        effort = _effort(settings, len(nodes), final)
+        start = None if last is None or fresh else last[: effort.n_landmarks]
+        positions = _by_umap(vectors, order, start, umap, effort, settings.metric, threads)
+        return Frame(nodes, align(positions, last), "UMAP", settings)
+
+
+def place_rows(place: Callable[[slice], Floats], n_rows: int, threads: int) -> Floats:
+    """Gather the positions of many rows, without ever holding a copy of all their vectors."""
+    return np.concatenate(list(in_blocks(place, n_rows, _ROWS_AT_ONCE, threads)), dtype=np.float32)
+
+
+def _by_pca(vectors: Floats, order: Indices, settings: MapSettings) -> Floats:
+    chosen = [settings.x_component - 1, settings.y_component - 1]
+    if max(chosen) >= vectors.shape[1]:
+        raise SettingsError(
+            f"Vectors of dimension {vectors.shape[1]} have no component {max(chosen) + 1}. "
+            "Choose a lower one."
+        )
+    components = Components(vectors[order[: DEFAULTS.landmarks]], max(chosen) + 1)
+    return place_rows(lambda rows: components(vectors[rows])[:, chosen], len(order), 1)[order]
+
+
+def _effort(settings: MapSettings, n_nodes: int, final: bool) -> Effort:
+    # Few points are drawn large, and need more room.
+    room = 1.0 if n_nodes < 1000 else 0.5
+    return Effort(
+        settings.landmarks if final else min(settings.landmarks, _LIVE_LANDMARKS),
+        settings.epochs if final else _LIVE_EPOCHS,
+        not final,
+        settings.neighbours,
+        room if settings.min_dist is None else settings.min_dist,
+        settings.seed,
+    )
+
+
+def _by_umap(
+    vectors: Floats,
+    order: Indices,
+    start: Floats | None,
+    umap: Umap,
+    effort: Effort,
+    metric: str,
+    threads: int,
+) -> Floats:
+    """Lay the first rows of `order` out as landmarks, and place the rest from them."""
+    sample = vectors[order[: effort.n_landmarks]]
+    points = Points(sample, metric)
+    landmarks = points(sample)
+    if start is None or np.isnan(start).any():
+        start = Components(sample, 2)(sample)
+    known = umap(landmarks, start, effort, threads)
+    if len(known) == len(order):
+        return known
+    place = Placer(landmarks, known)
+    positions = place_rows(lambda rows: place(points(vectors[rows])), len(order), threads)[order]
+    positions[: len(known)] = known
+    return positions

@@ -4,14 +4,20 @@ import numpy as np
 
 from nodeloom.arrays import Floats
 
-_MOST_FITTED = 5000
+_MOST_FITTED = 12_000
 
 
-def principal_components(vectors: Floats, n_components: int) -> Floats:
-    """Project `vectors` on their main axes, the widest first. Rows should come in random order."""
-    mean = vectors[:_MOST_FITTED].mean(axis=0)
-    fitted = vectors[:_MOST_FITTED] - mean
-    _, axes = np.linalg.eigh(fitted.T @ fitted)
-    axes = np.ascontiguousarray(axes[:, ::-1][:, :n_components])
-    components: Floats = vectors @ axes - mean @ axes
-    return components
+class Components:
+    """The first `n_components` main axes of `sample`, whose rows should come in random order."""
+
+    def __init__(self, sample: Floats, n_components: int) -> None:
+        mean = sample[:_MOST_FITTED].mean(axis=0)
+        centred = sample[:_MOST_FITTED] - mean
+        _, axes = np.linalg.eigh(centred.T @ centred)
+        self._axes = np.ascontiguousarray(axes[:, ::-1][:, :n_components])
+        self._shift = mean @ self._axes
+
+    def __call__(self, vectors: Floats) -> Floats:
+        """Project `vectors` on the axes, the widest first."""
+        components: Floats = vectors @ self._axes - self._shift
+        return components

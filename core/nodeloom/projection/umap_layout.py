@@ -1,17 +1,17 @@
 """UMAP, started from given positions. Its first use compiles for a minute, holding the GIL."""
 
+import threading
 import warnings
 from typing import NamedTuple
 
 import numpy as np
 
 from nodeloom.arrays import Floats, Indices
+from nodeloom.projection.nearest import in_blocks, nearest
 from nodeloom.training.blas import blas_threads
 
 LEAST_POINTS = 12
-_ROWS_AT_ONCE = 128
-# In UMAP's units, a landmark this far from a point's nearest one lies in another cluster.
-_SAME_CLUSTER = 1.5
+_ROWS_AT_ONCE = 2048
 _UNTANGLING_ROUNDS = 40
 
 
@@ -21,73 +21,60 @@ class Effort(NamedTuple):
     n_landmarks: int
     n_epochs: int
     untangle: bool
+    n_neighbours: int = 15
+    min_dist: float = 0.5
+    seed: int = 0
 
 
 def umap_layout(points: Floats, start: Floats, effort: Effort, threads: int) -> Floats:
-    """Lay the first points out by angle, as landmarks, and place the rest among their nearest."""
+    """Lay `points` out by their distances."""
     import numba
     from umap import UMAP
 
-    n_landmarks, n_epochs, untangle = effort
-    landmarks, others = np.split(directions(points), [n_landmarks])
-    n_neighbours = min(15, len(landmarks) // 2)
+    n_neighbours = min(effort.n_neighbours, len(points) // 2)
+    neighbours, distances = _neighbours(points, n_neighbours, threads)
+    # A few epochs cannot pull the parts of a torn cluster through another one. Averaging does,
+    # but would gather a small network in one point.
+    untangle = effort.untangle and len(points) >= 500
+    for _ in range(_UNTANGLING_ROUNDS * untangle):
+        start = start[neighbours[:, :15]].mean(axis=1)
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
     with blas_threads(threads), warnings.catch_warnings():
         # It warns that it cannot transform new points, which it is never asked to.
         warnings.simplefilter("ignore")
-        neighbours = nearest(landmarks, landmarks, n_neighbours)
-        start = np.ascontiguousarray(start[:n_landmarks])
-        # A few epochs cannot pull the parts of a torn cluster through another one. Averaging does,
-        # but would gather a small network in one point.
-        untangle = untangle and len(landmarks) >= 500
-        for _ in range(_UNTANGLING_ROUNDS * untangle):
-            start = start[neighbours[0]].mean(axis=1)
         positions: Floats = UMAP(
             n_neighbors=n_neighbours,
-            n_epochs=n_epochs,
-            init=start,
+            n_epochs=effort.n_epochs,
+            init=np.ascontiguousarray(start),
             init_rescale="isotropic" if untangle else "balance",
             init_scale_factor=0.7 if untangle else 1.0,
-            precomputed_knn=neighbours,
-            # Few points are drawn large, and need more room.
-            min_dist=1.0 if len(points) < 1000 else 0.5,
+            precomputed_knn=(neighbours, distances),
+            min_dist=effort.min_dist,
+            random_state=effort.seed,
             compatibility_layout=False,
-        ).fit_transform(landmarks)
-        return np.concatenate([positions, place(others, landmarks, positions, _SAME_CLUSTER)])
+        ).fit_transform(points)
+    return positions
 
 
-def directions(points: Floats) -> Floats:
-    """Scale each point to unit length."""
-    scaled: Floats = points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-12)
-    return scaled
+def warm_up_umap() -> None:
+    """Compile UMAP, which has different kernels for small, middling and large inputs."""
+    from tqdm import tqdm
+
+    # UMAP's hidden progress bar would make a semaphore, which leaks if this process is killed.
+    tqdm.set_lock(threading.RLock())
+    for n_points in (100, 1100, 1200, 4200):
+        points = np.random.default_rng(0).random((n_points, 4), np.float32)
+        umap_layout(points, points[:, :2], Effort(n_points, 22, n_points == 1100), threads=1)
 
 
-def place(points: Floats, landmarks: Floats, positions: Floats, reach: float) -> Floats:
-    """Put each point amid its three nearest landmarks, save any beyond `reach` of the nearest.
-
-    Points and landmarks have unit length, and `positions` are where the landmarks lie.
-    """
-    around = positions[nearest(points, landmarks, min(3, len(landmarks)))[0]]
-    close = np.linalg.norm(around - around[:, :1], axis=2, keepdims=True) < reach
-    placed: Floats = (around * close).sum(axis=1) / close.sum(axis=1, dtype=np.float32)
-    return placed
-
-
-def nearest(queries: Floats, points: Floats, k: int) -> tuple[Indices, Floats]:
-    """Return the `k` nearest `points` of each query, and their distances; all have unit length.
-
-    Queried with the points themselves, each comes first in its own list, as UMAP requires.
-    """
-    indices = np.empty((len(queries), k), np.int32)
-    cosines = np.empty((len(queries), k), np.float32)
-    for start in range(0, len(queries), _ROWS_AT_ONCE):
-        block = queries[start : start + _ROWS_AT_ONCE] @ points.T
-        rows = np.arange(len(block))
-        if queries is points:
-            block[rows, start + rows] = 2
-        # For a small k, passes of argmax over a block in the cache beat a partial sort.
-        for rank in range(k):
-            best = block.argmax(axis=1)
-            indices[start + rows, rank], cosines[start + rows, rank] = best, block[rows, best]
-            block[rows, best] = -2
-    return indices, np.sqrt(np.maximum(2 - 2 * cosines, 0))
+def _neighbours(points: Floats, k: int, threads: int) -> tuple[Indices, Floats]:
+    """Return the `k` nearest of each point. It comes first in its own list, as UMAP requires."""
+    own = np.arange(len(points), dtype=np.int32)
+    found = in_blocks(
+        lambda rows: nearest(points[rows], points, k - 1, own[rows]),
+        len(points),
+        _ROWS_AT_ONCE,
+        threads,
+    )
+    others, distances = map(np.concatenate, zip(*found, strict=True))
+    return np.c_[own, others], np.c_[np.zeros(len(points), np.float32), distances]

@@ -14,7 +14,7 @@ from nodeloom.training.threads import on_threads
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-N_WALKS = 64
+N_WALKS = 32
 _BAGS_AT_ONCE = 64
 
 

@@ -1,0 +1,70 @@
+"""The clusters of the finished map on show, and how far it can be trusted."""
+
+from PySide6.QtCore import QObject, Signal
+
+from nodeloom.network.network import Network
+from nodeloom.projection.clusters import Clusters, find_clusters
+from nodeloom.projection.frames import Frame
+from nodeloom.projection.trust import Trust, measuring_trust
+from nodeloom.record import RunRecord
+from nodeloom.training.devices import usable_cores
+from nodeloom_app.state.mapper import Mapper
+from nodeloom_app.state.notice import error_notice
+from nodeloom_app.workers.job import Job, Work, cancel_jobs
+
+
+class Survey(QObject):
+    """`clusters` and `trust` belong to `frame`, and each is None until it is made."""
+
+    changed = Signal()
+    noticed = Signal(object)
+
+    def __init__(self, parent: QObject, mapper: Mapper) -> None:
+        super().__init__(parent)
+        self.frame: Frame | None = None
+        self.clusters: Clusters | None = None
+        self.trust: Trust | None = None
+        self._mapper = mapper
+        self._run: tuple[Network, RunRecord] | None = None
+        self._network: Network | None = None
+        for signal in (mapper.changed, mapper.finished):
+            signal.connect(self._update)
+
+    def follow(self, network: Network, record: RunRecord | None) -> None:
+        self._run = (network, record) if record else None
+        self._update()
+
+    def _update(self) -> None:
+        network, record = self._run or (None, None)
+        frame = self._mapper.final_frame(record) if record else None
+        if (frame, network) == (self.frame, self._network):
+            return
+        cancel_jobs(self)
+        # New labels rename the clusters, but leave the trust as it is.
+        self.trust = self.trust if frame is self.frame else None
+        self.frame, self._network, self.clusters = frame, network, None
+        if frame and network and record:
+            work = _survey(network, record, frame, with_trust=self.trust is None)
+            Job(self, work, self._receive, self._fail)
+        self.changed.emit()
+
+    def _receive(self, found: Clusters | Trust | None) -> None:
+        if isinstance(found, Clusters):
+            self.clusters = found
+        elif found:
+            self.trust = found
+        else:
+            return
+        self.changed.emit()
+
+    def _fail(self, error: Exception) -> None:
+        self.noticed.emit(error_notice(error))
+
+
+def _survey(network: Network, record: RunRecord, frame: Frame, with_trust: bool) -> Work:
+    yield find_clusters(network, frame)
+    if with_trust:
+        # One core is left for the user, who is by now exploring the map.
+        threads = max(usable_cores() - 1, 1)
+        trust = yield from measuring_trust(record.snapshot.vectors(threads), frame, threads)
+        yield trust

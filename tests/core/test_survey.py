@@ -1,0 +1,90 @@
+"""Clusters and trust."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from networks import network_of
+from nodeloom.embedding import Embedding
+from nodeloom.network.network import Categories, Labels
+from nodeloom.projection import trust
+from nodeloom.projection.frames import Frame, shuffled
+
+SIZES = [400, 200, 60]
+GROUPS = np.repeat(np.arange(3, dtype=np.int32), SIZES)
+CENTRES = np.float32([[0, 0], [9, 0], [4, 7]])
+
+
+def on_a_map(positions, vectors=None, pairs=((0, 1),), **nodes):
+    network, order = network_of(pairs, n_nodes=len(positions)), shuffled(len(positions))
+    network = replace(network, nodes=replace(network.nodes, **nodes))
+    frame = Frame(order, np.float32(positions)[order], "UMAP")
+    return Embedding(network, np.float32(positions if vectors is None else vectors), frame)
+
+
+def three_hills(**nodes):
+    """The hubs are nodes 7, 407 and 607."""
+    positions = CENTRES[GROUPS] + np.random.default_rng(0).normal(size=(660, 2)) * 0.8
+    pairs = [(hub, hub + step) for hub in (7, 407, 607) for step in (1, 2)]
+    return on_a_map(positions, pairs=pairs, **nodes).clusters
+
+
+def test_clusters_are_the_hills_of_the_map_named_for_their_hubs():
+    found = three_hills()
+    np.testing.assert_array_equal(found.of_nodes.codes, GROUPS)
+    np.testing.assert_allclose(found.positions, CENTRES, atol=0.7)
+    assert found.sizes.tolist() == SIZES
+    assert found.of_nodes.names == ("around 7", "around 407", "around 607")
+
+
+def test_a_main_class_names_a_cluster_before_a_type_does_and_a_hub_tells_two_apart():
+    labelled = np.arange(0, 660, 5, dtype=np.int32)
+    codes = np.where(labelled < 600, 0, labelled // 5 % 3).astype(np.int32)
+    labels = Labels(labelled, Categories(("a", "b", "c"), codes))
+    types = Categories(("user", "film"), np.int32(GROUPS > 0))
+    assert three_hills(labels=labels, types=types).of_nodes.names == ("a · 7", "a · 407", "film")
+
+
+@pytest.mark.parametrize("n_nodes", [2, 3, 30])
+@pytest.mark.parametrize("scale", [0, 1], ids=["all alike", "apart"])
+def test_tiny_and_degenerate_maps_have_clusters_and_trust(n_nodes, scale):
+    embedding = on_a_map(scale * np.random.default_rng(0).normal(size=(n_nodes, 2)))
+    assert embedding.clusters.sizes.sum() == n_nodes
+    assert 0 <= embedding.trust.share <= 1
+
+
+def kept_by_formula(vectors, positions, among):
+    lists = []
+    for distances in (cdist(vectors, vectors, "cosine"), cdist(positions, positions)):
+        np.fill_diagonal(distances, np.inf)
+        lists.append(distances[:, among].argsort(axis=1)[:, :10])
+    return np.array([len({*one} & {*other}) / 10 for one, other in zip(*lists, strict=True)])
+
+
+@pytest.fixture
+def shadow(monkeypatch):
+    """Vectors, and a map that loses one of their dimensions. The last block is a short one."""
+    monkeypatch.setattr(trust, "_ROWS_AT_ONCE", 199)
+    vectors = np.random.default_rng(0).normal(size=(600, 4)).astype("f")
+    vectors[:, 3] += 6
+    return vectors, vectors[:, :2]
+
+
+def test_trust_is_the_share_of_nearest_neighbours_kept(shadow):
+    vectors, positions = shadow
+    found, expected = on_a_map(positions, vectors).trust, kept_by_formula(*shadow, np.arange(600))
+    np.testing.assert_allclose(found.kept, expected, atol=1e-6)
+    assert found.summary == f"{expected.mean():.0%} of neighbours kept"
+
+
+def test_a_large_map_says_which_samples_its_trust_rests_on(shadow, monkeypatch):
+    for name, value in {"MOST_EXACT": 100, "_LEAST_COMPARED": 80, "_N_PROBES": 300}.items():
+        monkeypatch.setattr(trust, name, value)
+    vectors, positions = shadow
+    found, sample = on_a_map(positions, vectors).trust, np.random.default_rng(1).permutation(600)
+    np.testing.assert_allclose(found.kept, kept_by_formula(*shadow, sample[:80]), atol=1e-6)
+    assert found.share == pytest.approx(kept_by_formula(*shadow, sample)[sample[:300]].mean())
+    assert found.summary.startswith("about ")
+    assert "300 nodes" in found.explanation and "sample of 80" in found.explanation
