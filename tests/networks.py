@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from nodeloom.network.merge import merge_edges
-from nodeloom.network.network import Edges, Network, Nodes
+from nodeloom.network.network import Categories, Edges, Hyperedges, Network, Nodes
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -28,6 +28,19 @@ def planted_pairs(n_nodes, n_edges, n_groups=20, inside=0.8, seed=0):
 
 def planted(n_nodes, n_edges, **options):
     return network_of(planted_pairs(n_nodes, n_edges, **options), n_nodes=n_nodes)
+
+
+def planted_sets(n_nodes, n_sets, n_groups=20, seed=0):
+    """Hyperedges of 2 to 6 members of three types, each within one of the groups of `planted`."""
+    rng = np.random.default_rng(seed)
+    sizes, n_each = rng.integers(2, 7, n_sets), n_nodes // n_groups
+    gaps = rng.integers(1, max(n_each // 6, 1) + 1, (n_sets, 6))
+    places = rng.integers(n_each, size=(n_sets, 1)) + gaps.cumsum(axis=1)
+    members = np.sort(places % n_each * n_groups + rng.integers(n_groups, size=(n_sets, 1)), axis=1)
+    members = members[rng.permuted(np.arange(6) < sizes[:, None], axis=1)].astype(np.int32)
+    types = Categories(tuple("abc"), np.arange(n_nodes, dtype=np.int32) // n_groups % 3)
+    nodes = Nodes(np.arange(n_nodes).astype(str).astype(object), types)
+    return Network(nodes, Hyperedges(np.r_[0, sizes.cumsum()], members, np.ones(n_sets)))
 
 
 def groups_found(vectors, n_groups=20):

@@ -20,7 +20,7 @@ from nodeloom.training.threads import copy_rows, on_threads
 # Fetching a row costs about the same up to this width, and wider scratch tables only take memory.
 MOST_COLUMNS = 2 * TILE
 _LOOK_AHEAD = 24
-_ENTRIES_PER_THREAD = 50_000
+_ENTRIES_PER_THREAD = 250_000
 
 
 class Multiplier:

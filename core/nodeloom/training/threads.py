@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 # A part of a table stays in the cache from one operation to the next, and outlasts Python's share.
 _ROWS_AT_ONCE = 4096
+_PARTS_PER_THREAD = 4
 
 
 def on_threads(work: Callable[[int], T], n_threads: int) -> list[T]:
@@ -41,7 +42,7 @@ def over_rows(work: Callable[[slice], T], n_rows: int, n_threads: int) -> list[T
         for number, rows in waiting:
             results[number] = work(rows)
 
-    on_threads(take_parts, max(1, min(n_threads, len(parts))))
+    on_threads(take_parts, max(1, min(n_threads, len(parts) // _PARTS_PER_THREAD)))
     return [results[number] for number in range(len(parts))]
 
 
