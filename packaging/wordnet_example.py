@@ -26,7 +26,7 @@ CLASSES = {
     27: "substance",
     28: "time",
 }
-POINTERS = {"~": "has kinds", "%p": "has parts", "%s": "is made of"}
+POINTERS = {"~": "kinds", "%p": "parts", "%s": "ingredients"}
 WORDS_A_CLASS, MOST_WORDS = 250, 8
 
 
@@ -105,8 +105,8 @@ def rows(nouns: dict[str, Sense], chosen: dict[str, Sense]) -> Iterator[list[str
         singular = (each if each in known else each.removesuffix("s") for each in sense.definition)
         groups = {name: nearest(offset, symbol) for symbol, name in POINTERS.items()}
         groups |= {
-            "is a": nearest(offset, "@"),
-            "is defined by": filter(known.__contains__, singular),
+            "lineage": nearest(offset, "@"),
+            "definition": filter(known.__contains__, singular),
         }
         for relation, group in groups.items():
             words = [word for word in dict.fromkeys(group) if word != sense.word]
@@ -129,12 +129,12 @@ def main(folder: Path) -> None:
     write("wordnet", [header, *(row + [""] * (len(header) - len(row)) for row in table)])
     used = {word for row in table for word in row[1:]}
     classes = [
-        ["word", each.word, CLASSES[each.lexicographer_file]]
+        [each.word, CLASSES[each.lexicographer_file]]
         for each in chosen.values()
         if each.word in used
     ]
-    classes += [["relation", name, "relation"] for name in sorted({row[0] for row in table})]
-    write("wordnet-classes", [["type", "id", "class"], *classes])
+    classes += [[name, "relation"] for name in sorted({row[0] for row in table})]
+    write("wordnet-classes", [["id", "class"], *classes])
     text = "".join(re.sub(r"^ *\d+ ?", "", line).rstrip() + "\n" for line in licence)
     (DATA / "LICENSE-WordNet.txt").write_text(text, encoding="utf-8")
 

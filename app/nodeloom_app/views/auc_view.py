@@ -25,7 +25,7 @@ class AucView(QWidget):
         self.table, self.chart = QuietTable("AUC"), Chart(theme, lambda at: f"{at:.0%}", "canvas")
         self.table.setSelectionMode(self.table.SelectionMode.NoSelection)
         self.chart.setMinimumHeight(170)
-        self.chart.setRange(xRange=(0, 1), yRange=(0, 1), padding=0.03)
+        self.chart.setRange(xRange=(-0.02, 1.08), yRange=(-0.02, 1.04), padding=0)
         about = label("True rows found (up) against negatives let in (across)", "muted", wrap=True)
         curves = column(label("ROC CURVES", "heading"), about, self.chart, spacing=4)
         curves.setStretch(2, 1)

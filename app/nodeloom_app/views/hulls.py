@@ -24,7 +24,7 @@ class Hulls(QObject):
         self._completer.pointed_changed.connect(self.changed)
 
     def paint(self, painter: QPainter, locate: Callable[[Indices], Floats]) -> None:
-        """`locate` gives the nodes' places in the painter's pixels, or NaN if they are not drawn."""
+        """`locate` gives the nodes' places in the painter's pixels, or NaN if not drawn."""
         pointed, n_drawn = self._completer.pointed, self._completer.n_drawn
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

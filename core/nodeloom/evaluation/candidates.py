@@ -48,7 +48,7 @@ class Candidate:
     ) -> Generator[Step, None, RunRecord]:
         """Train anew in a `part` of the progress, and add to the `notes`."""
         if self.record:
-            notes.append(f"{name} has seen the test edges, so it is trained anew without them.")
+            notes.append(f"{name} has seen the test rows, so it is trained anew without them.")
         yield Step(start, f"Training {name}")
         run = Run(network, self.model, **self.settings)
         notes += [f"{run.model.title}: {note}" for note in run.notes]

@@ -6,7 +6,7 @@ import numpy as np
 
 from nodeloom.arrays import Floats, Indices, Offsets
 from nodeloom.models.scoring import Trained
-from nodeloom.network.by_relation import by_relation, rows_by_code
+from nodeloom.network.by_relation import by_relation
 from nodeloom.network.network import Hyperedges, Network
 from nodeloom.network.sets import incidence, sets_of
 from nodeloom.training.backend import scale_to_unit
@@ -42,13 +42,9 @@ class LikenessScorer:
     """
 
     def __init__(self, trained: Trained) -> None:
-        network, vectors = trained.network, trained.vectors
+        network = trained.network
         self._degrees = DegreeScorer(network)
-        centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
-        sharpness = _SHARPNESS / max(2 * network.n_edges / network.n_nodes, 1) ** 0.5
-        # Each end carries the root of s, so that a product has it once.
-        self._vectors: Floats = scale_to_unit(np, vectors - centre)
-        self._vectors *= sharpness**0.5
+        self._vectors = _sharpened(trained.vectors, 2 * network.n_edges / network.n_nodes)
 
     def pairs(self, sources: Indices, targets: Indices, relation: int) -> Floats:
         likeness: Floats = np.einsum("ij,ij->i", self._vectors[sources], self._vectors[targets])
@@ -61,20 +57,14 @@ class LikenessScorer:
 
 
 class MeanPairScorer:
-    """The mean of a likeness score over a set's pairs of members, in time linear in its size.
+    """The mean of the likeness score over a set's pairs of members, in time linear in its size.
 
-    The products of all pairs add up to (|Σv|² − Σ|v|²) / 2. Vectors are centred within their type,
-    since what all nodes of a type share says nothing about who belongs together.
+    The products of all pairs add up to (|Σv|² − Σ|v|²) / 2.
     """
 
     def __init__(self, trained: Trained) -> None:
-        network, vectors = trained.network, trained.vectors.copy()
-        types = network.nodes.type_codes
-        for rows in rows_by_code(types, int(types.max()) + 1):
-            vectors[rows] -= vectors[rows].mean(axis=0, dtype=np.float64)
-        degrees = np.bincount(sets_of(network).members, minlength=network.n_nodes)
-        self._vectors: Floats = scale_to_unit(np, vectors)
-        self._vectors *= (_SHARPNESS / max(degrees.mean(), 1) ** 0.5) ** 0.5
+        degrees = np.bincount(sets_of(trained.network).members, minlength=len(trained.vectors))
+        self._vectors = vectors = _sharpened(trained.vectors, degrees.mean())
         self._squares: Floats = np.einsum("ij,ij->i", vectors, vectors)
         self._degrees: Floats = np.log1p(degrees, dtype=np.float32)
 
@@ -92,6 +82,14 @@ class MeanPairScorer:
         products += 2 * (self._vectors[candidates] @ total)
         degrees = self._degrees[members].sum() + self._degrees[candidates]
         return _mean_pair(products, degrees, len(members) + 1)
+
+
+def _sharpened(vectors: Floats, mean_degree: float) -> Floats:
+    """Centre the vectors, and give each the root of s as its length, so that a product has s."""
+    centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+    scaled: Floats = scale_to_unit(np, vectors - centre)
+    scaled *= (_SHARPNESS / max(mean_degree, 1) ** 0.5) ** 0.5
+    return scaled
 
 
 def _mean_pair(products: Floats, degrees: Floats, sizes: Offsets | int) -> Floats:

@@ -1,12 +1,17 @@
 """Hyperedges as sets: knowing them by a key, and their pairs of members."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from nodeloom.arrays import Indices, Offsets, Weights
 from nodeloom.errors import SettingsError
 from nodeloom.network.network import Hyperedges, Network
+
+# Imported late, so that listing the models does not load scipy.
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Keys = NDArray[np.uint64]
 # Up to this size, every pair of a hyperedge's members counts.
@@ -37,8 +42,10 @@ class KnownSets:
         return np.searchsorted(self._keys, keys, "right") > np.searchsorted(self._keys, keys)
 
 
-def incidence(sets: Hyperedges, n_nodes: int) -> csr_array:
+def incidence(sets: Hyperedges, n_nodes: int) -> "csr_array":
     """Return a row for each hyperedge, with a 1 for each member."""
+    from scipy.sparse import csr_array
+
     ones = np.ones(len(sets.members), np.float32)
     return csr_array((ones, sets.members, sets.offsets), shape=(len(sets.weights), n_nodes))
 
@@ -60,8 +67,10 @@ def member_pairs(sets: Hyperedges) -> tuple[Indices, Indices, Indices]:
     return rows, first, second
 
 
-def pair_matrix(first: Indices, second: Indices, weights: Weights, n_nodes: int) -> csr_array:
+def pair_matrix(first: Indices, second: Indices, weights: Weights, n_nodes: int) -> "csr_array":
     """Add up the weights of each pair, in the row of its lower node."""
+    from scipy.sparse import csr_array
+
     ends = np.minimum(first, second), np.maximum(first, second)
     return csr_array((weights, ends), shape=(n_nodes, n_nodes))
 
