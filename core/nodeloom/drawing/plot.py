@@ -1,50 +1,20 @@
 """A frame with its look: the visible points in the order in which they are drawn."""
 
-from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nodeloom.arrays import Floats, Indices
-from nodeloom.drawing.channel import Channel, Kind
-from nodeloom.drawing.palette import Palette, mixed
-from nodeloom.drawing.viewport import Bounds, Viewport, bounds_of
-from nodeloom.network.network import Edges, Network
+from nodeloom.drawing.channel import Kind
+from nodeloom.drawing.look import Look, Mask
+from nodeloom.drawing.palette import mixed
+from nodeloom.drawing.viewport import Bounds, Viewport, bounds_of, union
 from nodeloom.projection.frames import Frame
 
-Mask: TypeAlias = NDArray[np.bool_]
-
-# A network of up to so many edges shows them all, and a selection up to so many of its own.
-MOST_EDGES = 6000
 # So many of the largest nodes keep their size in a crowd.
 _MOST_PROMINENT = 1500
 _DIMMED = 0.76
-
-
-def _no_nodes() -> Indices:
-    return np.empty(0, np.int32)
-
-
-@dataclass(frozen=True, eq=False)
-class Look:
-    """All that decides how nodes are drawn, wherever they lie.
-
-    `degrees` rank the nodes' names. `marked` nodes get a ring. `related` ones stay bright beside
-    the `selected`, and `edges` are pairs of nodes, out of `n_edges` that were to be drawn.
-    """
-
-    palette: Palette
-    colour: Channel
-    size: Channel
-    degrees: Indices
-    visible: Mask
-    marked: Indices = field(default_factory=_no_nodes)
-    selected: Indices = field(default_factory=_no_nodes)
-    related: Indices = field(default_factory=_no_nodes)
-    edges: Indices = field(default_factory=lambda: np.empty((0, 2), np.int32))
-    n_edges: int = 0
 
 
 class Role(Enum):
@@ -112,8 +82,10 @@ class Plot:
     def locate(self, nodes: Indices, share: float = 1) -> Floats:
         """Return the `(len(nodes), 2)` positions of some nodes, with NaN for those not shown."""
         start = self.places if self.before is None else self.before
-        found = _between(start[:, nodes], self.places[:, nodes], share)
-        return np.where(self.shown[nodes], found, np.float32(np.nan)).T
+        # Nodes that were added since the plot was made are not shown.
+        shown = self.shown.take(nodes, mode="clip") & (nodes < len(self.shown))
+        ends = (each.take(nodes, axis=1, mode="clip") for each in (start, self.places))
+        return np.where(shown, _between(next(ends), next(ends), share), np.float32(np.nan)).T
 
     def bounds(self, share: float = 1) -> Bounds | None:
         start, end = self._bounds
@@ -128,6 +100,28 @@ class Plot:
         found = np.flatnonzero((x >= left) & (x <= right) & (y >= bottom) & (y <= top))
         return self.nodes[found], np.stack([x[found], y[found]], axis=1)
 
+    def under(
+        self, stencil: Mask, corner: tuple[float, float], scale: float, share: float = 1
+    ) -> Indices:
+        """Return the nodes under the true cells of a stencil, whose top left is at `corner`."""
+        (left, top), (height, width) = corner, stencil.shape
+        x, y = self.points(share)
+        across, down = (x - np.float32(left)) * scale, (np.float32(top) - y) * scale
+        near = np.flatnonzero((across >= 0) & (across < width) & (down >= 0) & (down < height))
+        return self.nodes[near[stencil[down[near].astype(int), across[near].astype(int)]]]
+
+    def bounds_around(self, nodes: Indices, n_nearest: int) -> Bounds | None:
+        """Return bounds that hold those of `nodes` that are shown, and some points around them."""
+        nodes = nodes[nodes < len(self.shown)]
+        own = bounds_of(*self.places.take(nodes[self.shown[nodes]], axis=1))
+        if own is None:
+            return None
+        x, y = (own[0] + own[2]) / 2, (own[1] + own[3]) / 2
+        distances = np.maximum(np.abs(self._end[0] - x), np.abs(self._end[1] - y))
+        last = min(n_nearest, len(distances) - 1)
+        reach = float(np.partition(distances, last)[last])
+        return union([own, (x - reach, y - reach, x + reach, y + reach)])
+
     def node_at(
         self, viewport: Viewport, across: float, down: float, reach: float, share: float = 1
     ) -> int | None:
@@ -137,24 +131,6 @@ class Plot:
         distances = np.hypot(positions[::-1, 0] - x, positions[::-1, 1] - y)
         near = distances.min(initial=np.inf) <= reach
         return int(nodes[::-1][distances.argmin()]) if near else None
-
-
-def edges_to_draw(network: Network, selected: Indices, all_edges: bool) -> tuple[Indices, int]:
-    """Return the selection's edges, or else all of a small network's, and how many there are.
-
-    Of too many, an even sample is returned.
-    """
-    links = network.links
-    if not isinstance(links, Edges):
-        return np.empty((0, 2), np.int32), 0
-    if len(selected):
-        chosen = np.zeros(network.n_nodes, bool)
-        chosen[selected] = True
-        rows = np.flatnonzero(chosen[links.sources] | chosen[links.targets])
-    else:
-        rows = np.arange(network.n_edges if all_edges and network.n_edges <= MOST_EDGES else 0)
-    drawn = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_EDGES)).astype(int)]
-    return np.stack([links.sources[drawn], links.targets[drawn]], axis=1), len(rows)
 
 
 def _stacking(look: Look, nodes: Indices) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
@@ -168,7 +144,7 @@ def _stacking(look: Look, nodes: Indices) -> tuple[NDArray[np.uint8], NDArray[np
         larger = np.cumsum(np.bincount(ranks[nodes], minlength=len(look.size.rows))[::-1])[::-1]
         roles[(larger <= _MOST_PROMINENT)[ranks]] = Role.PROMINENT.value
     roles[look.marked] = Role.MARKED.value
-    if len(look.selected) or len(look.related):
+    if len(look.selected):
         bright = np.zeros(len(roles), bool)
         bright[look.selected] = bright[look.related] = True
         roles *= bright

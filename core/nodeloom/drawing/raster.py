@@ -34,7 +34,7 @@ class Stroke:
 
 
 class Raster:
-    """One view of a plot. `radius` is that of a plain point, and `haze` how strong the shading is."""
+    """One view of a plot. `radius` is that of a plain point, and `haze` the strength of shading."""
 
     def __init__(self, plot: Plot, viewport: Viewport, share: float = 1) -> None:
         self.plot, self.viewport, self.share = plot, viewport, share
@@ -42,7 +42,11 @@ class Raster:
         # The grid moves with the map, so that contours do not shimmer as it is panned.
         left, top = viewport.origin
         self._corner = _MARGIN + -left / _CELL % 1, _MARGIN + -top / _CELL % 1
-        cells = viewport.scale / _CELL, left / _CELL + self._corner[0], top / _CELL + self._corner[1]
+        cells = (
+            viewport.scale / _CELL,
+            left / _CELL + self._corner[0],
+            top / _CELL + self._corner[1],
+        )
         shape = [side // _CELL + 2 * _MARGIN + 3 for side in (viewport.height, viewport.width)]
         self._grids: dict[Role, Floats] = {}
         counts, density = np.zeros((2, *shape), np.float32)
@@ -84,14 +88,18 @@ class Raster:
             if role in self._grids:
                 pens, rim = self._pens(role) * np.float32([ratio, 1]), self.rim(role)
                 points = self._x[part], self._y[part], plot.colours[part], plot.sizes[part]
-                raster_numba.dots(image, *points, place, to_cells, pens, (rim.colour, rim.width * ratio))
+                raster_numba.dots(
+                    image, *points, place, to_cells, pens, (rim.colour, rim.width * ratio)
+                )
         return image
 
     def discs(self, role: Role) -> tuple[Floats, Floats, Pixels]:
-        """Return the `(n, 2)` pixels, radii and opacities, and colours of a layer's points in view."""
+        """Return the pixels, the radii and opacities, and the colours of a layer's points."""
         part = self.plot.layers[role]
         pixels = self.viewport.pixels(np.stack([self._x[part], self._y[part]], axis=1))
-        beyond = np.abs(pixels - (half := np.array([self.viewport.width, self.viewport.height]) / 2))
+        beyond = np.abs(
+            pixels - (half := np.array([self.viewport.width, self.viewport.height]) / 2)
+        )
         found = np.flatnonzero((beyond < half + (_MARGIN - 1) * _CELL).all(axis=1))
         across, down = (pixels[found] / _CELL + self._corner).astype(int).T
         pens = self._pens(role)[down, across] if len(found) else np.empty((0, 2), np.float32)
@@ -102,6 +110,11 @@ class Raster:
     def locate(self, nodes: Indices) -> Floats:
         """Return the `(len(nodes), 2)` pixels of some nodes, with NaN for those not shown."""
         return self.viewport.pixels(self.plot.locate(nodes, self.share))
+
+    def reach(self, nodes: Indices) -> Floats:
+        """Return the radius that some nodes have where there is room."""
+        size, radius = self.plot.look.size, self._layer_radius(Role.PLAIN)
+        return radius * (size.sizes[size.codes[nodes]] if size.title else np.ones(len(nodes), "f"))
 
     def edge_ends(self) -> Floats:
         """Return x, y, x and y for each edge."""

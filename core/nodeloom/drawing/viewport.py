@@ -1,5 +1,6 @@
 """Which part of a map is on show."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
@@ -77,3 +78,8 @@ class Viewport:
 
 def bounds_of(x: Floats, y: Floats) -> Bounds | None:
     return (float(x.min()), float(y.min()), float(x.max()), float(y.max())) if len(x) else None
+
+
+def union(several: Iterable[Bounds | None]) -> Bounds | None:
+    corners = np.array([each for each in several if each]).reshape(-1, 2)
+    return bounds_of(corners[:, 0], corners[:, 1])

@@ -1,0 +1,136 @@
+"""Which names and cluster labels a view has, and placing them so that none overlap."""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from nodeloom.arrays import Indices
+from nodeloom.drawing.plot import Plot
+from nodeloom.drawing.viewport import Viewport
+from nodeloom.questions.names import display_name
+
+if TYPE_CHECKING:
+    from nodeloom.drawing.raster import Raster
+    from nodeloom.projection.clusters import Clusters
+
+# Left, top, width and height, in pixels.
+Box: TypeAlias = tuple[float, float, float, float]
+
+# Names appear once each point in view has this many pixels, and there is one for this many.
+_PIXELS_A_POINT, _PIXELS_A_NAME = 700, 7000
+# With fewer points in view, their names say more than the clusters' would.
+_LEAST_FOR_CLUSTERS = 120
+_MOST_CHOSEN = 30
+_GRAIN = 2
+
+
+class Rank(Enum):
+    CHOSEN = auto()
+    CLUSTER = auto()
+    NAME = auto()
+
+
+@dataclass(frozen=True)
+class Tag:
+    """A text for the position `x`, `y`. It keeps `gap` pixels from there, or else is centred."""
+
+    text: str
+    rank: Rank
+    x: float
+    y: float
+    gap: float = 0
+
+
+def cluster_tags(plot: Plot, clusters: "Clusters") -> list[Tag]:
+    """Label the clusters that the legend has left enough of, the largest first."""
+    names, codes = clusters.of_nodes.names, clusters.of_nodes.codes
+    if len(codes) != len(plot.shown):
+        return []
+    shown = np.bincount(codes[plot.shown], minlength=len(names))
+    enough = 4 * shown > np.bincount(codes, minlength=len(names))
+    return [
+        Tag(one_line(names[code]), Rank.CLUSTER, *clusters.positions[code].tolist())
+        for code in np.argsort(-shown, stable=True)
+        if enough[code]
+    ]
+
+
+def tags_in_view(raster: "Raster", clusters: Sequence[Tag]) -> list[Tag]:
+    """List what may be written, the most important first."""
+    plot, look, view = raster.plot, raster.plot.look, raster.viewport
+    if not look.names:
+        return []
+    chosen = look.selected if len(look.selected) <= _MOST_CHOSEN else look.selected[:0]
+    tags = _named(raster, chosen, Rank.CHOSEN)
+    if raster.n_near >= _LEAST_FOR_CLUSTERS and raster.share == 1:
+        tags += clusters
+    tags += _named(raster, look.related[:_MOST_CHOSEN], Rank.NAME)
+    area = view.width * view.height
+    if raster.n_near * _PIXELS_A_POINT <= area:
+        corners = (*view.position(0, view.height), *view.position(view.width, 0))
+        nodes = np.setdiff1d(plot.within(corners, raster.share)[0], [*chosen, *look.related])
+        if len(look.selected):
+            nodes = nodes[np.isin(nodes, look.selected)]
+        hubs = nodes[np.argsort(-look.degrees[nodes], stable=True)].astype(np.int32)
+        # The fewer points there are, the more of them can be named without hiding the others.
+        most = area // _PIXELS_A_NAME * (1 if raster.n_near < _LEAST_FOR_CLUSTERS else 0.5)
+        tags += _named(raster, hubs[: int(most)], Rank.NAME)
+    return tags
+
+
+def placed(
+    tags: Sequence[Tag],
+    viewport: Viewport,
+    measure: Callable[[Tag], tuple[float, float]],
+    covered: Iterable[Box] = (),
+) -> Iterator[tuple[Tag, Box]]:
+    """Give each tag the first free place around its point. One that finds none is left out."""
+    taken = np.zeros((viewport.height // _GRAIN + 2, viewport.width // _GRAIN + 2), bool)
+    for box in covered:
+        taken[_cells(box)] = True
+    pixels = viewport.pixels(np.array([(tag.x, tag.y) for tag in tags], np.float32).reshape(-1, 2))
+    for tag, (x, y) in zip(tags, pixels.tolist(), strict=True):
+        if not (0 <= x <= viewport.width and 0 <= y <= viewport.height):
+            continue
+        (width, height), gap = measure(tag), tag.gap
+        left, top = x - width / 2, y - height / 2
+        around = (x + gap, top), (x - gap - width, top), (left, y - gap - height), (left, y + gap)
+        for left, top in around if gap else [(x - width / 2, y - height / 2)]:
+            box = left, top, width, height
+            fits = 0 <= left <= viewport.width - width and 0 <= top <= viewport.height - height
+            if fits and not taken[_cells(box)].any():
+                taken[_cells(box)] = True
+                yield tag, box
+                break
+
+
+def one_line(text: str) -> str:
+    r"""Make a user's text fit for a label, and for XML.
+
+    >>> one_line("a\n <b>\x00\ud800")
+    'a <b>��'
+    """
+    return "".join(
+        "\ufffd" if unicodedata.category(each) in ("Cc", "Cs") or each in "\ufffe\uffff" else each
+        for each in " ".join(text[:200].split())
+    )
+
+
+def _named(raster: "Raster", nodes: Indices, rank: Rank) -> list[Tag]:
+    look, positions = raster.plot.look, raster.plot.locate(nodes, raster.share)
+    gaps = raster.reach(nodes) + (4 if rank is Rank.CHOSEN else 0.5)
+    return [
+        Tag(one_line(display_name(look.nodes, node)), rank, x, y, gap)
+        for node, (x, y), gap in zip(nodes.tolist(), positions.tolist(), gaps.tolist(), strict=True)
+        if not np.isnan(x)
+    ]
+
+
+def _cells(box: Box) -> tuple[slice, slice]:
+    left, top, width, height = (each / _GRAIN for each in box)
+    rows = slice(max(int(top), 0), max(int(top + height) + 1, 0))
+    return rows, slice(max(int(left), 0), max(int(left + width) + 1, 0))

@@ -1,0 +1,174 @@
+from dataclasses import replace
+from itertools import combinations
+
+import networkx
+import numpy as np
+import pytest
+
+import nodeloom
+from nodeloom.drawing import raster_numba
+from nodeloom.drawing.channel import Kind, by_number, uniform
+from nodeloom.drawing.facts import Facts, find_key
+from nodeloom.drawing.look import Look
+from nodeloom.drawing.palette import Palette
+from nodeloom.drawing.plot import Placing, Plot
+from nodeloom.drawing.raster import Raster
+from nodeloom.drawing.tags import Rank, Tag, placed, tags_in_view
+from nodeloom.drawing.viewport import Viewport
+from nodeloom.drawing.warm_up import warm_up_drawing
+from nodeloom.errors import SettingsError
+from nodeloom.network.network import Edges, Network, Nodes
+from nodeloom.projection.frames import Frame
+
+PALETTE = Palette(0, 0xFFFFFF, 0x808080, 0x404040, (0xFF0000,) * 10, (0x0000FF, 0x00FF00))
+
+
+def network_with(n_nodes, **attributes):
+    ends = np.zeros(1, np.int32)
+    columns = {name: np.array(values, object) for name, values in attributes.items()}
+    nodes = Nodes(np.arange(n_nodes).astype(str).astype(object), None, columns)
+    return Network(nodes, Edges(ends, ends + n_nodes - 1, np.ones(1)))
+
+
+def plot_of(positions, **changes):
+    n_nodes = len(positions)
+    look = Look.of(network_with(n_nodes), PALETTE, *[uniform(n_nodes)] * 2, with_edges=False)
+    frame = Frame(np.arange(n_nodes, dtype=np.int32), np.float32(positions), "PCA")
+    return Plot(Placing(frame, n_nodes), replace(look, **changes))
+
+
+def red(raster):
+    return (raster.image() >> 16 & 255) / 255
+
+
+def rows_of(channel):
+    return [(row.title, row.n_nodes) for row in channel.rows]
+
+
+@pytest.mark.parametrize("ratio", [1, 1.25, 2])
+def test_a_point_is_a_smooth_disc_in_its_place(ratio):
+    raster = Raster(plot_of([[0.123, -0.257]]), Viewport(200, 160, ratio))
+    ink = red(raster)
+    down, across = np.indices(ink.shape) + 0.5
+    assert ink.shape == (160 * ratio, 200 * ratio)
+    assert ink.sum() / ink.max() == pytest.approx(np.pi * (raster.radius * ratio) ** 2, rel=0.03)
+    centre = np.array([(across * ink).sum(), (down * ink).sum()]) / ink.sum()
+    np.testing.assert_allclose(centre / ratio, (112.3, 105.7), atol=0.05)
+
+
+def test_a_crowd_is_shaded_by_density_and_no_outlier_vanishes():
+    positions = np.random.default_rng(0).normal(0, 0.3, (200_000, 2))
+    positions[0] = 1.9, 1.4
+    plot, view = plot_of(positions), Viewport(400, 300)
+    far = Raster(plot, view)
+    ink = red(far)
+    rings = [ink[145:155, at : at + 10].mean() for at in (195, 235, 265, 300)]
+    assert far.haze == 1 and rings == sorted(rings, reverse=True)
+    assert ink[9:11, 389:391].max() > 0.4
+    near = Raster(plot, view.zoomed(60, 200, 150))
+    assert near.haze == 0 and near.radius > 2
+
+
+def test_any_view_of_any_points_stays_within_its_arrays(monkeypatch):
+    for name in ("count", "dots"):
+        monkeypatch.setattr(raster_numba, name, getattr(raster_numba, name).py_func)
+    monkeypatch.setattr(raster_numba, "_disc", raster_numba._disc.py_func)
+    rng = np.random.default_rng(0)
+    plot = plot_of(rng.normal(size=(60, 2)))
+    for _ in range(30):
+        width, height = rng.integers(1, 90, 2).tolist()
+        view = Viewport(width, height, rng.uniform(1, 2), *rng.normal(size=2), rng.uniform(5, 90))
+        assert Raster(plot, view).image().min() >= 0xFF000000
+
+
+def test_drawing_needs_no_kernel_but_those_that_were_warmed_up():
+    warm_up_drawing()
+    edges = np.array([[0, 1], [1, 2]], np.int32)
+    plot = plot_of(np.random.default_rng(0).normal(size=(70_000, 2)), edges=edges)
+    for view in (Viewport(300, 200, 1, 0, 0, 20), Viewport(50, 50, 1.5, 0.1, 0.2, 1e6)):
+        Raster(plot, view).image()
+    kernels = raster_numba.count, raster_numba.shade, raster_numba.dots, raster_numba.lines
+    assert [len(each.signatures) for each in kernels] == [1] * 4
+
+
+@pytest.mark.parametrize("positions", [[[0, 0]], [[0, 0], [1e-38, 0]]])
+def test_points_that_all_but_coincide_are_drawn_as_one(positions):
+    plot = plot_of(positions)
+    assert red(Raster(plot, Viewport(200, 200).fitted(plot.bounds())))[100, 100] > 0.8
+
+
+def test_picking_finds_the_nearest_of_the_visible():
+    rng = np.random.default_rng(0)
+    positions, visible = rng.normal(size=(500, 2)), rng.random(500) < 0.5
+    plot, view = plot_of(positions, visible=visible), Viewport(400, 400)
+    for pixel in rng.uniform(0, 400, (50, 2)):
+        distances = np.where(visible, np.hypot(*(view.pixels(positions) - pixel).T), np.inf)
+        assert plot.node_at(view, *pixel, 12) == (
+            distances.argmin() if min(distances) < 12 else None
+        )
+
+
+def test_tags_never_overlap_and_the_first_come_first():
+    rng, view = np.random.default_rng(0), Viewport(400, 300)
+    tags = [Tag("x" * (1 + at % 9), Rank.NAME, *rng.normal(0, 0.6, 2), 4) for at in range(300)]
+    found = list(placed(tags, view, lambda tag: (7.3 * len(tag.text), 15.5), [(0, 0, 100, 300)]))
+    assert found[0][0] is tags[0] and 30 < len(found) < 300
+    assert all(100 <= left <= 400 - width for _, (left, _, width, _) in found)
+    for (_, one), (_, other) in combinations(found, 2):
+        apart = [
+            one[at] + one[at + 2] <= other[at] or other[at] + other[at + 2] <= one[at]
+            for at in (0, 1)
+        ]
+        assert any(apart)
+
+
+def test_names_wait_for_a_closer_view():
+    plot, view = plot_of(np.random.default_rng(0).normal(size=(5000, 2))), Viewport(600, 400)
+    assert tags_in_view(Raster(plot, view), []) == []
+    assert len(tags_in_view(Raster(plot, view.zoomed(15, 300, 200)), [])) > 10
+
+
+def test_ten_classes_get_colours_and_the_rest_grey():
+    graph = networkx.empty_graph(79)
+    classes = [f"c{size}" for size in range(1, 13) for _ in range(size)]
+    networkx.set_node_attributes(graph, dict(enumerate(classes)), "group")
+    labelled = Facts(nodeloom.read(graph)).channel("label")
+    plain = Facts(network_with(79, kind=[*classes, None])).channel("attribute:kind")
+    for channel, missing in ((labelled, "unlabelled"), (plain, "no value")):
+        assert rows_of(channel)[0] == ("c12", 12)
+        assert rows_of(channel)[10:] == [("2 others", 3), (missing, 1)]
+        assert PALETTE.colours(channel)[9:] == [0xFF0000, PALETTE.other, PALETTE.unlabelled]
+
+
+def test_numeric_attributes_become_scales():
+    years = [*map(str, range(1990, 2020)), "n/a", None]
+    channel = Facts(network_with(32, year=years)).channel("attribute:year")
+    assert rows_of(channel)[0] == ("2015 to 2019", 5) and rows_of(channel)[-1] == ("no value", 2)
+    colours = PALETTE.colours(channel)
+    assert (colours[0], colours[-2]) == PALETTE.scale[::-1]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_steps_keep_numbers_in_order_and_say_what_they_hold(seed):
+    rng = np.random.default_rng(seed)
+    values = [rng.normal(size=200), rng.pareto(0.5, 200), rng.poisson(3, 200) ** 3.0][seed % 3]
+    values = values * 10.0 ** rng.integers(-20, 20) + rng.choice([0, 0, 1e6])
+    values = np.rint(values) if seed % 2 else values
+    channel = by_number("x", values)
+    assert 1 <= len(channel.rows) <= 10 and {row.kind for row in channel.rows} == {Kind.STEP}
+    assert len({row.title for row in channel.rows}) == len(channel.rows)
+    assert (np.diff(channel.codes[np.argsort(-values)].astype(int)) >= 0).all()
+    for code, row in enumerate(channel.rows):
+        if " to " in row.title:
+            low, high = map(float, row.title.split(" to "))
+            own = values[channel.codes == code]
+            assert low <= own.min() and own.max() <= high
+
+
+def test_a_fact_is_found_by_its_key_or_an_attributes_name():
+    network = network_with(2, degree="ab", type="ab", year="12")
+    found = [find_key(network, name) for name in ("degree", "attribute:degree", "type", "year")]
+    assert found == ["degree", "attribute:degree", "attribute:type", "attribute:year"]
+    for name, cure in (("yaer", "Did you mean year"), ("label", "no labels")):
+        with pytest.raises(SettingsError, match=cure):
+            find_key(network, name)
