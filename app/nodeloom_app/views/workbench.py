@@ -64,6 +64,7 @@ class Workbench(QWidget):
         right = column(self._bar, down, spacing=0)
         right.setStretch(1, 1)
         self.setLayout(row(sidebar, right, spacing=0))
+        self.panels = [sidebar, self._bar, self.stage, inspector, self.drawer]
         self._restore()
 
     def refresh(self) -> None:
@@ -161,15 +162,12 @@ class Workbench(QWidget):
     def _focus_on(self) -> None:
         """Move the keyboard's focus to the first control of the next panel that has any."""
         focused = QApplication.focusWidget()
-        panels = [self._sidebar, self._bar, self.stage, self._inspector, self.drawer]
-        at = next(
-            (at for at, each in enumerate(panels) if focused and each.isAncestorOf(focused)), -1
-        )
-        for panel in panels[at + 1 :] + panels[: at + 1]:
-            for control in _controls(panel):
-                if control.isVisible() and control.isEnabled():
-                    control.setFocus(Qt.FocusReason.TabFocusReason)
-                    return
+        holds = [bool(focused and each.isAncestorOf(focused)) for each in self.panels]
+        start = holds.index(True) + 1 if any(holds) else 0
+        for panel in self.panels[start:] + self.panels[:start]:
+            if stops := tab_stops(panel):
+                stops[0].setFocus(Qt.FocusReason.TabFocusReason)
+                return
 
 
 def remembered(name: str) -> QByteArray:
@@ -178,11 +176,12 @@ def remembered(name: str) -> QByteArray:
     return state if isinstance(state, QByteArray) else QByteArray()
 
 
-def _controls(panel: QWidget) -> list[QWidget]:
+def tab_stops(panel: QWidget) -> list[QWidget]:
     """Return the widgets of a panel that the Tab key stops at, in its order."""
     found, widget = [], panel.window().nextInFocusChain()
     while widget is not None and widget is not panel.window():
-        if widget.focusPolicy() & Qt.FocusPolicy.TabFocus and panel.isAncestorOf(widget):
+        takes = widget.focusPolicy() & Qt.FocusPolicy.TabFocus and not widget.focusProxy()
+        if panel.isAncestorOf(widget) and takes and widget.isVisible() and widget.isEnabled():
             found.append(widget)
         widget = widget.nextInFocusChain()
     return found
