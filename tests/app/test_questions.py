@@ -175,8 +175,7 @@ def test_no_file_silently_takes_given_labels_away(user, files):
     user.drop(files[1])
     user.wait(lambda: "mine" not in classes(user))
     assert user.session.has_unsaved
-    user.window.commands.actions["undo"].trigger()
-    assert classes(user)["mine"] == 2
+    assert list(user.session.opened.network.nodes.attributes["earlier label"]).count("mine") == 2
 
 
 def test_a_selection_exports_its_vectors_and_attributes(trained, tmp_path):

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nodeloom.errors import SettingsError
-from nodeloom.exporters.rows import check_table_path, write_table
+from nodeloom.exporters.rows import write_table
 from nodeloom.linking.matching import find_nodes
 from nodeloom.project.project import Project
 from nodeloom.questions.tables import Neighbourhoods
@@ -17,16 +16,12 @@ from nodeloom.training.stages import finish
 from nodeloom.wording import count
 from nodeloom_app.cli.bar import with_bar
 from nodeloom_app.cli.columns import print_columns
+from nodeloom_app.cli.predict import check_question
 from nodeloom_app.cli.reading import print_notes
 
 
 def run(args: Namespace) -> None:
-    if args.all == bool(args.nodes):
-        raise SettingsError("Name one or more nodes, or else give --all.")
-    if args.all and not args.out:
-        raise SettingsError("--all writes a table. Add --out PATH.csv.")
-    if args.out:
-        check_table_path(args.out, [args.project])
+    check_question(args)
     project = Project.open(args.project)
     index, network = project.index(args.run), project.network
     rows = find_nodes(network, args.nodes)

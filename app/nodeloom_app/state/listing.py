@@ -48,6 +48,7 @@ class Listing(QObject):
                 self.columns, self.sorting = [], None
                 self.rows = self._order = np.empty(0, np.int32)
                 self.chosen = np.zeros(network.n_nodes, bool)
+                self.chosen[self._selection.nodes] = True
                 self.reset.emit()
             self._start()
 

@@ -99,7 +99,10 @@ class Session(Workspace):
         # Reading the files again would lose the labels.
         edited = Opened(Source(Held(self.opened.title, network)), network, edited=True)
         some = count(len(rows), "node")
-        self._edit(f"labelling {some}" if name else f"removing the labels of {some}", edited)
+        title = f"labelling {some}" if name else f"removing the labels of {some}"
+        take = partial(self._take, train=False, keep_runs=True)
+        self.history.add(title, partial(take, self.opened), partial(take, edited))
+        take(edited)
         text = f"Labelled {some} {excerpt(name.strip())}." if name else f"Unlabelled {some}."
         self.noticed.emit(Notice(f"{text} Undo is in the Edit menu."))
 
@@ -111,22 +114,15 @@ class Session(Workspace):
         if self.is_idle and self.history.undone:
             self.noticed.emit(Notice(f"Redid {self.history.redo().title}."))
 
-    def _edit(self, title: str, opened: Opened, train: bool = False) -> None:
-        """Change what is known of the nodes. The runs still fit them."""
-        assert self.opened
-        take = partial(self._take, train=False, keep_runs=True)
-        self.history.add(title, partial(take, self.opened), partial(take, opened))
-        self._take(opened, train, keep_runs=True)
-
     def _loaded(self, opened: Opened) -> None:
         if self.task.doing:
             self.task.after(partial(self._loaded, opened))
             return
         train, self._train_when_open = self._train_when_open, False
         if self.opened and opened.only_adds_to(self.opened):
-            self._edit(
-                f"reading {(opened.source.labels or Path(opened.title)).name}", opened, train
-            )
+            # Undoing an earlier edit would take away what this brings, which a run may come to use.
+            self.history.clear(opened.network.n_nodes)
+            self._take(opened, train, keep_runs=True)
         else:
             self.leave(f"opening {opened.title}", partial(self._take, opened, train))
 
