@@ -34,6 +34,7 @@ from nodeloom_app.state.recommender import Recommender
 from nodeloom_app.state.selection import Selection
 from nodeloom_app.state.sources import Opened, Source
 from nodeloom_app.state.spaces import Spaces
+from nodeloom_app.state.survey import Survey
 from nodeloom_app.state.task import Done
 from nodeloom_app.state.trainer import Phase, Trainer
 from nodeloom_app.workers.job import Work, cancel_jobs, wait_for_jobs
@@ -82,14 +83,14 @@ class Workspace(QObject):
         self.selection = Selection(self)
         self.predictor, self.recommender = Predictor(self), Recommender(self)
         self.selection.changed.connect(lambda: self.recommender.select(self.selection.node))
-        self.spaces = Spaces(self, self.mapper)
+        self.spaces, self.survey = Spaces(self, self.mapper), Survey(self, self.mapper)
         self.finder, self.history = Finder(self), History()
         self.inspection = Inspection(self, self.selection)
         self.listing = Listing(self, self.selection)
         self.completer = Completing(self, self.selection)
         # These answer often, and only their own panels redraw for it.
         questions = self.finder, self.inspection, self.listing, self.completer
-        followers = self.predictor, self.recommender, self.spaces
+        followers = self.predictor, self.recommender, self.spaces, self.survey
         self._followers = *questions, *followers
         workers = self.kernels, self.loader, self.task, *self._evaluators, *followers
         for noticer in (*workers, *questions, self.mapper):
