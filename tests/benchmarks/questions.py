@@ -16,7 +16,9 @@ import window as harness
 
 def with_names_and_a_hub(network):
     rng, edges, n_nodes = np.random.default_rng(0), network.links, network.n_nodes
-    parts = np.array(["an", "bé", "Chi", "do", "el", "Fu", "gar", "王", "li", "Mø", "na", " "], object)
+    parts = np.array(
+        ["an", "bé", "Chi", "do", "el", "Fu", "gar", "王", "li", "Mø", "na", " "], object
+    )
     names = parts[rng.integers(len(parts), size=(n_nodes, 6))].sum(axis=1)
     sources = edges.sources.copy()
     sources[rng.choice(len(sources), min(len(sources), 100_000), replace=False)] = 0

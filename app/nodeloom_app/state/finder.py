@@ -35,7 +35,7 @@ class Finder(QObject):
         """Index a new network at once, so that the first key is answered as fast as the rest."""
         if network is not self._network:
             cancel_jobs(self)
-            self._network, self._index, self.found = network, None, None
+            self._network, self.found = network, None
             self._start()
             self.answered.emit()
 
@@ -64,5 +64,5 @@ class Finder(QObject):
 def _search(index: "NameIndex | None", network: Network, query: str) -> Work:
     from nodeloom.questions.search import NameIndex
 
-    index = index or NameIndex(network)
+    index = index if index and index.fits(network) else NameIndex(network)
     yield index, index.search(query)

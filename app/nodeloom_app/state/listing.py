@@ -16,6 +16,7 @@ from nodeloom_app.workers.job import Job, Work, cancel_jobs
 Columns: TypeAlias = list[tuple[str, Texts | Indices]]
 # The header of the column to sort by, and whether the largest come first.
 Sorting: TypeAlias = tuple[str, bool] | None
+Sorted: TypeAlias = tuple[Columns, Sorting, Indices]
 
 
 class Listing(QObject):
@@ -39,6 +40,7 @@ class Listing(QObject):
         self.chosen = np.empty(0, bool)
         self._selection, self._selecting, self._pinned = selection, False, False
         self._network: Network | None = None
+        self._sorted: Sorted = [], None, self._order
         selection.changed.connect(self._follow_selection)
 
     def follow(self, network: Network, record: RunRecord | None) -> None:
@@ -71,11 +73,13 @@ class Listing(QObject):
         cancel_jobs(self)
         if self._network:
             self.is_current = False
-            Job(self, _list(self._network, columns, self.sorting), self._receive, self._fail)
+            work = _list(self._network, columns, self.sorting, self._sorted)
+            Job(self, work, self._receive, self._fail)
 
-    def _receive(self, item: tuple[Columns, Sorting, Indices]) -> None:
+    def _receive(self, item: Sorted) -> None:
         is_new = item[0] is not self.columns
         (self.columns, self.sorting, self._order), self.is_current = item, True
+        self._sorted = item
         self._arrange()
         if is_new:
             self.reset.emit()
@@ -104,13 +108,15 @@ class Listing(QObject):
         self.noticed.emit(error_notice(error))
 
 
-def _list(network: Network, columns: Columns | None, sorting: Sorting) -> Work:
+def _list(network: Network, columns: Columns | None, sorting: Sorting, last: Sorted) -> Work:
     from nodeloom.questions.texts import sort_order
 
     columns = columns or _columns(network)
     values = dict(columns).get(sorting[0]) if sorting else None
     if sorting is None or values is None:
         yield columns, None, np.arange(network.n_nodes, dtype=np.int32)
+    elif sorting == last[1] and values is dict(last[0])[sorting[0]]:
+        yield columns, sorting, last[2]
     else:
         yield columns, sorting, sort_order(values, sorting[1])
 

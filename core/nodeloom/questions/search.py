@@ -1,9 +1,12 @@
 """Finding nodes by a part of their name."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import and_
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from nodeloom.arrays import Indices, Texts, Weights
 from nodeloom.network.network import Network
@@ -32,33 +35,37 @@ class NameIndex:
     """
 
     def __init__(self, network: Network) -> None:
-        nodes = self._nodes = network.nodes
-        self._texts: list[Texts] = [
-            nodes.ids,
-            *(nodes.attributes[n] for n in name_attributes(nodes)),
-        ]
+        self._nodes, self._degrees = network.nodes, degrees(network)
+        self._texts = _searched(network)
         self._folded = [folded(series(each)) for each in self._texts]
-        self._degrees = degrees(network)
+
+    def fits(self, network: Network) -> bool:
+        """Say whether this also serves a network that differs in what is not searched."""
+        same_names = list(map(id, _searched(network))) == list(map(id, self._texts))
+        return same_names and network.nodes.types is self._nodes.types
 
     def search(self, query: str, top: int = 10) -> Found:
         """`TYPE:NAME` searches one type."""
         typed = query.encode(errors="replace").decode()
         text = " ".join(folded(pl.Series([typed])).item().split())
-        ranks = np.full(len(self._nodes), np.inf)
-        columns = np.zeros(len(ranks), np.int32)
+        matched = np.zeros(len(self._nodes), bool)
+        firsts: list[tuple[bool, float, int, str]] = []
         for code, part in [(None, text), *self._by_type(text)] if text else []:
-            for at, names in enumerate(self._folded):
-                rows, own = _matches(names, part)
-                better = own < ranks[rows]
-                if code is not None:
-                    better &= self._nodes.type_codes[rows] == code
-                ranks[rows[better]], columns[rows[better]] = own[better], at
-        nodes = np.flatnonzero(np.isfinite(ranks)).astype(np.int32)
-        best = nodes[largest(-ranks[nodes] - 0.5 / (1 + self._degrees[nodes]), top)]
-        texts = [str(self._texts[columns[node]][node]) for node in best]
-        # "Å" and "a" are both all of the name "a", but only one was typed.
-        order = sorted(range(len(best)), key=lambda at: texts[at] != query.strip())
-        return Found(nodes, best[order], [texts[at] for at in order])
+            among = None if code is None else self._nodes.type_codes == code
+            for texts, names in zip(self._texts, self._folded, strict=True):
+                has = _has_words(names, part, among)
+                matched |= has.to_numpy()
+                rows, ranks = _ranked(names, has, part, top)
+                ranks += 0.5 / (1 + self._degrees[rows])
+                for at in largest(-ranks, top):
+                    # "Å" and "a" are both all of the name "a", but only one was typed.
+                    name = str(texts[rows[at]])
+                    firsts.append((name != query.strip(), ranks[at], int(rows[at]), name))
+        best: dict[int, str] = {}
+        for *_, row, name in sorted(firsts):
+            best.setdefault(row, name)
+        nodes = np.flatnonzero(matched).astype(np.int32)
+        return Found(nodes, np.array(list(best)[:top], np.int32), list(best.values())[:top])
 
     def _by_type(self, text: str) -> list[tuple[int, str]]:
         if not self._nodes.types or ":" not in text:
@@ -71,14 +78,25 @@ class NameIndex:
         ]
 
 
-def _matches(names: pl.Series, text: str) -> tuple[Indices, Weights]:
-    """Return the rows that have every word of `text`, and a rank for each: lower is better."""
-    rows = np.arange(len(names), dtype=np.int32)
-    for word in text.split() or [""]:
-        has = names.str.contains(word, literal=True).fill_null(False)
-        rows, names = rows[has.to_numpy()], names.filter(has)
-    lengths, starts = names.str.len_bytes().to_numpy(), names.str.starts_with(text)
+def _searched(network: Network) -> list[Texts]:
+    nodes = network.nodes
+    return [nodes.ids, *(nodes.attributes[name] for name in name_attributes(nodes))]
+
+
+def _has_words(names: pl.Series, text: str, among: NDArray[np.bool_] | None) -> pl.Series:
+    tests = [names.str.contains(word, literal=True) for word in text.split() or [""]]
+    has: pl.Series = reduce(and_, tests if among is None else [*tests, pl.Series(among)])
+    return has.fill_null(False)
+
+
+def _ranked(names: pl.Series, has: pl.Series, text: str, top: int) -> tuple[Indices, Weights]:
+    """Return the matches that may be among the `top`, and a rank for each: lower is better."""
+    rows, names = has.arg_true(), names.filter(has)
+    starts = names.str.starts_with(text)
+    if starts.sum() >= top:
+        rows, names, starts = (each.filter(starts) for each in (rows, names, starts))
+    lengths = names.str.len_bytes().to_numpy()
     tiers = (lengths > len(text.encode())).astype(np.float64)
     at_word = names.filter(~starts).str.contains(rf"[^\pL\pN]{pl.escape_regex(text[:100])}")
     tiers[~starts.to_numpy()] = 3 - at_word.to_numpy()
-    return rows, tiers * (_LONGEST + 1) + np.minimum(lengths, _LONGEST)
+    return rows.to_numpy(), tiers * (_LONGEST + 1) + np.minimum(lengths, _LONGEST)
