@@ -9,7 +9,8 @@ from nodeloom.readers.options import ReadOptions
 
 
 def read_options(args: Namespace) -> ReadOptions:
-    return ReadOptions(**{field.name: getattr(args, field.name) for field in fields(ReadOptions)})
+    names = {field.name for field in fields(ReadOptions)}
+    return ReadOptions(**{name: each for name, each in vars(args).items() if name in names})
 
 
 def print_notes(notes: Iterable[str]) -> None:

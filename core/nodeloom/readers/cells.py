@@ -20,6 +20,9 @@ DATE = (
     r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}($|[\sT,])"
     rf"|(\d\d?[- ]{_MONTH}|{_MONTH} \d\d?,?)[- ]\d\d(\d\d)?\b)"
 )
+# What programs write in a cell that has no value.
+MISSING = ["NA", "N/A", "n/a", "NaN", "nan", "NaT", "None", "NULL", "null", "\\N", "-"]
+MISSING += ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!"]
 PADDING = " \t\n\x00\x1a\u00a0\u200b\u3000\ufeff"
 _SAMPLE = 200
 _AT_ONCE = 4
@@ -70,6 +73,8 @@ def read_cells(file: File) -> Cells:
     if separator == " ":
         pieces = [_single_spaced(piece) for piece in pieces]
     quoted = _uses_quotes(pl.concat(pieces)["text"], separator)
+    if quoted:
+        pieces = _without_r_gaps(pieces, separator)
     done: list[pl.DataFrame] = []
     # Each piece is let go once it is cut, so that lines and cells never both fill the memory.
     with ThreadPoolExecutor(_AT_ONCE) as pool:
@@ -156,6 +161,21 @@ def _uses_quotes(lines: pl.Series, separator: str) -> bool:
     if not lines.str.contains(rf'(^|[{separator}]) *"').any():
         return False
     return separator != "\t" or not lines.str.contains(r'(^|\t)"[^"\t]*" *[^"\t ]').any()
+
+
+def _without_r_gaps(pieces: list[pl.DataFrame], separator: str) -> list[pl.DataFrame]:
+    """Where all text is quoted, as R writes it, a bare NA is an empty cell."""
+    cell = rf'("([^"]|"")*"|[-+.\d][^"{separator}]*|NA|TRUE|FALSE|)'
+    fits = _TEXT.str.contains(f"^{cell}([{separator}]{cell})*$")
+    if not pieces[0].head(_SAMPLE).select(fits.all()).item():
+        return pieces
+    emptied = pl.when(fits).then(_TEXT.str.replace_all(r'"([^"]*)"|\bNA\b', '"$1"'))
+    return [
+        piece.with_columns(emptied.otherwise(_TEXT))
+        if piece["text"].str.contains(rf"(^|[{separator}])NA([{separator}]|$)").any()
+        else piece
+        for piece in pieces
+    ]
 
 
 def _simply_quoted(piece: pl.DataFrame, separator: str) -> pl.Series:

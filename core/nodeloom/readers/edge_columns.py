@@ -2,6 +2,8 @@
 
 import re
 
+import polars as pl
+
 from nodeloom.errors import ReadError
 from nodeloom.readers.cells import DATE
 from nodeloom.readers.options import ReadOptions
@@ -13,6 +15,8 @@ CHOOSE = "Add a header such as source,target,weight, or choose the source and ta
 DIRECTIONS = ["directed", "undirected", "mutual"]
 # A date, or the seconds or milliseconds from 1970 to a day between 1989 and 2033.
 _TIME = rf"^{DATE}" + r"|^([6-9]\d{8}|1\d{9})(\d{3}|\.\d+)?$"
+# A spreadsheet counts the days from 1900. These are its numbers for 1980 and 2040.
+_SERIAL_DATES = (29_221, 51_136)
 _NAMED_ROLES: tuple[Role, ...] = ("weight", "relation", "source_type", "target_type", "time")
 
 
@@ -163,6 +167,11 @@ def holds_times(table: Table, column: int) -> bool:
     return table.sample(column).str.contains(_TIME).all()
 
 
+def _holds_serial_dates(table: Table, column: int) -> bool:
+    days = table.sample(column).str.replace(",", ".").cast(pl.Float64, strict=False)
+    return len(days) > 1 and days.is_between(*_SERIAL_DATES).fill_null(False).all()
+
+
 def _find_unnamed_weight(table: Table, column: int) -> None:
     """Take the column after the ends as the weight, unless it holds times or words."""
     if column < max(table.ends):
@@ -171,6 +180,12 @@ def _find_unnamed_weight(table: Table, column: int) -> None:
     if holds_times(table, column):
         table.roles[column] = "time"
         table.remark(f"{name} is read as times")
+    elif not table.konect and _holds_serial_dates(table, column):
+        table.roles[column] = "time"
+        table.ask(
+            f"{name} is read as a spreadsheet's dates, such as {values[0]}; if these are weights, "
+            "choose it as the weight column"
+        )
     elif table.holds_numbers(column):
         table.roles[column] = "weight"
         # Whole numbers might as well be years, or the ids of third members.

@@ -6,11 +6,12 @@ from dataclasses import replace
 import polars as pl
 
 from nodeloom.errors import ReadError
+from nodeloom.readers.cells import MISSING
 from nodeloom.readers.edge_columns import DIRECTIONS, choose_columns, is_openke
 from nodeloom.readers.limits import MOST_COLUMNS
 from nodeloom.readers.numbers import read_weights
 from nodeloom.readers.options import ReadOptions
-from nodeloom.readers.roles import end_columns, numbered_thing
+from nodeloom.readers.roles import end_columns, end_type, numbered_thing
 from nodeloom.readers.rows import EdgeRows, MemberRows, typed_keys
 from nodeloom.readers.table import Table
 from nodeloom.readers.times import edge_times
@@ -52,7 +53,7 @@ def read_edges(
 ) -> EdgeRows | MemberRows:
     """Read the rows by `table.roles`. `types` are those of the ends, where other files tell."""
     hyper = "member" in table.roles.values()
-    ends = whole_numbers([table.column(column) for column in table.ends])
+    ends = whole_numbers([_ids(table, column) for column in table.ends])
     n_ends = pl.select(
         pl.sum_horizontal(end.is_not_null().cast(pl.UInt16) for end in ends)
     ).to_series()
@@ -94,19 +95,42 @@ def read_edges(
     return EdgeRows(frame if n_ends.min() else frame.filter(n_ends > 0), bool(end_types))
 
 
+def _ids(table: Table, column: int) -> pl.Series:
+    """Return a column of ids. Among numbers `NA` is a gap, but among names it may be Namibia."""
+    ids, sample = table.column(column), table.sample(column)
+    if len(rounded := sample.filter(sample.str.contains(r"^\d([.,]\d{1,5})?E\+\d\d$"))):
+        table.ask(
+            f"ids such as {rounded[0]} are read as text, but look like numbers that a spreadsheet "
+            "has rounded; if so, format their column as text and save it again"
+        )
+    gaps = ids.is_in(MISSING).fill_null(False)
+    if not gaps.any():
+        return ids
+    others, word = ids.filter(~gaps).drop_nulls(), excerpt(ids.filter(gaps)[0])
+    if len(others) > 1 and others.str.contains(r"^\d+(\.0)?$").all():
+        table.note(gaps, f"with {word} among numbered ids read as having an empty cell")
+        return ids.set(gaps, None)
+    table.note(gaps, f"with {word} read as naming a node; if it marks a gap, empty the cell")
+    return ids
+
+
 def _types(
     table: Table, ends: list[pl.Series], options: ReadOptions, given: Sequence[str] | None
 ) -> Sequence[pl.Series | str]:
     """Return the node type of each end, or nothing if there is one kind of node."""
     columns = [table.column_with(role) for role in ("source_type", "target_type")]
     if len(ends) == 2 and (types := [table.column(at) for at in columns if at is not None]):
-        for end, end_type in zip(ends, types, strict=True):
-            if (untyped := end.is_not_null() & end_type.is_null()).any():
+        for end, own in zip(ends, types, strict=True):
+            if (untyped := end.is_not_null() & own.is_null()).any():
                 raise ReadError(f"{table.place(untyped)}: a node has no type. Fill it in.")
         return types
     if given is not None:
         return given
     names = [table.name(column) for column in table.ends]
+    if len(known := options.column_types) == len(names) and not any(map(end_type, names)):
+        if list(known) != names:
+            table.remark(f"the columns are read as the node types: {', '.join(known)}")
+        return known
     if options.kind == "hyper" and table.header:
         # author1, author2 and venue are two types.
         names = [numbered_thing(name) or name for name in names]

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,8 @@ import chardet
 from nodeloom.errors import ReadError
 
 _PIECE = 1 << 22
+# What a program that thinks it writes to a terminal puts around coloured text.
+_COLOUR_CODES = r"\x1b\[[0-9;]*[mK]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +31,8 @@ class File:
     @cached_property
     def encoding(self) -> str | None:
         """The encoding of the text, or None if this is no text."""
-        data = self.data
+        # In a short text, a few colour codes would pass for binary data.
+        data = re.sub(_COLOUR_CODES.encode(), b"", self.data) if b"\x1b" in self.data else self.data
         return chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=False)["encoding"]
 
     @cached_property
@@ -37,7 +41,12 @@ class File:
         start = (
             codecs.decode(self.data[: 1 << 16], self.encoding, "ignore") if self.encoding else ""
         )
-        return start.replace("\r\n", "\n").replace("\r", "\n")
+        return re.sub(_COLOUR_CODES, "", start).replace("\r\n", "\n").replace("\r", "\n")
+
+    @property
+    def ends_its_line(self) -> bool:
+        """Whether a line end follows the last word, in an encoding of any width."""
+        return self.data[-100:].rstrip(b"\0\x1a \t").endswith((b"\n", b"\r"))
 
     def text(self) -> str:
         """Return the whole text, with every line end as a line feed."""
@@ -53,7 +62,7 @@ class File:
         stream = io.TextIOWrapper(io.BytesIO(self.data), self.encoding)
         try:
             while piece := stream.read(_PIECE) + stream.readline():
-                yield piece, stream.buffer.tell() / len(self.data)
+                yield re.sub(_COLOUR_CODES, "", piece), stream.buffer.tell() / len(self.data)
         except UnicodeError:
             raise ReadError(
                 f"{self.name} has damaged or mixed encodings. Save it as UTF-8."

@@ -1,13 +1,14 @@
 """Tables whose cells have types, as cells of text: data frames and Parquet files."""
 
 import io
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from nodeloom.errors import ReadError
-from nodeloom.readers.cells import Cells
+from nodeloom.readers.cells import Cells, tidied
 from nodeloom.readers.file import File
 from nodeloom.readers.limits import MOST_CELLS, MOST_WEIGHT
 from nodeloom.readers.roles import columns_for
@@ -57,6 +58,14 @@ def read_frame(frame: Any, source: str, of_nodes: bool = False) -> Cells | Conte
     return Cells(source, rows.with_row_index("line", offset=1), header=header)
 
 
+def read_records(columns: dict[str, list[Any]], lines: pl.Series, source: str) -> Cells | Contents:
+    """Read columns of Python values as a frame whose rows stood on these `lines`."""
+    table = read_frame(pl.DataFrame({key: _series(each) for key, each in columns.items()}), source)
+    if isinstance(table, Cells):
+        return replace(table, rows=tidied(table.rows.with_columns(line=lines)))
+    return table
+
+
 def _hyperedges(source: str, members: pl.Series, weights: pl.Series | float = 1.0) -> Contents:
     try:
         sets = members.cast(pl.List(pl.String)).fill_null([]).list.drop_nulls().to_frame("members")
@@ -72,7 +81,10 @@ def _from_pandas(column: Any) -> pl.Series:
     """Convert without pyarrow, which pandas does not bring."""
     if column.dtype.kind in "iuf" and column.to_numpy().dtype.kind != "O":
         return pl.Series(column.to_numpy(), nan_to_null=True)
-    values = column.astype(object).where(column.notna(), None).tolist()
+    return _series(column.astype(object).where(column.notna(), None).tolist())
+
+
+def _series(values: list[Any]) -> pl.Series:
     if values and all(isinstance(value, list | set | np.ndarray) for value in values):
         return pl.Series([list(map(cell_text, each)) for each in values], dtype=pl.List(pl.String))
     return pl.Series([cell_text(value) for value in values], dtype=pl.String)

@@ -27,7 +27,18 @@ def options_for_more(network: Network, **changed: Any) -> ReadOptions:
     kept = {
         key: each for key, each in network.options.items() if key not in ("sheet", "label_column")
     }
-    return ReadOptions.named(implied | kept | changed)
+    return ReadOptions.named({"column_types": _column_types(network)} | implied | kept | changed)
+
+
+def _column_types(network: Network) -> tuple[str, ...]:
+    """Return the types in the order of their columns, if each was one column of a table."""
+    if not (types := network.nodes.types):
+        return ()
+    if network.kind == "hyper":
+        return types.names
+    ends = [network.roles.get(end) for end in ("source", "target")]
+    names = tuple(each if isinstance(each, str) else f"column {each}" for each in ends)
+    return names if set(names) == set(types.names) else ()
 
 
 def joined(old: Network, more: Network) -> Network:

@@ -7,6 +7,7 @@ from typing import TypeAlias
 import polars as pl
 
 from nodeloom.readers.cells import DATE, Cells, is_number
+from nodeloom.readers.margins import BARE_UNIT
 from nodeloom.readers.roles import column_for, end_columns, sounds_like_header
 
 Row: TypeAlias = list[str | None]
@@ -50,6 +51,10 @@ class Top:
         if len(self.rows) < index + 5 or all(_number_at(row, column) for column in (0, 1)):
             return False
         return not self._recurs(index) and all(map(self._recurs, (index + 1, index + 2)))
+
+    def may_number_columns(self, index: int) -> bool:
+        """Say whether a row such as `0,1` is the only one to name a node 0."""
+        return _counts_up(self.rows[index]) and bool(self._least_id(index))
 
     def header_in_comments(self, width: int) -> Row:
         """Find a header such as SNAP's `# FromNodeId ToNodeId`."""
@@ -126,16 +131,29 @@ class Top:
         if self._has_empty_corner(index):
             return True
         # pandas numbers the columns of a frame that has no names.
-        if row == [str(column) for column in range(len(row))] and following:
+        if _counts_up(row) and following:
             below = self.rows[index + 1 :]
             # It also gives every weight a point, which the number above them lacks.
             pointed = len(row) > 2 and len(below) > 4 and all("." in str(at[-1]) for at in below)
-            return pointed or not any(_number_at(each, end) for each in below for end in (0, 1))
+            if pointed or not any(_number_at(each, end) for each in below for end in (0, 1)):
+                return True
+            # Ids that ran on from this row's would include 1 or 2, and a weight of 2 is chance.
+            least = self._least_id(index)
+            return least is not None and least > (2 if len(row) == 2 else 0)
         only_words = not any(_number_at(row, column) for column in range(len(row)))
         above_numbers = any(column < len(row) and row[column] for column in self._numeric)
         lone_id = self._usual_size == 1 and column_for("id", row) == 0
         telling = above_numbers or lone_id or sounds_like_header(row)
         return only_words and telling and self._stands_out(index)
+
+    def _least_id(self, index: int) -> int | None:
+        """Return the least number in the first two columns, where the rest is a frame's table."""
+        below, width = self._cells.rows["cells"].slice(index + 1), len(self.rows[index])
+        if self._spaced or len(below) < 5 or (below.list.len() != width).any() or width < 2:
+            return None
+        ends = pl.concat([below.list.get(column) for column in (0, 1)])
+        least: int | None = ends.cast(pl.Int64, strict=False).min()  # type: ignore[assignment]
+        return least
 
     def _stands_out(self, index: int) -> bool:
         """Say whether a row differs from data such as `user1,user2` above `user3,user4`."""
@@ -146,7 +164,11 @@ class Top:
         return not (alike or names_next or self._recurs(index))
 
     def _following(self, index: int) -> Row:
-        return next((row for row in self.rows[index:] if row != self.rows[index]), [])
+        """Return the next row that differs, past a row of units."""
+        rows = [row for row in self.rows[index:] if row != self.rows[index]]
+        if len(rows) > 1 and _only_units(rows[0]) and not _only_units(rows[1]):
+            return rows[1]
+        return rows[0] if rows else []
 
     def _recurs(self, index: int) -> bool:
         """Say whether one of a row's first two words is a node further down, as no header is."""
@@ -162,6 +184,14 @@ def _number_at(row: Row, column: int) -> bool:
     """Say whether a cell holds a number or a date."""
     cell = (row[column] if column < len(row) else None) or ""
     return is_number(cell) or re.match(DATE, cell) is not None
+
+
+def _counts_up(row: Row) -> bool:
+    return row == [str(column) for column in range(len(row))]
+
+
+def _only_units(row: Row) -> bool:
+    return all(re.fullmatch(BARE_UNIT, cell) for cell in row if cell)
 
 
 def _size(row: Row) -> int:

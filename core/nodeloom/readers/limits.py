@@ -8,4 +8,6 @@ MOST_COLUMNS = 10_000
 MOST_CELLS = 1_000_000_000
 MOST_NESTING = 200
 MOST_DECLARED_NODES = 50_000_000
+# Past this many, the declared nodes must be in some proportion to what the file holds.
+FEW_NODES, NODES_AN_ENTRY = 2_000_000, 100
 MOST_WEIGHT = 1e100

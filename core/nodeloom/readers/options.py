@@ -47,6 +47,8 @@ class ReadOptions:
     time_column: Column | None = None
     skip_columns: Sequence[Column] = ()
     label_column: Column | None = None
+    # The node type of each id column, for a table whose header names none.
+    column_types: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         flag = (True, False)
@@ -61,10 +63,11 @@ class ReadOptions:
         least = self.least_weight
         if not (least is None or (isinstance(least, int | float) and math.isfinite(least))):
             raise SettingsError(f"The least weight cannot be {least!r}. Give a number.")
-        skipped = self.skip_columns
-        object.__setattr__(
-            self, "skip_columns", (skipped,) if isinstance(skipped, str | int) else tuple(skipped)
-        )
+        for name in ("skip_columns", "column_types"):
+            given = getattr(self, name)
+            object.__setattr__(self, name, (given,) if isinstance(given, str | int) else (*given,))
+        if not all(isinstance(each, str) and each for each in self.column_types):
+            raise SettingsError("column_types takes names, such as ['user', 'item'].")
         if 0 in (*self.columns.values(), *self.skip_columns, self.label_column):
             raise SettingsError("There is no column 0. Count columns from 1.")
 

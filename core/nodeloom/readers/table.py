@@ -10,6 +10,7 @@ import polars as pl
 from nodeloom.errors import ReadError
 from nodeloom.readers.cells import Cells, is_number
 from nodeloom.readers.header import Row, Top
+from nodeloom.readers.margins import first_line_of_totals, has_units
 from nodeloom.readers.options import Column, Layout
 from nodeloom.readers.preview import Preview
 from nodeloom.readers.roles import sounds_like_header
@@ -192,7 +193,7 @@ def find_table(cells: Cells, has_header: bool | None) -> Table:
             repeats &= table.column(1).eq_missing(second) & table.column(2).eq_missing(third)
             table = table.without(repeats, "repeating the header skipped")
         header = [first and first.lstrip("#%"), *header[1:]]
-    table = _without_total(_without_comments(table, named))
+    table = _without_margins(_without_comments(table, named), named)
 
     n_cells = table.rows["cells"].list.len()
     # R leaves the column of row names out of the header.
@@ -223,6 +224,8 @@ def find_table(cells: Cells, has_header: bool | None) -> Table:
         header = top.header_in_comments(width)
         if not header and top.may_be_header(start):
             table.ask(f"line {lines[start]} is read as data, though its names occur nowhere else")
+        elif not header and top.may_number_columns(start):
+            table.ask(f"line {lines[start]} is read as data, but may be pandas' header of numbers")
     return replace(table, header=tuple(name or "" for name in header), width=width)
 
 
@@ -238,11 +241,11 @@ def _without_comments(table: Table, named: bool) -> Table:
     return table.without(marked & ~(fits & are_names), "starting with # or % skipped as comments")
 
 
-def _without_total(table: Table) -> Table:
-    """Drop a spreadsheet's row of sums, and any footnotes below it."""
-    for line, row in table.rows.tail(5).reverse().iter_rows():
-        if len(row) > 1 and row[1]:
-            break
-        if len(row) > 2 and re.fullmatch(r"(?i)(grand )?(totals?|sum):?", row[0] or ""):
-            return table.without(table.rows["line"] >= line, "of totals or footnotes skipped")
+def _without_margins(table: Table, named: bool) -> Table:
+    lines = table.rows["line"]
+    if named and has_units(table.rows["cells"]):
+        table.note(lines == lines[0], "of units or data types skipped")
+        table = replace(table, rows=table.rows.slice(1))
+    if (line := first_line_of_totals(table.rows)) is not None:
+        table = table.without(table.rows["line"] >= line, "of totals or footnotes skipped")
     return table

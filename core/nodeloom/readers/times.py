@@ -3,12 +3,12 @@
 import polars as pl
 
 from nodeloom.errors import ReadError
+from nodeloom.readers.cells import MISSING
 from nodeloom.readers.numbering import number
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.table import Table
 from nodeloom.wording import excerpt
 
-_MISSING = ["NA", "N/A", "n/a", "NaN", "nan", "NaT", "None", "NULL", "null", "\\N", "-"]
 # What programs write. These need no pattern, which is several times slower.
 _ISO = ("%Y-%m-%d", *(f"%Y-%m-%d{mark}%H:%M:%S%.f{zone}" for mark in "T " for zone in ("", "%#z")))
 _PARTS = (
@@ -43,7 +43,7 @@ def edge_times(table: Table, options: ReadOptions) -> pl.Series | None:
 
 def _read(table: Table, written: pl.Series) -> pl.Series:
     """Return numbers as they are, and dates as seconds since 1970. The default zone is UTC."""
-    written = written.set(written.is_in(_MISSING).fill_null(False), None)
+    written = written.set(written.is_in(MISSING).fill_null(False), None)
     numbers = written.cast(pl.Float64, strict=False)
     if numbers.is_finite().sum() == written.count():
         return numbers

@@ -3,7 +3,13 @@
 from collections.abc import Sequence
 
 from nodeloom.errors import ReadError
-from nodeloom.readers.limits import MOST_BYTES, MOST_DECLARED_NODES, MOST_NESTING
+from nodeloom.readers.limits import (
+    FEW_NODES,
+    MOST_BYTES,
+    MOST_DECLARED_NODES,
+    MOST_NESTING,
+    NODES_AN_ENTRY,
+)
 from nodeloom.wording import first_few
 
 MEND = "Mend it, or export the file again."
@@ -35,9 +41,11 @@ def too_deep(source: str, line: int | None) -> ReadError:
     return fault(source, line, cause, "Export it without the nested data.")
 
 
-def check_node_count(source: str, line: int | None, n_nodes: int) -> None:
-    if n_nodes > MOST_DECLARED_NODES:
-        cause = f"{n_nodes:,} nodes are declared, and the limit is {MOST_DECLARED_NODES:,}"
+def check_node_count(source: str, line: int | None, n_nodes: int, size: int) -> None:
+    """`size` counts the entries or bytes, so that a slip in one number cannot fill the memory."""
+    most = min(MOST_DECLARED_NODES, FEW_NODES + NODES_AN_ENTRY * size)
+    if n_nodes > most:
+        cause = f"{n_nodes:,} nodes are declared, and the limit for so many links is {most:,}"
         raise fault(source, line, cause, "Mend the count, or give the edges as a table.")
 
 

@@ -21,7 +21,7 @@ def read_hmetis(file: File, options: ReadOptions) -> Contents:
     line, words = rows.row(0)
     form = "the numbers of hyperedges and of nodes, and perhaps a code"
     n_edges, n_nodes, code = [*counts(name, line, words, (2, 3), form), 0][:3]
-    check_node_count(name, line, n_nodes)
+    check_node_count(name, line, n_nodes, len(file.data))
     if code not in (0, 1, 10, 11):
         raise fault(name, line, f"the code is {code}", "Write 1, 10 or 11, or leave it out.")
     n_rows = 1 + n_edges + n_nodes * (code >= 10)

@@ -13,17 +13,21 @@ _BATCH = 20_000
 
 
 def parse(file: File) -> Any:
-    """Parse the file. The parser's own limit on nesting is the same as ours."""
+    return parse_text(file.name, file.text().lstrip("\ufeff"))
+
+
+def parse_text(source: str, text: str, first_line: int = 1) -> Any:
+    """Parse one document. The parser's own limit on nesting is the same as ours."""
     try:
-        return from_json(file.text().lstrip("\ufeff"))
+        return from_json(text)
     except ValueError as error:
         cause, _, position = str(error).partition(" at line ")
-        line = int(re.sub(r"\D.*", "", position) or 0)
+        line = int(re.sub(r"\D.*", "", position) or 0) + first_line - 1
         if cause.startswith("EOF"):
-            raise cut_short(file.name, line, "a bracket or quote is still open") from None
+            raise cut_short(source, line, "a bracket or quote is still open") from None
         if cause.startswith("recursion"):
-            raise too_deep(file.name, line) from None
-        raise fault(file.name, line, f"the JSON is broken: {cause}") from None
+            raise too_deep(source, line) from None
+        raise fault(source, line, f"the JSON is broken: {cause}") from None
 
 
 def reported(file: File, items: Sequence[Any], start: float, stop: float) -> Iterator[Any]:

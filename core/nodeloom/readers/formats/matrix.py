@@ -25,7 +25,7 @@ def matrix_contents(matrix: Any, source: str, options: ReadOptions, first: int =
         cause = f"an array of {matrix.dtype} with the shape {matrix.shape} is no adjacency matrix"
         raise fault(source, None, cause, "Give real numbers in rows and columns.")
     shape = Shape(int(matrix.shape[0]), int(matrix.shape[1]), first)
-    check_node_count(source, None, shape.n_nodes)
+    check_node_count(source, None, shape.n_nodes, matrix.size)
     if _may_list_edges(matrix):
         cure = "Give edges as a table or data frame, or the matrix as a sparse one."
         raise fault(source, None, "this array may list edges rather than be a matrix", cure)

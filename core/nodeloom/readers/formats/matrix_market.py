@@ -29,7 +29,7 @@ _BANNER = re.compile(
 
 def read_matrix_market(file: File, options: ReadOptions) -> Contents:
     name = file.name
-    if not (banner := _BANNER.match(file.head.lower())):
+    if not (banner := _BANNER.match(file.head.lower().replace("\xa0", " "))):
         cure = "Write it like: %%MatrixMarket matrix coordinate real general"
         raise fault(name, 1, "the banner names no known kind of matrix", cure)
     return _read(name, read_words(file), options, banner[1], banner[2], banner[3])
@@ -64,7 +64,7 @@ def _read(
     form = "the numbers of rows and columns" + ", and of entries" * (layout == "coordinate")
     sizes = counts(name, line, words, (3 if layout == "coordinate" else 2,), form)
     shape = Shape(*sizes[:2])
-    check_node_count(name, line, shape.n_nodes)
+    check_node_count(name, line, shape.n_nodes, len(rows))
     if is_triangle and shape.two_mode:
         raise fault(name, line, f"a {symmetry} matrix must be square")
     if layout == "coordinate":

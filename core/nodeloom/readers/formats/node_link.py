@@ -45,6 +45,12 @@ def read_node_link(file: File, document: Any, options: ReadOptions) -> Contents:
     return records.contents(options)
 
 
+def is_link(item: dict[str, Any], wrapped: bool = True) -> bool:
+    """Say whether an object has two ends, which if `wrapped` may lie one level down."""
+    values = _unwrapped(item) if wrapped else item
+    return any(source in values and target in values for source, target in _ENDS)
+
+
 def _graph(document: Any, records: Records) -> dict[str, Any]:
     """Find the object that has the nodes and links."""
     if isinstance(document, list):
@@ -57,11 +63,9 @@ def _graph(document: Any, records: Records) -> dict[str, Any]:
         for _ in graphs[1:]:
             records.remark("graph", "after the first skipped")
     if isinstance(inner, list) and all(isinstance(each, dict) for each in inner):
-        items = [_unwrapped(each) for each in inner]
-        inner = {"nodes": [], "edges": []}
+        items, inner = inner, {"nodes": [], "edges": []}
         for item in items:
-            is_link = any(item.keys() >= set(ends) for ends in _ENDS)
-            inner["edges" if is_link else "nodes"].append(item)
+            inner["edges" if is_link(item) else "nodes"].append(_unwrapped(item))
         inner = inner if inner["edges"] or "multigraph" in document else None
     return document | inner if isinstance(inner, dict) else {}
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from nodeloom.readers.file import File
 from nodeloom.readers.formats.attributes import Attributes
-from nodeloom.readers.formats.faults import check_node_count, cut_short, fault
+from nodeloom.readers.formats.faults import FETCH_AGAIN, check_node_count, cut_short, fault
 from nodeloom.readers.formats.lines import WORDS, counts, node_numbers, read_lines
 from nodeloom.readers.formats.numbered import numbered_ids
 from nodeloom.readers.formats.pajek_links import LINK_SECTIONS, Section, read_links
@@ -41,7 +41,7 @@ def read_pajek(file: File, options: ReadOptions) -> Contents:
     words = re.split("[%#]", vertices.rest)[0].split()
     form = "the number of vertices, and perhaps of those in the first mode"
     n_nodes, n_first = [*counts(name, vertices.line, words, (1, 2), form), 0][:2]
-    check_node_count(name, vertices.line, n_nodes)
+    check_node_count(name, vertices.line, n_nodes, len(file.data))
     if n_first > n_nodes:
         raise fault(name, vertices.line, "the first mode has more vertices than there are in all")
     n_first *= n_first < n_nodes
@@ -50,6 +50,7 @@ def read_pajek(file: File, options: ReadOptions) -> Contents:
         sign = f"it lists {n_listed:,} of its {n_nodes:,} vertices, and no links"
         raise cut_short(name, lines[vertices.rows]["line"][-1], sign)
 
+    doubts = _check_end(file, lines, project.links)
     frame = read_links(name, lines, project.links, n_nodes, n_first, options)
     values = _vertex_values(file, lines[vertices.rows], n_nodes)
     titles = set(values.names)
@@ -63,6 +64,7 @@ def read_pajek(file: File, options: ReadOptions) -> Contents:
         for row, value in enumerate(column):
             values.add(row, title, value)
     attributes, remarks = values.frame(n_nodes)
+    remarks += doubts
     if skipped := sorted(project.skipped):
         what = f"{count(len(skipped), 'section')} outside the first network"
         remarks.append(f"{what} skipped{at_lines(skipped[:4])}")
@@ -108,6 +110,19 @@ def _project(name: str, lines: pl.DataFrame) -> _Project:
             cure = "Use *Arcs, *Edges, *Arcslist, *Edgeslist or *Matrix."
             raise fault(name, line, f"{excerpt(text)} starts no section that Nodeloom knows", cure)
     return project
+
+
+def _check_end(file: File, lines: pl.DataFrame, links: list[Section]) -> list[str]:
+    """Pajek does not count its links, so only a last line without its end can show a cut."""
+    if not links or links[-1].rows.stop < len(lines) or file.ends_its_line:
+        return []
+    line = lines["line"][-1]
+    *others, last = [*lines[links[-1].rows].tail(50).select(WORDS.list.len()).to_series()] or [0]
+    usual = others[0] if len(others) > 2 and len(set(others)) == 1 else 2
+    if links[-1].kind in ("arcs", "edges") and last < usual:
+        cure = f"{FETCH_AGAIN} If it is whole, end its last line."
+        raise fault(file.name, line, "the file is cut short: its last link is unfinished", cure)
+    return [f"line {line} has no line end; if the file was cut short there, links are missing"]
 
 
 def _vertex_values(file: File, rows: pl.DataFrame, n_nodes: int) -> Attributes:

@@ -5,6 +5,7 @@ Every table passes through here, so a format's module is imported only once it i
 
 import re
 
+from nodeloom.readers.cells import Cells
 from nodeloom.readers.file import File
 from nodeloom.readers.formats.faults import NoGraphError
 from nodeloom.readers.options import ReadOptions
@@ -13,6 +14,7 @@ from nodeloom.readers.rows import Contents
 # A name in angle brackets may also be a cell, as in RDF triples.
 _XML = r"(?i)<(\?xml|!--|!doctype|(\w+:)?(graphml|gexf|html)[\s>]|[\w:]+\s+[\w:.-]+\s*=\s*[\"'])"
 _JSON = r'(\[\s*)?\{\s*"[^"\n]*"\s*:|\{\s*\}\s*\Z'
+_JSON_LINES = r'\{[ \t]*".*\}[ \t]*\n\s*\{'
 _GML = r'(?i)(?:\s++|#.*+|(?!graph\b)\w++[ \t]++(?:"[^"]*+"|[\d.]++))*+graph\s*\['
 _PAJEK = r"(?im)^[ \t]*\*[ \t]*vertices[ \t]+\d"
 # Formats without a reader, whose lines would pass for edges.
@@ -25,7 +27,7 @@ _UNREAD_SUFFIXES = {"tgf": "TGF", "metis": "METIS"}
 _HMETIS_COUNTS = r"\d+\s+\d+(\s+(0|1|10|11))?"
 
 
-def read_format(file: File, options: ReadOptions) -> Contents | None:
+def read_format(file: File, options: ReadOptions) -> Cells | Contents | None:
     """Read a file in any graph format; return None if it is in none, and so may be a table."""
     data, suffix = file.data, file.name.lower().rpartition(".")[2]
     if re.match(rb"MATLAB \d\.\d MAT-file", data):
@@ -40,7 +42,12 @@ def read_format(file: File, options: ReadOptions) -> Contents | None:
     head = file.head.lstrip("\ufeff \t\n")
     if re.match(_XML, head) or (head[:1] == "<" and suffix in ("xml", "graphml", "gexf")):
         return _read_xml(file, options)
-    if re.match(_JSON, head) or (head[:1] in ("{", "[") and suffix in ("json", "hif", "cyjs")):
+    body = re.sub(r"\A((//|#|```).*\n\s*)++", "", head)
+    if re.match(_JSON_LINES, body) or (body[:1] == "{" and suffix in ("jsonl", "ndjson")):
+        from nodeloom.readers.formats.json_lines import read_json_lines
+
+        return read_json_lines(file, options)
+    if re.match(_JSON, body) or (head[:1] in ("{", "[") and suffix in ("json", "hif", "cyjs")):
         return _read_json(file, options)
     if re.match(r"(?i)%+[ \t]*MatrixMarket", head):
         from nodeloom.readers.formats.matrix_market import read_matrix_market

@@ -1,0 +1,116 @@
+"""One small network in each graph format, and ways to look at what a reader makes of a file."""
+
+import io
+
+import numpy as np
+from scipy import io as scipy_io
+from scipy import sparse
+
+from nodeloom.readers.file import File
+from nodeloom.readers.formats.registry import read_format
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.rows import JOIN, MemberRows
+
+
+def read(data, name="network", **options):
+    data = data.encode() if isinstance(data, str) else data
+    return read_format(File(name, data), ReadOptions(**options))
+
+
+def edges(contents):
+    """List the rows as (end, ..., weight), with a typed key as TYPE:ID."""
+    frame = contents.links.frame
+    if isinstance(contents.links, MemberRows):
+        return [(*members, weight) for members, weight in frame["members", "weight"].rows()]
+    rows = frame["end0", "end1", "weight"].rows()
+    return [(a.replace(JOIN, ":"), b.replace(JOIN, ":"), weight) for a, b, weight in rows]
+
+
+def column(contents, name):
+    return contents.links.frame[name].to_list()
+
+
+def attributes(contents):
+    return contents.nodes.attributes.to_dict(as_series=False)
+
+
+def ids(contents):
+    return contents.nodes.ids.to_list()
+
+
+def notes(contents):
+    return " ".join(contents.notes)
+
+
+def graphml(body, keys="", direction="undirected"):
+    return f'<graphml>{keys}\n<graph edgedefault="{direction}">\n{body}\n</graph></graphml>'
+
+
+def saved(save, *arguments, **keywords):
+    stream = io.BytesIO()
+    save(stream, *arguments, **keywords)
+    return stream.getvalue()
+
+
+def mat(compressed=True, **variables):
+    return saved(scipy_io.savemat, variables, do_compression=compressed)
+
+
+# A path 1 - 2 - 3 with the weights 2.5 and 1, and a lone node 4. Node 1 is called Zoë.
+PATH = {
+    "graphml": """<?xml version="1.0"?>
+<!-- a comment -->
+<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
+<key id="d0" for="edge" attr.name="Weight"/><key id="d1" for="node" attr.name="label"/>
+<graph edgedefault="undirected">
+<node id="1"><data key="d1">Zoë</data></node><node id="2"/><node id="3"/><node id="4"/>
+<edge source="1" target="2"><data key="d0"> 2.5 </data></edge>
+<edge source="2" target="3"/>
+</graph></graphml>""",
+    "gexf": """<g:gexf xmlns:g="http:///www.gexf.net/1.3"><g:graph><g:nodes>
+<g:node id="1" label="Zoë"><viz:size value="3"/></g:node><g:node id="2"/><g:node id="3"/>
+<g:node id="4"/></g:nodes><g:edges>
+<g:edge source="1" target="2" weight="2.5"/><g:edge source="2" target="3"/>
+</g:edges></g:graph></g:gexf>""",
+    "gml": """# a comment
+Creator "graph [ of somebody"
+Graph
+[ node [ id 1 label "Zoë" graphics [ x 1 ] ] node [ id 2 ] node [ ID 3 ] # another
+node[id 4]
+edge [ source 1 target 2 value 2.5 ] edge [ target 3 source 2 ] ]""",
+    "pajek": """Some words
+% a comment
+*VERTICES 4
+1 "Zoë" 0.1 0.2
+*Arcs
+*edges
+1 2 2.5 c Red
+
+2\t3 c Blue""",
+    "mtx": """%%MatrixMarket MATRIX coordinate real symmetric
+% by Zoë
+4 4 2
+1 2 2.5
+% a comment
+2 3 1e0""",
+    "json": """{"nodes": [{"id": 1, "label": "Zoë"}, {"id": 2}, {"id": 3}, {"id": 4}],
+"links": [{"source": 1, "target": 2, "value": 2.5},
+{"source": 2.0, "target": "3"}]}""",
+    "hif": """{"nodes": [{"node": 1, "attrs": {"label": "Zoë"}}, {"node": 2}, {"node": 3},
+{"node": 4}], "edges": [{"edge": "a", "weight": 2.5}], "incidences": [{"edge": "a", "node": 1},
+{"edge": "b", "node": 2}, {"edge": "a", "node": 2}, {"edge": "b", "node": 3}]}""",
+    "hgr": "% by Zoë\n2 4 1\n2.5 1 2 \n% a comment\n1 2 3",
+}
+PATH_EDGES = [("1", "2", 2.5), ("2", "3", 1)]
+PATH_MATRIX = np.array([[0, 2.5, 0, 0], [2.5, 0, 1, 0], [0, 1, 0, 0], [0, 0, 0, 0]])
+
+
+def read_path(form, data=None, **options):
+    return read(data or PATH[form], "path.HGR" if form == "hgr" else "path.txt", **options)
+
+
+SOUND = {form: text.encode() for form, text in PATH.items()} | {
+    "mat": mat(False, A=sparse.csc_array(PATH_MATRIX), b={"c": np.array([*"abcd"], object)}),
+    "packed mat": mat(A=PATH_MATRIX, group=np.eye(4, 2)),
+    "npz": saved(sparse.save_npz, sparse.csr_array(PATH_MATRIX), compressed=False),
+}
