@@ -131,7 +131,6 @@ def test_a_fault_in_json_lines_is_named_with_its_line(write, last, says):
     ("kind", "table", "more", "added"),
     [
         ("typed", "user,item\n1,1\n2,1\n", "7,1\n", ["user:7"]),
-        ("typed", "user,item\n1,1\n2,1\n", "target,source\n7,1\n", ["item:7"]),
         ("typed", "user,item,rating\na,x,2\nb,x,1\n", "c,y,5\nc,x,4\n", ["user:c", "item:y"]),
         ("hyper", "user,place,act\n1,1,1\n2,1,2\n", "7,1,9\n", ["user:7", "act:9"]),
     ],

@@ -11,7 +11,7 @@ from nodeloom.readers.edge_columns import DIRECTIONS, choose_columns, is_openke
 from nodeloom.readers.limits import MOST_COLUMNS
 from nodeloom.readers.numbers import read_weights
 from nodeloom.readers.options import ReadOptions
-from nodeloom.readers.roles import end_columns, end_type, numbered_thing
+from nodeloom.readers.roles import end_columns, numbered_thing
 from nodeloom.readers.rows import EdgeRows, MemberRows, typed_keys
 from nodeloom.readers.table import Table
 from nodeloom.readers.times import edge_times
@@ -127,7 +127,7 @@ def _types(
     if given is not None:
         return given
     names = [table.name(column) for column in table.ends]
-    if len(known := options.column_types) == len(names) and not any(map(end_type, names)):
+    if len(known := options.column_types) == len(names) and not table.header:
         if list(known) != names:
             table.remark(f"the columns are read as the node types: {', '.join(known)}")
         return known

@@ -8,7 +8,7 @@ import polars as pl
 
 from nodeloom.arrays import Indices, Texts, Weights
 from nodeloom.errors import ReadError
-from nodeloom.network.merge import merge_edges, merge_hyperedges
+from nodeloom.network.merge import merge_edges, merge_hyperedges, with_added_repeats
 from nodeloom.network.network import Categories, Edges, Hyperedges, Labels, Network, Nodes
 from nodeloom.readers.known import node_keys
 from nodeloom.readers.numbering import categories, number
@@ -58,7 +58,10 @@ def joined(old: Network, more: Network) -> Network:
         times = None
         if old.has_times or more.has_times:
             times = np.concatenate([_times(first), _times(second)])
-        links = merge_edges(Edges(*ends, weights, old.directed, relations, times), len(nodes))[0]
+        given = Edges(*ends, weights, old.directed, relations, times)
+        links, *merged = merge_edges(given, len(nodes))
+        new = np.delete(np.arange(more.n_edges), np.concatenate(merged) - old.n_edges)
+        links = with_added_repeats(links, first, second.subset(new))
     elif isinstance(first, Hyperedges) and isinstance(second, Hyperedges):
         offsets = np.r_[first.offsets, first.offsets[-1] + second.offsets[1:]]
         members = np.r_[first.members, rows[second.members]]

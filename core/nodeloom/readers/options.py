@@ -47,7 +47,7 @@ class ReadOptions:
     time_column: Column | None = None
     skip_columns: Sequence[Column] = ()
     label_column: Column | None = None
-    # The node type of each id column, for a table whose header names none.
+    # The node type of each id column, for a table without a header.
     column_types: Sequence[str] = ()
 
     def __post_init__(self) -> None:
