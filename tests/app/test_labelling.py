@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QFileDialog
 
+from map_use import drawn, legend_of
 from networks import planted_pairs
 from nodeloom_app.state.measures import measure_classes
 
@@ -13,11 +14,6 @@ def partly(user, files, write):
     """The network is open, with labels for half of its nodes."""
     user.drop(files[0], write("".join(files[1].read_text().splitlines(True)[:151]), "half.csv"))
     return user.window
-
-
-def legend_of(window):
-    rows = [cells for cells in window.map.legend.rows if cells[1].isVisible()]
-    return {title.text(): int(size.text()) for _, title, size in rows}
 
 
 @pytest.mark.parametrize(("model", "cure"), [("MMDW", "--labels"), ("TADW", "table of nodes")])
@@ -44,15 +40,16 @@ def test_the_map_shows_predictions_confidence_and_the_labels_seen(user, partly):
     user.train()
     assert list(partly.monitor.loss.curves) == ["factorisation", "SVM"]
     user.wait(lambda: user.session.predictor.predictions and user.session.mapper.scene)
-    assert legend_of(partly)["unlabelled"] == 150
+    assert legend_of(user)["unlabelled"] == 150
     user.pick("Colour by", "Predicted")
-    assert legend_of(partly) == pytest.approx({f"<b>g{at}</b>": 100 for at in range(3)}, abs=4)
+    assert legend_of(user) == pytest.approx({f"<b>g{at}</b>": 100 for at in range(3)}, abs=4)
     user.pick("Colour by", "Confidence")
-    assert legend_of(partly)["over 90%"] > 100
+    assert legend_of(user)["over 90%"] > 100
 
-    network, before = user.session.opened.network, partly.map.view.grab().toImage()
-    partly.map.controls.mark_seen.click()
-    assert partly.map.controls.marked(network).sum() == 60
+    drawn(user)
+    before = partly.map.view.grab().toImage()
+    partly.map.look.mark_seen.click()
+    assert len(drawn(user).look.marked) == 60
     assert partly.map.view.grab().toImage() != before
 
 
@@ -103,7 +100,7 @@ def test_dropped_edges_add_ringed_nodes_to_the_unchanged_map(user, more, write):
     if after.map.method == before.map.method:
         np.testing.assert_array_equal(after.map.positions[:300], before.map.positions)
     assert len(session.mapper.scene.frame.nodes) == 321
-    assert user.window.map.controls.marked(session.opened.network).sum() == 21
+    assert len(drawn(user).look.marked) == 21
 
     user.drop(write("id,label\nn301,x\nn302,y\nn1,x\n", "new labels.csv"))
     assert (
@@ -127,14 +124,14 @@ def test_predictions_and_marks_are_not_drawn_on_the_next_network(user, partly, w
     user.train()
     user.wait(lambda: user.session.predictor.predictions)
     user.pick("Colour by", "Predicted")
-    partly.map.controls.mark_seen.click()
+    partly.map.look.mark_seen.click()
     if training:
         user.click("Train again")
         user.wait(lambda: user.session.trainer.run)
         user.session.trainer.toggle_pause()
     user.drop(write("id,label\na,x\nb,y\n", "two.csv"), write("source,target\na,b\n", "other.csv"))
     user.click("Don't save")
-    assert legend_of(partly) == {"x": 1, "y": 1}
+    assert legend_of(user) == {"x": 1, "y": 1}
 
 
 def test_labels_dropped_while_nodes_are_added_go_to_the_grown_network(user, more, write):

@@ -17,7 +17,6 @@ def test_a_long_caption_and_many_scores_do_not_enlarge_the_window(user, files, w
     user.type("dim", "8")
     user.train()
     user.wait(lambda: session.predictor.predictions and session.mapper.scene)
-    window.map.controls.mark_new.show()
     window.map.caption.setText("UMAP follows once it has loaded; " * 4)
     user.qtbot.wait(1)
     assert fits(window)

@@ -1,107 +1,169 @@
-import multiprocessing
+from xml.etree import ElementTree
 
-import networkx
 import numpy as np
-from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
-from PySide6.QtGui import QMouseEvent, QWheelEvent
+import polars as pl
+import pytest
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QColor, QImage, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-import nodeloom
-from nodeloom_app.state.mapper import UmapState
-from nodeloom_app.views.colouring import OTHER, UNLABELLED, colour_nodes
+from map_use import NO_BUTTON, NO_KEY, click, click_legend, drag, drawn, hover, legend_of, pixel_of
+from nodeloom.projection.settings import MapSettings
+from nodeloom_app.views.map_view import MapView
 
-NO_BUTTON, NO_KEY = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
-
-
-def settle(user):
-    mapper, view = user.session.mapper, user.window.map.view
-    user.wait(lambda: mapper.umap_state is not UmapState.LOADING and mapper.is_settled, 300)
-    user.wait(lambda: np.allclose(view.points.positions, mapper.scene.frame.positions, atol=1e-6))
-    return mapper.scene
+Key, SHIFT, CONTROL = Qt.Key, Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
+EVERY = np.arange(300)
 
 
-def test_a_quick_run_is_replayed_from_pca_to_umap(user, files):
-    mapper, scenes = user.session.mapper, {}
-    user.wait(lambda: mapper.umap_state is UmapState.READY, 300)
-    mapper.changed.connect(lambda: scenes.setdefault(mapper.scene))
+@pytest.fixture
+def view(user, files):
+    user.session.mapper.choose(MapSettings(method="pca"))
     user.drop(*files)
-    result = user.train()
-    assert not mapper.is_settled
-    settle(user)
-    scenes = [scene for scene in scenes if scene]
-    done = [scene.done for scene in scenes]
-    assert len(scenes) > 10
-    assert done == sorted(done)
-    assert (done[0], done[-1]) == (0, result.history[-1].done)
-    assert (scenes[0].frame.method, scenes[-1].frame.method) == ("PCA", "UMAP")
-
-
-def test_points_are_drawn_in_their_colour_and_answer_to_hover_and_zoom(user, files):
-    panel, view = user.window.map, user.window.map.view
-    user.drop(*files)
+    user.type("dim", "8")
     user.train()
-    user.session.mapper.skip_ahead()
-    frame = settle(user).frame
-    nodes = user.session.opened.network.nodes
-    point = int(frame.positions[:, 0].argmin())
-    at = QPointF(view.mapFromScene(view.box.mapViewToScene(QPointF(*frame.positions[point]))))
+    drawn(user)
+    return user.window.map.view
 
-    expected = user.window.theme.class_colours()[colour_nodes(nodes).colours[frame.nodes[point]]]
-    drawn = view.grab().toImage().pixelColor(at.toPoint() * view.devicePixelRatio())
-    assert abs(drawn.hue() - expected.hue()) < 8
 
-    move = QMouseEvent(QEvent.Type.MouseMove, at, at, NO_BUTTON, NO_BUTTON, NO_KEY)
-    QApplication.sendEvent(view.viewport(), move)
-    assert panel.card.isVisible()
-    assert panel.card_title.text() == nodes.ids[frame.nodes[point]]
-    assert "<b>g" in panel.card_text.text()
-    for text in (panel.card_text, panel.legend.rows[0][1]):
-        assert text.textFormat() == Qt.TextFormat.PlainText
+def colour_at(view, pixel):
+    return view.grab().toImage().pixelColor((pixel * view.devicePixelRatio()).toPoint())
 
-    fitted = view.box.viewRect()
-    on_screen = QPointF(view.viewport().mapToGlobal(at.toPoint()))
+
+def test_points_have_their_colour_and_answer_to_hover_drag_and_wheel(user, view):
+    plot, nodes = drawn(user), user.session.opened.network.nodes
+    node = int(plot.places[0].argmin())
+    at, fitted = pixel_of(user, node), view.viewport
+    expected = QColor(int(plot.colours[plot.nodes == node][0]))
+    assert abs(colour_at(view, at).hue() - expected.hue()) < 8
+    hover(user, at)
+    assert view.card.isVisible() and view.card.title.text() == nodes.ids[node]
+    assert "<b>g" in view.card.text.text()
+    assert view.card.text.textFormat() == Qt.TextFormat.PlainText
+
     turn = QPoint(), QPoint(0, 480), NO_BUTTON, NO_KEY, Qt.ScrollPhase.NoScrollPhase, False
-    QApplication.sendEvent(view.viewport(), QWheelEvent(at, on_screen, *turn))
-    assert view.box.viewRect().width() < 0.8 * fitted.width()
+    QApplication.sendEvent(view, QWheelEvent(at, at, *turn))
+    assert view.viewport.scale > 2 * fitted.scale
+    drag(user, at, at + QPointF(40, 30))
+    assert (pixel_of(user, node) - at - QPointF(40, 30)).manhattanLength() < 0.01
     user.click("Fit the map")
-    assert view.box.viewRect() == fitted
+    drawn(user)
+    assert view.viewport == fitted and len(user.session.selection.nodes) == 0
 
 
-def test_training_goes_on_with_pca_if_the_umap_process_dies(user, files):
-    mapper = user.session.mapper
-    user.wait(lambda: mapper.umap_state is UmapState.READY, 300)
-    for process in multiprocessing.active_children():
-        process.kill()
-    user.drop(*files)
-    assert user.train().finished
-    mapper.skip_ahead()
-    assert settle(user).frame.method == "PCA"
-    assert "UMAP has stopped" in user.window.map.caption.text()
+def test_boxes_and_lassos_select_add_and_subtract_only_what_is_shown(user, view):
+    selection = user.session.selection
+    click_legend(user, 0)
+    shown = drawn(user).shown
+    assert shown.sum() == 200
+
+    def sweep(share, keys=NO_KEY, as_box=False):
+        """Go round so many of the nodes that lie furthest left."""
+        drawn(user)
+        x = view.locate(EVERY)[:, 0]
+        ordered = np.sort(x[shown])[int(200 * share) :][:30]
+        gap = np.diff(ordered).argmax()
+        right, bottom = float(ordered[gap : gap + 2].mean()), view.height()
+        corners = (0, 0), (right, 0), (right, bottom), (0, bottom)
+        drag(user, *(QPointF(*each) for each in corners[:: 1 + as_box]), keys=keys)
+        return set(np.flatnonzero(x < right))
+
+    user.click("Select with a box")
+    wanted = sweep(0.2, as_box=True)
+    assert set(selection.nodes) == wanted
+    user.click("Select with a lasso")
+    wanted |= sweep(0.7, SHIFT)
+    wanted -= sweep(0.1, CONTROL)
+    assert set(selection.nodes) == wanted and len(wanted) > 50
+    assert shown[selection.nodes].all()
 
 
-def test_ten_classes_get_colours_and_the_rest_grey():
-    graph = networkx.empty_graph(79)
-    classes = [f"c{size}" for size in range(1, 13) for _ in range(size)]
-    networkx.set_node_attributes(graph, dict(enumerate(classes)), "group")
-    legend = colour_nodes(nodeloom.read(graph).nodes).legend
-    assert legend[0] == (0, "c12", 12)
-    assert legend[10:] == [(OTHER, "2 others", 3), (UNLABELLED, "unlabelled", 1)]
+def test_a_click_brings_out_a_node_with_its_edges_and_dims_the_rest(user, view):
+    plot, links = drawn(user), user.session.opened.network.links
+    node, other = int(plot.places[0].argmin()), int(plot.places[0].argmax())
+    bright = colour_at(view, pixel_of(user, other))
+    assert len(plot.edges) == len(links.sources)
+    click(user, pixel_of(user, node))
+    assert user.session.selection.node == node
+    own = (links.sources == node) | (links.targets == node)
+    np.testing.assert_array_equal(drawn(user).edges, np.c_[links.sources, links.targets][own])
+    canvas = user.window.theme.colour("canvas").lightness()
+    dimmed = colour_at(view, pixel_of(user, other))
+    assert abs(dimmed.lightness() - canvas) < abs(bright.lightness() - canvas) / 2
+    click(user, pixel_of(user, other), CONTROL)
+    click(user, pixel_of(user, node), CONTROL)
+    assert user.session.selection.node == other
 
 
-def test_the_map_moves_again_as_soon_as_a_long_run_goes_on(user, files):
-    mapper = user.session.mapper
-    user.drop(*files)
-    user.start_long_run()
-    stopped_at = user.train("Stop").history[-1].done
-    user.wait(lambda: mapper.is_settled)
-    user.session.show_run(0)
-    user.click("Continue")
-    user.wait(lambda: mapper.scene.done > stopped_at)
+def test_the_keyboard_reveals_pans_zooms_selects_and_filters(user, view):
+    press, fitted = user.qtbot.keyClick, view.viewport
+    user.session.selection.pick(7, reveal=True)
+    at = pixel_of(user, 7)
+    assert abs(at.y() - view.height() / 2) < 1
+    press(view, Key.Key_Up)
+    assert pixel_of(user, 7).y() == pytest.approx(at.y() + 60, abs=0.01)
+    scale = view.viewport.scale
+    press(view, Key.Key_Plus)
+    assert view.viewport.scale > scale
+    user.session.selection.pick(None)
+    press(view, Key.Key_Home)
+    drawn(user)
+    assert view.viewport == fitted
+
+    rows = user.window.map.legend.rows
+    rows.setCurrentRow(1)
+    for key, n_shown in ((Key.Key_Space, 200), (Key.Key_Return, 100), (Key.Key_Return, 300)):
+        press(rows, key)
+        assert len(drawn(user).nodes) == n_shown
 
 
-def test_points_that_all_but_coincide_are_drawn_as_one(user, write):
-    user.drop(write("a,b\n"))
-    panel, view = user.window.map, user.window.map.view
-    panel._restyle(user.session.opened.network, np.arange(2))
-    view.glide_to(np.float32([[0, 0], [1e-38, 0]]))
-    assert not view.grab().isNull() and view.box.viewRect().width() > 1
+def test_every_offered_fact_gives_colours_and_sizes(user, view):
+    box, styler = user.window.map.legend.colour_by, view.styler
+    assert list(styler.facts.offered()) == ["none", "label", "cluster", "degree", "trust"]
+    for at in range(1, box.count()):
+        user.pick("Colour by", box.itemText(at))
+        assert sum(legend_of(user).values()) == 300
+        assert drawn(user).look.colour.title == box.itemText(at)
+    styler.choose(size="degree")
+    plot = drawn(user)
+    by_degree = plot.sizes[np.argsort(plot.look.degrees[plot.nodes])]
+    assert (np.diff(by_degree) >= 0).all() and by_degree[-1] > 2 * by_degree[0]
+    assert user.window.map.trust.text() == user.session.survey.trust.summary
+
+
+def test_the_projection_is_chosen_in_a_form_that_refuses_nonsense(user, view):
+    form, before = user.window.map.settings, drawn(user).places
+    user.click("Projection…")
+    assert not form.fields["neighbours"].isVisible()
+    for text in ("0", "3"):
+        form.fields["y_component"].setText(text)
+        user.click("Map again")
+        assert form.isVisible() == form.fault.isVisible() == (text == "0")
+    plot = drawn(user)
+    assert plot.placing.frame.settings.y_component == 3 and not np.allclose(plot.places, before)
+
+
+def test_linked_maps_move_together(user, view):
+    other = MapView(user.session, view.styler, view.theme)
+    user.qtbot.addWidget(other)
+    view.link(other)
+    other.resize(view.size())
+    other.show()
+    other.show_frame(user.session.mapper.scene.frame)
+    other.zoom(3)
+    user.wait(lambda: other.is_settled and view.is_settled)
+    np.testing.assert_array_equal(other.locate(EVERY), view.locate(EVERY))
+    assert not view.camera.is_following
+
+
+def test_the_window_exports_what_it_shows(user, view, tmp_path):
+    click_legend(user, 0)
+    plot = drawn(user)
+    for name in ("map.svg", "map.png", "map.csv"):
+        user.click("Export the map…")
+        user.choose_file(tmp_path / name)
+        user.wait(lambda name=name: name in user.notice)
+    drawing = ElementTree.parse(tmp_path / "map.svg")
+    assert len(drawing.findall(".//{*}circle")) == 200 + 3
+    assert {"<b>g0</b>", "Known labels"} <= {each.text for each in drawing.findall(".//{*}text")}
+    assert QImage(tmp_path / "map.png").height() == 1600
+    np.testing.assert_allclose(pl.read_csv(tmp_path / "map.csv")["x", "y"], plot.places.T, 1e-6)

@@ -7,9 +7,11 @@ import os
 import random
 from functools import partial
 
+import numpy as np
 import pytest
 from PySide6.QtCore import QEvent, QPointF, Qt
 from PySide6.QtGui import QMouseEvent
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
     QApplication,
@@ -103,13 +105,7 @@ class Monkey:
         options = [
             (f"drop {paths[0].name}", 6, partial(self.session.open_files, paths)),
             ("hover", 1, self.hover),
-            (
-                "select",
-                1,
-                lambda: window.map.view.clicked.emit(
-                    next(iter(window.map.view.points.order), None)
-                ),
-            ),
+            ("select", 1, self.select),
             *(
                 (name, weight, actions[name].trigger)
                 for name, weight in weights.items()
@@ -118,8 +114,8 @@ class Monkey:
         ]
         if self.session.has_unsaved and not self.session.task.doing:
             options.append(("quit", 0.5, partial(self.session.leave, "closing", lambda: None)))
-        panels = window.banner, window.preview, window.map.controls, window.evaluation
-        panels += window.links, window.map.link_card
+        panels = window.banner, window.preview, window.map.look, window.evaluation
+        panels += window.links, window.inspector.link_card
         for panel in (*panels, window.sidebar.network, window.monitor):
             weight = 3 if panel in (window.banner, window.preview) else 0.7
             buttons = usable(panel.findChildren(QAbstractButton))
@@ -134,10 +130,15 @@ class Monkey:
 
     def hover(self):
         view, none = self.window.map.view, Qt.MouseButton.NoButton
-        if len(view.points.positions):
-            at = view.box.mapViewToScene(QPointF(*view.points.positions[-1]))
-            move = QEvent.Type.MouseMove, at, at, none, none, Qt.KeyboardModifier.NoModifier
-            QApplication.sendEvent(view.viewport(), QMouseEvent(*move))
+        at = QPointF(view.rect().center())
+        if (plot := view.renderer.plot) and view.renderer.drawing and len(plot.nodes):
+            at = QPointF(*np.nan_to_num(view.locate(plot.nodes[-1:]))[0].tolist())
+        move = QEvent.Type.MouseMove, at, at, none, none, Qt.KeyboardModifier.NoModifier
+        QApplication.sendEvent(view, QMouseEvent(*move))
+        return at.toPoint()
+
+    def select(self):
+        QTest.mouseClick(self.window.map.view, Qt.MouseButton.LeftButton, pos=self.hover())
 
     def is_calm(self):
         session = self.session

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from PySide6.QtCore import QPointF, Qt
 
+from map_use import click, click_legend, drawn, pixel_of
 from nodeloom import Project
 
 
@@ -31,12 +31,8 @@ def window(user, write):
 
 
 def click_node(user, name):
-    view, frame = user.window.map.view, user.session.mapper.scene.frame
-    user.wait(lambda: np.allclose(view.points.positions, frame.positions, atol=1e-6))
     node = list(user.session.opened.network.nodes.names()).index(name)
-    place = QPointF(*frame.positions[frame.nodes == node][0].tolist())
-    pixel = view.mapFromScene(view.box.mapViewToScene(place))
-    user.qtbot.mouseClick(view.viewport(), Qt.MouseButton.LeftButton, pos=pixel)
+    click(user, pixel_of(user, node))
 
 
 def test_each_relation_has_a_curve_and_a_share(window):
@@ -49,23 +45,23 @@ def test_each_relation_has_a_curve_and_a_share(window):
 
 
 def test_the_legend_filters_by_type(user, window):
-    legend, points = window.map.legend, window.map.view.points
     for n_shown in (60, 120):
-        place = legend.rows[0][1].geometry().center()
-        user.qtbot.mouseClick(legend, Qt.MouseButton.LeftButton, pos=place)
-        assert len(points.order) == n_shown
+        click_legend(user, 0)
+        assert len(drawn(user).nodes) == n_shown
 
 
 def test_a_relations_space_shows_its_own_types(user, window):
-    spaces, points = user.session.spaces, window.map.view.points
+    spaces = user.session.spaces
     user.pick("Space", "Space of <b>knows")
     user.wait(lambda: spaces.space)
-    types = user.session.opened.network.nodes.types.texts()
-    assert set(types[spaces.space.frame.nodes[points.order]]) == {"user"}
-    user.wait(lambda: np.allclose(points.positions, spaces.space.frame.positions, atol=1e-6))
-    assert not np.allclose(points.positions, user.session.mapper.scene.frame.positions)
+    plot, types = drawn(user), user.session.opened.network.nodes.types.texts()
+    assert set(types[plot.nodes]) == {"user"}
+    np.testing.assert_array_equal(plot.points().T, spaces.space.frame.by_node(120)[plot.nodes])
+    assert not np.allclose(
+        plot.points().T, user.session.mapper.scene.frame.by_node(120)[plot.nodes]
+    )
     user.train("Train longer")
-    assert spaces.space is None and len(points.order) == 120
+    assert spaces.space is None and len(drawn(user).nodes) == 120
 
 
 def test_a_click_lists_the_missing_links_that_the_library_gives(user, window):
@@ -120,7 +116,7 @@ def test_200_relations_fit_the_window(user, write):
     user.type("epochs", "2")
     assert len(user.train().history[-1].losses) == 200
     assert len(user.window.monitor.loss.curves) == 6
-    assert user.window.map.controls.space.count() == 201
+    assert user.window.map.space.count() == 201
     assert not user.window.grab().isNull() and user.window.width() == width
 
 

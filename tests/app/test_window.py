@@ -85,7 +85,7 @@ def test_labels_dropped_later_recolour_the_result(user, files, write, header):
     result = user.train()
     user.drop(write(header + files[1].read_text().partition("\n")[2], "staff.csv"))
     assert user.session.trainer.result.snapshot is result.snapshot
-    assert user.window.map.legend.isVisible()
+    user.wait(user.window.map.legend.isVisible)
 
 
 def test_the_boxes_read_the_file_again(user, write):

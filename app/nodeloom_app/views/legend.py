@@ -1,58 +1,123 @@
-"""The map's legend."""
+"""The map's legend, which chooses the colouring and filters the nodes."""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent
-from PySide6.QtWidgets import QGridLayout, QLabel
+from html import escape
+from math import ceil
 
-from nodeloom_app.views.colouring import UNLABELLED, Colouring
-from nodeloom_app.views.widgets import Panel, dot, label, set_elided, set_flag
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, QSize, Qt
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtWidgets import (
+    QListWidget,
+    QListWidgetItem,
+    QSizePolicy,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+)
+
+from nodeloom_app.state.styler import Styler
+from nodeloom_app.views.legend_lines import LINE_HEIGHT, Line, legend_lines
+from nodeloom_app.views.map_controls import ChannelBox
+from nodeloom_app.views.theme import Theme
+from nodeloom_app.views.widgets import Panel, column
+
+_HOW = "Click or Space hides or shows these nodes. Shift+click or Enter shows only these."
 
 
 class Legend(Panel):
-    """A click on a row hides its nodes, or shows them again. `hidden` has those rows' colours."""
-
-    changed = Signal()
-
-    def __init__(self) -> None:
+    def __init__(self, styler: Styler, theme: Theme) -> None:
         super().__init__("legend")
-        self.hidden: set[int] = set()
-        self._entries: list[tuple[int, str]] = []
-        self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setToolTip("Click a row to hide or show its nodes")
-        grid = QGridLayout(self)
-        grid.setContentsMargins(13, 11, 13, 11)
-        grid.setHorizontalSpacing(9)
-        grid.setVerticalSpacing(5)
-        grid.setColumnStretch(1, 1)
-        self.rows = [(QLabel(), label(), label(role="muted")) for _ in range(UNLABELLED + 1)]
-        for index, cells in enumerate(self.rows):
-            cells[2].setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-            cells[2].setMinimumWidth(36)
-            for position, cell in enumerate(cells):
-                grid.addWidget(cell, index, position)
-        self._footnote = label(role="muted")
-        grid.addWidget(self._footnote, len(self.rows), 0, 1, 3)
+        self.colour_by, self.rows = ChannelBox(styler, "colour"), _Rows(styler, theme)
+        self.setLayout(column(self.colour_by, self.rows, spacing=2, margins=(6, 6)))
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Maximum)
 
-    def show_colouring(self, colouring: Colouring, colours: list[QColor]) -> None:
-        entries = [(colour, title) for colour, title, _ in colouring.legend]
-        if entries != self._entries:
-            self._entries, self.hidden = entries, set()
-        for index, cells in enumerate(self.rows):
-            for cell in cells:
-                cell.setVisible(index < len(colouring.legend))
-        for cells, (colour, title, size) in zip(self.rows, colouring.legend, strict=False):
-            faded = QColor(colours[colour])
-            faded.setAlphaF(0.2 if colour in self.hidden else 1)
-            cells[0].setPixmap(dot(faded))
-            set_flag(cells[1], "off", colour in self.hidden)
-            set_elided(cells[1], title, 150)
-            cells[2].setText(f"{size:,}")
-        self._footnote.setText(colouring.footnote)
-        self._footnote.setVisible(bool(colouring.footnote))
+
+class _Rows(QListWidget):
+    """As high as its `lines`, unless there is less room."""
+
+    def __init__(self, styler: Styler, theme: Theme) -> None:
+        super().__init__()
+        self.lines: list[Line] = []
+        self.styler, self.theme = styler, theme
+        self._width = 0
+        self.setAccessibleName("Legend")
+        self.setItemDelegate(_Delegate(self))
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setMouseTracking(True)
+        self.hide()
+        styler.changed.connect(self._refresh)
+
+    def is_off(self, line: Line) -> bool:
+        return (line.aspect, line.title) in self.styler.hidden_rows()
+
+    def sizeHint(self) -> QSize:
+        return QSize(self._width, LINE_HEIGHT * len(self.lines))
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(self._width, LINE_HEIGHT)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        for (_, title, _), (colour, _) in zip(self.rows, self._entries, strict=False):
-            if abs(event.position().y() - title.geometry().center().y()) <= title.height() / 2 + 2:
-                self.hidden ^= {colour}
-                self.changed.emit()
-                return
+        at = self.indexAt(event.position().toPoint()).row()
+        self._filter(at, alone=bool(event.modifiers()))
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._filter(self.currentRow(), alone=event.key() != Qt.Key.Key_Space)
+        else:
+            super().keyPressEvent(event)
+
+    def _filter(self, at: int, alone: bool) -> None:
+        if at >= 0 and (aspect := self.lines[at].aspect):
+            change = self.styler.isolate if alone else self.styler.toggle
+            change(self.styler.keys[aspect], self.lines[at].title)
+
+    def _refresh(self) -> None:
+        look = self.styler.look
+        # The box above the list is the colours' heading.
+        lines = legend_lines(look)[bool(look.colour.title) :] if look else []
+        if lines != self.lines:
+            self.clear()
+            self.lines = lines
+            for line in lines:
+                item = QListWidgetItem(line.title, self)
+                item.setSizeHint(QSize(0, LINE_HEIGHT))
+                item.setToolTip(
+                    f"<p>{escape(line.title)}</p>" + f"<p>{_HOW}</p>" * bool(line.aspect)
+                )
+                if not line.aspect:
+                    item.setFlags(Qt.ItemFlag.NoItemFlags)
+            self._width = ceil(max((line.width for line in lines), default=0)) + 8
+            self.setVisible(bool(lines))
+            self.updateGeometry()
+        for at, line in enumerate(lines):
+            if line.aspect:
+                states = Qt.CheckState
+                self.item(at).setCheckState(
+                    states.Unchecked if self.is_off(line) else states.Checked
+                )
+
+
+class _Delegate(QStyledItemDelegate):
+    def __init__(self, rows: _Rows) -> None:
+        super().__init__(rows)
+        self._rows = rows
+
+    def paint(
+        self,
+        painter: QPainter,
+        option: QStyleOptionViewItem,
+        index: QModelIndex | QPersistentModelIndex,
+    ) -> None:
+        rows, box, states = self._rows, QRectF(option.rect), QStyle.StateFlag
+        line = rows.lines[index.row()]
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if line.aspect and option.state & (states.State_MouseOver | states.State_HasFocus):
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(rows.theme.colour("border"))
+            painter.drawRoundedRect(box, 5, 5)
+        line.paint(painter, box, rows.theme, rows.is_off(line))

@@ -1,100 +1,114 @@
-"""What the map's colours and marks stand for. Each control shows only when it applies."""
+"""The map's controls for what it shows. Each appears only when it applies."""
 
-from dataclasses import replace
+from functools import partial
 
-import numpy as np
-from numpy.typing import NDArray
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QWidget
 
-from nodeloom.network.network import Network
-from nodeloom.record import Seen
+from nodeloom.drawing.look import MOST_EDGES, Aspect
 from nodeloom_app.state.session import Session
-from nodeloom_app.views.colouring import (
-    Colouring,
-    colour_confidence,
-    colour_nodes,
-    colour_predictions,
-)
-from nodeloom_app.views.widgets import row
-
-_KNOWN, _PREDICTED, _CONFIDENCE, _TYPES = "Known labels", "Predicted labels", "Confidence", "Types"
+from nodeloom_app.state.styler import Styler
+from nodeloom_app.views.widgets import Panel, column, label
 
 
-class MapControls(QWidget):
-    changed = Signal()
+class ChannelBox(QComboBox):
+    """Chooses what the colours or the sizes stand for."""
 
+    def __init__(self, styler: Styler, aspect: Aspect) -> None:
+        super().__init__()
+        self._styler, self._aspect = styler, aspect
+        self.setAccessibleName(f"{aspect.title()} by")
+        self.setToolTip(f"What the {aspect}s stand for")
+        _narrow(self)
+        self.activated.connect(lambda at: styler.choose(**{aspect: self.itemData(at)}))
+        styler.changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        offered = self._styler.facts.offered() if self._styler.facts else {}
+        offered["none"] = f"One {self._aspect}"
+        if list(offered) != [self.itemData(at) for at in range(self.count())]:
+            self.clear()
+            for key, title in offered.items():
+                self.addItem(title, key)
+        self.setCurrentIndex(self.findData(self._styler.key(self._aspect)))
+
+
+class SpaceBox(QComboBox):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session = session
-        self.colour_by = QComboBox()
-        self.colour_by.setAccessibleName("Colour by")
-        self.colour_by.setToolTip("What the colours stand for")
-        self._chosen = _KNOWN
-        self.space = QComboBox()
-        self.space.setAccessibleName("Space")
-        self.space.setToolTip("The nodes' own vectors, or these as one relation sees them")
-        self.space.setFixedWidth(190)
-        self.space.activated.connect(
-            lambda index: session.spaces.choose(index - 1 if index else None)
-        )
+        self._spaces = session.spaces
+        self.setAccessibleName("Space")
+        self.setToolTip("The nodes' own vectors, or these as one relation sees them")
+        _narrow(self)
+        self.activated.connect(lambda at: session.spaces.choose(at - 1 if at else None))
+        session.changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        spaces = self._spaces
+        titles = ["Node space", *(f"Space of {name}" for name in spaces.names)]
+        if titles != [self.itemText(at) for at in range(self.count())]:
+            self.clear()
+            self.addItems(titles)
+        self.setCurrentIndex(0 if spaces.relation is None else spaces.relation + 1)
+        self.setVisible(len(titles) > 1)
+
+
+class Popup(Panel):
+    """A card that opens beside a button, and closes on Escape or a click elsewhere."""
+
+    def __init__(self, parent: QWidget, name: str) -> None:
+        super().__init__("popup", parent)
+        self.setWindowFlag(Qt.WindowType.Popup)
+        self.setAttribute(Qt.WidgetAttribute.WA_NoMouseReplay)
+        self.setAccessibleName(name)
+
+    def open_at(self, button: QWidget) -> None:
+        """Open below the button, or above it where the screen ends."""
+        self.adjustSize()
+        corner = button.mapToGlobal(QPoint(0, button.height() + 6))
+        if corner.y() + self.height() > self.screen().availableGeometry().bottom():
+            corner -= QPoint(0, self.height() + button.height() + 12)
+        self.move(corner)
+        self.show()
+        self.focusNextChild()
+
+
+class LookPopup(Popup):
+    def __init__(self, parent: QWidget, styler: Styler) -> None:
+        super().__init__(parent, "Look of the map")
+        self._styler = styler
+        form = QFormLayout(horizontalSpacing=12, verticalSpacing=7)
+        form.addRow(label("Size by"), ChannelBox(styler, "size"))
+        self.names, self.edges = QCheckBox("Names and cluster labels"), QCheckBox("Edges")
+        self.edges.setToolTip(f"Those of the selection, or all of up to {MOST_EDGES:,}")
+        self.names.clicked.connect(lambda on: styler.choose(names=on))
+        self.edges.clicked.connect(lambda on: styler.choose(edges=on))
         self.mark_seen, self.mark_new = QCheckBox("Mark seen labels"), QCheckBox("Mark new nodes")
         self.mark_seen.setToolTip("Ring the nodes whose labels the model was trained on")
         self.mark_new.setToolTip("Ring the nodes that were added after training")
-        self.mark_new.setChecked(True)
-        for box, other in ((self.mark_seen, self.mark_new), (self.mark_new, self.mark_seen)):
-            box.clicked.connect(lambda on, other=other: on and other.setChecked(False))
-            box.clicked.connect(self.changed)
-        self.colour_by.activated.connect(self._choose)
-        self.setLayout(row(self.mark_new, self.mark_seen, self.colour_by, self.space, spacing=14))
+        self.mark_seen.clicked.connect(partial(self._mark, "seen"))
+        self.mark_new.clicked.connect(partial(self._mark, "new"))
+        boxes = self.names, self.edges, self.mark_seen, self.mark_new
+        self.setLayout(column(form, *boxes, spacing=10, margins=(14, 12)))
+        styler.changed.connect(self._refresh)
 
-    def refresh(self, network: Network) -> tuple[object, ...]:
-        """Show the controls that apply, and return all that the colours and marks depend on."""
-        seen, predictions = self._seen(), self._session.predictor.predictions
-        both = bool(network.nodes.labels and network.nodes.types)
-        _offer(
-            self.colour_by,
-            [_KNOWN, *[_PREDICTED, _CONFIDENCE] * bool(predictions), *[_TYPES] * both],
-        )
-        self.colour_by.setCurrentIndex(max(self.colour_by.findText(self._chosen), 0))
-        spaces = self._session.spaces
-        _offer(self.space, ["Node space", *(f"Space of {name}" for name in spaces.names)])
-        self.space.setCurrentIndex(0 if spaces.relation is None else spaces.relation + 1)
+    def _mark(self, mark: str, on: bool) -> None:
+        self._styler.choose(mark=mark if on else "")
+
+    def _refresh(self) -> None:
+        options, seen, facts = self._styler.options, self._styler.seen, self._styler.facts
+        self.names.setChecked(options.names)
+        self.edges.setChecked(options.edges)
+        self.mark_seen.setChecked(options.mark == "seen")
+        self.mark_new.setChecked(options.mark == "new")
+        self.edges.setVisible(bool(facts and facts.network.kind != "hyper"))
         self.mark_seen.setVisible(bool(seen and seen.labels))
-        self.mark_new.setVisible(bool(seen and seen.n_nodes < network.n_nodes))
-        boxes = self.mark_seen.isChecked(), self.mark_new.isChecked()
-        return seen, predictions, self.colour_by.currentText(), *boxes
-
-    def colouring(self, network: Network) -> Colouring:
-        predictions = self._session.predictor.predictions
-        chosen = self.colour_by.currentText()
-        if chosen == _TYPES:
-            return colour_nodes(replace(network.nodes, labels=None))
-        if predictions is None or chosen == _KNOWN:
-            return colour_nodes(network.nodes)
-        by = colour_predictions if chosen == _PREDICTED else colour_confidence
-        return by(network.nodes, predictions)
-
-    def marked(self, network: Network) -> NDArray[np.bool_]:
-        seen, marked = self._seen(), np.zeros(network.n_nodes, bool)
-        if seen and seen.labels and self.mark_seen.isChecked():
-            marked[seen.labels.nodes] = True
-        elif seen and self.mark_new.isChecked():
-            marked[seen.n_nodes :] = True
-        return marked
-
-    def _choose(self) -> None:
-        self._chosen = self.colour_by.currentText()
-        self.changed.emit()
-
-    def _seen(self) -> Seen | None:
-        run = self._session.trainer.run or self._session.trainer.result
-        return run.seen if run else None
+        self.mark_new.setVisible(bool(seen and facts and seen.n_nodes < facts.network.n_nodes))
 
 
-def _offer(box: QComboBox, titles: list[str]) -> None:
-    """Fill a box, and hide it if there is no choice."""
-    if titles != [box.itemText(index) for index in range(box.count())]:
-        box.clear()
-        box.addItems(titles)
-    box.setVisible(len(titles) > 1)
+def _narrow(box: QComboBox) -> None:
+    """Keep a long name in the list from widening the box."""
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    box.setMinimumContentsLength(11)
+    box.setMaxVisibleItems(20)
+    box.view().setMinimumWidth(190)

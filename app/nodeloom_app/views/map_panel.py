@@ -1,212 +1,193 @@
-"""The map, with its legend, caption and hover card in the corners."""
+"""The map of the run on show, with its tools, legend and caption in the corners."""
 
-import numpy as np
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QGridLayout
+from dataclasses import replace
+from functools import partial
+from html import escape
+from typing import TYPE_CHECKING
 
-from nodeloom.arrays import Indices
-from nodeloom.network.network import Edges, Network
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
+
+from nodeloom.drawing.caption import SEPARATOR, counts
+from nodeloom.drawing.palette import Palette
+from nodeloom.network.network import Network
 from nodeloom.projection.frames import Frame
-from nodeloom.wording import count
 from nodeloom_app.state.mapper import UmapState
 from nodeloom_app.state.session import Session
+from nodeloom_app.state.styler import Styler
 from nodeloom_app.state.trainer import Phase
-from nodeloom_app.views.commands import Commands
+from nodeloom_app.views.commands import Command, Commands
+from nodeloom_app.views.file_menu import FileMenu
 from nodeloom_app.views.legend import Legend
-from nodeloom_app.views.link_card import LinkCard
-from nodeloom_app.views.map_controls import MapControls
-from nodeloom_app.views.map_view import MapView
+from nodeloom_app.views.map_controls import LookPopup, SpaceBox
+from nodeloom_app.views.map_export import ask_to_export_map
+from nodeloom_app.views.map_settings import SettingsPopup
+from nodeloom_app.views.map_view import ZOOM_STEP, MapView
 from nodeloom_app.views.theme import Theme
-from nodeloom_app.views.widgets import (
-    STRETCH,
-    Panel,
-    column,
-    elided,
-    label,
-    row,
-    set_elided,
-)
+from nodeloom_app.views.widgets import STRETCH, Panel, column, label, push_button, row
 
-_MOST_EDGES_DRAWN = 1000
+if TYPE_CHECKING:
+    from nodeloom.linking.spaces import Space
+
 _TOO_FEW = {0: "This network has no nodes", 1: "This network has only one node"}
 _UMAP_NOTES = {
     UmapState.LOADING: "UMAP follows once it has loaded; its first start compiles for a minute",
-    UmapState.FAILED: "UMAP has stopped working; restart Nodeloom to bring it back",
+    UmapState.FAILED: "UMAP has stopped working; choose it again to restart it",
+}
+_TOOLS = {
+    "pan": ("Pan and click", "Ctrl+Shift+H"),
+    "lasso": ("Select with a lasso", "Ctrl+Shift+L"),
+    "box": ("Select with a box", "Ctrl+Shift+B"),
 }
 
 
 class MapPanel(Panel):
-    def __init__(self, session: Session, commands: Commands, theme: Theme) -> None:
+    def __init__(self, session: Session, commands: Commands, theme: Theme, files: FileMenu) -> None:
         super().__init__("stage")
-        self._session, self._theme = session, theme
-        self._drawn: tuple[object, ...] = ()
-        self.view, self.legend, self.caption = MapView(), Legend(), label("", "muted", wrap=True)
-        self.caption.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self._session, self._commands = session, commands
+        self._space: tuple[Space, Frame] | None = None
+        self.styler = Styler(session, Palette.of(theme.values))
+        self.view, self.legend = MapView(session, self.styler, theme), Legend(self.styler, theme)
+        self.look, self.settings = LookPopup(self, self.styler), SettingsPopup(self, session.mapper)
+        self.space, self.caption = SpaceBox(session), label("", "muted", wrap=True)
         self._hint = label(role="lead")
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._fit = commands.button("fit", "icon")
-        self.controls, self._classify = MapControls(session), commands.button("classify")
-        self._links, self.link_card = commands.button("links"), LinkCard(session, theme)
-        self.controls.changed.connect(self._refresh)
-        self.legend.changed.connect(self._filter)
-        self.view.clicked.connect(self._select)
+        for text in (self.caption, self._hint):
+            text.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        commands.add(self._list_commands(files))
+        self.method = commands.button("projection", "quiet")
+        self.trust = push_button("quiet", "Colour by trust")
+        self.trust.clicked.connect(self._toggle_trust)
+        self._tools = Panel("tools")
+        names = *_TOOLS, "fit", "look", "export map"
+        self._buttons = {name: commands.button(name, "icon") for name in names}
+        buttons = list(self._buttons.values())
+        self._tools.setLayout(row(*buttons[:3], 8, *buttons[3:], spacing=1, margins=(3, 3)))
 
-        grid = QGridLayout(self)
-        grid.setContentsMargins(0, 0, 0, 0)
-        grid.addWidget(self.view, 0, 0)
         # The caption wraps in the room that is left, or a long one would widen the window.
-        bottom = row(6, self.caption, self.controls, self._fit)
+        bottom = row(self.method, self.caption, self.space, self.trust, spacing=4)
         bottom.setStretch(1, 1)
-        corners = column(
-            row(
-                column(row(self._classify, self._links, STRETCH), self.link_card, STRETCH),
-                STRETCH,
-                column(self.legend, STRETCH),
-            ),
-            STRETCH,
-            bottom,
-            margins=(14, 12),
-        )
-        grid.addLayout(corners, 0, 0)
-        grid.addWidget(self._hint, 0, 0, Qt.AlignmentFlag.AlignCenter)
-        for overlay in (
-            self.legend,
-            self.caption,
-            self.controls,
-            self._classify,
-            self._links,
-            self.link_card,
-            self._fit,
-            self._hint,
-        ):
-            overlay.setParent(self)
-            overlay.raise_()
+        top = row(column(self._tools, STRETCH), STRETCH, column(self.legend, STRETCH))
+        self.view.setLayout(column(top, bottom, spacing=4, margins=(12, 10)))
+        self._hint.setParent(self.view)
+        self.setLayout(column(self.view))
+        self.view.overlays = [self._tools, self.legend, self.method, self.caption]
+        self.view.overlays += [self.space, self.trust]
+        self.view.beside = lambda: self.legend.width() if self.legend.rows.isVisible() else 0
+        for overlay in (self._tools, self.legend, self.method, self.space, self.trust):
+            overlay.setCursor(Qt.CursorShape.ArrowCursor)
+        # Or a click on a card's margin would reach the map beneath it.
+        for card in (self._tools, self.legend):
+            card.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
 
-        self.card = Panel("hover", self)
-        self.card.hide()
-        self.card.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.card_title, self.card_text = label(role="strong"), label(role="muted")
-        self.card.setLayout(column(self.card_title, self.card_text, spacing=2, margins=(11, 8)))
-
-        self.view.hovered.connect(self._show_card)
-        for signal in (session.changed, session.mapper.changed, theme.changed):
+        theme.changed.connect(lambda: self.styler.use(Palette.of(theme.values)))
+        for signal in (session.changed, session.mapper.changed, session.survey.changed):
             signal.connect(self._refresh)
+        self.view.plotted.connect(self._describe)
 
-    def _refresh(self) -> None:
-        session, scene = self._session, self._session.mapper.scene
-        if session.opened is None:
-            return
-        network, space, frame = session.opened.network, session.spaces.space, self._frame()
-        shown = frame.nodes if frame else None
-        drawn = (network, id(shown), space, self._theme.name, *self.controls.refresh(network))
-        if drawn != self._drawn:
-            # Holding on to `shown` keeps its id from being used again.
-            self._drawn, self._shown = drawn, shown
-            self._restyle(network, np.empty(0, np.int32) if shown is None else shown)
-        self.view.glide_to(frame.positions if frame else np.empty((0, 2), np.float32))
-        self._draw_selection()
-        self.view.cover(
-            self.link_card.width() if session.recommender.selection else 0,
-            0 if self.legend.isHidden() else self.legend.sizeHint().width(),
-        )
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._hint.resize(event.size())
 
-        self._fit.setVisible(scene is not None)
-        self._classify.setVisible(network.nodes.labels is not None)
-        self._links.setVisible(network.kind != "hyper")
-        self._hint.setVisible(scene is None)
-        if session.trainer.phase is Phase.IDLE and session.trainer.result is None:
-            invitation = f"Press Train to watch {network.n_nodes:,} nodes find their places"
-            self._hint.setText(_TOO_FEW.get(network.n_nodes, invitation))
-        elif session.kernels.ready.is_set():
-            self._hint.setText("Making the first map…")
-        else:
-            self._hint.setText(f"{session.kernels.waiting_for}…")
-        self.caption.setText("  ·  ".join(self._caption(network)))
+    def _list_commands(self, files: FileMenu) -> list[Command]:
+        session, styler, view = self._session, self.styler, self.view
+
+        def has_map() -> bool:
+            return bool(session.shows_network() and view.renderer.plot)
+
+        def on_show() -> bool:
+            return has_map() and session.stage == "map"
+
+        def is_chosen(tool: str) -> bool:
+            return styler.options.tool == tool
+
+        def shown() -> MapView:
+            """Return this map, or the first of those that stand in its place."""
+            views = self.window().findChildren(MapView)
+            return next((each for each in views if each.isVisible()), view)
+
+        def choose_colour() -> None:
+            self.legend.colour_by.setFocus()
+            self.legend.colour_by.showPopup()
+
+        # fmt: off
+        return [
+            *(Command(tool, "Map", title, partial(styler.choose, tool=tool), keys, tool, has_map,
+                      "tools", partial(is_chosen, tool)) for tool, (title, keys) in _TOOLS.items()),
+            Command("zoom in", "Map", "Zoom in", lambda: shown().zoom(ZOOM_STEP), "Ctrl+=", "",
+                    has_map, "view"),
+            Command("zoom out", "Map", "Zoom out", lambda: shown().zoom(1 / ZOOM_STEP), "Ctrl+-",
+                    "", has_map, "view"),
+            Command("fit", "Map", "Fit the map", lambda: shown().fit(), "Ctrl+0", "fit", has_map,
+                    "view"),
+            Command("colour", "Map", "Colour by…", choose_colour, "Ctrl+Shift+C", "", on_show,
+                    "look"),
+            Command("look", "Map", "Size, names and edges…",
+                    lambda: self.look.open_at(self._buttons["look"]), "", "look", on_show, "look"),
+            Command("projection", "Map", "Projection…", lambda: self.settings.open_at(self.method),
+                    "", "", lambda: session.shows_network() and session.stage == "map", "look"),
+            Command("export map", "File", "Export the map…",
+                    lambda: ask_to_export_map(view, files.stem("-map")), "Ctrl+Shift+M", "picture",
+                    lambda: on_show() and not session.task.doing, "export"),
+        ]
+        # fmt: on
+
+    def _toggle_trust(self) -> None:
+        self.styler.choose(colour="" if self.styler.options.colour == "trust" else "trust")
 
     def _frame(self) -> Frame | None:
         space, scene = self._session.spaces.space, self._session.mapper.scene
-        return space.frame if space else scene.frame if scene else None
+        if space is None:
+            self._space = None
+            return scene.frame if scene else None
+        if self._space is None or self._space[0] is not space:
+            whole, own = space.frame, space.take_part[space.frame.nodes]
+            self._space = (
+                space,
+                replace(whole, nodes=whole.nodes[own], positions=whole.positions[own]),
+            )
+        return self._space[1]
 
-    def _filter(self) -> None:
-        self._drawn = ()
-        self._refresh()
-        self.view.fit()
+    def _refresh(self) -> None:
+        frame, survey = self._frame(), self._session.survey
+        self.view.show_frame(frame, clusters=survey.clusters if frame is survey.frame else None)
+        self._describe()
 
-    def _select(self, point: int | None) -> None:
-        frame = self._frame()
-        self._session.selection.pick(
-            int(frame.nodes[point]) if frame and point is not None else None
-        )
-
-    def _draw_selection(self) -> None:
-        """Draw the proposed links, as far as the map has their nodes."""
-        frame, selection = self._frame(), self._session.recommender.selection
-        point, others = None, np.empty(0, np.int32)
-        if frame and selection and (found := np.flatnonzero(frame.nodes == selection.node)).size:
-            point = int(found[0])
-            others = np.flatnonzero(np.isin(frame.nodes, selection.others)).astype(np.int32)
-            others = others[np.isin(others, self.view.points.order)]
-        self.view.points.set_selection(point, others)
-
-    def _restyle(self, network: Network, shown: Indices) -> None:
-        colouring, marked = self.controls.colouring(network), self.controls.marked(network)
-        palette = self._theme.scale_colours() if colouring.is_scale else self._theme.class_colours()
-        edges, links = np.empty((0, 2), np.int32), network.links
-        whole = len(shown) == network.n_nodes
-        if whole and isinstance(links, Edges) and network.n_edges <= _MOST_EDGES_DRAWN:
-            edges = np.argsort(shown).astype(np.int32)[np.c_[links.sources, links.targets]]
-        self.view.setBackground(self._theme.colour("canvas"))
-        self.legend.show_colouring(colouring, palette)
-        visible = ~np.isin(colouring.colours, list(self.legend.hidden))
-        if space := self._session.spaces.space:
-            visible &= space.take_part
-        self.view.points.set_look(
-            colouring.colours[shown],
-            visible[shown],
-            marked[shown],
-            edges,
-            palette,
-            self._theme.colour("text"),
-        )
-        self.legend.setVisible(bool(colouring.legend))
-
-    def _caption(self, network: Network) -> list[str]:
-        mapper, trainer = self._session.mapper, self._session.trainer
-        frame, n_shown = self._frame(), len(self.view.points.order)
-        if mapper.scene is None or frame is None:
-            return []
-        sample = f"{n_shown:,} of " if n_shown < network.n_nodes else ""
-        parts = [frame.method, sample + count(network.n_nodes, "node")]
-        if trainer.phase is Phase.IDLE and trainer.history and not mapper.scene.final:
-            parts.append(f"replaying training: {mapper.scene.done / trainer.history[-1].done:.0%}")
-        elif self._session.spaces.is_waiting:
-            parts.append("mapping that space…")
-        elif self._session.recommender.applies and not self._session.recommender.selection:
-            parts.append("click one for its missing links")
-        if mapper.umap_state in _UMAP_NOTES:
-            parts.append(_UMAP_NOTES[mapper.umap_state])
-        return parts
-
-    def _show_card(self, point: int | None) -> None:
-        opened, frame, mouse = self._session.opened, self._frame(), self.view.mouse
-        if point is None or not (opened and frame and mouse is not None):
-            self.card.hide()
+    def _describe(self) -> None:
+        session, plot = self._session, self.view.renderer.plot
+        if session.opened is None:
             return
-        nodes, node = opened.network.nodes, frame.nodes[point]
-        facts = {"type": nodes.types.names[nodes.types.codes[node]]} if nodes.types else {}
-        if (found := self._session.predictor.predictions) and node in found.nodes:
-            at = found.nodes.searchsorted(node)
-            guess = found.classes.names[found.classes.codes[at]]
-            facts["predicted"] = f"{guess} ({found.confidence[at]:.0%})"
-        facts |= {name: values[node] for name, values in nodes.attributes.items() if values[node]}
-        lines = [elided(self.card_text, f"{name}: {value}", 320) for name, value in facts.items()]
-        set_elided(self.card_title, nodes.ids[node], 320)
-        self.card_text.setText("\n".join(lines[:8]))
-        self.card_text.setVisible(bool(lines))
-        self.card.adjustSize()
-        corner = mouse + QPoint(16, 16)
-        if corner.x() + self.card.width() > self.width():
-            corner.setX(mouse.x() - 16 - self.card.width())
-        self.card.move(corner.x(), min(corner.y(), self.height() - self.card.height()))
-        self.card.show()
-        self.card.raise_()
+        if bool(plot) != self._tools.isVisibleTo(self):
+            self._commands.refresh()
+        has_map = bool(plot and session.kernels.ready.is_set())
+        for control in (self._tools, self.legend, self.method):
+            control.setVisible(bool(plot))
+        self._hint.setVisible(not has_map)
+        self._hint.setText(self._waiting_for(session.opened.network))
+        self.caption.setText(SEPARATOR.join([*counts(plot), *self._notes()]) if plot else "")
+        frame, trust = plot and plot.placing.frame, session.survey.trust
+        self.method.setText(f"{frame.method}  ▾" if frame else "")
+        self.trust.setVisible(bool(trust) and frame is session.survey.frame)
+        if trust:
+            self.trust.setText(trust.summary)
+            self.trust.setToolTip(f"<p>{escape(trust.explanation)} Click to colour by it.</p>")
+
+    def _waiting_for(self, network: Network) -> str:
+        trainer, kernels = self._session.trainer, self._session.kernels
+        if trainer.phase is Phase.IDLE and trainer.result is None:
+            invitation = f"Press Train to watch {network.n_nodes:,} nodes find their places"
+            return _TOO_FEW.get(network.n_nodes, invitation)
+        return "Making the first map…" if kernels.ready.is_set() else f"{kernels.waiting_for}…"
+
+    def _notes(self) -> list[str]:
+        session, notes = self._session, []
+        mapper, trainer = session.mapper, session.trainer
+        scene, is_idle = mapper.scene, trainer.phase is Phase.IDLE
+        if is_idle and trainer.history and scene and not scene.final:
+            notes.append(f"replaying training: {scene.done / (trainer.history[-1].done or 1):.0%}")
+        elif session.spaces.is_waiting:
+            notes.append("mapping that space…")
+        elif mapper.owes_final:
+            notes.append("making the final map…")
+        if mapper.settings.method == "umap" and mapper.umap_state in _UMAP_NOTES:
+            notes.append(_UMAP_NOTES[mapper.umap_state])
+        return notes

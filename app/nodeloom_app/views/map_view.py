@@ -1,138 +1,201 @@
-"""The map's canvas: points that glide from frame to frame, with pan, zoom and hover."""
-
-import time
+"""A map that answers to the mouse and the keyboard: panning, zooming, hovering and selecting."""
 
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPoint, QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import QMouseEvent
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt
+from PySide6.QtGui import (
+    QFocusEvent,
+    QImage,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QPolygonF,
+    QWheelEvent,
+)
 
-from nodeloom.arrays import Floats
-from nodeloom_app.state.mapper import FRAME_SECONDS
-from nodeloom_app.views.points import Points
+from nodeloom.arrays import Indices
+from nodeloom_app.state.session import Session
+from nodeloom_app.state.styler import Styler
+from nodeloom_app.views.map_canvas import MapCanvas
+from nodeloom_app.views.map_card import HoverCard
+from nodeloom_app.views.map_marks import paint_rings, translucent
+from nodeloom_app.views.theme import Theme
 
-_HOVER_PIXELS, _CLICK_PIXELS = 12, 5
+_Key, _Modifier = Qt.Key, Qt.KeyboardModifier
+_ADD, _SUBTRACT = _Modifier.ShiftModifier, _Modifier.ControlModifier | _Modifier.AltModifier
+_HOVER_PIXELS, _CLICK_PIXELS, _PAN_PIXELS = 12, 5, 60
+ZOOM_STEP = 1.4
+_PANS = {
+    _Key.Key_Left: (1, 0),
+    _Key.Key_Right: (-1, 0),
+    _Key.Key_Up: (0, 1),
+    _Key.Key_Down: (0, -1),
+}
+_ZOOMS = {_Key.Key_Plus: ZOOM_STEP, _Key.Key_Equal: ZOOM_STEP, _Key.Key_Minus: 1 / ZOOM_STEP}
+# A lasso is traced on a grid with so many cells to a pixel.
+_FINENESS = 2
 
 
-class MapView(pg.GraphicsView):
-    """The view follows the points until the user pans or zooms, and again after `fit`."""
+class MapView(MapCanvas):
+    """Any number of these can show different frames, with one look and one selection."""
 
-    # The index of the point under the mouse, or None.
-    hovered = Signal(object)
-    clicked = Signal(object)
+    def __init__(self, session: Session, styler: Styler, theme: Theme) -> None:
+        super().__init__(session, styler, theme)
+        self.card = HoverCard(self, session)
+        self.hovered: int | None = None
+        self._mouse: QPoint | None = None
+        self._trail: list[QPointF] = []
+        self._gesture = ""
+        self._has_dragged = self._uses_keys = False
+        self.setAccessibleName("Map")
+        self.setAccessibleDescription("Arrows pan, + and - zoom, Home fits, and Enter selects")
+        self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.renderer.drawn.connect(self._hover)
+        self.plotted.connect(self._hover)
+        styler.changed.connect(self._show_cursor)
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.box = pg.ViewBox(lockAspect=True, enableMenu=False)
-        self.box.disableAutoRange()
-        self.setCentralItem(self.box)
-        self.setAcceptDrops(False)
-        self.points = Points()
-        self.box.addItem(self.points, ignoreBounds=True)
-        self.box.sigRangeChangedManually.connect(self._let_go)
-        self.box.sigResized.connect(self._follow)
-        self.mouse: QPoint | None = None
-        self._pressed_at: QPoint | None = None
-        # Pixels at the left and at the right that cards cover.
-        self.covered = 0, 0
-        self._following = True
-        self._from = self._to = self.points.positions
-        self._glide_began = 0.0
-        self._glide = QTimer(self)
-        self._glide.timeout.connect(self._step)
+    def node_at(self, pixel: QPointF, reach: float = _HOVER_PIXELS) -> int | None:
+        if (drawing := self.renderer.drawing) is None:
+            return None
+        plot, share = drawing.raster.plot, drawing.raster.share
+        return plot.node_at(self.viewport, pixel.x(), pixel.y(), reach, share)
 
-    def glide_to(self, positions: Floats) -> None:
-        """Move the points there; a different number of points appears at once."""
-        if positions is self._to:
-            return
-        alike = positions.shape == self.points.positions.shape
-        self._from, self._to = self.points.positions if alike else positions, positions
-        self._following |= not alike
-        self._glide_began = time.perf_counter()
-        # More points take longer to draw, and that time is taken from training.
-        self._glide.start(int(np.interp(len(positions), (2_000, 10_000, 100_000), (16, 36, 70))))
-        self._step()
-
-    def cover(self, left: int, right: int) -> None:
-        if (left, right) != self.covered:
-            self.covered = left, right
-            self._follow()
-
-    def fit(self) -> None:
-        self._following = True
-        self._follow()
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        super().mouseMoveEvent(event)
-        self.mouse = (
-            event.position().toPoint() if event.buttons() == Qt.MouseButton.NoButton else None
-        )
-        self._hover()
+    def nodes_in(self, outline: QPolygonF) -> Indices:
+        """Return the visible nodes inside an outline, which is given in pixels."""
+        area = outline.boundingRect().toAlignedRect() & self.rect()
+        if (drawing := self.renderer.drawing) is None or area.isEmpty():
+            return np.empty(0, np.int32)
+        image = QImage(area.size() * _FINENESS, QImage.Format.Format_Grayscale8)
+        image.fill(0)
+        with QPainter(image) as painter:
+            painter.scale(_FINENESS, _FINENESS)
+            painter.translate(-area.topLeft())
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(Qt.GlobalColor.white)
+            painter.drawPolygon(outline, Qt.FillRule.WindingFill)
+        rows = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), -1)
+        viewport, raster = self.viewport, drawing.raster
+        corner = viewport.position(area.left(), area.top())
+        stencil = rows[:, : image.width()] > 0
+        return raster.plot.under(stencil, corner, viewport.scale * _FINENESS, raster.share)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        super().mousePressEvent(event)
-        self._pressed_at = event.position().toPoint()
+        tool, is_left = self.styler.options.tool, event.button() == Qt.MouseButton.LeftButton
+        held = event.modifiers() & (_ADD | _SUBTRACT)
+        self._gesture = "pan" if not is_left else "lasso" if held and tool == "pan" else tool
+        self._trail, self._has_dragged, self._uses_keys = [event.position()], False, False
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        at, is_pressed = event.position(), bool(self._trail and event.buttons())
+        self._mouse = None if is_pressed else at.toPoint()
+        if is_pressed:
+            self._has_dragged |= (at - self._trail[0]).manhattanLength() >= _CLICK_PIXELS
+        if is_pressed and self._has_dragged:
+            moved = at - self._trail[-1]
+            self._trail.append(at)
+            if self._gesture == "pan":
+                self.camera.go(self.viewport.panned(moved.x(), moved.y()))
+            self.update()
+        self._hover()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        super().mouseReleaseEvent(event)
-        at, pressed, self._pressed_at = event.position().toPoint(), self._pressed_at, None
-        is_left = event.button() == Qt.MouseButton.LeftButton
-        if is_left and pressed is not None and (at - pressed).manhattanLength() < _CLICK_PIXELS:
-            self.clicked.emit(self._point_at(at))
+        if not self._trail:
+            return
+        self._trail.append(event.position())
+        if self._has_dragged and self._gesture != "pan":
+            self._select(self.nodes_in(self._outline()), event.modifiers())
+        elif not self._has_dragged and event.button() == Qt.MouseButton.LeftButton:
+            self._pick(self.node_at(event.position()), event.modifiers())
+        self._trail = []
+        self.update()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.fit()
 
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        at, factor = event.position(), 1.25 ** (event.angleDelta().y() / 120)
+        self.camera.go(self.viewport.zoomed(factor, at.x(), at.y()))
+
     def leaveEvent(self, event: QEvent) -> None:
-        super().leaveEvent(event)
-        self.mouse = None
+        self._mouse = None
         self._hover()
 
-    def _step(self) -> None:
-        share = min(1.0, (time.perf_counter() - self._glide_began) / FRAME_SECONDS)
-        if share == 1 or self._from is self._to:
-            self._glide.stop()
-        # Half eased: frames that follow each other flow, and a last one still lands softly.
-        eased = (share + share * share * (3 - 2 * share)) / 2
-        self.points.move_to(self._from + (self._to - self._from) * np.float32(eased))
-        self._follow()
-        self._hover()
-
-    def _let_go(self) -> None:
-        self._following = False
-        self._hover()
-
-    def _follow(self) -> None:
-        x, y = self._visible()
-        if not (self._following and len(x)):
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key = _Key(event.key())
+        if key in _PANS:
+            across, down = _PANS[key]
+            pixels = _PAN_PIXELS / (6 if event.modifiers() & _ADD else 1)
+            self.camera.go(self.viewport.panned(across * pixels, down * pixels))
+        elif key in _ZOOMS:
+            self.zoom(_ZOOMS[key])
+        elif key == _Key.Key_Home:
+            self.fit()
+        elif key in (_Key.Key_Return, _Key.Key_Enter):
+            self._pick(self.node_at(QRectF(self.rect()).center(), _PAN_PIXELS), event.modifiers())
+        elif key == _Key.Key_Escape and self._trail:
+            self._trail = []
+        else:
+            super().keyPressEvent(event)
             return
-        bounds = QRectF(x.min(), y.min(), np.ptp(x), np.ptp(y))
-        width, height = max(self.width() - sum(self.covered) - 80, 1), max(self.height() - 124, 1)
-        # Frames have unit spread, so points closer than this differ only by rounding.
-        apart = max(bounds.width(), bounds.height()) > 1e-6
-        pixel = max(bounds.width() / width, bounds.height() / height) if apart else 0.01
-        view = QRectF(0, 0, self.width() * pixel, self.height() * pixel)
-        view.moveCenter(bounds.center())
-        left, right = self.covered
-        self.box.setRange(view.translated((right - left) / 2 * pixel, 0), padding=0)
-        # Left to the next paint, this would make the view paint twice.
-        self.box.updateMatrix()
+        self._uses_keys = True
+        self.update()
 
-    def _visible(self) -> Floats:
-        """Return the x and the y of the points that are drawn."""
-        positions, order = self.points.positions, self.points.order
-        # Between a new look and its positions, the two may be of different maps.
-        return positions[order if order.max(initial=-1) < len(positions) else order[:0]].T
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        super().focusInEvent(event)
+        reasons = Qt.FocusReason
+        self._uses_keys = event.reason() in (reasons.TabFocusReason, reasons.BacktabFocusReason)
 
-    def _point_at(self, pixel: QPoint) -> int | None:
-        (x, y), at = self._visible(), self.box.mapSceneToView(self.mapToScene(pixel))
-        distances = np.hypot(x - at.x(), y - at.y())
-        near = distances.min(initial=np.inf) <= _HOVER_PIXELS * self.box.viewPixelSize()[0]
-        return int(self.points.order[distances.argmin()]) if near else None
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        drawing, accent = self.renderer.drawing, self.theme.colour("accent_text")
+        if drawing is None:
+            return
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            if self.hovered is not None:
+                hovered = np.array([self.hovered], np.int32)
+                paint_rings(painter, drawing.raster, self._viewport, hovered, 2)
+            painter.setPen(QPen(accent, 1.5))
+            if self._trail and self._has_dragged and self._gesture != "pan":
+                painter.setBrush(translucent(accent.rgb(), 0.12))
+                painter.drawPolygon(self._outline(), Qt.FillRule.WindingFill)
+            elif self._uses_keys and self.hasFocus():
+                middle = QRectF(self.rect()).center()
+                for way in (QPointF(1, 0), QPointF(-1, 0), QPointF(0, 1), QPointF(0, -1)):
+                    painter.drawLine(middle + way * 6, middle + way * 13)
+
+    def _outline(self) -> QPolygonF:
+        if self._gesture == "box":
+            return QPolygonF(QRectF(self._trail[0], self._trail[-1]).normalized())
+        return QPolygonF(self._trail)
+
+    def _pick(self, node: int | None, held: Qt.KeyboardModifier) -> None:
+        """Ctrl and a click adds a node or takes it away, as in a list."""
+        if held & _Modifier.ControlModifier and node not in self.session.selection.nodes:
+            held = _ADD
+        self._select(np.array([] if node is None else [node], np.int32), held)
+
+    def _select(self, nodes: Indices, held: Qt.KeyboardModifier) -> None:
+        selection, look = self.session.selection, self.styler.look
+        if look and self.renderer.drawing:
+            chosen = np.zeros(len(look.nodes), bool)
+            chosen[selection.nodes] = bool(held & (_ADD | _SUBTRACT))
+            chosen[nodes] = not held & _SUBTRACT
+            selection.select(np.flatnonzero(chosen).astype(np.int32))
 
     def _hover(self) -> None:
-        found = None if self.mouse is None else self._point_at(self.mouse)
-        if found is not None or self.points.highlighted is not None:
-            self.points.highlighted = found
-            self.points.update()
-            self.hovered.emit(found)
+        mouse, drawing = self._mouse, self.renderer.drawing
+        node = None if mouse is None else self.node_at(QPointF(mouse))
+        if node is not None and mouse is not None and drawing:
+            self.card.describe(drawing.raster.plot.look, node, mouse)
+        else:
+            self.card.hide()
+        if node != self.hovered:
+            self.hovered = node
+            self.update()
+
+    def _show_cursor(self) -> None:
+        pans = self.styler.options.tool == "pan"
+        self.setCursor(Qt.CursorShape.ArrowCursor if pans else Qt.CursorShape.CrossCursor)

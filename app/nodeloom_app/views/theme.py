@@ -53,11 +53,6 @@ class Colours:
         classes = map(QColor, _COLOURS[self.name]["classes"])
         return [*classes, self.colour("other"), self.colour("unlabelled")]
 
-    def scale_colours(self) -> list[QColor]:
-        """Return colours from most to least, in the places of `class_colours`."""
-        scale = [QColor(each) for each in _COLOURS[self.name]["scale"]]
-        return [*scale, *self.class_colours()[len(scale) :]]
-
     def model_colours(self, n_rows: int) -> list[QColor]:
         """Return a colour for each model, and then greys for the two baselines."""
         models = islice(cycle(self.class_colours()[:-2]), n_rows - 2)

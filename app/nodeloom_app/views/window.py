@@ -45,13 +45,10 @@ class Window(QMainWindow):
         commands = self.commands = Commands(self, theme)
         commands.add([*run_commands(session), *selection_commands(self, session)])
         self.files = FileMenu(self, session, commands)
-        # fmt: off
-        commands.add([
-            Command("fit", "Map", "Fit the map", lambda: self.map.view.fit(), "Ctrl+0", "fit",
-                    session.shows_network),
-            Command("theme", "View", "Switch theme", theme.toggle, "Ctrl+T", "theme", group=LAST),
-        ])
-        # fmt: on
+        switch = Command(
+            "theme", "View", "Switch theme", theme.toggle, "Ctrl+T", "theme", group=LAST
+        )
+        commands.add([switch])
         self.command_palette = Palette(self, commands)
         self.preview = ImportPage(session, theme)
         self.welcome = Welcome(session, commands)
@@ -81,14 +78,9 @@ class Window(QMainWindow):
 
     def _make_workbench(self) -> Workbench:
         session, commands, theme = self.session, self.commands, self.theme
-        # Buttons on the map and the score panels still ask for these before the tabs exist.
-        early = ("map", "classify", "links")
-        commands.add(Command(n, "View", n, lambda n=n: session.show_stage(n)) for n in early)
-        for name in early:
-            commands.actions[name].setVisible(False)
         self.sidebar = Sidebar(session, commands)
         self.search = SearchBox(self, session, commands, theme)
-        self.map = MapPanel(session, commands, theme)
+        self.map = MapPanel(session, commands, theme, self.files)
         self.evaluation = EvaluationPanel(session, theme)
         self.links = LinkPanel(session, theme)
         self.inspector = Inspector(session, commands, theme)

@@ -1,0 +1,124 @@
+"""Saving a map from a program or the command line. No display is needed, and for a table no Qt."""
+
+from collections.abc import Generator, Iterable
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from nodeloom.arrays import Floats
+from nodeloom.errors import ExportError, SettingsError
+from nodeloom.exporters.atomic import check_destination
+from nodeloom.exporters.formats import mapping_beside
+from nodeloom.network.network import Network
+from nodeloom.settings import TypedSettings
+from nodeloom.training.stages import finish
+
+if TYPE_CHECKING:
+    from nodeloom.embedding import Embedding
+
+WIDTH, HEIGHT = 1100, 800
+_MOST_PIXELS = 150_000_000
+
+
+class PictureSettings(TypedSettings):
+    colour: str | None = Field(
+        default=None, title="Colour", description="What the colours stand for."
+    )
+    size: str = Field(default="none", title="Size", description="What the sizes stand for.")
+    theme: Literal["light", "dark"] = Field(
+        default="light", title="Theme", description="The colours."
+    )
+    width: int = Field(
+        default=WIDTH, ge=200, le=8000, title="Width", description="Without the legend."
+    )
+    height: int = Field(default=HEIGHT, ge=200, le=8000, title="Height", description="In pixels.")
+    scale: float = Field(
+        default=2, ge=1, le=8, title="Scale", description="Multiplies a PNG's pixels."
+    )
+    names: bool = Field(default=True, title="Names", description="Write names and cluster labels.")
+    edges: bool = Field(default=True, title="Edges", description="Draw a small network's edges.")
+
+
+def save_map(embedding: "Embedding", path: str | PathLike[str], **settings: object) -> list[str]:
+    """Write the map as .png or .svg, or its positions as .csv, and return any notes.
+
+    `settings` are the fields of `PictureSettings`. `Embedding.mapped` chooses the method.
+    """
+    chosen = check_map(embedding.network, [Path(path)], settings)
+    return write_map_file(embedding.mapped(), Path(path), chosen)
+
+
+def check_map(
+    network: Network, paths: Iterable[Path], settings: dict[str, object]
+) -> PictureSettings:
+    """Find what is wrong with an export before its map is made."""
+    from nodeloom.drawing.facts import find_key
+
+    chosen, suffixes = PictureSettings.parse(settings), set()
+    for path in paths:
+        if path.suffix.lower() not in (".csv", ".png", ".svg"):
+            raise ExportError(f"{path.name} names no format. End the name with .png, .svg or .csv.")
+        check_destination(path, network.files)
+        suffixes.add(path.suffix.lower())
+    if settings and suffixes == {".csv"}:
+        raise SettingsError(
+            f"{next(iter(settings))} is for pictures. Leave it out, or write a .png or an .svg."
+        )
+    if chosen.width * chosen.height * chosen.scale**2 > _MOST_PIXELS:
+        raise SettingsError(
+            f"A picture can have up to {_MOST_PIXELS:,} pixels. Lower its width, height or scale."
+        )
+    colour = chosen.colour and find_key(network, chosen.colour)
+    return chosen.model_copy(update={"colour": colour, "size": find_key(network, chosen.size)})
+
+
+def write_map_file(embedding: "Embedding", path: Path, settings: PictureSettings) -> list[str]:
+    """Write a checked export of an embedding that has been `mapped`."""
+    if path.suffix.lower() == ".csv":
+        return finish(writing_positions(embedding.network, embedding.positions, path))
+    _write_picture(embedding, path, settings)
+    return []
+
+
+def writing_positions(
+    network: Network, positions: Floats, path: Path
+) -> Generator[float, None, list[str]]:
+    from nodeloom.exporters.positions import write_positions
+
+    for each in (path, mapping_beside(path)):
+        check_destination(each, network.files)
+    return (yield from write_positions(network.nodes, positions, path))
+
+
+def _write_picture(embedding: "Embedding", path: Path, settings: PictureSettings) -> None:
+    from nodeloom.drawing.caption import describe
+    from nodeloom.drawing.facts import Facts
+    from nodeloom.drawing.look import Look
+    from nodeloom.drawing.palette import Palette
+    from nodeloom.drawing.plot import Placing, Plot
+    from nodeloom.drawing.raster import Raster
+    from nodeloom.drawing.tags import cluster_tags
+    from nodeloom.drawing.viewport import Viewport
+    from nodeloom.labelling.predict import predict_labels
+    from nodeloom_app.views.map_picture import write_map
+    from nodeloom_app.views.picture_file import ensure_application
+    from nodeloom_app.views.theme import Colours
+
+    ensure_application()
+    network, keys = embedding.network, {settings.colour, settings.size}
+    predicts = keys & {"prediction", "confidence"}
+    predictions = predict_labels(network.nodes, embedding.vectors) if predicts else None
+    facts = Facts(network, predictions, embedding.clusters, embedding.trust)
+    colour_key, colours = settings.colour or facts.usual_colour, Colours(settings.theme)
+    channels = {key: facts.channel(key) for key in {colour_key, settings.size}}
+    colour, size = channels[colour_key], channels[settings.size]
+    look = Look.of(network, Palette.of(colours.values), colour, size, with_edges=settings.edges)
+    assert embedding.frame
+    plot = Plot(Placing(embedding.frame, network.n_nodes), replace(look, names=settings.names))
+    viewport = Viewport(settings.width, settings.height, settings.scale)
+    raster = Raster(plot, viewport.fitted(plot.bounds() or (0, 0, 0, 0)))
+    tags = cluster_tags(plot, embedding.clusters)
+    write_map(path, raster, tags, colours, describe(plot, embedding.trust))

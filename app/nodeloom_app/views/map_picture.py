@@ -1,0 +1,88 @@
+"""A map as a picture, with its labels, legend and caption."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from math import ceil
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from nodeloom.drawing.plot import Role
+from nodeloom.drawing.raster import Raster
+from nodeloom.drawing.tags import Tag, one_line, tags_in_view
+from nodeloom_app.views.legend_lines import LINE_HEIGHT, legend_lines
+from nodeloom_app.views.map_marks import as_image, font_of, paint_tags, translucent
+from nodeloom_app.views.picture_file import write_picture
+from nodeloom_app.views.theme import Colours
+
+# An SVG with more points in view holds them as one image, which any program can still open.
+MOST_CIRCLES = 15_000
+_MARGIN = 20
+
+
+def write_map(
+    path: Path,
+    raster: Raster,
+    clusters: Sequence[Tag],
+    colours: Colours,
+    caption: str,
+    hidden: Collection[tuple[str, str]] = (),
+    marks: Callable[[QPainter, Raster], None] | None = None,
+) -> QSize:
+    """Write the raster's view with the legend to its right, and return the size of the two.
+
+    `hidden` has the aspect and the title of each row that the legend has switched off.
+    """
+    viewport, look = raster.viewport, raster.plot.look
+    lines = legend_lines(look)
+    per_column = max((viewport.height - 2 * _MARGIN) // LINE_HEIGHT, 1)
+    stride = ceil(max((line.width for line in lines), default=0)) + _MARGIN
+    size = QSize(viewport.width + ceil(len(lines) / per_column) * stride, viewport.height)
+    area = QRectF(0, 0, viewport.width, viewport.height)
+
+    def paint(as_shapes: bool, painter: QPainter) -> None:
+        painter.fillRect(0, 0, size.width(), size.height(), colours.colour("canvas"))
+        if not as_shapes or raster.haze:
+            painter.drawImage(area, as_image(raster.image(only_shading=as_shapes)))
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if as_shapes:
+            _paint_shapes(painter, raster)
+        if marks:
+            marks(painter, raster)
+        beside = QRectF(area.right(), 0, size.width() - area.width(), area.height())
+        painter.fillRect(beside, colours.colour("canvas"))
+        foot = 0, viewport.height - 32, viewport.width, 32
+        tags = tags_in_view(raster, clusters)
+        paint_tags(painter, tags, viewport, look.palette, [foot], as_text=True)
+        for at, line in enumerate(lines):
+            across, down = divmod(at, per_column)
+            corner = QPointF(viewport.width + across * stride, _MARGIN + down * LINE_HEIGHT)
+            box = QRectF(corner, QSize(stride - _MARGIN, LINE_HEIGHT))
+            line.paint(painter, box, colours, (line.aspect, line.title) in hidden)
+        painter.setFont(font_of(12))
+        painter.setPen(colours.colour("muted"))
+        painter.drawText(QPointF(_MARGIN, viewport.height - 14), one_line(caption))
+
+    as_shapes = path.suffix.lower() == ".svg" and raster.n_near <= MOST_CIRCLES
+    write_picture(path, size, partial(paint, as_shapes), viewport.ratio, one_line(caption))
+    return size
+
+
+def _paint_shapes(painter: QPainter, raster: Raster) -> None:
+    """Paint what `Raster.image` does, as lines and circles."""
+    for role in Role:
+        if role is Role.PLAIN:
+            line = raster.edge_stroke()
+            painter.setPen(QPen(translucent(line.colour, line.opacity), line.width))
+            painter.drawLines([QLineF(*ends) for ends in raster.edge_ends().tolist()])
+        pixels, pens, colours = raster.discs(role)
+        rim = raster.rim(role)
+        painter.setPen(QPen(QColor(rim.colour), rim.width) if rim.width else Qt.PenStyle.NoPen)
+        # Qt opens a group for each change of brush, so points of one colour go together.
+        inks = np.rint(pens[:, 1] * 20).astype(np.int64) << 24 | colours & 0xFFFFFF
+        for ink in dict.fromkeys(inks.tolist()):
+            painter.setBrush(translucent(ink & 0xFFFFFF, (ink >> 24) / 20))
+            for (x, y), (radius, _) in zip(pixels[inks == ink], pens[inks == ink], strict=True):
+                painter.drawEllipse(QPointF(x, y), *[float(radius) + rim.width / 2] * 2)

@@ -1,0 +1,52 @@
+"""What a person does to the map, and what they see there."""
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QApplication
+
+LEFT, NO_BUTTON = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
+NO_KEY = Qt.KeyboardModifier.NoModifier
+
+
+def drawn(user):
+    """Wait for the finished map to come to rest, and return its plot."""
+    view, mapper = user.window.map.view, user.session.mapper
+    mapper.skip_ahead()
+    user.wait(lambda: mapper.is_settled and user.session.survey.trust and view.is_settled)
+    return view.renderer.drawing.raster.plot
+
+
+def pixel_of(user, node):
+    drawn(user)
+    return QPointF(*user.window.map.view.locate(np.array([node]))[0].tolist())
+
+
+def send(user, kind, at, button=NO_BUTTON, held=NO_BUTTON, keys=NO_KEY):
+    QApplication.sendEvent(user.window.map.view, QMouseEvent(kind, at, at, button, held, keys))
+
+
+def hover(user, at):
+    send(user, QEvent.Type.MouseMove, at)
+
+
+def drag(user, *path, keys=NO_KEY):
+    send(user, QEvent.Type.MouseButtonPress, path[0], LEFT, LEFT, keys)
+    for at in path[1:]:
+        send(user, QEvent.Type.MouseMove, at, NO_BUTTON, LEFT, keys)
+    send(user, QEvent.Type.MouseButtonRelease, path[-1], LEFT, NO_BUTTON, keys)
+
+
+def click(user, at, keys=NO_KEY):
+    drag(user, at, keys=keys)
+
+
+def legend_of(user):
+    drawn(user)
+    return {line.title: line.n_nodes for line in user.window.map.legend.rows.lines if line.aspect}
+
+
+def click_legend(user, at, keys=NO_KEY):
+    drawn(user)
+    rows = user.window.map.legend.rows
+    user.qtbot.mouseClick(rows.viewport(), LEFT, keys, rows.visualItemRect(rows.item(at)).center())
