@@ -127,5 +127,10 @@ def test_refusals():
         nodeloom.evaluate_links(network, by_time=True)
     with pytest.raises(SettingsError, match="No test hyperedge has a node"):
         nodeloom.evaluate_links(network, test=pl.DataFrame({"members": [["x", "y"]]}))
+    with pytest.raises(
+        SettingsError, match="do not fit the network, whose hyperedges have members"
+    ):
+        other = tagging().rename({"movie": "place"})
+        nodeloom.evaluate_links(nodeloom.read(tagging(), kind="hyper"), test=other)
     with pytest.raises(SettingsError, match="no negative was found"):
         nodeloom.reconstruct(networkx.complete_graph(4))

@@ -45,8 +45,13 @@ class AucResults:
     def rows(self) -> list[dict[str, str | float]]:
         """Return a row for each model and metric."""
         return [
-            {"model": model, "metric": metric, "value": value}
-            | {"task": self.task, "rows": self.tested[metric]}
+            {
+                "model": model,
+                "metric": metric,
+                "value": value,
+                "task": self.task,
+                "rows": self.tested[metric],
+            }
             for model, values in self.values.items()
             for metric, value in values.items()
         ]

@@ -12,7 +12,7 @@ from nodeloom.linking.matching import rows_of
 from nodeloom.network.network import Hyperedges, Network
 from nodeloom.network.sets import KnownSets, incidence, sets_of
 from nodeloom.readers.growing import joined
-from nodeloom.wording import count
+from nodeloom.wording import count, first_few
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ def split_sets(network: Network, protocol: LinkProtocol) -> SetHoldout:
 
 def is_usable(sets: Hyperedges) -> NDArray[np.bool_]:
     """Mark the hyperedges that say something of who belongs together."""
-    return (sets.sizes > 1) & (sets.weights != 0)
+    return np.logical_and(sets.sizes > 1, sets.weights != 0)
 
 
 def _random(network: Network, share: float, seed: int) -> SetHoldout:
@@ -63,6 +63,13 @@ def _random(network: Network, share: float, seed: int) -> SetHoldout:
 
 
 def _given(network: Network, other: Network) -> SetHoldout:
+    own, given = (each.nodes.types.names if each.nodes.types else () for each in (network, other))
+    if other.kind != "hyper" or set(given) - set(own) or (own and not given):
+        types = f"members of the types {first_few(own, 8)}" if own else "no types"
+        raise SettingsError(
+            f"The test rows do not fit the network, whose hyperedges have {types}. Lay them out "
+            "like its own file."
+        )
     sets, nodes = sets_of(network), joined(network, other).nodes
     test = sets_of(other)
     test = replace(test, members=rows_of(other.nodes, nodes)[test.members])

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from nodeloom.arrays import Floats, Indices, blocks
+from nodeloom.arrays import Floats, Indices, Offsets, blocks
 from nodeloom.errors import SettingsError
 from nodeloom.linking.linker import best_columns
 from nodeloom.linking.memberships import Memberships
@@ -80,7 +80,7 @@ class Completer:
             }
         return [self._ranked(members, code, pools[code], rests[code], top) for code in pools]
 
-    def _rests(self, members: Indices, code: int, rows: Indices, counts: Indices) -> list[Indices]:
+    def _rests(self, members: Indices, code: int, rows: Offsets, counts: Offsets) -> list[Indices]:
         """List ways to fill the places that are left once a node of the type `code` has joined.
 
         A model may have learnt only whole hyperedges. The rests are taken from the smallest ones

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
-from nodeloom.arrays import Indices, Offsets
+from nodeloom.arrays import Indices, Offsets, Weights
 from nodeloom.network.network import Network
 from nodeloom.network.sets import incidence, sets_of
 
@@ -30,12 +30,11 @@ class Memberships:
     def holding(self, nodes: Indices) -> Offsets:
         """Return the hyperedges that have all of the nodes, the heaviest first."""
         rows, counts = self.shared(nodes)
-        rows = rows[counts == len(nodes)]
-        return rows[np.argsort(-self.sets.weights[rows], kind="stable")]
+        return self._heaviest_first(rows[counts == len(nodes)])
 
-    def closeness(self, nodes: Indices) -> NDArray[np.float64]:
+    def closeness(self, nodes: Indices) -> Weights:
         """Rate every node by the short paths that lead to it from `nodes`, and then by degree."""
-        rating = self.degrees / (1.0 + self.degrees.max()) / _MOST_FOLLOWED
+        rating: Weights = self.degrees / (1.0 + self.degrees.max()) / _MOST_FOLLOWED
         for _ in range(2):
             nodes = nodes[np.argsort(self.degrees[nodes], kind="stable")[:20]]
             rows = np.concatenate([self._rows(node)[:_MOST_FOLLOWED] for node in nodes])
@@ -58,8 +57,10 @@ class Memberships:
         for code, needed in zip(*np.unique(types, return_counts=True), strict=True):
             fits &= self._type_counts[:, [code]].toarray().ravel() >= needed
         fits &= sizes == sizes[fits].min(initial=sizes.max(initial=0))
-        rows = np.flatnonzero(fits)
-        return fits, rows[np.argsort(-self.sets.weights[rows], kind="stable")[:_MOST_FOLLOWED]]
+        return fits, self._heaviest_first(np.flatnonzero(fits))[:_MOST_FOLLOWED].copy()
+
+    def _heaviest_first(self, rows: Offsets) -> Offsets:
+        return rows[np.argsort(-self.sets.weights[rows], kind="stable")]
 
     @cached_property
     def _type_counts(self) -> csc_array:

@@ -94,5 +94,5 @@ def _sharpened(vectors: Floats, mean_degree: float) -> Floats:
 
 def _mean_pair(products: Floats, degrees: Floats, sizes: Offsets | int) -> Floats:
     """`products` is the sum over ordered pairs, and `degrees` that over the members."""
-    means: Floats = products / np.maximum(sizes * (sizes - 1), 1) + 2 * degrees / sizes
+    means = products / np.maximum(sizes * (sizes - 1), 1) + 2 * degrees / sizes
     return means.astype(np.float32)

@@ -240,7 +240,7 @@ class Network:
 
     def hyperedge_sizes(self) -> dict[int, int]:
         """Count the hyperedges of each size."""
-        sizes = self.links.sizes if isinstance(self.links, Hyperedges) else []
+        sizes = self.links.sizes if isinstance(self.links, Hyperedges) else np.empty(0, np.int64)
         return dict(
             zip(*(each.tolist() for each in np.unique(sizes, return_counts=True)), strict=True)
         )
