@@ -16,7 +16,8 @@ _GRID = 256
 # The density's blur, as a share of the map's spread, before it narrows with the number of nodes.
 _BLUR = 0.3
 # Two hills are one if the pass between them is higher than this share of the lower peak.
-_HIGH_PASS = 0.7
+# A lower pass is enough between minor hills, or a ragged map would have too many to colour.
+_HIGH_PASS, _LOW_PASS, _MINOR_SHARE = 0.7, 0.2, 0.08
 _LEAST_SHARE, _LEAST_NODES = 0.002, 3
 _MAIN_SHARE = 0.5
 _MOST_LETTERS = 28
@@ -92,12 +93,15 @@ def _merged(density: Weights, tops: Offsets) -> Offsets:
         np.stack([grid[:, 1:].ravel(), grid[:, :-1].ravel()]),
     ]
     passes, hills = heights[sides].min(axis=0), tops[sides]
-    high = (hills[0] != hills[1]) & (passes > _HIGH_PASS * heights[hills].min(axis=0))
-    joined = np.arange(density.size)
+    high = (hills[0] != hills[1]) & (passes > _LOW_PASS * heights[hills].min(axis=0))
+    joined, shares = np.arange(density.size), np.bincount(tops, heights) / heights.sum()
     for border in np.flatnonzero(high)[np.argsort(-passes[high])]:
         lower, higher = sorted(joined[hills[:, border]], key=heights.__getitem__)
-        if lower != higher and passes[border] > _HIGH_PASS * heights[lower]:
+        is_minor = shares[lower] + shares[higher] < _MINOR_SHARE
+        least = (_LOW_PASS if is_minor else _HIGH_PASS) * heights[lower]
+        if lower != higher and passes[border] > least:
             joined[joined == lower] = higher
+            shares[higher] += shares[lower]
     merged: Offsets = joined[tops]
     return merged
 
@@ -111,6 +115,8 @@ def _labels(network: Network, codes: Indices) -> tuple[str, ...]:
     if labels := nodes.labels:
         labelled = np.bincount(codes[np.unique(labels.nodes)], minlength=n_clusters)
         classes = _main(codes[labels.nodes], labels.classes, labelled)
+        # A bare number would read as a node's id.
+        classes = [f"class {name}" if name and name.isdigit() else name for name in classes]
         mains = [own or other for own, other in zip(classes, mains, strict=True)]
     ranks = degrees(network).astype(np.int64) * len(codes) + np.arange(len(codes))[::-1]
     best = np.zeros(n_clusters, np.int64)
