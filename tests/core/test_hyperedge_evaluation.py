@@ -120,7 +120,7 @@ def test_a_plain_network_is_reconstructed_better_than_by_degree():
 
 
 def test_refusals():
-    network = hypergraph_of([(0, 1, 2), (2, 3)])
+    network, other = hypergraph_of([(0, 1, 2), (2, 3)]), tagging().rename({"movie": "place"})
     with pytest.raises(SettingsError, match="No hyperedge can be held out"):
         nodeloom.evaluate_links(network)
     with pytest.raises(SettingsError, match="no times"):
@@ -130,7 +130,6 @@ def test_refusals():
     with pytest.raises(
         SettingsError, match="do not fit the network, whose hyperedges have members"
     ):
-        other = tagging().rename({"movie": "place"})
         nodeloom.evaluate_links(nodeloom.read(tagging(), kind="hyper"), test=other)
     with pytest.raises(SettingsError, match="no negative was found"):
         nodeloom.reconstruct(networkx.complete_graph(4))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from nodeloom.exporters.formats import FORMATS
 from nodeloom.readers.options import EDGE_ROLES, PAIR_ROLES
+from nodeloom_app.cli.map_arguments import add_map_arguments
 
 COMMANDS = {
     "info": "say what is in a network's files",
@@ -16,12 +17,13 @@ COMMANDS = {
     "neighbours": "list a node's nearest vectors beside its neighbours in the network",
     "select": "find nodes by name, say what sets them apart, and export or label them",
     "score": "add a score to each row of a table of candidate links or hyperedges",
+    "map": "write a saved run's map as a picture, or its positions as a table",
     "export": "export the vectors of a saved run",
     "add": "give new nodes vectors in a saved run, whose own stay as they are",
     "doctor": "check the installation: versions, devices, system libraries and caches",
 }
 # These take a run of a project, and read no network.
-_ON_PROJECTS = ("export", "predict", "neighbours", "select", "score")
+_ON_PROJECTS = ("export", "map", "predict", "neighbours", "select", "score")
 
 
 def parser_for(command: str) -> argparse.ArgumentParser:
@@ -73,6 +75,8 @@ def parser_for(command: str) -> argparse.ArgumentParser:
         )
     if command == "select":
         _add_selecting(parser)
+    if command == "map":
+        add_map_arguments(parser)
     if command == "score":
         _add_scoring(parser)
     if command not in (*_ON_PROJECTS, "models", "doctor"):

@@ -19,7 +19,7 @@ from nodeloom.network.sets import KnownSets
 from nodeloom.record import RunRecord
 
 # Of members or of candidates, in one call of the scorer.
-_AT_ONCE = 1 << 16
+_AT_ONCE = 1 << 13
 _MOST_RESTS = 8
 _NOBODY: Indices = np.empty(0, np.int32)
 
