@@ -85,7 +85,7 @@ def test_the_inspector_agrees_with_the_library_and_leads_on(trained, qtbot):
 
     select(user, group(2))
     assert inspector.title.text() == "100 nodes" and not inspector.nearest.isVisible()
-    assert inspector.summary.traits.lines == [("<b>g2</b>", "100% · 0%")]
+    assert inspector.summary.traits.lines == [("label: <b>g2</b>", "100% · 0%")]
 
 
 def test_another_network_takes_the_selection_and_the_inspector_away(user, files, write):

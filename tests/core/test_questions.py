@@ -184,9 +184,9 @@ def test_a_summary_finds_what_was_planted_and_nothing_else(people):
     chosen, third = range(0, 600, 3), np.arange(600) % 3 == 0
     summary = Explorer(people).describe(chosen)
     traits = {each.title: each for each in summary.traits}
-    assert list(traits)[:2] == ["chemist", 'paper: "graphs"']
+    assert list(traits)[:2] == ["label: chemist", 'paper: "graphs"']
     assert set(list(traits)[2:]) == {"city: Oslo", "higher age"}
-    assert traits["chemist"].figures == ["100%", "0%"]
+    assert traits["label: chemist"].figures == ["100%", "0%"]
 
     oslo, age = people.nodes.attributes["city"] == "Oslo", people.nodes.attributes["age"]
     table = [[np.sum(side & own) for own in (oslo, ~oslo)] for side in (third, ~third)]

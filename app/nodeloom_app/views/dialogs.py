@@ -64,9 +64,10 @@ def ask_for_text(
     completer.setFilterMode(Qt.MatchFlag.MatchContains)
     for field in dialog.findChildren(QLineEdit):
         field.setCompleter(completer)
-    _tidy(dialog.findChildren(QPushButton))
     dialog.textValueSelected.connect(then)
     dialog.open()
+    # The dialog makes its buttons as it opens.
+    _tidy(dialog.findChildren(QPushButton))
 
 
 def ask_about_unsaved(

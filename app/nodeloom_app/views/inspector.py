@@ -2,7 +2,6 @@
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QScrollArea
 
 from nodeloom.network.network import Network
 from nodeloom.questions.names import display_name
@@ -16,7 +15,7 @@ from nodeloom_app.views.node_list import NodeList
 from nodeloom_app.views.rows import Facts
 from nodeloom_app.views.summary_card import SummaryCard
 from nodeloom_app.views.theme import Theme
-from nodeloom_app.views.widgets import STRETCH, Panel, column, label, row, set_elided
+from nodeloom_app.views.widgets import STRETCH, Panel, column, label, row, scrolling, set_elided
 
 _ARROWS = {"out": "→", "in": "←", "both": "↔", "": ""}
 # Past this many, attributes are a table of flags or counts, in which a 0 says nothing.
@@ -54,11 +53,7 @@ class Inspector(Panel):
 
         scrolled = Panel("scrolled")
         scrolled.setLayout(column(*sections, STRETCH, spacing=16, margins=(16, 6)))
-        scroll = QScrollArea(widgetResizable=True)
-        scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        scroll.setWidget(scrolled)
-        self.setLayout(column(head, scroll, spacing=0))
+        self.setLayout(column(head, scrolling(scrolled), spacing=0))
         for signal in (session.inspection.answered, session.predictor.changed):
             signal.connect(self._refresh)
 

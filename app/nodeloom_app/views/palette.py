@@ -13,7 +13,7 @@ _WIDTH = 520
 
 class Palette(Panel):
     def __init__(self, window: QWidget, commands: Commands) -> None:
-        super().__init__("matches", window)
+        super().__init__("palette", window)
         # A popup closes at Escape or a click outside it, and gives the keyboard's focus back.
         self.setWindowFlags(Qt.WindowType.Popup)
         self._window, self._commands = window, commands
@@ -53,10 +53,11 @@ class Palette(Panel):
         commands, typed = self._commands, text.casefold().split()
         menus = list(commands.menus)
 
-        def rank(command: Command) -> tuple[bool, bool, int]:
-            title = command.title.casefold()
+        def rank(command: Command) -> tuple[bool, bool, int, int]:
+            title, menu = command.title.casefold(), commands.menus[command.menu]
             in_title = all(word in title for word in typed)
-            return not title.startswith(" ".join(typed)), not in_title, menus.index(command.menu)
+            place = menus.index(command.menu), menu.actions().index(commands.actions[command.id])
+            return not title.startswith(" ".join(typed)), not in_title, *place
 
         found = [
             each

@@ -1,8 +1,6 @@
 """The left-hand panel: the network, the model, and the buttons that train and export."""
 
-from PySide6.QtCore import Qt
 from PySide6.QtSvgWidgets import QSvgWidget
-from PySide6.QtWidgets import QScrollArea
 
 from nodeloom_app.state.session import Session
 from nodeloom_app.state.trainer import Phase
@@ -11,7 +9,7 @@ from nodeloom_app.views.network_panel import NetworkPanel
 from nodeloom_app.views.run_chooser import RunChooser
 from nodeloom_app.views.settings_form import SettingsForm
 from nodeloom_app.views.theme import ICONS
-from nodeloom_app.views.widgets import STRETCH, Panel, column, label, row
+from nodeloom_app.views.widgets import STRETCH, Panel, column, label, row, scrolling
 
 
 class Sidebar(Panel):
@@ -27,10 +25,7 @@ class Sidebar(Panel):
         self.network, self.form = NetworkPanel(session, commands), SettingsForm(session)
         scrolled = Panel("scrolled")
         scrolled.setLayout(column(self.network, self.form, STRETCH, spacing=26, margins=(18, 8)))
-        scroll = QScrollArea(widgetResizable=True)
-        scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        scroll.setWidget(scrolled)
+        scroll = scrolling(scrolled)
 
         self._train = commands.button("train", "primary")
         self._pause, self._resume = commands.button("pause"), commands.button("resume", "primary")

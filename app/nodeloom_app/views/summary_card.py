@@ -46,6 +46,6 @@ class SummaryCard(QWidget):
 
 def _line(trait: Trait) -> tuple[str, str, str]:
     inside, outside = trait.figures
-    what = "a mean" if trait.kind == "number" else f"the {trait.kind}"
-    tip = f"{trait.title}\n{what} of {inside} here, and of {outside} elsewhere"
+    what = "A mean of" if trait.kind == "number" else "Found in"
+    tip = f"{trait.title}\n{what} {inside} here, and {outside} elsewhere"
     return trait.title, f"{inside} · {outside}", tip

@@ -33,7 +33,7 @@ from nodeloom_app.views.selection_commands import selection_commands
 from nodeloom_app.views.sidebar import Sidebar
 from nodeloom_app.views.theme import ICONS, Theme
 from nodeloom_app.views.welcome import Welcome
-from nodeloom_app.views.widgets import label
+from nodeloom_app.views.widgets import label, scrolling
 from nodeloom_app.views.workbench import Page, Workbench, remembered
 
 
@@ -54,7 +54,9 @@ class Window(QMainWindow):
         self.welcome = Welcome(session, commands)
         self.workbench = self._make_workbench()
         self._pages = QStackedWidget()
-        for page in (self.welcome, self.workbench, self.preview):
+        # A full HD screen at 200% has room for 960 by 540 points.
+        self._start, self._draft = (scrolling(each, True) for each in (self.welcome, self.preview))
+        for page in (self._start, self.workbench, self._draft):
             self._pages.addWidget(page)
         self.setCentralWidget(self._pages)
         self.banner = Banner(self._pages, theme)
@@ -148,8 +150,8 @@ class Window(QMainWindow):
         session = self.session
         name = "• " * session.has_unsaved + session.title
         self.setWindowTitle(f"{name} – Nodeloom" if name else "Nodeloom")
-        page: QWidget = self.workbench if session.opened else self.welcome
-        page = self.preview if session.loader.draft else page
+        page: QWidget = self.workbench if session.opened else self._start
+        page = self._draft if session.loader.draft else page
         if self._pages.currentWidget() is not page:
             self._pages.setCurrentWidget(page)
             self.setFocus()

@@ -25,7 +25,7 @@ class Trait:
         if self.kind == "number":
             return f"{self.value} {self.column}"
         value = f'"{self.value}"' if self.kind == "word" else self.value
-        return value if self.kind in ("label", "type") else f"{self.column}: {value}"
+        return f"{self.column}: {value}"
 
     @property
     def figures(self) -> list[str]:
