@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
@@ -9,6 +10,7 @@ from nodeloom.errors import SettingsError
 from nodeloom.projection import frames
 from nodeloom.projection.align import align
 from nodeloom.projection.frames import Frame, project, shuffled
+from nodeloom.projection.lazy_compile import compiling_at_first_call
 from nodeloom.projection.nearest import nearest
 from nodeloom.projection.placing import Placer
 from nodeloom.projection.settings import MapSettings
@@ -149,3 +151,15 @@ def test_each_setting_changes_the_map_and_the_same_ones_repeat_it():
 def test_impossible_settings_are_refused(settings, message):
     with pytest.raises(SettingsError, match=message):
         embedded(blobs(50)).mapped(**settings)
+
+
+def test_a_deferred_function_compiles_when_called_and_for_its_declared_types():
+    with compiling_at_first_call():
+        from numba import njit
+
+        inner, outer = njit("i4(i8)")(lambda x: x), njit("f4(f4)")(lambda x: x / 3)
+    assert inner.signatures == outer.signatures == []
+    assert outer(1) == outer(1.0) == np.float32(1 / 3)
+    assert numba.njit(lambda x: inner(x))(2**32 + 5) == 5
+    with pytest.raises(TypeError, match="No matching definition"):
+        outer(np.zeros(2))

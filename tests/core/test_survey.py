@@ -39,12 +39,16 @@ def test_clusters_are_the_hills_of_the_map_named_for_their_hubs():
     assert found.of_nodes.names == ("around 7", "around 407", "around 607")
 
 
-def test_a_main_class_names_a_cluster_before_a_type_does_and_a_hub_tells_two_apart():
+def test_a_cluster_is_named_for_its_class_or_else_a_named_hub_or_else_its_type():
     labelled = np.arange(0, 660, 5, dtype=np.int32)
     codes = np.where(labelled < 600, 0, labelled // 5 % 3).astype(np.int32)
     labels = Labels(labelled, Categories(("a", "b", "c"), codes))
     types = Categories(("user", "film"), np.int32(GROUPS > 0))
-    assert three_hills(labels=labels, types=types).of_nodes.names == ("a · 7", "a · 407", "film")
+    assert three_hills(labels=labels, types=types).of_nodes.names == ("a", "a (2)", "film")
+    named = three_hills(
+        labels=labels, types=types, ids=np.array([f"n{i}" for i in range(660)], object)
+    )
+    assert named.of_nodes.names == ("a", "a · n407", "n607")
 
 
 @pytest.mark.parametrize("n_nodes", [2, 3, 30])

@@ -1,7 +1,8 @@
 """Clusters: the hills of a map's density, each named for its main class, its type or its hub."""
 
-from collections import Counter
 from dataclasses import dataclass
+from itertools import chain, count
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +28,7 @@ _MOST_LETTERS = 28
 class Clusters:
     """`of_nodes` gives each node's cluster and the clusters' labels, the largest cluster first.
 
-    `positions` are their peaks on the map, and `sizes` their numbers of nodes.
+    `positions` are their middles on the map, and `sizes` their numbers of nodes.
     """
 
     of_nodes: Categories
@@ -39,15 +40,22 @@ def find_clusters(network: Network, frame: Frame) -> Clusters:
     """Cluster a whole `frame`. Every node is in one cluster."""
     positions = frame.by_node(network.n_nodes)
     # Beyond its landmarks, a map has more points but no more detail.
-    codes, peaks = _hills(positions, min(len(positions), frame.settings.landmarks))
+    codes = _hills(positions, min(len(positions), frame.settings.landmarks))
     sizes = np.bincount(codes)
     order = np.argsort(-sizes, kind="stable")
     codes = order.argsort().astype(np.int32)[codes]
-    return Clusters(Categories(_labels(network, codes), codes), peaks[order], sizes[order])
+    names = Categories(_labels(network, codes), codes)
+    return Clusters(names, _middles(positions, codes), sizes[order])
 
 
-def _hills(positions: Floats, n_independent: int) -> tuple[Indices, Floats]:
-    """Return each point's hill, and the hills' peaks."""
+def _middles(positions: Floats, codes: Indices) -> Floats:
+    """Return the member nearest to each cluster's mean, which itself may lie outside."""
+    means = np.stack([np.bincount(codes, each) / np.bincount(codes) for each in positions.T], 1)
+    return positions[_best(codes, -np.linalg.norm(positions - means[codes], axis=1))]
+
+
+def _hills(positions: Floats, n_independent: int) -> Indices:
+    """Return each point's hill."""
     from scipy.ndimage import gaussian_filter
     from scipy.spatial import KDTree
 
@@ -61,8 +69,7 @@ def _hills(positions: Floats, n_independent: int) -> tuple[Indices, Floats]:
     blur = min(_BLUR * spread * n_independent ** (-1 / 6) / cell, _GRID)
     density = gaussian_filter(counts.astype(float), blur, mode="constant")
 
-    tops, codes = np.unique(_merged(density, _climb(density))[cells], return_inverse=True)
-    peaks = np.stack(np.unravel_index(tops, density.shape), axis=1) * cell + corner
+    codes = _merged(density, _climb(density))[cells]
     sizes = np.bincount(codes)
     large = sizes >= min(max(_LEAST_NODES, _LEAST_SHARE * len(positions)), sizes.max())
     on_large = large[codes]
@@ -70,7 +77,7 @@ def _hills(positions: Floats, n_independent: int) -> tuple[Indices, Floats]:
     # The points of a hill too small to name join the nearest point of a larger one.
     anchors = np.flatnonzero(on_large)[np.unique(cells[on_large], return_index=True)[1]]
     codes[~on_large] = codes[anchors[KDTree(positions[anchors]).query(positions[~on_large])[1]]]
-    return codes.astype(np.int32), peaks[large].astype(np.float32)
+    return codes.astype(np.int32)
 
 
 def _climb(density: Weights) -> Offsets:
@@ -107,30 +114,37 @@ def _merged(density: Weights, tops: Offsets) -> Offsets:
 
 
 def _labels(network: Network, codes: Indices) -> tuple[str, ...]:
-    """Name each cluster for its main class or type, and for its hub where that is not enough."""
-    nodes, n_clusters = network.nodes, int(codes.max()) + 1
-    mains: list[str | None] = [None] * n_clusters
-    if nodes.types and len(nodes.types.names) > 1:
-        mains = _main(codes, nodes.types, np.bincount(codes))
-    if labels := nodes.labels:
-        labelled = np.bincount(codes[np.unique(labels.nodes)], minlength=n_clusters)
-        classes = _main(codes[labels.nodes], labels.classes, labelled)
-        # A bare number would read as a node's id.
-        classes = [f"class {name}" if name and name.isdigit() else name for name in classes]
-        mains = [own or other for own, other in zip(classes, mains, strict=True)]
-    ranks = degrees(network).astype(np.int64) * len(codes) + np.arange(len(codes))[::-1]
-    best = np.zeros(n_clusters, np.int64)
-    np.maximum.at(best, codes, ranks)
-    hubs = [_short(display_name(nodes, hub)) for hub in len(codes) - 1 - best % len(codes)]
-    times = Counter(mains)
-    names = [
-        f"around {hub}" if main is None else main if times[main] == 1 else f"{main} · {hub}"
-        for main, hub in zip(mains, hubs, strict=True)
-    ]
-    times = Counter(names)
-    return tuple(
-        name if times[name] == 1 else f"{name} ({at + 1})" for at, name in enumerate(names)
+    """Name each cluster for its main class, a hub with a real name, its main type, or any hub."""
+    nodes, sizes = network.nodes, np.bincount(codes)
+    classes: list[str | None] = [None] * len(sizes)
+    types = (
+        _main(codes, nodes.types, sizes) if nodes.types and len(nodes.types.names) > 1 else classes
     )
+    if labels := nodes.labels:
+        labelled = np.bincount(
+            codes[labels.nodes[np.diff(labels.nodes, prepend=-1) > 0]], None, len(sizes)
+        )
+        classes = _main(codes[labels.nodes], labels.classes, labelled)
+    names: dict[str, None] = {}
+    for main, kind, hub in zip(classes, types, _best(codes, degrees(network)), strict=True):
+        known = _short(display_name(nodes, hub))
+        # A bare number says nothing, and could be a class or a node.
+        name = f"class {main}" if main and main.isdigit() else main
+        if not known.isdigit():
+            name = f"{name} · {known}" if name in names else name or known
+        name = name or kind or f"around {known}"
+        repeats = chain([name], (f"{name} ({number})" for number in count(2)))
+        names[next(each for each in repeats if each not in names)] = None
+    return tuple(names)
+
+
+def _best(codes: Indices, values: NDArray[Any]) -> list[int]:
+    """Return the node with the highest value in each cluster."""
+    highest = np.full(codes.max() + 1, values.min())
+    np.maximum.at(highest, codes, values)
+    tied = np.flatnonzero(values == highest[codes])
+    nodes: list[int] = tied[np.unique(codes[tied], return_index=True)[1]].tolist()
+    return nodes
 
 
 def _main(codes: Indices, values: Categories, totals: NDArray[np.integer]) -> list[str | None]:

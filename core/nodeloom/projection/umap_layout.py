@@ -2,11 +2,13 @@
 
 import threading
 import warnings
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nodeloom.arrays import Floats, Indices
+from nodeloom.projection.lazy_compile import compiling_at_first_call
 from nodeloom.projection.nearest import in_blocks, nearest
 from nodeloom.training.blas import blas_threads
 
@@ -29,7 +31,6 @@ class Effort(NamedTuple):
 def umap_layout(points: Floats, start: Floats, effort: Effort, threads: int) -> Floats:
     """Lay `points` out by their distances."""
     import numba
-    from umap import UMAP
 
     n_neighbours = min(effort.n_neighbours, len(points) // 2)
     neighbours, distances = _neighbours(points, n_neighbours, threads)
@@ -42,7 +43,7 @@ def umap_layout(points: Floats, start: Floats, effort: Effort, threads: int) -> 
     with blas_threads(threads), warnings.catch_warnings():
         # It warns that it cannot transform new points, which it is never asked to.
         warnings.simplefilter("ignore")
-        positions: Floats = UMAP(
+        positions: Floats = _import_umap()(
             n_neighbors=n_neighbours,
             n_epochs=effort.n_epochs,
             init=np.ascontiguousarray(start),
@@ -65,6 +66,14 @@ def warm_up_umap() -> None:
     for n_points in (100, 1100, 1200, 4200):
         points = np.random.default_rng(0).random((n_points, 4), np.float32)
         umap_layout(points, points[:, :2], Effort(n_points, 22, n_points == 1100), threads=1)
+
+
+@cache
+def _import_umap() -> Any:
+    # A plain import compiles for most of a minute, and mostly what a map never calls.
+    with compiling_at_first_call():
+        from umap import UMAP
+    return UMAP
 
 
 def _neighbours(points: Floats, k: int, threads: int) -> tuple[Indices, Floats]:
