@@ -1,7 +1,8 @@
 """A run as it stood at one moment: all that a project saves of it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 from nodeloom.arrays import Parameters
 from nodeloom.embedding import Embedding
@@ -10,6 +11,7 @@ from nodeloom.models.registry import MODELS, find_model
 from nodeloom.models.scoring import Trained
 from nodeloom.network.network import Labels, Network
 from nodeloom.projection.frames import Frame
+from nodeloom.projection.settings import DEFAULTS, MapSettings
 from nodeloom.training.devices import usable_cores
 from nodeloom.training.progress import Progress
 
@@ -77,6 +79,10 @@ class RunRecord:
         return bool(self.history) and self.history[-1].fraction == 1
 
     @property
+    def map_settings(self) -> MapSettings:
+        return self.map.settings if self.map else DEFAULTS
+
+    @property
     def model_title(self) -> str:
         return MODELS[self.model].title if self.model in MODELS else self.model
 
@@ -115,6 +121,14 @@ class RunRecord:
     def embedding(self, network: Network) -> Embedding:
         """Return the finished vectors, for the network that they were trained on."""
         return Embedding(network, self.snapshot.vectors(usable_cores()), self.map)
+
+
+# Takes a run as soon as it is made or read, and may move it out of memory.
+Keep: TypeAlias = Callable[[RunRecord], RunRecord]
+
+
+def as_it_is(record: RunRecord) -> RunRecord:
+    return record
 
 
 def written(settings: Mapping[str, object]) -> list[str]:

@@ -39,6 +39,20 @@ def compact(number: float) -> str:
     return f"{rounded:g}"
 
 
+def duration(seconds: float) -> str:
+    """Write a time in the units that suit it.
+
+    >>> duration(0.31), duration(75), duration(7300)
+    ('0.3 s', '1:15 min', '2:01 h')
+    """
+    if seconds < 9.95:
+        return f"{seconds:.2f} s" if seconds < 0.095 else f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes < 60:
+        return f"{minutes}:{rest:02} min" if minutes else f"{rest} s"
+    return f"{minutes // 60}:{minutes % 60:02} h"
+
+
 def listed(sizes: Mapping[str, int], most: int) -> str:
     """Name the largest of some groups.
 

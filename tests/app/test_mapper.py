@@ -83,7 +83,7 @@ def test_settings_remap_the_run_on_show_and_stay_with_it(user, mapper, files):
     user.train()
     mapper.choose(MapSettings(neighbours=5))
     assert settled(user).method == "UMAP"
-    session.show_run(0)
+    session.ledger.show(0)
     assert settled(user).settings == mapper.settings == PCA
 
 
@@ -123,7 +123,7 @@ def test_the_map_moves_again_as_soon_as_a_long_run_goes_on(user, files):
     user.start_long_run()
     stopped_at = user.train("Stop").history[-1].done
     user.wait(lambda: mapper.is_settled)
-    user.session.show_run(0)
+    user.session.ledger.show(0)
     user.click("Continue")
     user.wait(lambda: mapper.scene.done > stopped_at)
 

@@ -3,16 +3,20 @@
 import json
 import time
 from argparse import Namespace
+from collections.abc import Mapping
 
 from tqdm import tqdm
 
-from nodeloom.errors import SettingsError
+from nodeloom.errors import ProjectError, SettingsError
 from nodeloom.models.registry import find_model
-from nodeloom.project.sources import open_files
+from nodeloom.project.checkpoints import Checkpoints, last_record
+from nodeloom.project.project import Project
+from nodeloom.project.recovery import put_in_place
+from nodeloom.project.sources import is_project, open_files
 from nodeloom.run import MACHINE_SETTINGS, Run
-from nodeloom.training.progress import Progress
 from nodeloom.wording import count
 from nodeloom_app.cli.reading import print_notes, read_options
+from nodeloom_app.cli.resuming import Interruption, checkpoints_for, how_to_resume
 from nodeloom_app.cli.settings import given_settings
 from nodeloom_app.cli.writing import Outputs
 
@@ -20,11 +24,6 @@ from nodeloom_app.cli.writing import Outputs
 def run(args: Namespace) -> None:
     settings, model = given_settings(args), args.model or "line"
     find_model(model).settings.parse(settings)
-    if args.resume and (args.model or settings.keys() - set(MACHINE_SETTINGS)):
-        raise SettingsError(
-            "A run goes on with its own model and settings. With --resume, give only --device "
-            "and --threads."
-        )
     if args.run is not None and not args.resume:
         raise SettingsError("--run picks the run that goes on. Add --resume, or leave it out.")
 
@@ -34,22 +33,28 @@ def run(args: Namespace) -> None:
     print_notes(network.notes)
     outputs = Outputs(network, args)
 
-    training = (
-        project.resume(args.run, **settings) if args.resume else Run(network, model, **settings)
-    )
-    print_notes(training.notes)
-    last = _train_with_bar(training)
-    if outputs.projects:
-        # Only a project needs the copy of all parameters.
-        index = project.index(args.run) if args.resume else len(project.runs)
-        project.runs[index : index + 1] = [training.record()]
-        embedding = project.embedding(index + 1)
-    else:
-        embedding = training.embedding()
-    vectors, trained_at = embedding.vectors, time.perf_counter()
-
-    outputs.save(project)
-    outputs.export(embedding)
+    with checkpoints_for(args, model, settings) as checkpoints:
+        training = _begin(args, project, checkpoints, model, settings)
+        print_notes(training.notes)
+        with Interruption() as interruption:
+            _train_with_bar(training, checkpoints, interruption)
+        if not training.finished:
+            _keep_unfinished(project, training, checkpoints, outputs)
+            raise KeyboardInterrupt
+        try:
+            if outputs.projects:
+                # Only a project needs the parameters, which may have to come from a GPU.
+                project.runs, index = put_in_place(project.runs, last_record(training))
+                embedding = project.embedding(index + 1)
+            else:
+                embedding = training.embedding()
+            vectors, trained_at = embedding.vectors, time.perf_counter()
+            outputs.save(project)
+            outputs.export(embedding)
+        except KeyboardInterrupt:
+            print_notes([how_to_resume(training, checkpoints)])
+            raise
+    last = training.history[-1]
     seconds = {
         "read": read_at - started,
         "train": trained_at - read_at,
@@ -77,11 +82,58 @@ def run(args: Namespace) -> None:
         )
 
 
-def _train_with_bar(training: Run) -> Progress:
+def _begin(
+    args: Namespace,
+    project: Project,
+    checkpoints: Checkpoints,
+    model: str,
+    settings: Mapping[str, object],
+) -> Run:
+    """Return a new run, or with --resume one from this command's checkpoint or else the project."""
+    where = {name: each for name, each in settings.items() if name in MACHINE_SETTINGS}
+    share = checkpoints.share_done
+    if not args.resume:
+        if share is not None:
+            print_notes([f"This command got to {share:.0%} before; --resume goes on from there."])
+        return Run(project.network, model, **settings)
+    if resumed := checkpoints.resume(project.network, **where):
+        print_notes([f"Going on from the checkpoint at {share or 0:.0%}."])
+        return resumed
+    if not any(map(is_project, args.files)):
+        raise ProjectError(
+            "There is no checkpoint of this command. Give the same files, model, settings and "
+            "--out as before, or leave --resume out to train from the start."
+        )
+    if args.model or settings != where:
+        raise SettingsError(
+            "A run goes on with its own model and settings. With --resume, give only --device "
+            "and --threads."
+        )
+    return project.resume(args.run, **where)
+
+
+def _train_with_bar(training: Run, checkpoints: Checkpoints, interruption: Interruption) -> None:
+    if training.finished and checkpoints.share_done == 1:
+        # Only writing the files was interrupted.
+        return
     title = f"{training.model.title} on {training.device.title}"
-    with tqdm(desc=title, unit_scale=True, mininterval=0.2) as bar:
-        for progress in training.train():
+    done = training.history[-1].done if training.history else 0
+    with tqdm(desc=title, unit_scale=True, mininterval=0.2, initial=done) as bar:
+        for progress in checkpoints.train(training):
             bar.total, bar.unit = progress.total, f" {progress.unit}s"
             bar.set_postfix_str(f"loss {sum(progress.losses.values()):.3f}", refresh=False)
             bar.update(progress.done - bar.n)
-    return progress
+            if interruption.has_come:
+                break
+
+
+def _keep_unfinished(
+    project: Project, training: Run, checkpoints: Checkpoints, outputs: Outputs
+) -> None:
+    """Write a checkpoint; and the project too, unless that would replace other work."""
+    print_notes([how_to_resume(training, checkpoints)])
+    inputs = {file.resolve() for file in project.network.files}
+    if outputs.projects and all(p.resolve() in inputs or not p.exists() for p in outputs.projects):
+        project.runs, index = put_in_place(project.runs, last_record(training))
+        outputs.save(project)
+        print_notes([f"It is also saved as it stands, as run {index + 1} of {outputs.written[0]}."])

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from nodeloom.network.network import Network
+from nodeloom.project.store import Store
 from nodeloom.record import RunRecord
 from nodeloom.wording import count
 from nodeloom_app.state.notice import Notice
@@ -29,11 +30,12 @@ def fit(
     runs: Sequence[RunRecord],
     where: Mapping[str, str],
     kernels_ready: threading.Event,
+    store: Store,
     take: Callable[[Network, list[RunRecord]], None],
 ) -> Work:
     """The work of a `Task`, which ends by giving `take` the grown network and its runs."""
     from nodeloom.project.growth import grow
 
     yield from wait_for(kernels_ready)
-    growth = yield from grow(more.old, list(runs), more.grown, **where)
+    growth = yield from grow(more.old, list(runs), more.grown, store.keep, **where)
     yield Done(growth.summary, partial(take, growth.network, growth.runs))

@@ -1,11 +1,12 @@
 """Saving and exporting, and knowing when work would be lost."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from nodeloom.arrays import Indices
 from nodeloom.network.network import Network
 from nodeloom.project.project import Project
 from nodeloom.record import RunRecord
@@ -38,36 +39,51 @@ class Keeper(QObject):
         self.path = opened.project
         # Labels that were added to a project are not in its file yet.
         network = None if opened.source.labels else opened.network
-        self._in_file = [network, *(each.snapshot for each in opened.runs)]
+        self._in_file = [] if opened.recovered else _contents(network, opened.runs)
 
     def has_unsaved(self, opened: Opened) -> bool:
         trainer = self._trainer
         if self.path is None and isinstance(opened.source.origin, Example):
             # One click brings back what an example does by itself.
             chosen = [each.chosen for each in (*trainer.runs, trainer.run) if each]
-            return any(chosen)
+            return any(chosen) or any(each.name for each in trainer.runs)
         if trainer.run or self.path is None:
             return bool(trainer.run or trainer.runs)
-        return self._contents(opened.network) != self._in_file
+        return _contents(opened.network, trainer.runs) != self._in_file
 
     def save(self, network: Network, path: Path) -> None:
         """Save, once any training has stopped."""
 
         def write() -> None:
-            written = partial(self._written, path, self._contents(network))
+            written = partial(self._written, path, _contents(network, self._trainer.runs))
             self.task.start(_save(Project(network, list(self._trainer.runs)), path, written))
 
         self.after_map("Saving", write)
 
-    def export(self, network: Network, path: Path, format: str | None, needs_map: bool) -> None:
+    def export(
+        self,
+        network: Network,
+        path: Path,
+        format: str | None,
+        needs_map: bool,
+        rows: Indices | None,
+    ) -> None:
+        """Export the vectors of some rows, or with None of all."""
+
         def write() -> None:
-            self.task.start(_export(network, self._trainer.runs[self._trainer.index], path, format))
+            record = self._trainer.runs[self._trainer.index]
+            self.task.start(_export(network, record, rows, path, format))
 
         if needs_map:
             self.after_map("Exporting", write)
         else:
             self.task.announce("Exporting")
             write()
+
+    def write(self, path: Path, what: str, write: Callable[[], None]) -> None:
+        """Export something small, by a call that is made off the GUI thread."""
+        self.task.announce("Exporting")
+        self.task.start(_write(path, what, write))
 
     def cancel(self) -> None:
         self._waiting = None
@@ -76,9 +92,6 @@ class Keeper(QObject):
     def _written(self, path: Path, contents: list[object]) -> None:
         self.path, self._in_file = path, contents
         self.saved.emit(path)
-
-    def _contents(self, network: Network) -> list[object]:
-        return [network, *(each.snapshot for each in self._trainer.runs)]
 
     def after_map(self, doing: str, write: Callable[[], None]) -> None:
         """Wait for the end of training and its map, so that a task starts from what is on show."""
@@ -93,9 +106,27 @@ class Keeper(QObject):
             write()
 
 
-def _export(network: Network, record: RunRecord, path: Path, format: str | None) -> Work:
-    export = yield from record.embedding(network).exporting(path, format)
-    yield Done(" ".join([f"Exported {count(network.n_nodes, 'vector')} to {path}.", *export.notes]))
+def _contents(network: Network | None, runs: Sequence[RunRecord]) -> list[object]:
+    """Return what tells one state of a project from another."""
+    return [network, *((each.snapshot, each.name, each.scores, each.map_settings) for each in runs)]
+
+
+def _export(
+    network: Network, record: RunRecord, rows: Indices | None, path: Path, format: str | None
+) -> Work:
+    from nodeloom.questions.editing import exporting_part
+
+    whole = record.embedding(network)
+    export = yield from (
+        whole.exporting(path, format) if rows is None else exporting_part(whole, rows, path, format)
+    )
+    vectors = count(network.n_nodes if rows is None else len(rows), "vector")
+    yield Done(" ".join([f"Exported {vectors} to {path}.", *export.notes]))
+
+
+def _write(path: Path, what: str, write: Callable[[], None]) -> Work:
+    write()
+    yield Done(f"Exported {what} to {path}.")
 
 
 def _save(project: Project, path: Path, written: Callable[[], None]) -> Work:

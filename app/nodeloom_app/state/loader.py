@@ -12,6 +12,7 @@ from nodeloom.errors import NodeloomError, OnlyNodesError, WeightError
 from nodeloom.network.network import Network
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.preview import Preview
+from nodeloom.record import Keep, as_it_is
 from nodeloom_app.state import reading
 from nodeloom_app.state.notice import Actions, error_notice
 from nodeloom_app.state.sources import Draft, More, Opened, Source
@@ -34,6 +35,8 @@ class Loader(QObject):
         super().__init__(parent)
         self.reading: Source | None = None
         self.draft: Draft | None = None
+        # Moves a project's runs out of memory as they are read.
+        self.keep: Keep = as_it_is
         # What is being read, unless that only adds to the open network.
         self._opening: Source | None = None
         self._preview: Preview | None = None
@@ -66,13 +69,17 @@ class Loader(QObject):
                 unweighted = replace(source, options=replace(source.options, weighted=False))
                 self._fail(error, source, {"Open unweighted": partial(self.read, unweighted)})
 
-        self._start(source, reading.read(source, beside, may_add), fail)
+        self._start(source, reading.read(source, beside, may_add, self.keep), fail)
         self._opening = source
 
     def read_labels(self, opened: Opened, path: Path) -> None:
         """Read a table as labels of the nodes that are open."""
-        source, self.draft = Source((path,)), None
-        self._start(source, reading.read_labels(opened, path), partial(self._fail, source=source))
+        self.load(Source((path,)), reading.read_labels(opened, path))
+
+    def load(self, source: Source, work: Work) -> None:
+        """Run work that ends with an `Opened`, under the name of `source`."""
+        self.draft = None
+        self._start(source, work, partial(self._fail, source=source))
 
     def read_more(self, paths: tuple[Path, ...], network: Network, **changed: Any) -> None:
         """Read files as more edges of `network`, with its `ReadOptions` but for those `changed`."""

@@ -10,6 +10,7 @@ from typing import Any
 from nodeloom.errors import NodeloomError, OnlyNodesError
 from nodeloom.network.network import Network
 from nodeloom.readers.preview import Preview
+from nodeloom.record import Keep, as_it_is
 from nodeloom_app.state.sources import Held, More, Opened, Source
 from nodeloom_app.workers.job import Work, report
 from nodeloom_resources.examples import Example
@@ -28,7 +29,12 @@ def read_more(paths: tuple[Path, ...], old: Network, **changed: Any) -> Work:
     yield _more(paths, old, _read_alike(paths, old, **changed), asked=True)
 
 
-def read(source: Source, beside: Network | None = None, may_add: bool = False) -> Work:
+def read(
+    source: Source,
+    beside: Network | None = None,
+    may_add: bool = False,
+    keep: Keep = as_it_is,
+) -> Work:
     from nodeloom.project.sources import is_project
 
     origin = source.origin
@@ -44,13 +50,15 @@ def read(source: Source, beside: Network | None = None, may_add: bool = False) -
     elif may_add and beside and not is_project(origin[0]):
         yield _another_or_more(source, origin, beside)
     else:
-        yield _open(source, origin, beside)
+        yield _open(source, origin, beside, keep)
 
 
-def _open(source: Source, paths: tuple[Path, ...], beside: Network | None) -> Opened:
+def _open(
+    source: Source, paths: tuple[Path, ...], beside: Network | None, keep: Keep = as_it_is
+) -> Opened:
     from nodeloom.project.sources import is_project, open_files
 
-    project = open_files(paths, source.labels, source.options, beside, report)
+    project = open_files(paths, source.labels, source.options, beside, report, keep)
     path = paths[0].absolute() if is_project(paths[0]) else None
     return Opened(source, project.network, None, path, tuple(project.runs))
 

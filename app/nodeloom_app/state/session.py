@@ -27,6 +27,7 @@ class Session(Workspace):
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self._train_when_open = False
+        self.loader.keep = self.autosave.store.keep
         self.loader.loaded.connect(self._loaded)
         self.loader.offered.connect(self._offered)
         self.loader.labels_found.connect(self.add_labels)
@@ -130,10 +131,11 @@ class Session(Workspace):
         was_hyper = self.opened is not None and self.opened.network.kind == "hyper"
         if not keep_runs:
             self.selection.pick(None)
+            self.queue.clear()
             self.history.clear(opened.network.n_nodes)
             self._follow(opened.network, None)
         # The runs live on in the trainer alone, so that a deleted one is freed.
-        self.opened = replace(opened, runs=())
+        self.opened = replace(opened, runs=(), recovered=None)
         if keep_runs:
             # Before any view redraws. Scores of links do not depend on labels.
             self._follow_run()
@@ -156,6 +158,8 @@ class Session(Workspace):
             self._forget_scores()
             self._follow_run()
         self.recent.add(opened.source)
+        if opened.recovered:
+            opened.recovered()
         if train:
             if isinstance(example := opened.source.origin, Example):
                 self._choose_model_for(example)
@@ -178,10 +182,8 @@ class Session(Workspace):
 
     def _add(self, more: More) -> None:
         def start() -> None:
-            where = self.choice.machine
-            self.task.start(
-                grower.fit(more, self.trainer.runs, where, self.kernels.ready, self._grown)
-            )
+            runs, where, store = self.trainer.runs, self.choice.machine, self.autosave.store
+            self.task.start(grower.fit(more, runs, where, self.kernels.ready, store, self._grown))
 
         if self.opened and self.opened.network is more.old and self.can_export:
             self.keeper.after_map("Adding nodes", start)

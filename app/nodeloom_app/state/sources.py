@@ -1,5 +1,6 @@
 """Where a network comes from, and what reading it can give."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -38,7 +39,8 @@ class Source:
 class Opened:
     """`preview` is of the main table, if there is one. `runs` came with the file `project`.
 
-    An `edited` network has labels that were given in the window.
+    An `edited` network has labels that were given in the window. Work that comes back after a
+    crash calls `recovered` once it is open.
     """
 
     source: Source
@@ -47,6 +49,7 @@ class Opened:
     project: Path | None = None
     runs: tuple[RunRecord, ...] = ()
     edited: bool = False
+    recovered: Callable[[], None] | None = None
 
     @property
     def is_held(self) -> bool:
@@ -65,7 +68,8 @@ class Opened:
         own, other = self.network.nodes, old.network.nodes
         knows_all = own.attributes.keys() >= other.attributes.keys()
         knows_all &= self.edited or not old.edited
-        return not self.project and knows_all and old.network.trains_like(self.network)
+        is_whole = self.project or self.recovered
+        return not is_whole and knows_all and old.network.trains_like(self.network)
 
 
 @dataclass(frozen=True)

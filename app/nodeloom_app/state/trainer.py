@@ -1,7 +1,7 @@
 """What Train, Pause, Stop and Train longer mean, and the runs that they leave."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 
@@ -9,11 +9,14 @@ from PySide6.QtCore import QObject, Signal
 
 from nodeloom.models.base import Snapshot
 from nodeloom.network.network import Network
+from nodeloom.project.store import Store
 from nodeloom.projection.frames import Frame
-from nodeloom.record import RunRecord
+from nodeloom.record import RunKey, RunRecord
 from nodeloom.run import Run
 from nodeloom.training.progress import Progress
+from nodeloom_app.state.queue import Order
 from nodeloom_app.workers.job import Job, Work, cancel_jobs
+from nodeloom_app.workers.keeping import Checkpointed, kept
 from nodeloom_app.workers.training import Flags, Shot, final_shot, go_on, start_run
 
 
@@ -29,6 +32,7 @@ class Trainer(QObject):
     """Runs one training job at a time. `runs` changes only when a job ends well.
 
     `run` is the one in training, `runs[index]` the one on show otherwise, and `history` of either.
+    The one in training has its `key`, any `checkpoint`, and if it is new the `order` for it.
     """
 
     changed = Signal()
@@ -39,9 +43,15 @@ class Trainer(QObject):
     # A kept run is on show, or None.
     shown = Signal(object)
     failed = Signal(object)
+    checkpointed = Signal()
+    checkpoint_failed = Signal(object)
 
     def __init__(
-        self, parent: QObject, kernels_ready: threading.Event, map_is_idle: threading.Event
+        self,
+        parent: QObject,
+        kernels_ready: threading.Event,
+        map_is_idle: threading.Event,
+        store: Store,
     ) -> None:
         super().__init__(parent)
         self.phase = Phase.IDLE
@@ -49,23 +59,29 @@ class Trainer(QObject):
         self.index = 0
         self.run: Run | None = None
         self.history: list[Progress] = []
+        self.key = RunKey()
+        self.order: Order | None = None
+        self.checkpoint: RunRecord | None = None
+        self._store = store
         self._flags = Flags(kernels_ready, map_is_idle)
         self._job: Job | None = None
-        # Where in `runs` the run in training will stand.
-        self._place = 0
 
     @property
     def result(self) -> RunRecord | None:
         return self.runs[self.index] if self.runs else None
 
-    def train(self, network: Network, model: str, settings: Mapping[str, str]) -> None:
-        self.history = []
-        self._start(start_run(network, model, settings, self._fresh_flags()), len(self.runs))
+    def place(self, key: RunKey) -> int:
+        """Return where a run stands in `runs`, or else will."""
+        return next((at for at, each in enumerate(self.runs) if each.key is key), len(self.runs))
+
+    def train(self, network: Network, order: Order) -> None:
+        self.history, self.order = [], order
+        self._start(start_run(network, order.model, order.settings, self._fresh_flags()), RunKey())
 
     def go_on(self, network: Network, where: Mapping[str, str]) -> None:
         """Take a stopped run to its end, or train a finished one as long again."""
         if self.result:
-            self._start(go_on(network, self.result, where, self._fresh_flags()), self.index)
+            self._start(go_on(network, self.result, where, self._fresh_flags()), self.result.key)
 
     def toggle_pause(self) -> None:
         if self._job and self.phase is Phase.TRAINING:
@@ -94,6 +110,11 @@ class Trainer(QObject):
         self.shown.emit(self.result)
         self._enter(Phase.IDLE)
 
+    def edit(self, change: Callable[[RunRecord], RunRecord]) -> None:
+        """Pass each kept run through `change`, which leaves its vectors as they are."""
+        self.runs = [*map(change, self.runs)]
+        self.changed.emit()
+
     def keep_map(self, snapshot: Snapshot, frame: Frame) -> None:
         self.runs = [
             replace(each, map=frame) if each.snapshot is snapshot else each for each in self.runs
@@ -103,11 +124,11 @@ class Trainer(QObject):
         self._flags = replace(self._flags, stop=threading.Event())
         return self._flags
 
-    def _start(self, work: Work, place: int) -> None:
-        self._job, self._place = Job(self, work, self._receive, self._fail), place
+    def _start(self, work: Work, key: RunKey) -> None:
+        self._job, self.key = Job(self, kept(work, self._store), self._receive, self._fail), key
         self._enter(Phase.PREPARING)
 
-    def _receive(self, item: Run | Progress | Shot | RunRecord | None) -> None:
+    def _receive(self, item: Run | Progress | Shot | Checkpointed | RunRecord | None) -> None:
         match item:
             case Run():
                 self.run = item
@@ -118,8 +139,15 @@ class Trainer(QObject):
                 self.progressed.emit()
             case Shot():
                 self.shot_taken.emit(item)
+            case Checkpointed(RunRecord() as record):
+                self.checkpoint = record
+                self.checkpointed.emit()
+            case Checkpointed(error):
+                self.checkpoint_failed.emit(error)
             case RunRecord():
-                self.index = self._place
+                self.index = self.place(self.key)
+                name = "" if self.order else self.runs[self.index].name
+                item = replace(item, name=name, key=self.key)
                 self.runs[self.index : self.index + 1] = [item]
                 self.shot_taken.emit(final_shot(item))
                 self._enter(Phase.IDLE)
@@ -132,6 +160,6 @@ class Trainer(QObject):
         if phase is Phase.IDLE:
             # A pause may have been asked for after the job's last look at it.
             cancel_jobs(self)
-            self._job = self.run = None
+            self._job = self.run = self.order = self.checkpoint = None
         self.phase = phase
         self.changed.emit()

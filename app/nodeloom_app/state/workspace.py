@@ -15,8 +15,9 @@ from nodeloom.exporters.formats import FORMATS, choose_format
 from nodeloom.network.network import Network
 from nodeloom.project.project import SUFFIX
 from nodeloom.record import RunRecord
-from nodeloom.wording import count
+from nodeloom_app.state.autosave import Autosave
 from nodeloom_app.state.choice import Choice
+from nodeloom_app.state.comparer import Comparer
 from nodeloom_app.state.completer import Completing
 from nodeloom_app.state.evaluator import Evaluator, Measure
 from nodeloom_app.state.finder import Finder
@@ -24,20 +25,24 @@ from nodeloom_app.state.history import History
 from nodeloom_app.state.inspection import Inspection
 from nodeloom_app.state.keeper import Keeper
 from nodeloom_app.state.kernels import Kernels
+from nodeloom_app.state.ledger import Ledger
 from nodeloom_app.state.listing import Listing
 from nodeloom_app.state.loader import Loader
 from nodeloom_app.state.mapper import Mapper
 from nodeloom_app.state.notice import Notice, error_notice
 from nodeloom_app.state.predictor import Predictor
+from nodeloom_app.state.queue import Order, Queue
 from nodeloom_app.state.recent import Recent
 from nodeloom_app.state.recommender import Recommender
+from nodeloom_app.state.recoverer import Recoverer, unsaved_in
 from nodeloom_app.state.selection import Selection
 from nodeloom_app.state.sources import Opened, Source
 from nodeloom_app.state.spaces import Spaces
 from nodeloom_app.state.survey import Survey
 from nodeloom_app.state.task import Done
+from nodeloom_app.state.timeline import Timeline
 from nodeloom_app.state.trainer import Phase, Trainer
-from nodeloom_app.workers.job import Work, cancel_jobs, wait_for_jobs
+from nodeloom_app.workers.job import cancel_jobs, wait_for_jobs
 
 if TYPE_CHECKING:
     from nodeloom.evaluation.link_results import LinkResults
@@ -65,10 +70,14 @@ class Workspace(QObject):
         self.opened: Opened | None = None
         # The pages that were last chosen for the stage and for the panel below it.
         self._stage, self.drawer = "map", "training"
+        self._may_drop = False
 
         self.choice, self.recent = Choice(self), Recent(self)
         self.kernels, self.loader, self.mapper = Kernels(self), Loader(self), Mapper(self)
-        self.trainer = Trainer(self, self.kernels.ready, self.mapper.is_idle)
+        self.autosave, self.queue = Autosave(self, partial(unsaved_in, self)), Queue(self)
+        self.trainer = Trainer(self, self.kernels.ready, self.mapper.is_idle, self.autosave.store)
+        self.timeline = Timeline(self, self.trainer, self.mapper)
+        self.ledger, self.recoverer = Ledger(self), Recoverer(self)
         self.keeper = Keeper(self, self.trainer, self.mapper)
         self.task = self.keeper.task
         self.evaluator: Evaluator[Classification] = Evaluator(self, self.kernels.ready)
@@ -84,6 +93,7 @@ class Workspace(QObject):
         self.predictor, self.recommender = Predictor(self), Recommender(self)
         self.selection.changed.connect(lambda: self.recommender.select(self.selection.node))
         self.spaces, self.survey = Spaces(self, self.mapper), Survey(self, self.mapper)
+        self.comparer = Comparer(self)
         self.finder, self.history = Finder(self), History()
         self.inspection = Inspection(self, self.selection)
         self.listing = Listing(self, self.selection)
@@ -93,9 +103,9 @@ class Workspace(QObject):
         followers = self.predictor, self.recommender, self.spaces, self.survey
         self._followers = *questions, *followers
         workers = self.kernels, self.loader, self.task, *self._evaluators, *followers
-        for noticer in (*workers, *questions, self.mapper):
+        for noticer in (*workers, *questions, self.mapper, self.autosave):
             noticer.noticed.connect(self.noticed)
-        for changer in (*workers, self.choice, self.trainer):
+        for changer in (*workers, self.choice, self.trainer, self.queue):
             changer.changed.connect(self.changed)
         self.kernels.loaded.connect(self.mapper.start_umap)
         self.trainer.changed.connect(self._follow_run)
@@ -104,7 +114,14 @@ class Workspace(QObject):
         self.trainer.shown.connect(self.mapper.show)
         self.trainer.failed.connect(self._training_failed)
         self.mapper.mapped.connect(self.trainer.keep_map)
+        # A map with other settings is unsaved work.
+        self.mapper.mapped.connect(self.changed)
         self.keeper.saved.connect(self._saved)
+        for signal in (self.changed, self.trainer.checkpointed):
+            signal.connect(self.autosave.look)
+        self.trainer.checkpoint_failed.connect(self.autosave.report)
+        for task, evaluator in self._scores.items():
+            evaluator.measured.connect(partial(self.ledger.keep_scores, task))
 
     @property
     def is_idle(self) -> bool:
@@ -112,6 +129,11 @@ class Workspace(QObject):
         busy = self.loader.reading or self.loader.draft or self.task.doing
         measuring = any(each.step for each in self._evaluators)
         return bool(self.opened) and self.trainer.phase is Phase.IDLE and not (busy or measuring)
+
+    @property
+    def is_training(self) -> bool:
+        """Whether a run is under way, or the next in the queue is about to be."""
+        return self.trainer.phase is not Phase.IDLE or self.queue.is_moving
 
     @property
     def can_go_on(self) -> bool:
@@ -145,11 +167,17 @@ class Workspace(QObject):
     def warm_up(self) -> None:
         """Load the kernels, and then UMAP. Call it once the window is up."""
         self.kernels.load()
+        self.recoverer.look()
 
     def close(self) -> None:
-        """Cancel all work, without waiting for it."""
+        """Cancel all work, without waiting. Unsaved work is offered back, unless it was dropped."""
+        discard = self._may_drop or not self.has_unsaved
+        self.queue.hold()
+        self.autosave.close(discard)
+        self.recoverer.close(discard)
         cancel_jobs(self)
         self.keeper.cancel()
+        self.timeline.close()
         self.mapper.close()
         self.kernels.close()
 
@@ -165,7 +193,7 @@ class Workspace(QObject):
             # A reading that ended behind the question would change what the answer applies to.
             if self.loader.reading:
                 self.loader.cancel()
-            self.asked.emit(purpose, then)
+            self.asked.emit(purpose, partial(self._dropping, then))
         else:
             then()
 
@@ -178,7 +206,8 @@ class Workspace(QObject):
 
     def show_drawer(self, page: str) -> None:
         self.drawer = page
-        self._leave_scores()
+        if self.stage != "map":
+            self.show_stage("map")
         self.changed.emit()
 
     def reveal(self, nodes: int | Indices) -> None:
@@ -191,14 +220,20 @@ class Workspace(QObject):
             evaluator.start(self.opened.network, self.trainer.runs, self.choice, measure)
 
     def train(self) -> None:
-        if self.opened and self.is_idle:
-            try:
-                self.choice.model.settings.parse(self.choice.settings)
-            except SettingsError as error:
-                self.noticed.emit(error_notice(error))
-                return
+        """Train with the form's settings: now, or else after the runs that are under way."""
+        if not (self.opened and (self.is_idle or self.is_training)):
+            return
+        try:
+            self.choice.model.settings.parse(self.choice.settings)
+        except SettingsError as error:
+            self.noticed.emit(error_notice(error))
+            return
+        order = Order(self.choice.model.name, self.choice.settings)
+        if self.is_training:
+            self.ledger.enqueue(order)
+        else:
             self._show_training()
-            self.trainer.train(self.opened.network, self.choice.model.name, self.choice.settings)
+            self.trainer.train(self.opened.network, order)
 
     def go_on(self) -> None:
         if self.opened and self.can_go_on:
@@ -206,29 +241,11 @@ class Workspace(QObject):
             self.trainer.go_on(self.opened.network, self.choice.machine)
 
     def stop(self) -> None:
+        """End the run and keep it as it stands. Queued runs wait until the user lets them go."""
+        self.ledger.hold_queue()
         if self.trainer.phase in (Phase.TRAINING, Phase.PAUSED):
             self.mapper.skip_ahead()
         self.trainer.stop()
-
-    def show_run(self, index: int) -> None:
-        """Show a kept run, and put its settings in the form."""
-        self.trainer.show(index)
-        if self.trainer.result:
-            self.choice.take_from(self.trainer.result)
-
-    def delete_run(self) -> None:
-        """Delete the run on show, with a way back."""
-        trainer, index, record = self.trainer, self.trainer.index, self.trainer.result
-        if record is None:
-            return
-
-        def undo() -> None:
-            trainer.runs.insert(index, record)
-            self.show_run(index)
-
-        del trainer.runs[index]
-        self.show_run(index)
-        self._propose(Notice(f"Deleted run {index + 1}.", actions={"Undo": undo}))
 
     def export(self, path: Path, format: str | None = None, only_selected: bool = False) -> None:
         if not (self.opened and self.can_export):
@@ -241,10 +258,8 @@ class Workspace(QObject):
         except ExportError as error:
             self.noticed.emit(error_notice(error))
             return
-        if only_selected:
-            self._export_rows(self.opened.network, self.selection.nodes, path, format)
-        else:
-            self.keeper.export(self.opened.network, path, format, needs_map)
+        rows = self.selection.nodes if only_selected else None
+        self.keeper.export(self.opened.network, path, format, needs_map, rows)
 
     def save(self, path: Path, then: Callable[[], None] | None = None) -> None:
         """Save the project; a run in training is stopped, and saved as it stands."""
@@ -254,19 +269,10 @@ class Workspace(QObject):
             if then:
                 self.task.after(then)
 
-    def _export_rows(self, network: Network, rows: Indices, path: Path, format: str | None) -> None:
-        def write(record: RunRecord) -> Work:
-            from nodeloom.questions.editing import exporting_part
-
-            export = yield from exporting_part(record.embedding(network), rows, path, format)
-            yield Done(
-                " ".join([f"Exported {count(len(rows), 'vector')} to {path}.", *export.notes])
-            )
-
-        trainer = self.trainer
-        self.keeper.after_map(
-            "Exporting", lambda: self.task.start(write(trainer.runs[trainer.index]))
-        )
+    def _dropping(self, then: Callable[[], None]) -> None:
+        self._may_drop = True
+        then()
+        self._may_drop = False
 
     def _leave_scores(self) -> None:
         if self.stage in self._scores:

@@ -17,6 +17,7 @@ from nodeloom_app.views.dialogs import (
     ask_to_open,
     ask_to_save,
 )
+from nodeloom_app.views.run_list import ask_to_export_curves
 from nodeloom_resources.examples import EXAMPLES
 
 
@@ -59,6 +60,10 @@ class FileMenu:
                     lambda: session.is_idle, "save"),
             Command("export", "File", "Export vectors…", self._export, "Ctrl+E", "export",
                     lambda: session.can_export, "export"),
+            Command("curves", "File", "Export loss curves…",
+                    lambda: ask_to_export_curves(self._window, session, self.stem("-curves")),
+                    "", "export", lambda: session.ledger.plotted and not session.task.doing,
+                    "export"),
             Command("export selection", "Selection", "Export the selection…",
                     partial(self._export, only_selected=True), "Ctrl+Shift+E", "",
                     lambda: session.can_export and len(session.selection.nodes), "use"),

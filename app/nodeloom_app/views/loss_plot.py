@@ -1,27 +1,31 @@
 """Curves over a run's history, with a cursor at the point of training that the map shows."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtCore import QEvent, QObject, QPointF, Qt, Signal
+from PySide6.QtGui import QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
+from nodeloom.project.curves import spread
 from nodeloom.training.progress import Progress
 from nodeloom.wording import compact
 from nodeloom_app.views.chart import Chart
 from nodeloom_app.views.theme import Theme
 from nodeloom_app.views.widgets import column, label, row
 
-_MOST_POINTS = 300
 # Further curves are grey, have fewer points and share one item, so that hundreds stay quick.
 _MOST_NAMED, _GREY_STRIDE = 6, 6
 
 
 class LossPlot(QWidget):
     """Draws the losses, or what else `pick` takes from each step. `curves` are the named ones."""
+
+    # The mouse was pressed or dragged at this much training.
+    scrubbed = Signal(float)
 
     def __init__(
         self,
@@ -35,18 +39,19 @@ class LossPlot(QWidget):
         self._history: Sequence[Progress] = ()
         self._cursor_at: int | None = None
         self.curves: dict[str, pg.PlotCurveItem] = {}
-        self._plot = Chart(theme, compact, "panel")
-        self._cursor, self.others = pg.InfiniteLine(), pg.PlotCurveItem()
-        self._plot.addItem(self.others)
-        self._plot.addItem(self._cursor, ignoreBounds=True)
+        self.plot = Chart(theme, compact, "panel")
+        self.cursor_line, self.others = pg.InfiniteLine(), pg.PlotCurveItem()
+        self.plot.addItem(self.others)
+        self.plot.addItem(self.cursor_line, ignoreBounds=True)
         self._key = QLabel(textFormat=Qt.TextFormat.RichText, alignment=Qt.AlignmentFlag.AlignRight)
         self._key.setProperty("role", "muted")
         self._key.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         top = row(label(title, "heading"), self._key)
         top.setStretch(1, 1)
-        self.setLayout(column(top, self._plot, spacing=4))
+        self.setLayout(column(top, self.plot, spacing=4))
         self._keyed = keyed
-        self._plot.getAxis("bottom").setTickDensity(1.3 if keyed else 0.5)
+        self.plot.getAxis("bottom").setTickDensity(1.3 if keyed else 0.5)
+        self.plot.viewport().installEventFilter(self)
         theme.changed.connect(self._restyle)
         self._restyle()
 
@@ -58,12 +63,12 @@ class LossPlot(QWidget):
         named, rest = names[:_MOST_NAMED], names[_MOST_NAMED:]
         if named != list(self.curves):
             for curve in self.curves.values():
-                self._plot.removeItem(curve)
+                self.plot.removeItem(curve)
             self.curves = {name: pg.PlotCurveItem(antialias=True) for name in named}
             for curve in self.curves.values():
-                self._plot.addItem(curve)
+                self.plot.addItem(curve)
 
-        shown = [*history[: -1 : len(history) // _MOST_POINTS + 1], *history[-1:]]
+        shown = spread(history)
         for (name, curve), colour in zip(
             self.curves.items(), self._theme.class_colours(), strict=False
         ):
@@ -74,11 +79,27 @@ class LossPlot(QWidget):
             *self._points(few, rest), connect=goes_on, pen=self._theme.colour("unlabelled")
         )
         if self._keyed:
-            self._show_key(last, len(rest))
-        self._plot.setXRange(0, history[-1].total if history else 1, padding=0.01)
-        self._plot.getPlotItem().setVisible(bool(history))
-        self._cursor.setVisible(cursor_at is not None)
-        self._cursor.setPos(cursor_at or 0)
+            at = bisect_left(history, cursor_at, key=lambda step: step.done) if cursor_at else 0
+            then = self._pick(history[at]) if cursor_at is not None and at < len(history) else {}
+            self._show_key({**last, **then}, len(rest))
+        self.plot.setXRange(0, history[-1].total if history else 1, padding=0.01)
+        self.plot.getPlotItem().setVisible(bool(history))
+        self.cursor_line.setVisible(cursor_at is not None)
+        self.cursor_line.setPos(cursor_at or 0)
+
+    def done_at(self, on_screen: QPointF) -> float:
+        inside = self.plot.mapFromGlobal(on_screen)
+        return float(self.plot.getViewBox().mapSceneToView(inside).x())
+
+    def x_in(self, widget: QWidget, done: int) -> float:
+        """Return where some training lies across another widget."""
+        inside = self.plot.getViewBox().mapViewToScene(QPointF(done, 0))
+        return widget.mapFromGlobal(self.plot.mapToGlobal(QPointF(inside))).x()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QMouseEvent) and event.buttons() & Qt.MouseButton.LeftButton:
+            self.scrubbed.emit(self.done_at(event.globalPosition()))
+        return False
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -110,5 +131,5 @@ class LossPlot(QWidget):
         self._key.setToolTip(f"<p>{'<br>'.join(full)}</p>" if full else "")
 
     def _restyle(self) -> None:
-        self._cursor.setPen(pg.mkPen(self._theme.colour("muted"), style=Qt.PenStyle.DashLine))
+        self.cursor_line.setPen(pg.mkPen(self._theme.colour("muted"), style=Qt.PenStyle.DashLine))
         self.show_history(self._history, self._cursor_at)

@@ -3,10 +3,12 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from nodeloom.wording import compact
+from nodeloom.wording import compact, duration
 from nodeloom_app.state.session import Session
 from nodeloom_app.state.trainer import Phase
+from nodeloom_app.views.commands import Commands
 from nodeloom_app.views.loss_plot import LossPlot
+from nodeloom_app.views.scrubber import Scrubber
 from nodeloom_app.views.theme import Theme
 from nodeloom_app.views.widgets import (
     STRETCH,
@@ -29,10 +31,10 @@ _WIDTH = 280
 
 
 class Monitor(Panel):
-    def __init__(self, session: Session, theme: Theme) -> None:
+    def __init__(self, session: Session, commands: Commands, theme: Theme) -> None:
         super().__init__("monitor")
         self._session = session
-        self.setFixedHeight(168)
+        self.setMinimumHeight(150)
         self.title, self.detail = label(role="title"), label(role="muted")
         self._percent = label(role="strong")
         self._cancel = push_button("link", "Cancel")
@@ -44,6 +46,8 @@ class Monitor(Panel):
         self.shares = LossPlot(theme, "SAMPLED SHARES", lambda step: step.shares, keyed=False)
         self.shares.setFixedWidth(140)
 
+        self.scrubber = Scrubber(session, commands, theme, self.loss)
+
         status = QWidget()
         status.setFixedWidth(_WIDTH)
         heading = column(
@@ -51,19 +55,30 @@ class Monitor(Panel):
         )
         figures = row(self._done, self.rate, self.time)
         status.setLayout(column(heading, 4, self._bar, STRETCH, figures, 4))
-        self.setLayout(row(status, 10, self.loss, self.shares, spacing=22, margins=(22, 14)))
+        replay = column(self.loss, self.scrubber, spacing=0)
+        replay.setStretch(0, 1)
+        layout = row(status, 10, replay, self.shares, spacing=22, margins=(22, 12))
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
 
         # Progress may come hundreds of times a second; drawing each would slow training down.
         self._soon = QTimer(self, singleShot=True, interval=200)
         self._soon.timeout.connect(self._refresh)
         session.trainer.progressed.connect(self._refresh_soon)
         session.task.progressed.connect(self._refresh_soon)
-        session.mapper.changed.connect(self._refresh_soon)
+        session.mapper.changed.connect(self._follow_map)
         session.changed.connect(self._refresh)
 
     def _refresh_soon(self) -> None:
         if not self._soon.isActive():
             self._soon.start()
+
+    def _follow_map(self) -> None:
+        # The cursor keeps up with a hand on the timeline.
+        if self._session.trainer.phase is Phase.TRAINING:
+            self._refresh_soon()
+        else:
+            self._refresh()
 
     def _refresh(self) -> None:
         session, trainer = self._session, self._session.trainer
@@ -81,6 +96,8 @@ class Monitor(Panel):
             detail = "Setting the model up"
         else:
             detail = session.kernels.waiting_for
+        if n_queued := len(session.queue.orders):
+            detail = f"{n_queued} {'on hold' if session.queue.is_held else 'queued'} · {detail}"
         if session.task.doing:
             title, share = session.task.doing, session.task.share
             if session.mapper.owes_final and not share:
@@ -98,18 +115,10 @@ class Monitor(Panel):
         self._done.value.setText(compact(last.done) if last else "–")
         self.rate.value.setText(compact(last.rate) if last else "–")
         self.time.value.setText(
-            _duration(last.seconds if idle else last.seconds_left) if last else "–"
+            duration(last.seconds if idle else last.seconds_left) if last else "–"
         )
         scene = session.mapper.scene
         self.shares.setVisible(bool(last and len(last.shares) > 1))
         for plot in (self.loss, self.shares):
             plot.show_history(trainer.history, scene.done if scene and not scene.final else None)
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 9.95:
-        return f"{seconds:.2f} s" if seconds < 0.095 else f"{seconds:.1f} s"
-    minutes, rest = divmod(round(seconds), 60)
-    if minutes < 60:
-        return f"{minutes}:{rest:02} min" if minutes else f"{rest} s"
-    return f"{minutes // 60}:{minutes % 60:02} h"
+        self.scrubber.refresh()

@@ -11,8 +11,26 @@ from nodeloom_app.views.commands import Commands
 from nodeloom_app.views.widgets import row
 
 
-class _ElidingBox(QComboBox):
-    """Marks a cut title as cut: a plain box shows "seed=1234" as "seed=1"."""
+class RunBox(QComboBox):
+    """Lists the kept runs. It marks a cut title as cut: "seed=1234" must not show as "seed=1"."""
+
+    def __init__(self, session: Session, name: str) -> None:
+        super().__init__()
+        self._trainer = session.trainer
+        self.setAccessibleName(name)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumWidth(1)
+
+    def show_run(self, index: int) -> None:
+        runs = enumerate(self._trainer.runs, 1)
+        titles = [f"Run {number}: {each.title}" for number, each in runs]
+        if titles != [self.itemText(at) for at in range(self.count())]:
+            self.clear()
+            self.addItems(titles)
+            widest = max(map(self.fontMetrics().horizontalAdvance, titles), default=0)
+            self.view().setMinimumWidth(min(widest + 48, 700))
+        self.setCurrentIndex(index)
+        self.setToolTip(f"<p>{escape(self.currentText())}</p>")
 
     def paintEvent(self, event: QPaintEvent) -> None:
         option = QStyleOptionComboBox()
@@ -32,24 +50,16 @@ class RunChooser(QWidget):
     def __init__(self, session: Session, commands: Commands) -> None:
         super().__init__()
         self._session = session
-        self.box = _ElidingBox()
-        self.box.setAccessibleName("Run on show")
-        self.box.setMinimumWidth(1)
-        self.box.activated.connect(session.show_run)
+        self.box = RunBox(session, "Run on show")
+        self.box.activated.connect(session.ledger.show)
         layout = row(self.box, commands.button("delete", "icon"), spacing=4)
         layout.setStretch(0, 1)
         self.setLayout(layout)
         session.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
-        trainer = self._session.trainer
-        titles = [f"Run {number}: {each.title}" for number, each in enumerate(trainer.runs, 1)]
-        if titles != [self.box.itemText(index) for index in range(self.box.count())]:
-            self.box.clear()
-            self.box.addItems(titles)
-            widest = max(map(self.box.fontMetrics().horizontalAdvance, titles), default=0)
-            self.box.view().setMinimumWidth(min(widest + 48, 700))
-        self.box.setCurrentIndex(trainer.index)
-        self.box.setToolTip(f"<p>{escape(self.box.currentText())}</p>")
-        self.box.setEnabled(self._session.is_idle)
-        self.setVisible(len(titles) > 1)
+        session = self._session
+        self.box.show_run(session.trainer.index)
+        self.box.setEnabled(session.is_idle)
+        # While a run trains, the map shows none of these.
+        self.setVisible(self.box.count() > 1 and not session.is_training)

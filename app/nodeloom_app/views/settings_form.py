@@ -11,7 +11,6 @@ from nodeloom.models.settings import Setting, Settings
 from nodeloom.network.network import Network
 from nodeloom.wording import compact
 from nodeloom_app.state.session import Session
-from nodeloom_app.state.trainer import Phase
 from nodeloom_app.views.widgets import column, label, push_button, row, set_flag
 
 
@@ -85,11 +84,8 @@ class SettingsForm(QWidget):
             self._resolved_for, self._resolved = asked, self._resolve(network)
         wrong, values = self._resolved
         self.more.setText("Fewer settings" if self.more.isChecked() else "More settings")
-        idle = session.trainer.phase is Phase.IDLE
-        self.models.setEnabled(idle)
         for setting in self._settings:
             field, value = self.fields[setting.name], getattr(values, setting.name)
-            field.setEnabled(idle)
             # A setting that was changed stays in sight.
             shown = setting.basic or self.more.isChecked() or setting.name in choice.settings
             if setting.name == "expansion":

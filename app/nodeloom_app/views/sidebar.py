@@ -34,11 +34,15 @@ class Sidebar(Panel):
             commands.button("longer"),
             commands.button("export", text="Export…"),
         )
+        self._queue = commands.button("train", text="Queue another run")
+        self._queue.setAccessibleName("Queue another run")
         controls = Panel("controls")
         running = row(self._train, self._pause, self._resume, self._stop)
         self.runs = RunChooser(session, commands)
         controls.setLayout(
-            column(self.runs, running, row(self._go_on, self._export), margins=(18, 16))
+            column(
+                self.runs, running, row(self._queue, self._go_on, self._export), margins=(18, 16)
+            )
         )
         self.setLayout(column(top, scroll, controls, spacing=0))
         session.changed.connect(self._refresh)
@@ -46,11 +50,12 @@ class Sidebar(Panel):
     def _refresh(self) -> None:
         trainer = self._session.trainer
         phase, result = trainer.phase, trainer.result
+        training = self._session.is_training
         for button, shown in (
-            (self._train, phase is Phase.IDLE),
-            (self._pause, phase not in (Phase.IDLE, Phase.PAUSED)),
+            *((each, not training) for each in (self._train, self._go_on, self._export)),
+            (self._pause, training and phase is not Phase.PAUSED),
             (self._resume, phase is Phase.PAUSED),
-            (self._stop, phase is not Phase.IDLE),
+            *((each, training) for each in (self._stop, self._queue)),
         ):
             button.setVisible(shown)
         self._train.setText(" Train again" if result else " Train")

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 from nodeloom_app.state.session import Session
 from nodeloom_app.views.banner import Banner
 from nodeloom_app.views.commands import LAST, Command, Commands
+from nodeloom_app.views.compare_panel import ComparePanel
 from nodeloom_app.views.evaluation_panel import EvaluationPanel
 from nodeloom_app.views.file_menu import FileMenu
 from nodeloom_app.views.import_page import ImportPage
@@ -28,6 +29,7 @@ from nodeloom_app.views.node_table import NodeTable
 from nodeloom_app.views.palette import Palette
 from nodeloom_app.views.reading_strip import ReadingStrip
 from nodeloom_app.views.run_commands import run_commands
+from nodeloom_app.views.run_list import RunList
 from nodeloom_app.views.search_box import SearchBox
 from nodeloom_app.views.selection_commands import selection_commands
 from nodeloom_app.views.sidebar import Sidebar
@@ -83,20 +85,26 @@ class Window(QMainWindow):
         self.sidebar = Sidebar(session, commands)
         self.search = SearchBox(self, session, commands, theme)
         self.map = MapPanel(session, commands, theme, self.files)
+        self.compare = ComparePanel(session, self.map.styler, theme)
         self.evaluation = EvaluationPanel(session, theme)
         self.links = LinkPanel(session, theme)
         self.inspector = Inspector(session, commands, theme)
-        self.monitor, self.table = Monitor(session, theme), NodeTable(session)
+        self.monitor, self.table = Monitor(session, commands, theme), NodeTable(session)
+        self.runs = RunList(session, commands, theme)
         # fmt: off
         stage = [
             Page("map", "Map", "Show the map", "Ctrl+1", self.map),
             Page("classify", "Classification", "Node classification", "Ctrl+2", self.evaluation,
                  lambda: session.opened and session.opened.network.nodes.labels),
             Page("links", "Links", "Link prediction", "Ctrl+3", self.links),
+            Page("compare", "Compare", "Compare two runs", "Ctrl+4", self.compare,
+                 lambda: len(session.trainer.runs) > 1),
         ]
         drawer = [
             Page("training", "Training", "Training curves", "Ctrl+5", self.monitor),
             Page("table", "Nodes", "Node table", "Ctrl+6", self.table),
+            Page("runs", "Runs", "List of runs", "Ctrl+7", self.runs,
+                 lambda: session.trainer.runs or session.queue.orders),
         ]
         # fmt: on
         panels = self.sidebar, self.search, self.inspector

@@ -102,7 +102,7 @@ class Workbench(QWidget):
         if session.task.doing:
             # The first page has a task's progress, and the button that cancels it.
             return first
-        if "drawer" in self._closed or session.stage in ("classify", "links"):
+        if "drawer" in self._closed or session.stage != "map":
             return ""
         usable = [page.id for page in self._drawer_pages if self._applies(page)]
         return session.drawer if session.drawer in usable else first

@@ -45,7 +45,7 @@ def final_shot(record: RunRecord) -> Shot:
 
 
 def start_run(network: Network, model: str, settings: Mapping[str, str], flags: Flags) -> Work:
-    """Yield the new `Run`, each `Progress` with `Shot`s between them, and last a `RunRecord`."""
+    """Yield the new `Run`, and each `Progress` with `Shot`s between them."""
     yield from wait_for(flags.kernels_ready)
     run = Run(network, model, **settings)
     yield run
@@ -88,4 +88,3 @@ def _train(run: Run, flags: Flags) -> Work:
         if at_mark or flags.map_is_idle.is_set():
             flags.map_is_idle.clear()
             yield shot(progress.done)
-    yield run.record()

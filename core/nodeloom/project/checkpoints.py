@@ -3,18 +3,19 @@
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from nodeloom.errors import ProjectError
 from nodeloom.network.network import Network
 from nodeloom.project.project import Project
-from nodeloom.project.recovery import recover
+from nodeloom.project.recovery import read_manifest, recover
 from nodeloom.project.store import Store, cannot_write
 from nodeloom.record import RunRecord
-from nodeloom.run import Run
+from nodeloom.run import MACHINE_SETTINGS, Run
 from nodeloom.training.progress import Progress
 
 # Checkpoints take at most this share of the time, and come no more often than this.
@@ -69,11 +70,24 @@ class Checkpoints:
         self, folder: str | PathLike[str], warn: Callable[[str], object] = warnings.warn
     ) -> None:
         self._store, self._warn, self._warned = Store(Path(folder).absolute()), warn, False
+        self._found: dict[str, Any] = {}
+        with suppress(ProjectError):
+            manifest = read_manifest(self._store.folder)
+            self._found = manifest.about if manifest else {}
+
+    @property
+    def share_done(self) -> float | None:
+        """How far the run was whose checkpoint was found in the folder, if there was one."""
+        return self._found.get("share")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if self._found:
+            # An earlier attempt's checkpoint goes too, unless another process has taken it up.
+            with suppress(OSError):
+                self._store.take(patience=0)
         self._store.close(discard=error_type is None)
 
     def resume(self, network: Network | None = None, **where: object) -> Run | None:
@@ -104,8 +118,18 @@ class Checkpoints:
 
     def write(self, run: Run) -> bool:
         """Write a checkpoint now, between two steps, and say whether that worked."""
+        own = run.settings.model_dump(mode="json", exclude=set(MACHINE_SETTINGS))
+        last, found = run.history[-1] if run.history else None, self._found
+        about: dict[str, Any] = {
+            "run": [run.model.name, own, run.seen.n_nodes, run.seen.n_edges],
+            "done": last.done if last else 0,
+            "share": last.fraction if last else 0,
+        }
+        # A run that was started again by mistake must not cost the one that got further.
+        if found.get("run") == about["run"] and found["done"] > about["done"]:
+            return True
         try:
-            self._store.commit(Project(run.network), checkpoint(run, self._store), {})
+            self._store.commit(Project(run.network), checkpoint(run, self._store), about)
         # Whatever went wrong here, it is no reason to lose the training.
         except Exception as error:
             if not self._warned:

@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, FiniteFloat, JsonValue
 
+from nodeloom.projection.settings import DEFAULTS, MapSettings
+
 VERSION = 1
 CONTENTS = "project.json"
 
@@ -19,6 +21,7 @@ class NetworkEntry(BaseModel):
     node_types: list[str] | None
     relations: list[str] | None
     times: bool = False
+    repeats: bool = False
     attributes: list[str]
     classes: list[str] | None
     label_attribute: str | None
@@ -61,6 +64,7 @@ class RunEntry(BaseModel):
     seen: SeenEntry
     parameters: list[str]
     map: Literal["PCA", "UMAP"] | None
+    map_settings: MapSettings = DEFAULTS
     name: str = ""
     scores: list[ScoreEntry] = []
 

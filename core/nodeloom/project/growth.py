@@ -1,6 +1,6 @@
 """Giving a project's runs vectors for new nodes, while old vectors and maps stay as they are."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import connected_components
 from nodeloom.models.base import Snapshot
 from nodeloom.network.convert import as_plain
 from nodeloom.network.network import Network
-from nodeloom.projection.whole import with_new_nodes
-from nodeloom.record import RunRecord
+from nodeloom.projection.whole import completed
+from nodeloom.record import Keep, RunRecord, as_it_is
 from nodeloom.run import Run
 from nodeloom.wording import count, excerpt, first_few
 
@@ -43,7 +43,7 @@ def grow(
     old: Network,
     runs: list[RunRecord],
     grown: Network,
-    keep: Callable[[RunRecord], RunRecord] = lambda record: record,
+    keep: Keep = as_it_is,
     /,
     **where: object,
 ) -> Generator[float, None, Growth]:
@@ -75,5 +75,5 @@ def _fit(record: RunRecord, old: Network, grown: Network, where: dict[str, objec
     # Nodes of an earlier addition are fitted again with these, but keep the vectors that they have.
     new = run.fit_new_nodes()[old.n_nodes - record.seen.n_nodes :]
     vectors = np.concatenate([record.embedding(old).vectors, new])
-    frame = record.map and with_new_nodes(record.map, vectors, old.n_nodes, run.device.threads)
+    frame = record.map and completed(record.map, vectors, run.device.threads)
     return replace(record, snapshot=Snapshot(vectors, grown.n_nodes), map=frame)

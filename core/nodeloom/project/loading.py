@@ -8,21 +8,21 @@ import numpy as np
 
 from nodeloom.errors import ProjectError
 from nodeloom.models.base import Snapshot
-from nodeloom.network.network import Edges, Hyperedges, Network, Nodes
+from nodeloom.network.network import Edges, Hyperedges, Network, Nodes, Repeats
 from nodeloom.project.archive import UNREADABLE, Archive, damaged
 from nodeloom.project.contents import NetworkEntry, RunEntry
 from nodeloom.project.project import Project
 from nodeloom.projection.frames import Frame
 from nodeloom.readers.limits import MOST_PACKING, SMALL_BYTES
 from nodeloom.readers.options import ReadOptions
-from nodeloom.record import RunRecord, Score, Seen
+from nodeloom.record import Keep, RunRecord, Score, Seen, as_it_is
 from nodeloom.training.progress import Progress
 
 
 def load_project(
     path: Path,
     watch: Callable[[float], None] = lambda _: None,
-    keep: Callable[[RunRecord], RunRecord] = lambda record: record,
+    keep: Keep = as_it_is,
 ) -> Project:
     """Return the whole project, or raise `ProjectError`. `watch` is told the share read.
 
@@ -72,7 +72,8 @@ def _network(archive: Archive, entry: NetworkEntry) -> Network:
             timed = archive.array("links/timed", np.bool_, len(weights))
             times = np.full(len(weights), np.nan)
             times[timed] = archive.array("links/times", np.float64, int(timed.sum()))
-        links = Edges(sources, targets, weights, entry.directed, relations, times)
+        repeats = _repeats(archive, len(weights)) if entry.repeats else None
+        links = Edges(sources, targets, weights, entry.directed, relations, times, repeats)
     else:
         offsets = archive.array("links/offsets", np.int64, len(weights) + 1)
         archive.require(offsets[0] == 0 and (offsets[1:] > offsets[:-1]).all())
@@ -80,6 +81,14 @@ def _network(archive: Archive, entry: NetworkEntry) -> Network:
         links = Hyperedges(offsets, members, weights, entry.directed)
     nodes, files = Nodes(ids, types, attributes, labels), (archive.path.absolute(),)
     return Network(nodes, links, entry.weighted, tuple(entry.notes), files, options, entry.roles)
+
+
+def _repeats(archive: Archive, n_edges: int) -> Repeats:
+    rows = archive.indices("links/repeats/edges", n_edges).astype(np.int64)
+    kinds = {"times": np.float64, "weights": np.float64, "flipped": np.bool_}
+    return Repeats(
+        rows, *(archive.array(f"links/repeats/{name}", kinds[name], len(rows)) for name in kinds)
+    )
 
 
 def read_run(
@@ -99,7 +108,7 @@ def read_run(
         shown = archive.indices(f"{folder}/map/nodes", n_nodes)
         archive.require(0 < len(shown) == len(np.unique(shown)))
         positions = archive.array(f"{folder}/map/positions", np.float32, len(shown), 2)
-        frame = Frame(shown, positions, entry.map)
+        frame = Frame(shown, positions, entry.map, entry.map_settings)
     labels = archive.labels(f"{folder}/labels", seen.classes, seen.nodes, "")
     archive.part = f"run {number}"
     archive.require(seen.nodes <= n_nodes and seen.edges <= network.n_edges)

@@ -13,6 +13,7 @@ from nodeloom.wording import count
 if TYPE_CHECKING:
     import polars
 
+    from nodeloom.arrays import Floats
     from nodeloom.embedding import Embedding
     from nodeloom.linking.completer import Completer
     from nodeloom.linking.linker import Linker
@@ -70,6 +71,24 @@ class Project:
         from nodeloom.project.curves import curve_table
 
         return curve_table(dict(enumerate(self.runs, 1)))
+
+    def aligned_maps(self, first: int, second: int) -> "tuple[Floats, Floats]":
+        """Return two runs' maps, a row a node, with the second turned to fit the first."""
+        from nodeloom.project.comparing import aligned, map_with
+        from nodeloom.projection.umap_layout import umap_layout
+
+        runs = [self.runs[self.index(each)] for each in (first, second)]
+        left, right = (map_with(each, runs[0].map_settings, umap_layout) for each in runs)
+        n_nodes = self.network.n_nodes
+        return left.by_node(n_nodes), aligned(right, left).by_node(n_nodes)
+
+    def shared_nearest(self, first: int, second: int) -> float:
+        """Return the share of a node's ten nearest that two runs agree on, over a sample."""
+        from nodeloom.project.comparing import sharing
+        from nodeloom.questions.nearest import Nearest
+        from nodeloom.training.stages import finish
+
+        return finish(sharing(*(Nearest(self.embedding(each).vectors) for each in (first, second))))
 
     def add_nodes(self, source: Any, labels: Any = None, **options: Any) -> "Growth":
         """Add more edges, read like the network, and fit the new nodes in each run."""

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from nodeloom.project.contents import VERSION, RunEntry
 from nodeloom.project.loading import load_project, read_run
 from nodeloom.project.project import Project
 from nodeloom.project.store import ENTRY, MANIFEST, Manifest, Store
-from nodeloom.record import RunRecord
+from nodeloom.record import Keep, RunRecord, as_it_is
 
 KEPT_DAYS = 30
 # A folder that is younger may be one whose owner is just about to lock it.
@@ -29,6 +29,7 @@ class Recovered:
     project: Project
     checkpoint: RunRecord | None
     about: Mapping[str, Any]
+    written_at: float
     n_lost: int
 
 
@@ -47,7 +48,7 @@ def left_behind(root: Path) -> Iterator[tuple[Path, Manifest]]:
         store, stale = Store(folder), age > KEPT_DAYS * 86_400
         try:
             store.take(patience=0)
-            manifest = None if stale else _manifest(folder)
+            manifest = None if stale else read_manifest(folder)
         except (OSError, ProjectError):
             continue
         finally:
@@ -56,9 +57,7 @@ def left_behind(root: Path) -> Iterator[tuple[Path, Manifest]]:
             yield folder, manifest
 
 
-def recover(
-    store: Store, keep: Callable[[RunRecord], RunRecord] = lambda record: record
-) -> Recovered | None:
+def recover(store: Store, keep: Keep = as_it_is) -> Recovered | None:
     """Take a store over and read its work, if it has any. Each run passes through `keep`."""
     folder = store.folder
     if not (folder / MANIFEST).exists():
@@ -67,7 +66,7 @@ def recover(
         store.take()
     except OSError as error:
         raise ProjectError(f"{folder} cannot be taken up: {error.strerror or error}.") from None
-    if (manifest := _manifest(folder)) is None:
+    if (manifest := read_manifest(folder)) is None:
         return None
     network = replace(load_project(folder / manifest.network).network, files=())
 
@@ -80,7 +79,8 @@ def recover(
     runs = [*map(read, manifest.runs)]
     checkpoint = read(manifest.checkpoint, checkpoint=True) if manifest.checkpoint else None
     n_lost = runs.count(None) + bool(manifest.checkpoint and not checkpoint)
-    return Recovered(Project(network, [*filter(None, runs)]), checkpoint, manifest.about, n_lost)
+    project = Project(network, [*filter(None, runs)])
+    return Recovered(project, checkpoint, manifest.about, manifest.written_at, n_lost)
 
 
 def put_in_place(runs: Sequence[RunRecord], record: RunRecord) -> tuple[list[RunRecord], int]:
@@ -92,10 +92,11 @@ def put_in_place(runs: Sequence[RunRecord], record: RunRecord) -> tuple[list[Run
     return [*runs, record], len(runs)
 
 
-def _manifest(folder: Path) -> Manifest | None:
+def read_manifest(folder: Path) -> Manifest | None:
+    """Return what names the work in a store, if it has any."""
     try:
         manifest = Manifest.model_validate(json.loads((folder / MANIFEST).read_bytes()))
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
         return None
     except (OSError, ValueError):
         manifest = None

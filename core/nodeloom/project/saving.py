@@ -73,6 +73,8 @@ def _network_parts(network: Network) -> tuple[NetworkEntry, _Arrays]:
             # A project holds finite numbers only, so the edges without a time are left out.
             timed = ~np.isnan(links.times)
             arrays |= {"links/timed": timed, "links/times": links.times[timed]}
+        if links.repeats:
+            arrays |= {f"links/repeats/{name}": each for name, each in vars(links.repeats).items()}
     else:
         arrays |= {"links/offsets": links.offsets, "links/members": links.members}
     if labels:
@@ -91,6 +93,7 @@ def _network_parts(network: Network) -> tuple[NetworkEntry, _Arrays]:
         node_types=names("nodes/types", nodes.types),
         relations=names("links/relations", network.relations),
         times=network.has_times,
+        repeats=isinstance(links, Edges) and links.repeats is not None,
         attributes=list(nodes.attributes),
         classes=names("labels/classes", labels.classes if labels else None),
         label_attribute=labels.attribute if labels else None,
@@ -129,6 +132,7 @@ def run_entry(record: RunRecord) -> RunEntry:
         ),
         parameters=list(record.parameters),
         map=record.map.method if record.map else None,
+        map_settings=record.map_settings,
         name=record.name,
         scores=[ScoreEntry(**vars(score)) for score in record.scores],
     )

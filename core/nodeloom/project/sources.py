@@ -15,7 +15,7 @@ from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.preview import Preview
 
 if TYPE_CHECKING:
-    from nodeloom.record import RunRecord
+    from nodeloom.record import Keep
 
 
 def is_project(path: Path) -> bool:
@@ -38,7 +38,7 @@ def open_files(
     options: ReadOptions,
     beside: Network | None = None,
     watch: Callable[[float | Preview], None] = lambda _: None,
-    keep: "Callable[[RunRecord], RunRecord]" = lambda record: record,
+    keep: "Keep" = lambda record: record,
 ) -> Project:
     """Open a project as `load_project` does, or read files into a project without runs."""
     projects = [path for path in paths if is_project(path)]

@@ -6,10 +6,10 @@ either the last state or the one before it.
 """
 
 import json
-import os
 import re
 import secrets
 import threading
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -43,6 +43,7 @@ class Manifest(BaseModel):
     """Each run maps the names that its parts have in a project to files. `about` is the owner's."""
 
     version: int
+    written_at: float
     network: str
     runs: list[dict[str, str]]
     checkpoint: dict[str, str] | None
@@ -119,6 +120,7 @@ class Store:
             files = [{name: part.path.name for name, part in each.items()} for each in runs]
             manifest = Manifest(
                 version=VERSION,
+                written_at=time.time(),
                 network=network.path.name,
                 runs=files[: len(project.runs)],
                 checkpoint=files[-1] if checkpoint else None,
@@ -188,11 +190,11 @@ class Store:
         if not self._lock.is_locked or (not self._committed and (self.folder / MANIFEST).exists()):
             return
         with suppress(OSError):
-            for name in filter(_OURS.fullmatch, os.listdir(self.folder)):
+            for path in self.folder.iterdir():
                 # Windows deletes no file that is mapped. The next sweep tries again.
                 with suppress(OSError):
-                    if name not in self._in_use:
-                        (self.folder / name).unlink()
+                    if _OURS.fullmatch(path.name) and path.name not in self._in_use:
+                        path.unlink()
 
 
 def cannot_write(folder: Path, error: Exception) -> str:

@@ -1,0 +1,40 @@
+"""`nodeloom runs`."""
+
+import json
+from argparse import Namespace
+
+from nodeloom.errors import SettingsError
+from nodeloom.project.project import Project
+from nodeloom.project.saving import save_project
+from nodeloom_app.cli.bar import with_bar
+from nodeloom_app.cli.reading import print_notes
+
+
+def run(args: Namespace) -> None:
+    edits = args.rename is not None or args.delete
+    if args.run is not None and not edits:
+        raise SettingsError("--run picks a run for --rename or --delete. Add one, or leave it out.")
+    if args.delete and args.run is None:
+        raise SettingsError("--delete cannot be undone. Name the run with --run.")
+    project = Project.open(args.project)
+    if args.delete:
+        print_notes([f"Deleted run {args.run}: {project.runs.pop(project.index(args.run)).title}."])
+    elif edits:
+        project.rename(args.rename, args.run)
+    shared = project.shared_nearest(*args.compare) if args.compare else None
+    if edits:
+        with_bar(args.project.name, save_project(project, args.project))
+
+    numbered = list(enumerate(project.runs, 1))
+    if args.json:
+        runs = [{"run": n, **each.summary(), "scores": project.scores(n)} for n, each in numbered]
+        print(json.dumps({"runs": runs} | ({"shared": shared} if args.compare else {})))
+        return
+    for number, record in numbered:
+        print(f"run {number:<4}{record.title}")
+        for title, value in project.scores(number).items():
+            print(f"{'':8}{title}: {value:.1%}")
+    if shared is not None:
+        print(
+            "Runs {} and {} agree on {:.0%} of a node's 10 nearest.".format(*args.compare, shared)
+        )

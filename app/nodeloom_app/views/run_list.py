@@ -1,0 +1,239 @@
+"""The list of runs, beside their loss curves."""
+
+from functools import partial
+from pathlib import Path
+
+import pyqtgraph as pg
+from PySide6.QtCore import QModelIndex, QPoint, QSize, Qt, QTimer
+from PySide6.QtGui import QKeyEvent, QShowEvent
+from PySide6.QtWidgets import QHeaderView, QMenu, QTableView, QWidget
+
+from nodeloom.project.curves import overlay
+from nodeloom.record import RunKey
+from nodeloom.wording import compact, count
+from nodeloom_app.state.queue import Order
+from nodeloom_app.state.session import Session
+from nodeloom_app.views.chart import Chart
+from nodeloom_app.views.commands import Command, Commands
+from nodeloom_app.views.curve_picture import CURVE_FORMATS, run_colour, save_curves
+from nodeloom_app.views.dialogs import ask_to_write
+from nodeloom_app.views.rows import ROW_HEIGHT
+from nodeloom_app.views.run_rows import NAME, NUMBER, SETTINGS, STATE, Row, RunRows
+from nodeloom_app.views.theme import Theme
+from nodeloom_app.views.widgets import STRETCH, column, label, row
+
+# More curves than there are colours could not be told apart.
+_MOST_PLOTTED = 10
+
+
+class RunList(QWidget):
+    """Moving to a kept run shows it, unless other work is under way."""
+
+    def __init__(self, session: Session, commands: Commands, theme: Theme) -> None:
+        super().__init__()
+        self._session, self._commands, self._theme = session, commands, theme
+        self.model = RunRows(self, session, theme)
+        self.table = _table(self.model)
+        self.plot, self.curves = Chart(theme, compact, "panel"), dict[int, pg.PlotCurveItem]()
+        self._heading, self._unit = label(role="heading"), label(role="muted")
+        self._plotted: object = None
+        self._followed: object = None
+        self._is_refreshing = False
+        self._add_commands()
+        names = "release", "rename", "rerun", "delete", "unqueue", "curves"
+        self._buttons = {name: commands.button(name, "icon") for name in names}
+        top = row(self._heading, 8, self._unit, STRETCH, spacing=0)
+        tools = column(*self._buttons.values(), STRETCH, spacing=0, margins=(4, 6))
+        layout = row(tools, self.table, column(top, self.plot, margins=(14, 10)), spacing=0)
+        layout.setStretch(1, 7)
+        layout.setStretch(2, 4)
+        self.setLayout(layout)
+
+        self.table.selectionModel().currentRowChanged.connect(self._moved)
+        self.table.clicked.connect(self._clicked)
+        self.table.customContextMenuRequested.connect(self._show_menu)
+        self.table.installEventFilter(self)
+        self._soon = QTimer(self, singleShot=True, interval=300)
+        self._soon.timeout.connect(self._refresh)
+        for signal in (session.trainer.progressed, self.table.itemDelegate().closeEditor):
+            signal.connect(self._refresh_soon)
+        session.changed.connect(self._refresh)
+        theme.changed.connect(self._refresh)
+
+    @property
+    def current(self) -> Row | None:
+        at = self.table.currentIndex().row()
+        return self.model.rows[at] if at >= 0 else None
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._refresh()
+
+    def eventFilter(self, _: object, event: object) -> bool:
+        if not (isinstance(event, QKeyEvent) and event.type() == QKeyEvent.Type.KeyPress):
+            return False
+        if event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
+            self._commands.actions["unqueue" if self._order() else "delete"].trigger()
+        elif event.key() == Qt.Key.Key_Space:
+            self._toggle_curve()
+        else:
+            return False
+        return True
+
+    def _add_commands(self) -> None:
+        session = self._session
+
+        def has_kept() -> bool:
+            return session.shows_network() and self._kept() is not None
+
+        # fmt: off
+        self._commands.add([
+            Command("rename", "Run", "Rename this run", self._rename, "F2", "rename",
+                    has_kept, "kept"),
+            Command("rerun", "Run", "Rerun with changes", self._rerun, "Ctrl+D", "rerun",
+                    has_kept, "kept"),
+            Command("unqueue", "Run", "Remove from the queue", self._unqueue, "", "close",
+                    self._order, "queue"),
+        ])
+        # fmt: on
+
+    def _kept(self) -> int | None:
+        """Return the place of the kept run that the commands are about."""
+        trainer = self._session.trainer
+        at = self.table.currentIndex().row() if self.isVisible() else trainer.index
+        return at if 0 <= at < len(trainer.runs) else None
+
+    def _order(self) -> Order | None:
+        current = self.current if self.isVisible() else None
+        return current.subject if current and isinstance(current.subject, Order) else None
+
+    def _rename(self) -> None:
+        if (at := self._kept()) is not None:
+            self._commands.actions["runs"].trigger()
+            self.table.setCurrentIndex(self.model.index(at, NAME))
+            self.table.edit(self.model.index(at, NAME))
+
+    def _rerun(self) -> None:
+        if (at := self._kept()) is not None:
+            self._session.ledger.rerun(at)
+
+    def _unqueue(self) -> None:
+        if order := self._order():
+            self._session.queue.remove(order)
+
+    def _toggle_curve(self) -> None:
+        ledger, current = self._session.ledger, self.current
+        if current and isinstance(key := current.subject, RunKey):
+            ledger.plot(key, key in ledger.hidden)
+
+    def _moved(self, index: QModelIndex) -> None:
+        session, trainer = self._session, self._session.trainer
+        if self._is_refreshing:
+            return
+        if session.is_idle and index.row() in range(len(trainer.runs)):
+            session.ledger.show(index.row())
+        else:
+            self._refresh()
+
+    def _clicked(self, index: QModelIndex) -> None:
+        if index.column() == NUMBER:
+            self._toggle_curve()
+
+    def _show_menu(self, at: QPoint) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        names = [name for name, button in self._buttons.items() if button.isVisible()]
+        menu.addActions([self._commands.actions[name] for name in names])
+        menu.popup(self.table.viewport().mapToGlobal(at))
+
+    def _refresh_soon(self) -> None:
+        if not self._soon.isActive():
+            self._soon.start()
+
+    def _refresh(self) -> None:
+        # Catching up would throw away a name that is being typed.
+        if not self.isVisible() or self.table.state() == QTableView.State.EditingState:
+            return
+        session, trainer, before = self._session, self._session.trainer, self.current
+        self._is_refreshing, at = True, self.table.currentIndex().row()
+        if self.model.refresh():
+            self._size_columns()
+        subjects = [each.subject for each in self.model.rows]
+        shown = trainer.key if trainer.order else trainer.result and trainer.result.key
+        followed, self._followed = self._followed, (shown, session.is_idle)
+        wanted = before and before.subject
+        if followed != self._followed and not (isinstance(wanted, Order) and wanted in subjects):
+            wanted = shown
+        at = subjects.index(wanted) if wanted in subjects else min(at, len(subjects) - 1)
+        if at != self.table.currentIndex().row():
+            self.table.setCurrentIndex(self.model.index(at, NAME))
+        self._is_refreshing = False
+        self._buttons["release"].setVisible(bool(session.queue.orders) and session.queue.is_held)
+        self._buttons["delete"].setVisible(not self._order())
+        self._buttons["unqueue"].setVisible(bool(self._order()))
+        self._commands.refresh()
+        self._plot()
+
+    def _size_columns(self) -> None:
+        header = self.table.horizontalHeader()
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
+        header.setSectionResizeMode(SETTINGS, QHeaderView.ResizeMode.Stretch)
+        for at, width in ((NUMBER, 58), (NAME, 130), (STATE, 120)):
+            self.table.setColumnWidth(at, width)
+        for at in range(STATE + 1, len(self.model.headers)):
+            self.table.setColumnWidth(at, header.sectionSizeHint(at))
+
+    def _plot(self) -> None:
+        marked, plotted = self.table.currentIndex().row() + 1, self._session.ledger.plotted
+        numbers = sorted(plotted, key=lambda number: (number == marked, number))[-_MOST_PLOTTED:]
+        state = [(each, id(plotted[each].history)) for each in numbers], marked, self._theme.name
+        if state == self._plotted:
+            return
+        self._plotted, drawn = state, overlay({each: plotted[each] for each in numbers})
+        self.plot.getPlotItem().clear()
+        self.curves = {}
+        for number, line in drawn.lines.items():
+            pen = pg.mkPen(run_colour(self._theme, number), width=2.4 if number == marked else 1.2)
+            self.curves[number] = pg.PlotCurveItem(*line, pen=pen, antialias=True)
+            self.plot.addItem(self.curves[number])
+        self.plot.getPlotItem().setVisible(bool(self.curves))
+        self._heading.setText(drawn.y_title.upper())
+        self._unit.setText(f"over {drawn.x_title}" if self.curves else "")
+
+
+def ask_to_export_curves(window: QWidget, session: Session, stem: Path) -> None:
+    """Ask for a file, and write the curves that are not hidden there."""
+
+    def write(path: Path, _: str) -> None:
+        runs, network = session.ledger.plotted, session.opened and session.opened.network
+        if network and not session.task.doing:
+            call = partial(save_curves, runs, path, inputs=network.files)
+            session.keeper.write(path, f"the curves of {count(len(runs), 'run')}", call)
+
+    kinds = {f"{title} (*{suffix})": suffix for suffix, title in CURVE_FORMATS.items()}
+    ask_to_write(window, "Export loss curves", stem, kinds, set(CURVE_FORMATS), write)
+
+
+def _table(model: RunRows) -> QTableView:
+    table = QTableView()
+    table.setObjectName("runs")
+    table.setAccessibleName("Runs")
+    table.setAccessibleDescription("F2 renames, Delete removes, and Space hides a run's curve.")
+    table.setModel(model)
+    table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+    table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+    table.setEditTriggers(QTableView.EditTrigger.DoubleClicked)
+    table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+    table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+    table.setIconSize(QSize(10, 10))
+    table.setShowGrid(False)
+    table.setWordWrap(False)
+    table.setTabKeyNavigation(False)
+    across, down = table.horizontalHeader(), table.verticalHeader()
+    down.hide()
+    down.setMinimumSectionSize(0)
+    down.setDefaultSectionSize(ROW_HEIGHT + 2)
+    across.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+    across.setHighlightSections(False)
+    across.setMinimumSectionSize(58)
+    return table

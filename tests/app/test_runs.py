@@ -1,0 +1,257 @@
+import gc
+from types import SimpleNamespace
+from xml.etree import ElementTree
+
+import numpy as np
+import polars as pl
+import psutil
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QLineEdit
+
+import nodeloom
+from nodeloom.project.on_disk import SnapshotOnDisk
+from nodeloom.projection.frames import Frame
+from nodeloom.projection.settings import MapSettings
+from nodeloom.questions.nearest import nearest
+from scipy.linalg import orthogonal_procrustes
+from nodeloom_app.workers.job import Job
+from nodeloom_app.state.measures import measure_classes
+from nodeloom_app.state.timeline import MOST_FRAMES, size_of, thin
+from nodeloom_app.state.trainer import Phase
+
+Key = Qt.Key
+
+
+@pytest.fixture
+def user(user, files):
+    user.session.mapper.choose(MapSettings(method="pca"))
+    user.drop(*files)
+    user.type("dim", "8")
+    user.do = lambda command: user.window.commands.actions[command].trigger()
+    user.press = lambda key: user.qtbot.keyClick(user.window.runs.table, key)
+    return user
+
+
+def cells(user):
+    user.do("runs")
+    return [row.cells for row in user.window.runs.model.rows]
+
+
+def queue_seeds(user, *seeds):
+    for seed in seeds:
+        user.session.choice.set("samples", "")
+        user.session.choice.set("seed", seed)
+        user.click("Queue another run")
+
+
+def test_train_during_a_run_queues_and_stop_holds_the_queue(user):
+    session = user.session
+    user.start_long_run()
+    queue_seeds(user, "1", "2", "3")
+    assert [(row[2], row[3]) for row in cells(user)[1:]] == [
+        (f"dim=8, seed={seed}", "Queued") for seed in "123"
+    ]
+    user.window.runs.table.selectRow(2)
+    user.press(Key.Key_Delete)
+    user.click("Stop")
+    user.wait(lambda: session.is_idle and not session.mapper.owes_final)
+    user.qtbot.wait(50)
+    assert "on hold, with 2 runs" in user.notice
+    assert [row[3] for row in cells(user)] == ["Stopped at 0%", "On hold", "On hold"]
+
+    user.do("release")
+    user.wait(lambda: not session.is_training)
+    assert [each.settings["seed"] for each in session.trainer.runs] == [0, 1, 3]
+    assert all(each.map for each in session.trainer.runs[:2])
+    assert sorted(user.window.runs.curves) == [1, 2, 3]
+
+
+def test_the_queue_goes_on_past_a_run_that_fails_and_ends_with_its_network(user, write):
+    session = user.session
+    session.choice.set("learning_rate", "1000")
+    user.do("train")
+    session.choice.set("learning_rate", "")
+    user.do("train")
+    user.wait(lambda: not session.is_training)
+    assert "diverged" in user.notice
+    assert [each.finished for each in session.trainer.runs] == [True]
+
+    session.choice.set("samples", "1e11")
+    user.do("train")
+    user.do("train")
+    user.drop(write("a,b\nb,c\nc,a\n", "other.csv"))
+    user.click("Don't save")
+    user.qtbot.wait(50)
+    assert (session.is_training, session.queue.orders, session.trainer.runs) == (False, [], [])
+
+
+def test_a_run_is_renamed_deleted_brought_back_and_rerun(user, tmp_path):
+    session, table = user.session, user.window.runs.table
+    user.train()
+    user.type("dim", "4")
+    user.train("Train again")
+    session.save(tmp_path / "p.nodeloom")
+    user.wait(lambda: session.is_idle)
+
+    user.do("runs")
+    user.press(Key.Key_Up)
+    assert session.trainer.index == 0
+    user.do("rename")
+    table.findChild(QLineEdit).setText(" <b>第一</b>\n")
+    user.qtbot.keyClick(table.findChild(QLineEdit), Key.Key_Return)
+    user.wait(lambda: cells(user)[0][1:3] == ("<b>第一</b>", "LINE, dim=8"))
+    assert session.has_unsaved
+
+    user.press(Key.Key_Delete)
+    assert [row[2] for row in cells(user)] == ["dim=4"]
+    user.click("Undo")
+    session.redo()
+    session.undo()
+    assert [row[1] for row in cells(user)] == ["<b>第一</b>", "LINE"]
+    assert user.train("Train longer").name == "<b>第一</b>"
+
+    user.type("dim", "2")
+    user.do("rerun")
+    assert session.choice.settings == {"dim": "8"}
+
+
+def test_scores_stay_with_their_run_and_go_when_they_no_longer_hold(user, tmp_path):
+    session = user.session
+    user.train()
+    session.choice.set("samples", "1000")
+    user.train("Train again")
+    session.evaluate(session.evaluator, measure_classes("50", "1"))
+    user.wait(lambda: session.is_idle)
+    result = session.evaluator.result
+    good, bad = (f"{result.outcome(name, 0.5).mean.accuracy:.1%}" for name in result.models[:2])
+    assert [row[4] for row in cells(user)] == [good, bad] != [bad, good]
+
+    session.ledger.show(0)
+    user.do("delete")
+    assert [row[4] for row in cells(user)] == [bad]
+    session.undo()
+    session.selection.pick(0)
+    session.label("new")
+    assert [row[4:] for row in cells(user)] == [(), ()]
+    session.undo()
+    user.train("Train longer")
+    assert [row[4] for row in cells(user)] == ["–", bad]
+
+    session.save(tmp_path / "p.nodeloom")
+    user.wait(lambda: session.is_idle)
+    project = nodeloom.Project.open(tmp_path / "p.nodeloom")
+    assert (project.scores(1), f"{project.scores(2)['Accuracy, 50% known']:.1%}") == ({}, bad)
+
+
+def test_the_curves_that_are_not_hidden_are_exported(user, tmp_path):
+    for name in ("=A1", "hidden", "<a> & \x01"):
+        user.session.train()
+        user.wait(lambda: not user.session.is_training)
+        user.session.ledger.rename(user.session.trainer.result.key, name)
+    user.do("runs")
+    user.press(Key.Key_Up)
+    user.press(Key.Key_Space)
+    assert sorted(user.window.runs.curves) == [1, 3]
+    for name in ("c.csv", "c.svg", "c.png"):
+        user.do("curves")
+        user.choose_file(tmp_path / name)
+        user.wait(lambda: user.session.is_idle)
+    table = pl.read_csv(tmp_path / "c.csv")
+    first = table.filter(run=1, curve="first order")
+    history = user.session.trainer.runs[0].history
+    assert first["loss"].to_list() == [step.losses["first order"] for step in history]
+    assert (set(table["run"]), first["title"][0]) == ({1, 3}, "'=A1")
+    assert "Run 3: <a> &" in "".join(ElementTree.parse(tmp_path / "c.svg").getroot().itertext())
+    assert QImage(str(tmp_path / "c.png")).width() > 1000
+
+
+def test_the_timeline_replays_each_run_by_keyboard_and_from_the_curve(user):
+    session, monitor = user.session, user.window.monitor
+    mapper, timeline, slider = session.mapper, session.timeline, monitor.scrubber.slider
+    user.train()
+    user.wait(lambda: not mapper.owes_final)
+    stops = timeline.stops
+    assert len(stops) > 8 and stops[0] == 0 and stops == sorted(set(stops))
+    user.type("samples", "5000")
+    user.train("Train again")
+    session.ledger.show(0)
+    assert timeline.stops == stops and mapper.scene.final
+
+    user.qtbot.keyClick(slider, Key.Key_Home)
+    user.qtbot.keyClick(slider, Key.Key_Right)
+    assert mapper.scene.done == monitor.loss.cursor_line.value() == stops[1]
+    plot = monitor.loss.plot.viewport()
+    at = QPoint(round(monitor.loss.x_in(plot, stops[-3])), 20)
+    user.qtbot.mouseClick(plot, Qt.MouseButton.LeftButton, pos=at)
+    assert mapper.scene.done == stops[-3]
+    user.qtbot.keyClick(slider, Key.Key_Space)
+    assert timeline.is_playing and mapper.scene.done == stops[-2]
+    user.wait(lambda: not timeline.is_playing)
+    assert mapper.scene.final
+
+
+def test_frames_are_thinned_evenly_within_one_budget():
+    nodes = np.arange(100, dtype=np.int32)
+    frames = {"long": [], "next": []}
+    for scenes in frames.values():
+        for done in range(1000):
+            frame = Frame(nodes, np.zeros((100, 2), np.float32), "PCA")
+            scenes.append(SimpleNamespace(frame=frame, done=done))
+            thin(frames, budget=40 * 800)
+            assert sum(map(size_of, frames.values())) <= 40 * 800 and len(scenes) <= MOST_FRAMES
+    for scenes in frames.values():
+        done = [each.done for each in scenes]
+        assert (done[0], done[-1]) == (0, 999) and len(done) >= 19
+        assert np.diff(done).max() < 2.5 * 999 / len(done)
+
+
+def test_a_hundred_runs_hold_no_arrays_files_or_threads(user):
+    session, process = user.session, psutil.Process()
+    session.choice.set("samples", "100")
+
+    def after(n_runs):
+        for _ in range(n_runs):
+            session.train()
+        user.wait(lambda: not (session.is_training or session.mapper.owes_final), 300)
+        user.wait(lambda: session.autosave.is_settled)
+        user.wait(lambda: len(session.findChildren(Job)) < 3)
+        return process.num_threads(), len(process.open_files())
+
+    before, now = after(2), after(98)
+    assert now[0] <= before[0] + 3 and now[1] <= before[1] + 3
+    runs = session.trainer.runs
+    assert len(runs) == 100 and all(isinstance(each.snapshot, SnapshotOnDisk) for each in runs)
+    alive = [each for each in gc.get_objects() if type(each) is nodeloom.Run]
+    assert not [each for each in alive if each.network is session.opened.network]
+
+
+def test_two_runs_of_any_dimension_stand_side_by_side(user):
+    session, panel, comparer = user.session, user.window.compare, user.session.comparer
+    assert not user.window.commands.actions["compare"].isEnabled()
+    first = user.train()
+    user.type("dim", "16")
+    second = user.train("Train again")
+    user.click("Compare two runs")
+    user.wait(lambda: comparer.frames and comparer.shared is not None)
+    left, right = (frame.by_node(300) for frame in comparer.frames)
+    # No further turn would bring the two closer.
+    np.testing.assert_allclose(orthogonal_procrustes(right, left)[0], np.eye(2), atol=1e-3)
+    assert comparer.shared == nodeloom.Project(session.opened.network, [first, second]).shared_nearest(1, 2)
+
+    user.wait(lambda: all(view.is_settled for view in panel.views))
+    at = QPoint(*map(round, panel.views[1].locate(np.array([7]))[0].tolist()))
+    user.qtbot.mouseClick(panel.views[1], Qt.MouseButton.LeftButton, pos=at)
+    user.wait(lambda: comparer.nearest)
+    ids, node = session.opened.network.nodes.ids, session.selection.node
+    wanted = [list(ids[nearest(each.snapshot.raw, node, 10)[0]]) for each in (first, second)]
+    assert [each.names for each in panel.lists] == wanted
+    panel.views[0].zoom(2)
+    assert panel.views[0].viewport.scale == pytest.approx(panel.views[1].viewport.scale, 0.01)
+
+    user.pick("Run on the left", "Run 2")
+    user.wait(lambda: comparer.nearest)
+    assert [each.names for each in panel.lists] == wanted[::-1]
+    user.do("delete")
+    assert session.stage == "map" and not comparer.frames
