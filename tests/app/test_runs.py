@@ -9,17 +9,16 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QLineEdit
+from scipy.linalg import orthogonal_procrustes
 
 import nodeloom
 from nodeloom.project.on_disk import SnapshotOnDisk
 from nodeloom.projection.frames import Frame
 from nodeloom.projection.settings import MapSettings
 from nodeloom.questions.nearest import nearest
-from scipy.linalg import orthogonal_procrustes
-from nodeloom_app.workers.job import Job
 from nodeloom_app.state.measures import measure_classes
 from nodeloom_app.state.timeline import MOST_FRAMES, size_of, thin
-from nodeloom_app.state.trainer import Phase
+from nodeloom_app.workers.job import Job
 
 Key = Qt.Key
 
@@ -238,7 +237,9 @@ def test_two_runs_of_any_dimension_stand_side_by_side(user):
     left, right = (frame.by_node(300) for frame in comparer.frames)
     # No further turn would bring the two closer.
     np.testing.assert_allclose(orthogonal_procrustes(right, left)[0], np.eye(2), atol=1e-3)
-    assert comparer.shared == nodeloom.Project(session.opened.network, [first, second]).shared_nearest(1, 2)
+    assert comparer.shared == nodeloom.Project(
+        session.opened.network, [first, second]
+    ).shared_nearest(1, 2)
 
     user.wait(lambda: all(view.is_settled for view in panel.views))
     at = QPoint(*map(round, panel.views[1].locate(np.array([7]))[0].tolist()))

@@ -39,7 +39,6 @@ from nodeloom_app.state.selection import Selection
 from nodeloom_app.state.sources import Opened, Source
 from nodeloom_app.state.spaces import Spaces
 from nodeloom_app.state.survey import Survey
-from nodeloom_app.state.task import Done
 from nodeloom_app.state.timeline import Timeline
 from nodeloom_app.state.trainer import Phase, Trainer
 from nodeloom_app.workers.job import cancel_jobs, wait_for_jobs
