@@ -30,7 +30,7 @@ def run_colour(colours: Colours, number: int) -> QColor:
     return own[(number - 1) % len(own)]
 
 
-def save_curves(
+def write_curves(
     runs: Mapping[int, RunRecord], path: Path, theme: str = "light", inputs: Iterable[Path] = ()
 ) -> None:
     """Write the curves of numbered runs as the extension says, but over none of the `inputs`."""

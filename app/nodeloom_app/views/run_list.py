@@ -15,7 +15,7 @@ from nodeloom_app.state.queue import Order
 from nodeloom_app.state.session import Session
 from nodeloom_app.views.chart import Chart
 from nodeloom_app.views.commands import Command, Commands
-from nodeloom_app.views.curve_picture import CURVE_FORMATS, run_colour, save_curves
+from nodeloom_app.views.curve_picture import CURVE_FORMATS, run_colour, write_curves
 from nodeloom_app.views.dialogs import ask_to_write
 from nodeloom_app.views.rows import ROW_HEIGHT
 from nodeloom_app.views.run_rows import NAME, NUMBER, SETTINGS, STATE, Row, RunRows
@@ -207,7 +207,7 @@ def ask_to_export_curves(window: QWidget, session: Session, stem: Path) -> None:
     def write(path: Path, _: str) -> None:
         runs, network = session.ledger.plotted, session.opened and session.opened.network
         if network and not session.task.doing:
-            call = partial(save_curves, runs, path, inputs=network.files)
+            call = partial(write_curves, runs, path, inputs=network.files)
             session.keeper.write(path, f"the curves of {count(len(runs), 'run')}", call)
 
     kinds = {f"{title} (*{suffix})": suffix for suffix, title in CURVE_FORMATS.items()}
