@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from nodeloom.embedding import Embedding
     from nodeloom.exporters.objects import to_frames, to_networkx, to_sparse
     from nodeloom.network.network import Network
+    from nodeloom.project.checkpoints import Checkpoints
     from nodeloom.project.project import Project
     from nodeloom.questions.explorer import Explorer
     from nodeloom.run import Run
     from nodeloom.training.progress import Progress
 
 __all__ = [
+    "Checkpoints",
     "Embedding",
     "Explorer",
     "Network",
@@ -41,6 +43,7 @@ __all__ = [
 
 # Imported on first use, so that each command and helper process loads only what it needs.
 _HOMES = {
+    "Checkpoints": "project.checkpoints",
     "Embedding": "embedding",
     "Explorer": "questions.explorer",
     "Network": "network.network",

@@ -18,12 +18,13 @@ COMMANDS = {
     "select": "find nodes by name, say what sets them apart, and export or label them",
     "score": "add a score to each row of a table of candidate links or hyperedges",
     "map": "write a saved run's map as a picture, or its positions as a table",
+    "runs": "list a project's runs with their scores; rename, delete or compare them",
     "export": "export the vectors of a saved run",
     "add": "give new nodes vectors in a saved run, whose own stay as they are",
     "doctor": "check the installation: versions, devices, system libraries and caches",
 }
 # These take a run of a project, and read no network.
-_ON_PROJECTS = ("export", "map", "predict", "neighbours", "select", "score")
+_ON_PROJECTS = ("runs", "export", "map", "predict", "neighbours", "select", "score")
 
 
 def parser_for(command: str) -> argparse.ArgumentParser:
@@ -77,6 +78,8 @@ def parser_for(command: str) -> argparse.ArgumentParser:
         _add_selecting(parser)
     if command == "map":
         add_map_arguments(parser)
+    if command == "runs":
+        _add_run_edits(parser)
     if command == "score":
         _add_scoring(parser)
     if command not in (*_ON_PROJECTS, "models", "doctor"):
@@ -142,7 +145,8 @@ def _add_training(parser: argparse.ArgumentParser, command: str) -> None:
         add(
             "--resume",
             action="store_true",
-            help="finish a project's run, or train it as long again",
+            help="go on from this command's checkpoint; or finish a project's run, or train it "
+            "as long again",
         )
     if command == "evaluate":
         add(
@@ -204,6 +208,19 @@ def _add_asking(parser: argparse.ArgumentParser, nodes: str, top: str, relation:
     add("--top", metavar="N", type=int, default=10, help=f"{top} (default: 10)")
     add("--relation", metavar="NAME", help=relation)
     add("--out", metavar="PATH", type=Path, help="a .csv or .tsv file")
+
+
+def _add_run_edits(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--rename", metavar="NAME", help="give the run this name, and save the project")
+    add("--delete", action="store_true", help="delete the run, and save the project")
+    add(
+        "--compare",
+        metavar="N",
+        nargs=2,
+        type=int,
+        help="how far two runs agree on each node's nearest",
+    )
 
 
 def _add_selecting(parser: argparse.ArgumentParser) -> None:
