@@ -1,3 +1,4 @@
+import logging
 import os
 
 import pytest
@@ -13,6 +14,17 @@ def user_folders(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("NODELOOM_HOME", str(home))
     return home
+
+
+@pytest.fixture(autouse=True)
+def unexpected():
+    """The errors that the app has logged in place of crashing. Any left here fail the test."""
+    records, handler = [], logging.Handler(logging.ERROR)
+    handler.emit = lambda record: records.append(handler.format(record))
+    logging.getLogger("nodeloom").addHandler(handler)
+    yield records
+    logging.getLogger("nodeloom").removeHandler(handler)
+    assert not records, records[0]
 
 
 @pytest.fixture

@@ -4,17 +4,47 @@ import gc
 import os
 import signal
 import sys
+from pathlib import Path
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QEvent, QTimer, Signal
+from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
+from nodeloom_app.log import log_uncaught
 from nodeloom_app.state.sources import Source
+from nodeloom_app.views.error_dialog import ErrorDialog
 from nodeloom_app.views.window import Window
+
+
+class Application(QApplication):
+    """macOS hands over the files to open as events, one for each, and not as arguments."""
+
+    files_given = Signal(list)
+
+    def __init__(self) -> None:
+        super().__init__(["nodeloom"])
+        self.setApplicationName("Nodeloom")
+        self.setOrganizationName("Nodeloom")
+        self.setDesktopFileName("nodeloom")
+        self._paths: list[Path] = []
+
+    def event(self, event: QEvent) -> bool:
+        if not isinstance(event, QFileOpenEvent):
+            return super().event(event)
+        if not self._paths:
+            QTimer.singleShot(100, self._hand_over)
+        self._paths.append(Path(event.file()))
+        return True
+
+    def _hand_over(self) -> None:
+        paths, self._paths = self._paths, []
+        self.files_given.emit(paths)
 
 
 def launch(source: Source | None) -> None:
     """Show the window, open `source` in it, and end the process when the window closes."""
     app, window = start()
+    log_uncaught()
     if source:
         window.session.open(source)
     run_to_exit(app, window)
@@ -22,7 +52,8 @@ def launch(source: Source | None) -> None:
 
 def run_to_exit(app: QApplication, window: Window) -> None:
     """Run the event loop until the window closes, and then end the process at once."""
-    signal.signal(signal.SIGINT, lambda *_: window.close_anyway())
+    for request in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(request, lambda *_: window.close_anyway())
     app.exec()
     # What work is left only reads, and may be cut off: a long call into numpy or polars cannot be
     # interrupted, and unloading the libraries takes a while.
@@ -36,10 +67,10 @@ def start() -> tuple[QApplication, Window]:
     sys.setswitchinterval(0.0002)
     # torch's idle threads would otherwise spin, on the core that the map needs.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-    app = QApplication(["nodeloom"])
-    app.setApplicationName("Nodeloom")
-    app.setOrganizationName("Nodeloom")
+    app = Application()
     window = Window()
+    ErrorDialog(window)
+    app.files_given.connect(window.session.open_files)
     # Collecting on a worker could destroy widgets there, so this thread collects. Going through all
     # objects can stall it, so the timer takes the young ones and the rest wait for a new network.
     gc.disable()

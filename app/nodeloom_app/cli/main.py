@@ -3,12 +3,14 @@
 import io
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from difflib import get_close_matches
 from importlib import import_module
 
 from nodeloom.errors import NodeloomError, SettingsError
 from nodeloom_app.cli.arguments import COMMANDS, parser_for
+from nodeloom_app.log import OUT_OF_MEMORY, LogFile, log_unexpected, logging_to_file, summary
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,15 +27,33 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(f"there is no command or file {words[0]}. Did you mean {close[0]}?")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    with logging_to_file() as log:
+        return _run(command, args, log)
+
+
+def _run(command: str, args: Namespace, log: LogFile) -> int:
     try:
         # Each command imports only what it needs, so that --help and info answer at once.
         import_module(f"nodeloom_app.cli.{command}").run(args)
     except NodeloomError as error:
-        print(f"nodeloom: {error}", file=sys.stderr)
-        return 2 if isinstance(error, SettingsError) else 1
+        return _stop(str(error), 2 if isinstance(error, SettingsError) else 1)
+    except MemoryError:
+        return _stop(OUT_OF_MEMORY, 1)
     except KeyboardInterrupt:
-        print("nodeloom: interrupted.", file=sys.stderr)
-        return 130
+        return _stop("interrupted.", 130)
     except BrokenPipeError:
         return 1
+    except SystemExit:
+        raise
+    # A panic in polars is no Exception.
+    except BaseException as error:
+        log_unexpected(error)
+        place = "above" if log.failed else f"in {log.baseFilename}"
+        advice = " `nodeloom doctor` checks the installation." * isinstance(error, ImportError)
+        return _stop(f"unexpected error ({summary(error)}). The details are {place}.{advice}", 70)
     return 0
+
+
+def _stop(message: str, status: int) -> int:
+    print(f"nodeloom: {message}", file=sys.stderr)
+    return status

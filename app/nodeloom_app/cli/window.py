@@ -33,8 +33,13 @@ def run(args: Namespace) -> None:
         return
     if args.labels and not args.files:
         raise NodeloomError("--labels needs a network to label. Name an edge list too.")
-    if sys.platform == "linux":
-        _check_desktop()
+    # Qt would abort.
+    if not has_display():
+        raise NodeloomError(
+            "There is no display to open the window on. `nodeloom train` needs none: see --help."
+        )
+    if missing := desktop_needs():
+        raise NodeloomError(how_to_install(missing))
     if sys.platform == "win32" and import_module("nodeloom.training.devices").gpu_driver_present():
         # On Windows, torch can fail to load after Qt.
         import_module("torch")
@@ -58,16 +63,20 @@ def missing_packages(x11: bool = True) -> list[str]:
     return missing
 
 
-def _check_desktop() -> None:
-    """Name what is missing, where Qt would abort."""
+def has_display() -> bool:
+    names = "QT_QPA_PLATFORM", "WAYLAND_DISPLAY", "DISPLAY"
+    return sys.platform != "linux" or any(map(os.environ.get, names))
+
+
+def desktop_needs() -> list[str]:
+    """Return the packages that are missing for the kind of display that Qt will use."""
     platform = os.environ.get("QT_QPA_PLATFORM")
-    wayland = os.environ.get("WAYLAND_DISPLAY")
-    if not (platform or wayland or os.environ.get("DISPLAY")):
-        raise NodeloomError(
-            "There is no display to open the window on. `nodeloom train` needs none: see --help."
-        )
-    if missing := missing_packages(x11=platform == "xcb" or not (platform or wayland)):
-        raise NodeloomError(
-            "The window needs system libraries that are missing. On Debian or Ubuntu, run: "
-            f"sudo apt-get install {' '.join(missing)}"
-        )
+    x11 = platform == "xcb" or not (platform or os.environ.get("WAYLAND_DISPLAY"))
+    return missing_packages(x11) if sys.platform == "linux" else []
+
+
+def how_to_install(packages: list[str]) -> str:
+    return (
+        "The window needs system libraries that are missing. On Debian or Ubuntu, run: "
+        f"sudo apt-get install {' '.join(packages)}"
+    )

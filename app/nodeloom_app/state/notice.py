@@ -1,11 +1,11 @@
 """A message for the user, with the buttons that act on it."""
 
-import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from nodeloom.errors import NodeloomError
+from nodeloom_app.log import OUT_OF_MEMORY, log_unexpected, summary
 
 Actions: TypeAlias = Mapping[str, Callable[[], None]]
 
@@ -21,8 +21,11 @@ class Notice:
 
 
 def error_notice(error: Exception, actions: Actions | None = None) -> Notice:
-    """Show our own errors as they are; log any other, and say that it is not the user's doing."""
+    """Show our own errors as they are; log any other, which brings up its details."""
     if isinstance(error, NodeloomError):
         return Notice(str(error), True, actions or {})
-    logging.getLogger("nodeloom").error("Unexpected error", exc_info=error)
-    return Notice(f"Something unexpected went wrong: {error!r}. Your results are unchanged.", True)
+    if isinstance(error, MemoryError):
+        return Notice(OUT_OF_MEMORY, True)
+    log_unexpected(error)
+    text = f"Something unexpected went wrong ({summary(error)}). Your results are unchanged."
+    return Notice(text, True)

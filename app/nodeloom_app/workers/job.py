@@ -43,11 +43,12 @@ class Job(QThread):
         super().__init__(parent)
         self._work, self._on_item, self._on_error = work, on_item, on_error
         self._cancelled = False
+        self._undelivered: Exception | None = None
         self._may_go_on = threading.Event()
         self._may_go_on.set()
         self._yielded.connect(self._deliver)
         self._failed.connect(self._deliver_error)
-        self.finished.connect(self.deleteLater)
+        self.finished.connect(self._end)
         self.setObjectName(work.__qualname__)  # type: ignore[attr-defined]
         self.setStackSize(_STACK_BYTES)
         self.start()
@@ -71,6 +72,11 @@ class Job(QThread):
                     self._hand_over(item)
         except Exception as error:
             self._failed.emit(error)
+        # A panic in polars is no Exception, and the owner would wait for ever.
+        except BaseException as panic:
+            fault = RuntimeError(repr(panic))
+            fault.__cause__ = panic
+            self._failed.emit(fault.with_traceback(panic.__traceback__))
         finally:
             del _this_thread.hand_over
 
@@ -81,10 +87,22 @@ class Job(QThread):
             raise _Cancelled
 
     def _deliver(self, item: object) -> None:
-        if not self._cancelled:
-            self._on_item(item)
+        self._undelivered = None
+        try:
+            if not self._cancelled:
+                self._on_item(item)
+        except Exception as error:
+            self._undelivered = error
+            raise
+
+    def _end(self) -> None:
+        """A fault in `on_item` stops no work, but at the last item it must not leave one busy."""
+        self.deleteLater()
+        if self._undelivered:
+            self._deliver_error(self._undelivered)
 
     def _deliver_error(self, error: Exception) -> None:
+        self._undelivered = None
         if not self._cancelled:
             self._on_error(error)
 

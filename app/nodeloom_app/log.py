@@ -1,0 +1,110 @@
+"""The log of unexpected errors. Whatever catches one passes it to `log_unexpected`."""
+
+import logging
+import platform
+import sys
+import threading
+import traceback
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from io import TextIOWrapper
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from nodeloom.folders import user_folder
+
+LOGGER = logging.getLogger("nodeloom")
+MOST_BYTES = 1 << 20
+OUT_OF_MEMORY = "There is not enough memory. Close other programs, or try a smaller dimension."
+_QUIET_SECONDS = 10
+_MOST_CHARACTERS = 20_000
+
+
+def log_path() -> Path:
+    return user_folder("log") / "nodeloom.log"
+
+
+def log_unexpected(error: BaseException) -> None:
+    LOGGER.error("Unexpected error in %s", installation(), exc_info=error)
+
+
+def log_uncaught() -> None:
+    """From now on, log what no code catches, on any thread."""
+    sys.excepthook = lambda _, error, __: log_unexpected(error)
+    threading.excepthook = lambda caught: caught.exc_value and log_unexpected(caught.exc_value)
+
+
+def installation() -> str:
+    """Name what a report of a fault has to: the versions and the system."""
+    from importlib.metadata import version
+
+    bundle = " (bundle)" * hasattr(sys, "frozen")
+    python = f"Python {platform.python_version()}"
+    return f"Nodeloom {version('nodeloom')}{bundle}, {python}, {platform.platform()}"
+
+
+def summary(error: BaseException) -> str:
+    """Return an error's kind and the start of its message."""
+    return f"{type(error).__name__}: {error}".strip().partition("\n")[0][:200].rstrip(":.")
+
+
+def origin(record: logging.LogRecord) -> object:
+    """Return what is the same each time that one fault strikes."""
+    if not (record.exc_info and record.exc_info[2]):
+        return record.msg
+    frame, line = [*traceback.walk_tb(record.exc_info[2])][-1]
+    return record.exc_info[0], frame.f_code.co_filename, line
+
+
+class Seldom(logging.Filter):
+    """Lets each fault through once in a while, since one in painting strikes at every frame."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._passed: dict[object, float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.created < self._passed.get(origin(record), 0) + _QUIET_SECONDS:
+            return False
+        self._passed[origin(record)] = record.created
+        return True
+
+
+class Details(logging.Formatter):
+    """Writes a record with its traceback, of which it keeps both ends if that is very long."""
+
+    def __init__(self) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s")
+
+    def format(self, record: logging.LogRecord) -> str:
+        text, half = super().format(record), _MOST_CHARACTERS // 2
+        return text if len(text) <= _MOST_CHARACTERS else f"{text[:half]}\n...\n{text[-half:]}"
+
+
+class LogFile(RotatingFileHandler):
+    """Makes its file only once there is something to write."""
+
+    def __init__(self) -> None:
+        super().__init__(log_path(), "a", MOST_BYTES, 1, "utf-8", True, "backslashreplace")
+        self.failed = False
+        self.setFormatter(Details())
+        self.addFilter(Seldom())
+
+    def _open(self) -> TextIOWrapper:
+        Path(self.baseFilename).parent.mkdir(parents=True, exist_ok=True)
+        return super()._open()
+
+    def handleError(self, record: logging.LogRecord) -> None:
+        """On a full or read-only disk, the details must not be lost too."""
+        self.failed = True
+        print(self.format(record), file=sys.stderr)
+
+
+@contextmanager
+def logging_to_file() -> Iterator[LogFile]:
+    with closing(LogFile()) as log:
+        LOGGER.addHandler(log)
+        try:
+            yield log
+        finally:
+            LOGGER.removeHandler(log)
