@@ -1,7 +1,8 @@
-"""Set Nodeloom up in `.venv`, if that is still to do, and then run it or its tests.
+"""Set Nodeloom up in `.venv`, if that is still to do, and then run, test or bundle it.
 
 python3 packaging/bootstrap.py run [ARGUMENTS OF nodeloom]
 python3 packaging/bootstrap.py test [ARGUMENTS OF pytest]
+python3 packaging/bootstrap.py bundle [ARGUMENTS OF build.py]
 """
 
 import hashlib
@@ -16,19 +17,22 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 PINS = ROOT / "packaging/constraints.txt"
+EXTRAS = {"run": "", "test": "[dev]", "bundle": "[bundle]"}
 
 
 def main(task: str = "", *arguments: str) -> int:
-    if task not in ("run", "test"):
+    if task not in EXTRAS:
         sys.exit(__doc__)
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"Nodeloom needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
     try:
-        set_up(for_tests=task == "test")
+        set_up(task)
     except subprocess.CalledProcessError as error:
         sys.exit(f"Set-up stopped, because this failed: {' '.join(map(str, error.cmd))}")
     if task == "run":
         return subprocess.call([PYTHON, "-m", "nodeloom_app", *arguments])
+    if task == "bundle":
+        return subprocess.call([PYTHON, ROOT / "packaging/build.py", *arguments])
     command = [str(PYTHON), "-m", "pytest", *arguments]
     if shutil.which("xvfb-run") and "QT_QPA_PLATFORM" not in os.environ:
         screen = "-screen 0 1440x900x24"
@@ -36,22 +40,25 @@ def main(task: str = "", *arguments: str) -> int:
     return subprocess.call(command, cwd=ROOT)
 
 
-def set_up(for_tests: bool) -> None:
+def set_up(task: str) -> None:
     recipe = PINS.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + os.fsencode(ROOT)
-    stamp = VENV / f"set-up-{hashlib.sha256(recipe).hexdigest()[:12]}{'-tests' * for_tests}"
-    if any(VENV.glob(f"{stamp.name}*")):
+    name = f"set-up-{hashlib.sha256(recipe).hexdigest()[:12]}"
+    stamp = VENV / f"{name}-{task}"
+    # What is set up for the tests is enough to run.
+    if stamp.exists() or (task == "run" and (VENV / f"{name}-test").exists()):
         return
 
     say("Installing Python packages into .venv")
     if find_spec("ensurepip") is None:
         apt_install([f"python3.{sys.version_info.minor}-venv"])
     subprocess.run([sys.executable, "-m", "venv", VENV], check=True)
-    project = f"{ROOT}[dev]" if for_tests else ROOT
+    project = f"{ROOT}{EXTRAS[task]}"
     subprocess.run([PYTHON, "-m", "pip", "install", "-c", PINS, "-e", project], check=True)
     if sys.platform == "linux":
-        apt_install(system_packages(for_tests))
-    say("Compiling the training and UMAP kernels, which takes a minute or two")
-    subprocess.run([PYTHON, "-m", "nodeloom.warm_up"], check=True)
+        apt_install(system_packages(for_tests=task == "test"))
+    if task != "bundle":
+        say("Compiling the training and UMAP kernels, which takes a minute or two")
+        subprocess.run([PYTHON, "-m", "nodeloom.warm_up"], check=True)
     stamp.touch()
 
 
