@@ -13,15 +13,17 @@ from nodeloom.samplers.dice_torch import Dice
 
 # A larger hyperedge is drawn more often, and each time brings only so many of its members.
 MOST_MEMBERS = 16
-_ENTRIES = 4
+# Were it always hidden, a model would learn that what it has seen is not a hyperedge.
+_HIDDEN_SHARE = 0.85
 
 
 class Shape(NamedTuple):
-    """A batch has `groups` of `members`, which share their `negatives`."""
+    """A batch has `groups` of `members`, which share `negatives`. All bring `entries` of A."""
 
     groups: int
     members: int
     negatives: int
+    entries: int
 
 
 class SetBatch(NamedTuple):
@@ -48,8 +50,8 @@ class SetBatch(NamedTuple):
 class SetSampler:
     """A batch depends only on the seed and its number.
 
-    With `hide_own`, a member's degree and row leave out the very occurrence that is drawn, as they
-    will for a hyperedge that is yet to be seen.
+    With `hide_own`, a member's degree and row mostly leave out the occurrence that is drawn, as
+    they will for a hyperedge that is yet to be seen.
     """
 
     def __init__(
@@ -92,15 +94,15 @@ class SetSampler:
         nodes = torch.cat([members, self._by_kind[dice.within(*spans)]])
         rivals = kinds[:, :, None] == negative_kinds[:, None]
 
-        spans = (each[nodes, None].expand(-1, _ENTRIES) for each in self._row_spans)
+        spans = (each[nodes, None].expand(-1, shape.entries) for each in self._row_spans)
         slots = dice.choose(dice.within(*spans), *self._entries)
         entries, counts, degrees = self._columns[slots], self._counts[slots], self._degrees[nodes]
         targets = counts[:n_members, 0].log1p() / self._largest[members]
         shares = (counts > 0).float()
         if self._hide_own:
-            own = self._occurrences[drawn][sets]
+            own = (self._occurrences[drawn] * (dice.coins(len(drawn)) < _HIDDEN_SHARE))[sets]
             degrees[:n_members] -= own
-            is_own = dice.coins(n_members, _ENTRIES) * counts[:n_members] < own[:, None]
+            is_own = dice.coins(n_members, shape.entries) * counts[:n_members] < own[:, None]
             is_own &= self._are_members(entries[:n_members], sets, members)
             shares[:n_members].masked_fill_(is_own, 0)
         shares /= shares.sum(dim=1, keepdim=True).clamp_(min=1)

@@ -37,7 +37,8 @@ class Autoencoders:
 
     def start(self, dim: int, rng: np.random.Generator) -> tuple[Floats, dict[str, Floats]]:
         """Return the table, and the weights for each type."""
-        table = normal(rng, 0.1, self._n_rows * (1 if self.has_offsets else 2 * self.n_banks), dim)
+        scale, n_banks = (0.1, 1) if self.has_offsets else (1.0, 2 * self.n_banks)
+        table = normal(rng, scale, n_banks * self._n_rows, dim)
         zeros = np.zeros((self._n_types, dim), np.float32)
         weights = {"code_bias": zeros, "decoder_bias": zeros[:, 0]}
         if self.has_offsets:

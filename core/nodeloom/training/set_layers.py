@@ -13,7 +13,7 @@ import numpy as np
 from nodeloom.arrays import Floats
 from nodeloom.training.backend import Array
 
-HIDDEN = 128
+HIDDEN = 64
 # In the paper's form, so many types have weights of their own; further ones share them in turn.
 MOST_BANKS = 4
 _MOST_SUMMED = 15

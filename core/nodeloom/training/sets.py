@@ -22,7 +22,9 @@ from nodeloom.training.set_layers import Company, Queries, layer_of, turned
 _MEMBERS_PER_THREAD = 1024
 _MOST_IN_GROUP, _MEMBERS_PER_NEGATIVE = 256, 4
 _MOST_MEMBERS_ON_GPU, _BATCHES_ON_GPU = 3 << 15, 128
-_DENSE_RATE = 0.02
+_DENSE_RATES = {"improved": 0.02, "paper": 0.1}
+# Without offsets, a code has nothing but its row, and so needs a closer look at it.
+_ENTRIES = {"improved": 4, "paper": 32}
 # The paper has five negatives to a hyperedge, and one in ten of them replaces a second member.
 _PAPER_NEGATIVES, _SECOND_REPLACED = 5, 0.1
 _ROWS_AT_ONCE = 1 << 15
@@ -101,7 +103,7 @@ class SetEngine:
             self._table.move(
                 rows, torch.cat([by_mean, by_output, by_offset]), rate * table.shape[1] ** 0.5
             )
-            self._dense.move(by_weight, rate * _DENSE_RATE, n_steps)
+            self._dense.move(by_weight, rate * _DENSE_RATES[self._recipe.form], n_steps)
             return torch.stack(losses) / n_members
 
     def losses(
@@ -208,4 +210,4 @@ def _shape(n_members: int, recipe: Recipe, device: Device) -> Shape:
         # A GPU wants large batches, but training needs its number of steps.
         batch = int(np.clip(n_members // _BATCHES_ON_GPU, batch, _MOST_MEMBERS_ON_GPU))
     members = min(_MEMBERS_PER_NEGATIVE * recipe.negatives, _MOST_IN_GROUP, batch)
-    return Shape(batch // members, members, recipe.negatives)
+    return Shape(batch // members, members, recipe.negatives, _ENTRIES[recipe.form])

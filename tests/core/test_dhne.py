@@ -1,0 +1,223 @@
+"""DHNE: its input, sampler and layers against the formulas, and what only it can learn."""
+
+from dataclasses import replace
+from itertools import combinations, product
+
+import numpy as np
+import pytest
+import torch
+from sklearn.metrics import roc_auc_score
+
+from networks import network_of, planted
+from nodeloom import Run
+from nodeloom.errors import SettingsError
+from nodeloom.models.dhne_scorer import DhneScorer
+from nodeloom.network.as_sets import as_sets
+from nodeloom.network.network import Categories
+from nodeloom.samplers.dice_torch import Dice
+from nodeloom.samplers.sets_torch import MOST_MEMBERS, SetSampler, Shape
+from nodeloom.training.adam import Dense
+from prepared import hypergraph_of, typed
+
+FORMS = pytest.mark.parametrize("form", ["improved", "paper"])
+
+
+def with_types(network, codes):
+    types = Categories(tuple(map(str, range(max(codes) + 1))), np.asarray(codes, np.int32))
+    return replace(network, nodes=replace(network.nodes, types=types))
+
+
+def mixed(seed=0, n_types=5):
+    """40 nodes, in weighted hyperedges of 1 to 6 members."""
+    rng = np.random.default_rng(seed)
+    sets = [rng.choice(40, rng.integers(1, 7), replace=False) for _ in range(60)]
+    network = with_types(hypergraph_of([*sets, [38, 39]]), np.arange(40) % n_types)
+    return replace(network, links=replace(network.links, weights=np.arange(61) % 3 + 1.0))
+
+
+def trained(network, model="dhne", **settings):
+    run = Run(network, model, **{"dim": 16, "threads": 1, "device": "cpu"} | settings)
+    list(run.train())
+    return run
+
+
+def scorer_of(run):
+    return DhneScorer(run.record().trained(run.network))
+
+
+def scores(scorer, sets):
+    return scorer.sets(np.cumsum([0, *map(len, sets)]), np.concatenate(sets))
+
+
+def sampler_for(network, device="cpu", hide_own=False):
+    sets, _ = as_sets(network)
+    return sets, SetSampler(sets, sets.adjacency(), Shape(8, 64, 16, 4), hide_own, Dice(0, device))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_adjacency_is_that_of_the_formula(seed):
+    sets, _ = as_sets(network := mixed(seed))
+    incidence = np.zeros((40, network.n_edges))
+    incidence[sets.links.members, np.arange(network.n_edges).repeat(sets.links.sizes)] = 1
+    weights = network.links.weights / 2
+    expected = incidence * weights @ incidence.T - np.diag(incidence @ weights)
+    np.testing.assert_allclose(sets.adjacency().toarray(), expected, atol=1e-5)
+
+
+def test_a_huge_hyperedge_costs_its_size_and_is_drawn_in_parts():
+    sets, sampler = sampler_for(network := hypergraph_of([range(20_000), (1, 2)]))
+    assert sets.adjacency().nnz <= 33 * 20_000
+    batch = sampler.batch(0)
+    assert batch.others.max() == MOST_MEMBERS - 1
+    assert len(batch.nodes[:512].unique()) > 450
+    assert np.isfinite(scores(scorer_of(trained(network, epochs=1)), [np.arange(20_000)])).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_batch_holds_hyperedges_by_weight_with_negatives_of_their_types(torch_device, seed):
+    sets, sampler = sampler_for(mixed(seed), torch_device)
+    links, adjacency = sets.links, sets.adjacency().toarray()
+    known = [frozenset(each) for each in np.split(links.members, links.offsets[1:-1])]
+    visits, entries = np.zeros(40), np.zeros((40, 40))
+    for number in range(60):
+        batch = type(drawn := sampler.batch(number))(*(each.cpu().numpy() for each in drawn))
+        members, negatives = batch.nodes[:512], batch.nodes[512:]
+        for each in range(min(batch.sets.max(), 10)):
+            assert frozenset(own := members[batch.sets == each]) in known
+            assert (batch.others[batch.sets == each] == len(own) - 1).all()
+        same = sets.kinds[members].reshape(8, -1, 1) == sets.kinds[negatives].reshape(8, 1, -1)
+        np.testing.assert_array_equal(batch.rivals, same)
+        values = np.log1p(adjacency[members])
+        first = values[np.arange(512), batch.entries[:512, 0]] / values.max(axis=1).clip(1e-9)
+        np.testing.assert_allclose(batch.targets, first, atol=1e-5)
+        np.add.at(visits, members, 1)
+        np.add.at(entries, (batch.nodes[:, None], batch.entries), batch.shares)
+    np.testing.assert_allclose(
+        visits / visits.sum(), sets.degrees() / sets.degrees().sum(), atol=4e-3
+    )
+    rows = np.log1p(adjacency)
+    expected = rows / rows.sum(axis=1, keepdims=True).clip(1e-9)
+    np.testing.assert_allclose(entries / entries.sum(1, keepdims=True).clip(1), expected, atol=0.06)
+
+
+def test_a_member_does_not_see_the_hyperedge_that_it_is_to_predict():
+    _, sampler = sampler_for(hypergraph_of([(0, 1, 2), (0, 3, 4)]), hide_own=True)
+    batch = sampler.batch(0)
+    members, shares, degrees = batch.nodes[:512], batch.shares[:512], batch.degrees[:512]
+    is_hidden = degrees == (members == 0)
+    assert 0.75 < is_hidden.float().mean() < 0.95
+    rare = (batch.others == 2) & (members != 0)
+    assert (shares.any(dim=1) != is_hidden)[rare].all()
+    assert shares[is_hidden & (members == 0)].any()
+
+
+def test_the_small_weights_move_as_in_torchs_adam():
+    rng = np.random.default_rng(0)
+    dense = Dense({"a": rng.random((2, 3), np.float32), "b": rng.random(4, np.float32)}, "cpu")
+    plain = [each.detach().clone() for each in dense.weights.values()]
+    adam = torch.optim.Adam(plain, 0.1, foreach=False)
+    for step in range(1, 5):
+        for each in plain:
+            each.grad = torch.tensor(rng.normal(size=each.shape).astype("f4"))
+        dense.move([each.grad for each in plain], 0.1, step)
+        adam.step()
+    torch.testing.assert_close(list(dense.weights.values()), plain)
+
+
+def test_the_papers_form_has_the_papers_codes_and_score():
+    run = trained(network := mixed(n_types=3), form="paper", epochs=5)
+    weights, kinds = run.record().parameters, network.nodes.type_codes
+    rows = np.log1p(as_sets(network)[0].adjacency().toarray())
+    rows /= rows.sum(axis=1, keepdims=True).clip(1e-9)
+    encoders = weights["table"].reshape(2, 3, 40, 16)[0]
+    codes = np.tanh(np.einsum("vu,vud->vd", rows, encoders[kinds]) + weights["code_bias"][kinds])
+    np.testing.assert_allclose(run.embedding().vectors, codes, atol=1e-5)
+    members = [3, 7, 8, 11]
+    joint = sum(codes[each] @ weights["hidden"][kinds[each]] for each in members)
+    hidden = 1 / (1 + np.exp(-joint - weights["hidden_bias"])) - 0.5
+    expected = hidden @ weights["odds"] + weights["odds_bias"]
+    np.testing.assert_allclose(scores(scorer_of(run), [members]), expected, atol=1e-4)
+
+
+def test_a_members_odds_come_from_the_mean_and_the_products_of_the_others():
+    run = trained(network := mixed(), epochs=20)
+    weights, codes, scorer = run.record().parameters, run.embedding().vectors, scorer_of(run)
+    members, odds = np.array([3, 8, 11, 20]), []
+    for member in members:
+        others, kind = codes[members[members != member]], network.nodes.type_codes[member]
+        inputs = np.array([others.mean(0), np.mean([a * b for a, b in combinations(others, 2)], 0)])
+        hidden = np.einsum("id,idh->h", inputs, weights["hidden"]) + weights["hidden_bias"][kind]
+        hidden = np.maximum(hidden + weights["hidden_size"] / 3, 0)
+        query = hidden @ weights["output"] + weights["output_bias"][kind]
+        query += (inputs * weights["shortcut"]).sum(0)
+        odds += [query @ codes[member] + hidden @ weights["odds"] + weights["odds_bias"][kind]]
+        found = scorer.completions(members[members != member], np.arange(40))[member]
+        assert found == pytest.approx(odds[-1].item(), abs=1e-4)
+    expected = -np.log(np.mean(np.exp(-np.array(odds))))
+    found = scores(scorer, [members, [1], members[::-1], np.roll(members, 1)])
+    np.testing.assert_allclose(found[[0, 2, 3]], expected, atol=1e-4)
+
+
+@FORMS
+def test_alpha_weighs_the_reconstruction_which_has_a_curve_of_its_own(form):
+    last = {
+        each: trained(mixed(), form=form, alpha=each, epochs=60).history[-1] for each in (0, 10)
+    }
+    assert list(last[0].losses) == ["tuples", "reconstruction"]
+    assert last[10].losses["reconstruction"] < last[0].losses["reconstruction"] * 0.7
+
+
+def test_the_papers_form_refuses_a_dropout():
+    with pytest.raises(SettingsError, match="no offsets"):
+        Run(mixed(), "dhne", form="paper", dropout=0.2)
+
+
+def test_it_learns_a_rule_that_no_pair_reveals_and_a_pairwise_model_does_not(torch_device):
+    """Each node has a hidden class of 0 to 2, and those of a hyperedge add up to 0, modulo 3.
+
+    A Latin square is held out, so every two nodes of different types share exactly five.
+    """
+    every = np.array(list(product(range(18), range(18, 36), range(36, 54))))
+    holds, is_unseen = every.sum(axis=1) % 3 == 0, (every // 3).sum(axis=1) % 6 == 0
+    network = with_types(hypergraph_of(every[holds & ~is_unseen]), np.arange(54) // 18)
+    assert set(as_sets(network)[0].adjacency().data) == {5}
+    unseen, truth = every[is_unseen], holds[is_unseen]
+    run = trained(network, dim=32, device=torch_device)
+    assert roc_auc_score(truth, scores(scorer_of(run), unseen)) > 0.97
+    for model in ("line", "mfdw"):
+        vectors = trained(network, model, expansion="clique").embedding().vectors[unseen]
+        likeness = (vectors * np.roll(vectors, 1, axis=1)).sum(axis=(1, 2))
+        assert roc_auc_score(truth, likeness) < 0.56
+
+
+def test_it_learns_hyperedges_of_mixed_sizes_within_one_type(torch_device):
+    rng = np.random.default_rng(0)
+    sets = [3 * rng.choice(50, rng.integers(2, 25), replace=False) + at % 3 for at in range(500)]
+    scorer = scorer_of(trained(hypergraph_of(sets[:400]), epochs=15, device=torch_device))
+    spoiled = [np.r_[(each[0] + 1) % 150, each[1:]] for each in sets[400:]]
+    assert roc_auc_score(np.arange(200) < 100, scores(scorer, sets[400:] + spoiled)) > 0.95
+
+
+@FORMS
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("n_relations", [1, 3])
+def test_links_score_alike_in_pairs_and_tables(form, directed, n_relations):
+    network = typed(planted(30, 120, n_groups=3), n_relations)
+    network = replace(network, links=replace(network.links, directed=directed))
+    scorer, nodes = scorer_of(trained(network, form=form, epochs=40)), np.arange(30)
+    table = scorer.table(nodes, nodes, n_relations - 1)
+    found = scorer.pairs(nodes.repeat(30), np.tile(nodes, 30), n_relations - 1)
+    np.testing.assert_allclose(found, table.ravel(), atol=1e-4)
+    assert np.allclose(table, table.T, atol=2e-6) != directed
+
+
+def test_triples_keep_their_direction_and_relation():
+    """Relation r leads from each of five groups to the one r + 1 further round a ring."""
+    sources, steps, offsets = np.random.default_rng(0).integers([50, 2, 10], size=(600, 3)).T
+    network = network_of(np.c_[sources, 5 * offsets + (sources + steps + 1) % 5], directed=True)
+    codes = ((network.links.targets - network.links.sources) % 5 - 1).astype(np.int32)
+    links = replace(network.links, relations=Categories(("next", "second"), codes))
+    scorer, nodes = scorer_of(trained(replace(network, links=links), dim=32)), np.arange(50)
+    for relation in range(2):
+        best = scorer.table(nodes, nodes, relation).argmax(axis=1)
+        assert np.mean((best - nodes) % 5 == relation + 1) > 0.9
