@@ -70,7 +70,6 @@ def test_products_are_those_with_the_mean_of_the_powers(backend):
 @pytest.mark.parametrize(("width", "threads"), [(32, 1), (5, 3), (16, 2), (20, 3)])
 def test_the_kernel_multiplies_as_scipy_does(width, threads, monkeypatch):
     monkeypatch.setattr(sparse_numba, "_ENTRIES_PER_THREAD", 1)
-    sparse_numba.warm_up()
     matrix = transition_matrix(planted(300, 250), follow_direction=True)[0]
     dense = np.random.default_rng(0).random((300, width), np.float32)
     found = sparse_numba.Multiplier(matrix)(dense, threads)

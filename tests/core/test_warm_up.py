@@ -8,9 +8,9 @@ EVERY_VARIANT = """
 from numba.core import event
 from networks import network_of, planted_pairs
 from prepared import trained_model
-from nodeloom.warm_up import load_compiled_training
+from nodeloom.warm_up import load_compiled, warm_up_training
 
-assert load_compiled_training()
+assert load_compiled(warm_up_training)
 pairs = planted_pairs(40, 100)
 old = network_of(pairs, range(100), directed=True)
 grown = network_of([*pairs, (0, 40), (41, 40)], range(102), directed=True)

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from nodeloom.models.need import ArcBytes, Need, padded
 from nodeloom.models.settings import BASIC, PairSettings
 from nodeloom.network.network import Network
 
@@ -42,6 +43,14 @@ class FactorSettings(PairSettings):
         description="Rounds of averaging over the nodes within two steps, after training. Auto: 1, "
         "or none in the paper's form.",
     )
+
+    def need(self, network: Network) -> Need:
+        # Beside X and Y stand the probes of the loss with their product, and three blocks.
+        trained = 2 * self.dim + 32 + 3 * min(padded(self.dim), 32) + self._n_features()
+        return Need.of(network, ArcBytes(32, 30), trained, self.dim)
+
+    def _n_features(self) -> int:
+        return 0
 
     def _rules(self, network: Network) -> dict[str, object]:
         paper = self.form == "paper"

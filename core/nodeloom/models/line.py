@@ -64,6 +64,14 @@ class LineSettings(SkipGramSettings):
         "neighbours. 0 turns that off.",
     )
 
+    @property
+    def order_dims(self) -> dict[str, int]:
+        first = {"first": self.dim, "second": 0, "both": (self.dim + 1) // 2}[self.order]
+        return {"first": first, "second": self.dim - first}
+
+    def _table_dims(self) -> list[int]:
+        return [*self.order_dims.values(), self.order_dims["second"]]
+
     def _rules(self, network: Network) -> dict[str, object]:
         n_orders = 2 if self.order == "both" else 1
         return super()._rules(network) | edge_rules(network, n_orders, self.form == "paper")
@@ -73,10 +81,7 @@ def _plan(graph: Graph, settings: LineSettings) -> Plan:
     from nodeloom.samplers.pairs import pair_tables
     from nodeloom.training.skipgram import Objective
 
-    first_dim = {"first": settings.dim, "second": 0, "both": (settings.dim + 1) // 2}[
-        settings.order
-    ]
-    dims = {"first": first_dim, "second": settings.dim - first_dim}
+    dims = settings.order_dims
     objectives, tables = {}, None
     for order in filter(dims.get, dims):
         dim, tied = dims[order], order == "first"
@@ -84,7 +89,7 @@ def _plan(graph: Graph, settings: LineSettings) -> Plan:
             tables = pair_tables(graph.undirected if tied else graph.arcs, settings.expand_below)
         objectives[f"{order} order"] = Objective(tables, dim, tied, cast(int, settings.negatives))
     undirected = ("The first order is defined without direction, and ignores it.",)
-    notes = undirected if graph.directed and first_dim else ()
+    notes = undirected if graph.directed and dims["first"] else ()
     return Plan(objectives, cast(int, settings.samples), unit_length=True, notes=notes)
 
 

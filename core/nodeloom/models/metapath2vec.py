@@ -13,6 +13,7 @@ import numpy as np
 from pydantic import Field
 
 from nodeloom.models.base import Model
+from nodeloom.models.need import ArcBytes
 from nodeloom.models.patterns import TypeLinks
 from nodeloom.models.settings import BASIC
 from nodeloom.models.skipgram import learning_rate_field, prepare_on
@@ -27,6 +28,7 @@ _WALKS = 4
 
 
 class MetapathSettings(WalkSettings):
+    arc_bytes: ClassVar = ArcBytes(80, 22)
     paper: ClassVar = {"walk_length": 100, "window": 7, "negatives": 5}
 
     patterns: str | None = Field(
@@ -74,8 +76,10 @@ def _plan(graph: TypedGraph, settings: MetapathSettings) -> Plan:
     links = TypeLinks(graph.edges, graph.types)
     patterns = links.read(cast(str, settings.patterns), check_steps=not graph.is_grown)
     arcs, types, notes = graph.typed_arcs(), graph.types.codes, []
-    steps = types[arcs.sources], types[arcs.targets]
-    if not any(((steps[0] == each[0]) & (steps[1] == each[1])).any() for each in patterns):
+    if not any(
+        ((types == each[0])[arcs.sources] & (types == each[1])[arcs.targets]).any()
+        for each in patterns
+    ):
         notes.append("No walk can start, since the patterns' first edges have no weight.")
         arcs, types, patterns = graph.loops(), np.zeros_like(types), [(0, 0)]
     rule = WalkRule(cast(int, settings.walk_length), cast(int, settings.window))

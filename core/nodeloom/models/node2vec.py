@@ -11,6 +11,7 @@ from typing import ClassVar
 from pydantic import Field
 
 from nodeloom.models.base import Model
+from nodeloom.models.need import ArcBytes
 from nodeloom.models.settings import BASIC
 from nodeloom.models.skipgram import prepare
 from nodeloom.models.skipgram_plan import Graph, Plan
@@ -18,6 +19,7 @@ from nodeloom.models.walks import WalkSettings, walk_plan
 
 
 class Node2VecSettings(WalkSettings):
+    arc_bytes: ClassVar = ArcBytes(42, 28)
     paper: ClassVar = {"walks": 10, "walk_length": 80, "window": 10, "negatives": 5}
 
     p: float = Field(

@@ -8,12 +8,13 @@ The improved form gives larger relations more turns, and smooths the vectors as 
 """
 
 from functools import partial
-from typing import cast
+from typing import ClassVar, cast
 
 from pydantic import Field
 
 from nodeloom.models.base import Model
 from nodeloom.models.line import edge_rules, negatives_field
+from nodeloom.models.need import ArcBytes
 from nodeloom.models.settings import BASIC
 from nodeloom.models.skipgram import SkipGramSettings, prepare_on
 from nodeloom.models.skipgram_plan import Plan
@@ -26,6 +27,8 @@ _SIZE_POWER = 0.5
 
 
 class PteSettings(SkipGramSettings):
+    arc_bytes: ClassVar = ArcBytes(72, 22)
+
     samples: int | None = Field(
         default=None,
         ge=1,

@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
+from nodeloom.models.need import ArcBytes, Need
 from nodeloom.network.network import Labels, Network
 from nodeloom.settings import BASIC as BASIC
 from nodeloom.settings import Setting as Setting
@@ -65,6 +66,10 @@ class Settings(TypedSettings):
         return self.model_copy(
             update={name: value for name, value in rules.items() if getattr(self, name) is None}
         )
+
+    def need(self, network: Network) -> Need:
+        """Estimate a run's memory. Each engine's settings know theirs, so a model adds nothing."""
+        return Need.of(network, ArcBytes(45, 12), self.dim, self.dim)
 
     def labels_to_learn(self, network: Network) -> Labels | None:
         """Return the labels that a supervised model is shown."""

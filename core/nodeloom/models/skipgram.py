@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar, cast
+from typing import ClassVar, TypeVar, cast
 
 import numpy as np
 from pydantic import Field
 
 from nodeloom.arrays import Floats
 from nodeloom.models.base import Snapshot, Training
+from nodeloom.models.need import ArcBytes, Need, padded
 from nodeloom.models.settings import PairSettings, Setting
 from nodeloom.models.skipgram_plan import G, Graph, Plan
 from nodeloom.network.network import Network
@@ -24,6 +25,8 @@ def learning_rate_field(rule: str) -> float | None:
 
 
 class SkipGramSettings(PairSettings):
+    arc_bytes: ClassVar = ArcBytes(32, 20)
+
     learning_rate: float | None = learning_rate_field("0.1, or the paper's 0.025")
     smoothing: int | None = Field(
         default=None,
@@ -38,6 +41,15 @@ class SkipGramSettings(PairSettings):
     def describe(cls) -> list[Setting]:
         """List the settings, the model's own before the engine's and the common ones."""
         return sorted(super().describe(), key=lambda one: one.name in SkipGramSettings.model_fields)
+
+    def need(self, network: Network) -> Need:
+        scratch = 2 * min(padded(self.dim), 32) if self.smoothing else 0
+        trained = sum(map(padded, self._table_dims()))
+        return Need.of(network, self.arc_bytes, trained, self.dim + scratch)
+
+    def _table_dims(self) -> list[int]:
+        """Return the dimension of each table of vertex or context vectors."""
+        return [self.dim, self.dim]
 
     def _rules(self, network: Network) -> dict[str, object]:
         paper = self.form == "paper"

@@ -61,17 +61,16 @@ class TypedGraph(Graph):
         """
         edges, codes = self.edges, self.types.codes
         edges = replace(edges, weights=edges.weights / (edges.weights.max(initial=0) or 1))
-        edges = edges.subset(edges.weights > 0)
+        edges = edges if edges.weights.all() else edges.subset(edges.weights > 0)
         if len(edges.weights) == 0:
             return self.loops()
         sources, targets = edges.sources, edges.targets
         back = codes[sources] != codes[targets] if edges.directed else sources != targets
-        return replace(
-            edges.subset(np.r_[np.arange(len(back)), np.flatnonzero(back)]),
-            sources=np.r_[sources, targets[back]],
-            targets=np.r_[targets, sources[back]],
-            directed=True,
+        relations = edges.relations and replace(
+            edges.relations, codes=np.r_[edges.codes, edges.codes[back]]
         )
+        ends = np.r_[sources, targets[back]], np.r_[targets, sources[back]]
+        return Edges(*ends, np.r_[edges.weights, edges.weights[back]], True, relations)
 
     def loops(self) -> Edges:
         """Return an arc from each node to itself, which only tells the nodes apart."""

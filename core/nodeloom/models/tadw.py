@@ -27,6 +27,9 @@ class TadwSettings(FactorSettings):
         "200, or half the number of nodes if that is less.",
     )
 
+    def _n_features(self) -> int:
+        return cast(int, self.features)
+
     def _rules(self, network: Network) -> dict[str, object]:
         # With as many features as nodes, TH could be anything.
         return super()._rules(network) | {"features": min(200, max(2, network.n_nodes // 2))}

@@ -46,7 +46,8 @@ def toss(coin: np.float32, chance: np.float32, heads: int, tails: int) -> int:
 
     LLVM turns a comparison into a branch, and each wrong guess drops the cache misses under way.
     """
-    return tails ^ (heads ^ tails) & np.float32(coin - chance).view(np.int32) >> 31
+    all_ones_if_less = int(np.float32(coin - chance).view(np.int32) >> 31)
+    return tails ^ ((heads ^ tails) & all_ones_if_less)
 
 
 @njit(inline="always")
@@ -119,5 +120,5 @@ def draw_targets(tables: PairTables, counter: int, nodes: Indices) -> None:
         step(tables, counter + 3 * n_pairs, vias[:n_going], seconds)
         for k in range(n_going):
             # A node is not its own second neighbour.
-            i = np.uint64(going[k])
-            targets[i] = seconds[k] if seconds[k] != sources[i] else targets[i]
+            pair = np.uint64(going[k])
+            targets[pair] = seconds[k] if seconds[k] != sources[pair] else targets[pair]

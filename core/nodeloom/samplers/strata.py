@@ -5,7 +5,7 @@ a state, and `PairTables` over states let the ordinary steps and walks keep to t
 is a run of states of one type, in which sources and negatives have an alias table of their own.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -51,6 +51,11 @@ class Strata(NamedTuple):
         visits = overall.astype(np.float64) * n_pairs
         np.maximum.at(visits, self.nodes, per_pair * group)
         return visits
+
+
+def key_type(n_keys: int) -> type[np.signedinteger[Any]]:
+    """Return the type for so many keys. There is a key for each end of an arc, so size counts."""
+    return np.int32 if n_keys < 2**31 else np.int64
 
 
 def link_states(sources: Offsets, targets: Offsets, weights: Weights) -> tuple[Offsets, csr_array]:

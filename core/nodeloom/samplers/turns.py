@@ -5,7 +5,7 @@ import numpy as np
 from nodeloom.arrays import Indices, Offsets, Weights
 from nodeloom.network.network import Categories, Edges
 from nodeloom.samplers.pairs import PairTables, pair_tables
-from nodeloom.samplers.strata import Strata, link_states, strata_of, stratified
+from nodeloom.samplers.strata import Strata, key_type, link_states, strata_of, stratified
 
 _TURNS_PER_STRATUM = 256
 
@@ -18,10 +18,12 @@ def turn_tables(arcs: Edges, types: Categories, size_power: float) -> tuple[Pair
     """
     n_nodes, n_types = len(types.codes), len(types.names)
     relations = arcs.codes
+    n_keys = (int(relations.max()) + 1) * n_types**2 * n_nodes
 
     def state_keys(own: Indices, other: Indices) -> Offsets:
-        linked = (relations.astype(np.int64) * n_types + types.codes[own]) * n_types
-        return (linked + types.codes[other]) * n_nodes + own
+        linked = (relations.astype(key_type(n_keys)) * n_types + types.codes[own]) * n_types
+        keys: Offsets = (linked + types.codes[other]) * n_nodes + own
+        return keys
 
     ends = arcs.sources, arcs.targets
     keys, adjacency = link_states(state_keys(*ends), state_keys(*ends[::-1]), arcs.weights)

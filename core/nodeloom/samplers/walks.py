@@ -93,5 +93,6 @@ def _visits(
         visits += here
         # Walks on a two-mode network settle into two states that take turns.
         if n_left * np.abs(here - twice_back).sum() < _SETTLED * here.sum():
-            return visits + n_left // 2 * here + (n_left + 1) // 2 * earlier
+            visits += n_left // 2 * here + (n_left + 1) // 2 * earlier
+            break
     return visits

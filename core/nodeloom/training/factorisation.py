@@ -12,6 +12,7 @@ learning rate, and every update leaves a whole model that can be drawn or saved.
 the device; only the small matrix to invert visits the host, for its double precision.
 """
 
+import weakref
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import islice
@@ -91,8 +92,9 @@ class Factorisation:
         self._round: list[tuple[Callable[[], Iterator[None]], int, bool]] = []
         self._under_way: Iterator[None] | None = None
         for block in blocks(self._n_confined, BLOCK) + blocks(rank, BLOCK, self._n_confined):
-            for update in (self._update_context, self._update_vertex):
-                self._plan(partial(update, block), window if staged else 0)
+            for update in (Factorisation._update_context, Factorisation._update_vertex):
+                # Weakly, so that the tables go with the run and do not wait for the collector.
+                self._plan(partial(update, weakref.proxy(self), block), window if staged else 0)
         if margins:
             self._plan(partial(margins.fit, self._vertex), margins.n_pauses if staged else 0)
 

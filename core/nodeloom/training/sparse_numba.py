@@ -52,12 +52,6 @@ class Multiplier:
         on_threads(lambda thread: _multiply_rows(*arrays, cuts[thread], cuts[thread + 1]), threads)
 
 
-def warm_up() -> None:
-    """Compile the kernel, which no small factorisation reaches, or load it from the cache."""
-    one = np.ones((1, 1), np.float32)
-    Multiplier(csr_array(one))(one, threads=1)
-
-
 @njit(cache=True, nogil=True, _nrt=False)
 def _multiply_rows(
     offsets: Offsets,

@@ -9,7 +9,7 @@ from nodeloom.training.threads import over_rows
 
 def mean_row(table: Floats, n_threads: int) -> Floats:
     sums = over_rows(lambda rows: table[rows].sum(axis=0, dtype=np.float64), len(table), n_threads)
-    return np.divide(np.sum(sums, axis=0), len(table), dtype=np.float32)
+    return np.asarray(np.sum(sums, axis=0) / len(table), np.float32)
 
 
 def centre_rows(table: Floats, centre: Floats, n_threads: int) -> None:

@@ -1,0 +1,80 @@
+"""Refusing a run that cannot fit, before the system kills the process for trying."""
+
+import sys
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+import psutil
+
+from nodeloom.errors import TrainingError
+from nodeloom.models.settings import Settings
+from nodeloom.network.network import Network
+from nodeloom.training.devices import Device
+from nodeloom.wording import count
+
+_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# For each version of cgroups, by the controller that it names: the files of the limit and of the
+# use, and the prefix of the statistics that count the groups below too.
+_GROUP_FILES = {
+    "": ("memory.max", "memory.current", ""),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
+}
+_LEAST_DIM = 2
+
+
+def check_memory(network: Network, settings: Settings, device: Device) -> None:
+    """Raise `TrainingError` if a run with these resolved settings needs more than is free."""
+
+    def need_at(dim: int) -> int:
+        return settings.model_copy(update={"dim": dim}).need(network).on_host(device.kind == "cpu")
+
+    need, free = need_at(settings.dim), free_bytes()
+    if need <= free:
+        return
+    # What is free moves about, so the advice leaves some room.
+    fitting = bisect_right(range(settings.dim), 0.9 * free, _LEAST_DIM, key=need_at) - 1
+    cure = f"Lower the dimension to {fitting} or less"
+    if fitting < _LEAST_DIM:
+        cure = (
+            f"Even dimension {_LEAST_DIM} needs {_size(need_at(_LEAST_DIM))}. Use a smaller network"
+        )
+    raise TrainingError(
+        f"Training {count(network.n_nodes, 'node')} at dimension {settings.dim} needs about "
+        f"{_size(need)} of memory, and {_size(free)} is free. {cure}, or free some memory."
+    )
+
+
+def free_bytes() -> int:
+    """Return how much more this process can take, within any limits of its container or shell."""
+    limits = [psutil.virtual_memory().available + psutil.swap_memory().free]
+    if sys.platform == "linux":
+        process = psutil.Process()
+        address_space, _ = process.rlimit(psutil.RLIMIT_AS)
+        if address_space != psutil.RLIM_INFINITY:
+            limits.append(address_space - process.memory_info().vms)
+        limits += _left_in_groups()
+    return max(int(min(limits)), 0)
+
+
+def _left_in_groups() -> Iterator[int]:
+    """Yield what is left in each cgroup above this process. psutil sees only the machine."""
+    for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else ():
+        _, controller, name = line.split(":", 2)
+        if controller not in _GROUP_FILES:
+            continue
+        limit, use, prefix = _GROUP_FILES[controller]
+        own = PurePosixPath(name.lstrip("/"))
+        for folder in (_GROUPS / controller / group for group in (own, *own.parents)):
+            # A container shows only its own part of the tree, and "max" is no limit.
+            with suppress(OSError, ValueError):
+                left = int((folder / limit).read_text()) - int((folder / use).read_text())
+                stats = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                # Cached files count as used, but make way.
+                cached = (stats.get(f"{prefix}{kind}_file", 0) for kind in ("active", "inactive"))
+                yield left + sum(map(int, cached))
+
+
+def _size(n_bytes: int) -> str:
+    return f"{n_bytes / 2**30:,.1f} GiB" if n_bytes >= 2**30 else f"{n_bytes / 2**20:.0f} MiB"
