@@ -46,10 +46,11 @@ class Embedding:
 
     @cached_property
     def clusters(self) -> "Clusters":
-        """The clusters that the map shows, with a short label for each."""
-        from nodeloom.projection.clusters import find_clusters
+        """Groups of like vectors, each with a short label and a place on the map."""
+        from nodeloom.projection.clusters import clustering, on_map
 
-        return find_clusters(self.network, self._whole_frame)
+        codes = finish(clustering(self.vectors, usable_cores()))
+        return on_map(codes, self.network, self._whole_frame)
 
     @cached_property
     def trust(self) -> "Trust":

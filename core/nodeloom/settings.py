@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cache
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -62,7 +63,7 @@ class TypedSettings(BaseModel):
     def describe(cls) -> list[Setting]:
         """List the settings, in the order of their declaration."""
         described = []
-        for name, schema in cls.model_json_schema()["properties"].items():
+        for name, schema in _schemas(cls).items():
             value = schema.get("anyOf", [schema])[0]
             described.append(
                 Setting(
@@ -76,6 +77,12 @@ class TypedSettings(BaseModel):
                 )
             )
         return described
+
+
+@cache
+def _schemas(kind: type[BaseModel]) -> dict[str, Any]:
+    """Building the schema takes many times as long as parsing does."""
+    return dict(kind.model_json_schema()["properties"])
 
 
 def _whole_number(text: str) -> int | str:

@@ -71,7 +71,7 @@ def test_live_frames_keep_groups_apart_and_stay_in_place():
 
 
 def test_the_final_frame_has_every_node_and_follows_a_live_sample(monkeypatch):
-    monkeypatch.setattr(frames, "_ROWS_AT_ONCE", 700)
+    monkeypatch.setattr(frames, "ROWS_AT_ONCE", 700)
     vectors, sample, settings = blobs(5000), shuffled(5000)[:900], MapSettings(landmarks=600)
     live = project(vectors[sample], None, umap_layout, False, 1, settings, nodes=sample)
     final = project(vectors, live, umap_layout, True, 2, settings)

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from networks import network_of
 from nodeloom.embedding import Embedding
 from nodeloom.network.network import Categories, Labels
-from nodeloom.projection import trust
+from nodeloom.projection import clusters, trust
 from nodeloom.projection.frames import Frame, shuffled
 
 SIZES = [400, 200, 60]
@@ -24,15 +24,18 @@ def on_a_map(positions, vectors=None, pairs=((0, 1),), **nodes):
     return Embedding(network, np.float32(positions if vectors is None else vectors), frame)
 
 
-def three_hills(**nodes):
+def three_groups(**nodes):
     """The hubs are nodes 7, 407 and 607."""
     positions = CENTRES[GROUPS] + np.random.default_rng(0).normal(size=(660, 2)) * 0.8
     pairs = [(hub, hub + step) for hub in (7, 407, 607) for step in (1, 2)]
-    return on_a_map(positions, pairs=pairs, **nodes).clusters
+    noise = np.random.default_rng(1).normal(size=(660, 16))
+    return on_a_map(positions, np.eye(16)[GROUPS] + 0.1 * noise, pairs, **nodes).clusters
 
 
-def test_clusters_are_the_hills_of_the_map_named_for_their_hubs():
-    found = three_hills()
+@pytest.mark.parametrize("n_clustered", [200, 5000])
+def test_clusters_are_the_groups_of_the_vectors_named_for_their_hubs(n_clustered, monkeypatch):
+    monkeypatch.setattr(clusters, "_MOST_CLUSTERED", n_clustered)
+    found = three_groups()
     np.testing.assert_array_equal(found.of_nodes.codes, GROUPS)
     np.testing.assert_allclose(found.positions, CENTRES, atol=0.7)
     assert found.sizes.tolist() == SIZES
@@ -40,18 +43,21 @@ def test_clusters_are_the_hills_of_the_map_named_for_their_hubs():
 
 
 def test_a_cluster_is_named_for_its_class_or_else_a_named_hub_or_else_its_type():
-    labelled = np.arange(0, 660, 5, dtype=np.int32)
-    codes = np.where(labelled < 600, 0, labelled // 5 % 3).astype(np.int32)
+    labelled = np.r_[0:10, 400:410, 600:660].astype(np.int32)
+    codes = np.where(labelled < 600, 0, labelled % 3).astype(np.int32)
     labels = Labels(labelled, Categories(("a", "b", "c"), codes))
-    types = Categories(("user", "film"), np.int32(GROUPS > 0))
-    assert three_hills(labels=labels, types=types).of_nodes.names == ("a", "a (2)", "film")
-    named = three_hills(
-        labels=labels, types=types, ids=np.array([f"n{i}" for i in range(660)], object)
-    )
-    assert named.of_nodes.names == ("a", "a · n407", "n607")
+    types = Categories(("user", "film"), np.int32(GROUPS > 1))
+    assert three_groups(labels=labels, types=types).of_nodes.names == ("a", "a (2)", "film")
+    ids = np.array([f"n{node}" for node in range(660)], object)
+    assert three_groups(labels=labels, ids=ids).of_nodes.names == ("a", "a · n407", "n607")
 
 
-@pytest.mark.parametrize("n_nodes", [2, 3, 30])
+def test_neither_a_type_that_nearly_all_have_nor_a_hub_of_a_rare_one_names_a_cluster():
+    types = Categories(("word", "relation"), np.int32(np.arange(660) == 7))
+    assert three_groups(types=types).of_nodes.names == ("around 8", "around 407", "around 607")
+
+
+@pytest.mark.parametrize("n_nodes", [2, 3, 5, 30])
 @pytest.mark.parametrize("scale", [0, 1], ids=["all alike", "apart"])
 def test_tiny_and_degenerate_maps_have_clusters_and_trust(n_nodes, scale):
     embedding = on_a_map(scale * np.random.default_rng(0).normal(size=(n_nodes, 2)))

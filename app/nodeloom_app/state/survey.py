@@ -2,8 +2,9 @@
 
 from PySide6.QtCore import QObject, Signal
 
+from nodeloom.arrays import Indices
 from nodeloom.network.network import Network
-from nodeloom.projection.clusters import Clusters, find_clusters
+from nodeloom.projection.clusters import Clusters, clustering, on_map
 from nodeloom.projection.frames import Frame
 from nodeloom.projection.trust import Trust, measuring_trust
 from nodeloom.record import RunRecord
@@ -27,10 +28,14 @@ class Survey(QObject):
         self._mapper = mapper
         self._run: tuple[Network, RunRecord] | None = None
         self._network: Network | None = None
+        # Each node's cluster, which outlasts new labels and another map of the same vectors.
+        self._codes: Indices | None = None
         for signal in (mapper.changed, mapper.finished):
             signal.connect(self._update)
 
     def follow(self, network: Network, record: RunRecord | None) -> None:
+        if not (record and self._run and record.snapshot is self._run[1].snapshot):
+            self._codes = None
         self._run = (network, record) if record else None
         self._update()
 
@@ -44,13 +49,13 @@ class Survey(QObject):
         self.trust = self.trust if frame is self.frame else None
         self.frame, self._network, self.clusters = frame, network, None
         if frame and network and record:
-            work = _survey(network, record, frame, with_trust=self.trust is None)
+            work = _survey(network, record, frame, self._codes, with_trust=self.trust is None)
             Job(self, work, self._receive, self._fail)
         self.changed.emit()
 
     def _receive(self, found: Clusters | Trust | None) -> None:
         if isinstance(found, Clusters):
-            self.clusters = found
+            self.clusters, self._codes = found, found.of_nodes.codes
         elif found:
             self.trust = found
         else:
@@ -61,10 +66,14 @@ class Survey(QObject):
         self.noticed.emit(error_notice(error))
 
 
-def _survey(network: Network, record: RunRecord, frame: Frame, with_trust: bool) -> Work:
-    yield find_clusters(network, frame)
+def _survey(
+    network: Network, record: RunRecord, frame: Frame, codes: Indices | None, with_trust: bool
+) -> Work:
+    # One core is left for the user, who is by now exploring the map.
+    threads = max(usable_cores() - 1, 1)
+    if codes is None:
+        codes = yield from clustering(record.snapshot.vectors(threads), threads)
+    yield on_map(codes, network, frame)
     if with_trust:
-        # One core is left for the user, who is by now exploring the map.
-        threads = max(usable_cores() - 1, 1)
         trust = yield from measuring_trust(record.snapshot.vectors(threads), frame, threads)
         yield trust

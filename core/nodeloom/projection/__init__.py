@@ -1,1 +1,1 @@
-"""Two-dimensional maps of vectors: PCA, UMAP, and alignment from frame to frame."""
+"""Two-dimensional maps of vectors: PCA, UMAP, alignment, clusters, and a measure of trust."""

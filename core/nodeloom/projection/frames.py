@@ -9,16 +9,16 @@ import numpy as np
 from nodeloom.arrays import Floats, Indices
 from nodeloom.errors import SettingsError
 from nodeloom.projection.align import align
+from nodeloom.projection.landmarks import ROWS_AT_ONCE, Points
 from nodeloom.projection.nearest import in_blocks
 from nodeloom.projection.pca import Components
-from nodeloom.projection.placing import Placer, Points
+from nodeloom.projection.placing import Placer
 from nodeloom.projection.settings import DEFAULTS, MapSettings
 from nodeloom.projection.umap_layout import LEAST_POINTS, Effort
 from nodeloom.training.blas import blas_threads
 
 # Few landmarks and epochs are enough while the vectors still move.
 _LIVE_LANDMARKS, _LIVE_EPOCHS = 1_500, 24
-_ROWS_AT_ONCE = 32_768
 
 Umap: TypeAlias = Callable[[Floats, Floats, Effort, int], Floats]
 
@@ -83,7 +83,7 @@ def project(
 
 def place_rows(place: Callable[[slice], Floats], n_rows: int, threads: int) -> Floats:
     """Gather the positions of many rows, without ever holding a copy of all their vectors."""
-    return np.concatenate(list(in_blocks(place, n_rows, _ROWS_AT_ONCE, threads)), dtype=np.float32)
+    return np.concatenate(list(in_blocks(place, n_rows, ROWS_AT_ONCE, threads)), dtype=np.float32)
 
 
 def _by_pca(vectors: Floats, order: Indices, settings: MapSettings) -> Floats:

@@ -1,29 +1,13 @@
-"""Placing nodes on a map from its landmarks, in time proportional to their number."""
+"""Placing nodes on a map from its landmarks."""
 
 import numpy as np
 
-from nodeloom.arrays import Floats, Indices
-from nodeloom.projection.nearest import directions, nearest
-from nodeloom.projection.pca import Components
+from nodeloom.arrays import Floats
+from nodeloom.projection.landmarks import Landmarks
 
-N_COMPONENTS = 48
 _N_NEAREST = 6
-# A node is compared with this many landmarks: those in and around its cell.
-_N_CANDIDATES = 1500
-_LANDMARKS_PER_CELL = 200
 # As a share of the map's spread: landmarks further apart than this lie in different clusters.
 _SAME_CLUSTER = 0.2
-
-
-class Points:
-    """Turns vectors into the points that UMAP and placing compare by distance."""
-
-    def __init__(self, landmarks: Floats, metric: str) -> None:
-        self._components, self._metric = Components(landmarks, N_COMPONENTS), metric
-
-    def __call__(self, vectors: Floats) -> Floats:
-        points = self._components(vectors)
-        return directions(points) if self._metric == "cosine" else points
 
 
 class Placer:
@@ -37,15 +21,15 @@ class Placer:
     def __init__(self, landmarks: Floats, positions: Floats) -> None:
         from scipy.spatial import KDTree
 
-        self._landmarks, self._positions = landmarks, positions
+        self._landmarks, self._positions = Landmarks(landmarks), positions
         self._reach = _SAME_CLUSTER * (float(positions.std()) or 1)
-        self._centres, self._candidates = _cells(landmarks)
         room = KDTree(positions).query(positions, [min(5, len(positions))])[0][:, 0]
         self._room = np.minimum(room, min(2 * np.median(room), self._reach / 4)).astype(np.float32)
         self._plane = np.random.default_rng(0).standard_normal((landmarks.shape[1], 2), np.float32)
+        self._shadows = landmarks @ self._plane
 
     def __call__(self, points: Floats) -> Floats:
-        found, distances = self._nearest(points)
+        found, distances = self._landmarks.nearest(points, _N_NEAREST)
         # Weights fall to nothing at the last landmark found, so that places vary smoothly.
         furthest = distances[:, -1:] + 1e-6
         weights = (furthest - distances + 1e-6) / (distances + 0.01 * furthest)
@@ -60,33 +44,6 @@ class Placer:
             weighted: Floats = np.einsum("ij,ijk->ik", weights, values[found])
             return weighted
 
-        apart = (points @ self._plane - mean(self._landmarks @ self._plane)) / furthest
+        apart = (points @ self._plane - mean(self._shadows)) / furthest
         placed: Floats = mean(self._positions) + mean(self._room[:, None]) * apart
         return placed
-
-    def _nearest(self, points: Floats) -> tuple[Indices, Floats]:
-        k = min(_N_NEAREST, len(self._landmarks))
-        found = np.empty((len(points), k), np.int32)
-        distances = np.empty((len(points), k), np.float32)
-        cells = nearest(points, self._centres, 1)[0][:, 0]
-        for cell, candidates in enumerate(self._candidates):
-            rows = np.flatnonzero(cells == cell)
-            among, distances[rows] = nearest(points[rows], self._landmarks[candidates], k)
-            found[rows] = candidates[among]
-        return found, distances
-
-
-def _cells(landmarks: Floats) -> tuple[Floats, list[Indices]]:
-    """Return centres by a few rounds of k-means, and the landmarks to search from each."""
-    n_cells = len(landmarks) // _LANDMARKS_PER_CELL if len(landmarks) > _N_CANDIDATES else 1
-    centres = landmarks[:n_cells].copy()
-    for _ in range(4):
-        cells = nearest(landmarks, centres, 1)[0][:, 0]
-        for cell in np.unique(cells):
-            centres[cell] = landmarks[cells == cell].mean(axis=0)
-    squares = (centres**2).sum(axis=1) - 2 * landmarks @ centres.T
-    # Zero for a cell's own landmarks, and small for those just over its border.
-    beyond = (squares - squares.min(axis=1, keepdims=True)).T
-    sizes = np.maximum((beyond == 0).sum(axis=1), _N_CANDIDATES)
-    order = beyond.argsort(axis=1).astype(np.int32)
-    return centres, [each[:size] for each, size in zip(order, sizes, strict=True)]

@@ -7,7 +7,8 @@ import numpy as np
 
 from nodeloom.arrays import Floats
 from nodeloom.projection.frames import Frame, place_rows, shuffled
-from nodeloom.projection.placing import Placer, Points
+from nodeloom.projection.landmarks import Points
+from nodeloom.projection.placing import Placer
 from nodeloom.training.blas import blas_threads
 
 
@@ -26,10 +27,6 @@ def completed(frame: Frame, vectors: Floats, threads: int) -> Frame:
     return replace(
         frame, nodes=np.r_[frame.nodes, others], positions=np.r_[frame.positions, positions]
     )
-
-
-def with_new_nodes(frame: Frame, vectors: Floats, n_old: int, threads: int) -> Frame:
-    return completed(frame, vectors, threads)
 
 
 def _placer(frame: Frame, vectors: Floats) -> Callable[[Floats], Floats]:
