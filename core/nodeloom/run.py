@@ -106,7 +106,6 @@ class Run:
 
     def sketch(self, nodes: Indices) -> Snapshot:
         """Copy nearly finished vectors of some trained `nodes`. Call it as you would `snapshot`."""
-        assert self._training.sketch
         return self._checked(self._training.sketch(nodes))
 
     def _checked(self, snapshot: Snapshot) -> Snapshot:

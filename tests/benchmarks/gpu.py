@@ -1,65 +1,133 @@
-"""The models on the GPU and on the CPU: `python tests/benchmarks/gpu.py [--data FOLDER]`.
+"""The GPU's checks and timings: `python tests/benchmarks/gpu.py [checks] [small] [large]`.
 
-Needs only numpy, scipy, numba, torch, scikit-learn and pydantic.
+Needs only numpy, scipy, numba, torch, scikit-learn, pydantic and pytest.
 """
 
 import argparse
+import os
+import subprocess
+import sys
 import time
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
-from unittest.mock import patch
 
-from measure import f1_scores, timed_run
-from networks import SHARED, groups_found, labelled, planted
+import numpy as np
 
-MODELS = {
-    "LINE": {},
-    "DeepWalk": {"model": "deepwalk"},
-    "DeepWalk, hierarchical softmax": {"model": "deepwalk", "negatives": 0},
+ROOT = Path(__file__).resolve().parents[2]
+# So that this runs from a checkout that was never installed.
+sys.path[:0] = [str(ROOT / "core"), str(ROOT / "tests")]
+
+from networks import SHARED, labelled, network_of, planted, planted_pairs  # noqa: E402
+from nodeloom import Run  # noqa: E402
+from nodeloom.models.registry import MODELS  # noqa: E402
+from nodeloom.network.network import Categories, Labels  # noqa: E402
+from nodeloom.training.devices import choose_device  # noqa: E402
+
+CASES = {name: {"model": name} for name in MODELS} | {
+    "line, paper": {"model": "line", "form": "paper", "order": "second", "samples": 10**9},
     "node2vec": {"model": "node2vec", "p": 0.25, "q": 0.25},
-    "MFDW": {"model": "mfdw"},
 }
-AT_A_MILLION = ("LINE", "DeepWalk", "MFDW")
+CPU_SECONDS = 3
+
+
+def dressed(network, groups):
+    """Return the network for each kind of model: with labels and a noisy feature, or with types."""
+    rng, rows = np.random.default_rng(0), np.arange(network.n_nodes, dtype=np.int32)
+    names = tuple(map(str, range(groups.max() + 1)))
+    hints = np.where(rng.random(len(rows)) < 0.3, groups, rng.permutation(groups))
+    labels = Labels(rows[-len(rows) // 10 :], Categories(names, groups[-len(rows) // 10 :]))
+    texts = {"hint": np.array([f"word{name}" for name in names], object)[hints]}
+    plain = replace(network, nodes=replace(network.nodes, labels=labels, attributes=texts))
+    types = Categories(("a", "b"), rng.integers(2, size=len(rows), dtype=np.int32))
+    codes = types.codes[network.links.sources] + types.codes[network.links.targets]
+    links = replace(network.links, relations=Categories(("aa", "ab", "bb"), codes))
+    typed = replace(network, nodes=replace(network.nodes, types=types), links=links)
+    return {"plain": plain, "typed": typed, "hyper": typed}
+
+
+def timed(network, most_seconds=None, **settings):
+    """Return the seconds of set-up, loop and finish, the rate and the vectors.
+
+    A loop that is cut short at `most_seconds` counts as long as its rate says it would take.
+    """
+    started = time.perf_counter()
+    run = Run(network, **settings)
+    set_up = time.perf_counter() - started
+    for last in run.train():
+        if most_seconds and last.seconds > most_seconds:
+            break
+    started = time.perf_counter()
+    vectors = run.embedding().vectors
+    return (set_up, last.total / last.rate, time.perf_counter() - started), last.rate, vectors
+
+
+def nearest_share(vectors, groups):
+    """The share of 1,000 nodes whose nearest by cosine is of their own group."""
+    import torch
+
+    unit = torch.as_tensor(vectors, device=choose_device("auto", 1).kind)
+    unit = torch.nn.functional.normalize(unit - unit.mean(dim=0))
+    nearest = (unit[:1000] @ unit.T).fill_diagonal_(-1).argmax(dim=1).cpu().numpy()
+    return np.mean(groups[nearest] == groups[:1000])
+
+
+def compare(title, network, groups, cases, cpu_seconds=None):
+    print(f"\n{title}: seconds (set-up + loop + finish), rate a second, nearest in own group")
+    networks = dressed(network, groups.astype(np.int32))
+    for name in cases:
+        settings = CASES[name] | ({} if cpu_seconds or "," not in name else {"samples": None})
+        line, totals = f"{name:13}", []
+        for where in (
+            {"device": "auto"},
+            {"device": "cpu", "threads": 2, "most_seconds": cpu_seconds},
+        ):
+            seconds, rate, vectors = timed(
+                networks[MODELS[settings["model"]].takes], **settings | where
+            )
+            quality = "" if where.get("most_seconds") else f"{nearest_share(vectors, groups):.3f}"
+            parts = " + ".join(f"{each:.2f}" for each in seconds)
+            line += f"| {sum(seconds):6.2f} ({parts}) {rate:8.3g} {quality:5} "
+            totals.append(sum(seconds))
+        print(f"{line}| {totals[1] / totals[0]:.1f}x", flush=True)
+
+
+def checks():
+    """Run the tests that need a GPU, and the models' contract, which takes one where it can."""
+    files = [
+        path
+        for path in sorted((ROOT / "tests/core").glob("test_*.py"))
+        if "torch_device" in (text := path.read_text("utf-8")) or "mark.gpu" in text
+    ]
+    paths = os.pathsep.join([str(ROOT / "core"), os.environ.get("PYTHONPATH", "")])
+    command = [sys.executable, "-m", "pytest", "-q", "-m", "gpu", "--tb=short", *files]
+    return subprocess.run(command, env=os.environ | {"PYTHONPATH": paths}).returncode
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["checks", "small", "large"])
+    parser.add_argument("--model", action="append", choices=CASES)
     parser.add_argument("--data", type=Path, default=SHARED / "data")
     args = parser.parse_args()
-
-    tiny = planted(100, 400)
-    started = time.perf_counter()
-    from nodeloom.training import skipgram_torch
-    from nodeloom.training.devices import choose_device
-
-    device = choose_device("auto", 1)
+    cases, device = args.model or CASES, choose_device("auto", 1)
     if device.kind == "cpu":
         parser.exit(1, "There is no GPU.\n")
-    timed_run(tiny, model="mfdw")
-    print(f"{device.title}: imports and a tiny run take {time.perf_counter() - started:.1f} s")
-    for settings in MODELS.values():
+    print(f"{device.title}, then two CPU threads", flush=True)
+    status = checks() if "checks" in args.parts else 0
+    tiny = dressed(planted(100, 400), np.arange(100, dtype=np.int32) % 20)
+    for name in cases if {"small", "large"} & set(args.parts) else ():
         for kind in ("cpu", device.kind):
-            timed_run(tiny, device=kind, **settings)
-
-    def without_triton(network, **settings):
-        with patch.object(skipgram_torch, "fastest_update", lambda *_: skipgram_torch.update):
-            return timed_run(network, **settings)
-
-    def show(title, network, membership, program, **settings):
-        vectors, seconds, last = program(network, **settings)
-        found = groups_found(vectors) if membership is None else f1_scores(vectors, membership)[0]
-        print(f"{title:44}{seconds:7.2f}{last.seconds:13.2f}{found:9.3f}", flush=True)
-
-    networks = {name: labelled(args.data / name) for name in ("cora", "blogcatalog")}
-    networks["a million nodes"] = planted(1_000_000, 5_000_000), None
-    for title, (network, membership) in networks.items():
-        print(f"{title:44}seconds  in the loop  quality")
-        run = partial(show, network=network, membership=membership)
-        for name in MODELS if membership is not None else AT_A_MILLION:
-            run(f"{name}, GPU", program=timed_run, **MODELS[name])
-        run("LINE, GPU without Triton", program=without_triton)
-        for name in MODELS if membership is not None else AT_A_MILLION:
-            run(f"{name}, CPU", program=timed_run, device="cpu", **MODELS[name])
+            timed(tiny[MODELS[CASES[name]["model"]].takes], 1e-9, device=kind, **CASES[name])
+    if "small" in args.parts:
+        cora, membership = labelled(args.data / "cora")
+        compare("Cora", cora, membership.argmax(axis=1), cases)
+        spokes = np.c_[np.full(20_000, 20_000), np.arange(20_000)]
+        hub = network_of(np.r_[planted_pairs(20_000, 100_000), spokes])
+        compare("20,000 nodes and a hub of them all", hub, np.arange(20_001) % 20, cases)
+    if "large" in args.parts:
+        groups = np.arange(1_000_000) % 20
+        compare("A million nodes", planted(1_000_000, 5_000_000), groups, cases, CPU_SECONDS)
+    sys.exit(status)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from nodeloom import Run
 from nodeloom.errors import DivergedError, NegativeWeightsError, SettingsError, TrainingError
 from nodeloom.models.registry import MODELS
 from nodeloom.network.network import Edges, Network, Nodes
+from nodeloom.training.devices import choose_device
 from prepared import described, hypergraph_of, prepared_model, trained_model, typed
 
 pytestmark = pytest.mark.parametrize("model", MODELS)
@@ -58,6 +59,21 @@ def test_every_node_gets_a_finite_vector(model, name, form):
     assert vectors.shape == (AWKWARD[name].n_nodes, 7)
     assert np.isfinite(vectors).all()
     assert vectors.any(axis=1).all()
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("form", ["improved", "paper"])
+def test_on_a_gpu_a_run_is_sketched_and_moves_to_the_cpu_and_back(model, form):
+    if choose_device("auto", 1).kind == "cpu":
+        pytest.skip("there is no GPU")
+    for network in (*map(described, AWKWARD.values()), typed(SMALL)):
+        run = Run(network, model, dim=8, form=form)
+        for device in ("cpu", "auto"):
+            list(islice(run.train(), 2))
+            assert np.isfinite(run.sketch(np.zeros(1, np.int32)).vectors(1)).all()
+            vectors, run = run.embedding().vectors, Run.resume(network, run.record(), device=device)
+            np.testing.assert_allclose(run.embedding().vectors, vectors, atol=1e-3, rtol=1e-3)
+        assert run.device.kind != "cpu"
 
 
 def test_a_seed_repeats_on_one_thread_even_across_a_stop(model):

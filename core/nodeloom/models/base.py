@@ -55,7 +55,7 @@ class Training:
     snapshot: Callable[[], Snapshot]
     notes: tuple[str, ...]
     add_nodes: Callable[[Network], Floats]
-    sketch: Callable[[Indices], Snapshot] | None = None
+    sketch: Callable[[Indices], Snapshot]
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ class DhneSettings(Settings):
         le=1,
         title="Dropout",
         description="How often a rare node is encoded from its row of A alone, without its own "
-        "offset. Auto: 0.5. The paper's form has no offsets.",
+        "offset. Auto: 0.6. The paper's form has no offsets.",
     )
     learning_rate: float | None = learning_rate_field("0.2")
 
@@ -72,7 +72,7 @@ class DhneSettings(Settings):
             "epochs": int(epochs),
             "alpha": 1.0 if paper else 0.1,
             "negatives": 2 if paper else 64,
-            "dropout": 1.0 if paper else 0.5,
+            "dropout": 1.0 if paper else 0.6,
             "learning_rate": 0.2,
         }
 
