@@ -42,7 +42,7 @@ def click(user, at, keys=NO_KEY):
 
 
 def legend_of(user):
-    drawn(user)
+    user.wait(lambda: not user.window.map.styler.is_busy)
     return {line.title: line.n_nodes for line in user.window.map.legend.rows.lines if line.aspect}
 
 

@@ -1,4 +1,4 @@
-"""Saving a map from a program or the command line. No display is needed, and for a table no Qt."""
+"""Saving maps and curves from a program or the command line, which needs no display."""
 
 from collections.abc import Generator, Iterable
 from dataclasses import replace
@@ -18,6 +18,7 @@ from nodeloom.training.stages import finish
 
 if TYPE_CHECKING:
     from nodeloom.embedding import Embedding
+    from nodeloom.project.project import Project
 
 WIDTH, HEIGHT = 1100, 800
 _MOST_PIXELS = 150_000_000
@@ -49,6 +50,21 @@ def save_map(embedding: "Embedding", path: str | PathLike[str], **settings: obje
     """
     chosen = check_map(embedding.network, [Path(path)], settings)
     return write_map_file(embedding.mapped(), Path(path), chosen)
+
+
+def save_curves(
+    project: "Project",
+    path: str | PathLike[str],
+    runs: Iterable[int] | None = None,
+    theme: str = "light",
+) -> None:
+    """Write the loss curves of some numbered runs, or of all, as .csv, .png or .svg."""
+    from nodeloom_app.views.curve_picture import write_curves
+
+    numbers = range(1, len(project.runs) + 1) if runs is None else runs
+    chosen = {number: project.runs[project.index(number)] for number in numbers}
+    theme = PictureSettings.parse({"theme": theme}).theme
+    write_curves(chosen, Path(path), theme, project.network.files)
 
 
 def check_map(

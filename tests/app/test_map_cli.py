@@ -69,9 +69,16 @@ def test_an_svg_of_many_points_holds_them_as_an_image(qapp, project, monkeypatch
         assert found == [n_circles, n_images]
 
 
+def test_the_curves_need_no_map(qapp, project):
+    out = project.with_name("curves.png")
+    assert main(["map", str(project), "--curves", str(out), "--theme", "dark"]) == 0
+    assert QImage(out).pixelColor(0, 0).lightness() < 30
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
+        ("--colour degree", "with --out"),
         ("--out map.jpg", "names no format"),
         ("--out missing/map.png", "does not exist"),
         ("--out map.png --colour type", "no types"),

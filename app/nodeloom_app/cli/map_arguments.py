@@ -13,8 +13,16 @@ def add_map_arguments(parser: ArgumentParser) -> None:
         metavar="PATH",
         type=Path,
         action="append",
-        required=True,
+        default=[],
         help=".png or .svg for a picture, or .csv for each node's position; may repeat",
+    )
+    add(
+        "--curves",
+        metavar="PATH",
+        type=Path,
+        action="append",
+        default=[],
+        help="the loss curves of --run, or else of all runs, as .csv, .png or .svg; may repeat",
     )
     add("--space", metavar="RELATION", help="map the vectors as this relation sees them")
     add = parser.add_argument_group(

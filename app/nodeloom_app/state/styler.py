@@ -29,6 +29,7 @@ class Options:
     colour: str = ""
     size: str = "none"
     hidden: frozenset[tuple[str, str]] = frozenset()
+    legend: bool = True
     names: bool = True
     edges: bool = True
     mark: Literal["new", "seen", ""] = "new"
@@ -111,7 +112,7 @@ class Styler(QObject):
         sources: tuple[object, ...] = network, self.seen, session.selection.nodes, proposals
         sources += (session.completer.answer,)
         sources += tuple(map(facts.source, keys.values()))
-        values = keys, replace(self.options, tool="pan"), self._palette
+        values = keys, replace(self.options, tool="pan", legend=True), self._palette
         if values != self._made_with or list(map(id, sources)) != list(map(id, self._made_from)):
             self._made_from, self._made_with = sources, values
             related = [session.completer.shown_nodes, *([proposals.others] if proposals else [])]

@@ -77,7 +77,7 @@ class _Rows(QListWidget):
             change(self.styler.keys[aspect], self.lines[at].title)
 
     def _refresh(self) -> None:
-        look = self.styler.look
+        look = self.styler.look if self.styler.options.legend else None
         # The box above the list is the colours' heading.
         lines = legend_lines(look)[bool(look.colour.title) :] if look else []
         if lines != self.lines:

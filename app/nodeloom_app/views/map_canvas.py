@@ -18,7 +18,7 @@ from nodeloom_app.state.session import Session
 from nodeloom_app.state.styler import Styler
 from nodeloom_app.views.hulls import Hulls
 from nodeloom_app.views.map_camera import Camera
-from nodeloom_app.views.map_marks import as_image, paint_selection, paint_tags
+from nodeloom_app.views.map_marks import FOOT, as_image, paint_foot, paint_selection, paint_tags
 from nodeloom_app.views.theme import Theme
 
 if TYPE_CHECKING:
@@ -164,7 +164,10 @@ class MapCanvas(QWidget):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         raster = drawing.raster
         self.marks_for(raster.plot, viewport, raster.share)(painter, raster)
-        covered = [each.geometry().getRect() for each in self.overlays if each.isVisible()]
+        shown = [each for each in self.overlays if each.isVisible()]
+        if any(each.y() > self.height() - FOOT for each in shown):
+            paint_foot(painter, viewport, raster.plot.look.palette)
+        covered = [(each.x(), each.y(), each.width(), each.height()) for each in shown]
         paint_tags(painter, drawing.tags, viewport, raster.plot.look.palette, covered)
 
     def _plot(self) -> None:

@@ -1,7 +1,5 @@
 """The map's controls for what it shows. Each appears only when it applies."""
 
-from functools import partial
-
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QWidget
 
@@ -86,17 +84,17 @@ class LookPopup(Popup):
         self.mark_seen, self.mark_new = QCheckBox("Mark seen labels"), QCheckBox("Mark new nodes")
         self.mark_seen.setToolTip("Ring the nodes whose labels the model was trained on")
         self.mark_new.setToolTip("Ring the nodes that were added after training")
-        self.mark_seen.clicked.connect(partial(self._mark, "seen"))
-        self.mark_new.clicked.connect(partial(self._mark, "new"))
-        boxes = self.names, self.edges, self.mark_seen, self.mark_new
+        self.mark_seen.clicked.connect(lambda on: styler.choose(mark="seen" if on else ""))
+        self.mark_new.clicked.connect(lambda on: styler.choose(mark="new" if on else ""))
+        self.legend = QCheckBox("Legend")
+        self.legend.clicked.connect(lambda on: styler.choose(legend=on))
+        boxes = self.legend, self.names, self.edges, self.mark_seen, self.mark_new
         self.setLayout(column(form, *boxes, spacing=10, margins=(14, 12)))
         styler.changed.connect(self._refresh)
 
-    def _mark(self, mark: str, on: bool) -> None:
-        self._styler.choose(mark=mark if on else "")
-
     def _refresh(self) -> None:
         options, seen, facts = self._styler.options, self._styler.seen, self._styler.facts
+        self.legend.setChecked(options.legend)
         self.names.setChecked(options.names)
         self.edges.setChecked(options.edges)
         self.mark_seen.setChecked(options.mark == "seen")

@@ -20,7 +20,8 @@ _KINDS = {"PNG picture (*.png)": ".png", "SVG drawing (*.svg)": ".svg"}
 
 
 def ask_to_export_map(view: MapCanvas, stem: Path) -> None:
-    kinds = _KINDS | ({"Positions (*.csv)": ".csv"} if view.session.can_export else {})
+    is_shown_run = view.session.can_export and view.session.stage == "map"
+    kinds = _KINDS | ({"Positions (*.csv)": ".csv"} if is_shown_run else {})
     known = {*kinds.values()}
     ask_to_write(view, "Export the map", stem, kinds, known, lambda path, _: export_map(view, path))
 
@@ -36,7 +37,7 @@ def export_map(view: MapCanvas, path: Path) -> None:
         def write() -> None:
             record = session.trainer.runs[session.trainer.index]
             space = session.spaces.space
-            session.task.start(_positions(network, record, space and space.frame, path))
+            session.task.start(_positions(network, record, space.frame if space else None, path))
 
         session.keeper.after_map("Exporting", write)
         return

@@ -6,8 +6,17 @@ from math import ceil
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtCore import QPointF, QSize, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPainterPath, QPen
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QFontMetricsF,
+    QImage,
+    QLinearGradient,
+    QPainter,
+    QPainterPath,
+    QPen,
+)
 
 from nodeloom.arrays import Indices
 from nodeloom.drawing.palette import Palette
@@ -23,6 +32,7 @@ _FONTS = {
     Rank.CLUSTER: (13, QFont.Weight.DemiBold),
     Rank.NAME: (11, QFont.Weight.Medium),
 }
+FOOT = 50
 _HALO, _WIDEST, _MOST_RINGS = 2, 170, 30
 
 
@@ -43,6 +53,15 @@ def as_image(pixels: "Pixels") -> QImage:
     """Wrap pixels without copying them."""
     height, width = pixels.shape
     return QImage(pixels.data, width, height, QImage.Format.Format_RGB32)
+
+
+def paint_foot(painter: QPainter, viewport: Viewport, palette: Palette) -> None:
+    """Fade the map out towards its lower edge, where the caption is."""
+    area = QRectF(0, viewport.height - FOOT, viewport.width, FOOT)
+    fade = QLinearGradient(area.topLeft(), area.bottomLeft())
+    for at, opacity in ((0, 0), (0.5, 0.85), (1, 0.9)):
+        fade.setColorAt(at, translucent(palette.canvas, opacity))
+    painter.fillRect(area, fade)
 
 
 def paint_rings(

@@ -124,7 +124,7 @@ class MapPanel(Panel):
             Command("look", "Map", "Size, names and edges…",
                     lambda: self.look.open_at(self._buttons["look"]), "", "look", on_show, "look"),
             Command("projection", "Map", "Projection…", lambda: self.settings.open_at(self.method),
-                    "", "", lambda: session.shows_network() and session.stage == "map", "look"),
+                    "", "", on_show, "look"),
             Command("export map", "File", "Export the map…",
                     lambda: ask_to_export_map(view, files.stem("-map")), "Ctrl+Shift+M", "picture",
                     lambda: on_show() and not session.task.doing, "export"),
@@ -159,8 +159,9 @@ class MapPanel(Panel):
         if bool(plot) != self._tools.isVisibleTo(self):
             self._commands.refresh()
         has_map = bool(plot and session.kernels.ready.is_set())
-        for control in (self._tools, self.legend, self.method):
+        for control in (self._tools, self.method):
             control.setVisible(bool(plot))
+        self.legend.setVisible(bool(plot) or self.styler.key("colour") != "none")
         self._hint.setVisible(not has_map)
         self._hint.setText(self._waiting_for(session.opened.network))
         self.caption.setText(SEPARATOR.join([*counts(plot), *self._notes()]) if plot else "")

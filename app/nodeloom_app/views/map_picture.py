@@ -13,7 +13,7 @@ from nodeloom.drawing.plot import Role
 from nodeloom.drawing.raster import Raster
 from nodeloom.drawing.tags import Tag, one_line, tags_in_view
 from nodeloom_app.views.legend_lines import LINE_HEIGHT, legend_lines
-from nodeloom_app.views.map_marks import as_image, font_of, paint_tags, translucent
+from nodeloom_app.views.map_marks import as_image, font_of, paint_foot, paint_tags, translucent
 from nodeloom_app.views.picture_file import write_picture
 from nodeloom_app.views.theme import Colours
 
@@ -53,6 +53,7 @@ def write_map(
             marks(painter, raster)
         beside = QRectF(area.right(), 0, size.width() - area.width(), area.height())
         painter.fillRect(beside, colours.colour("canvas"))
+        paint_foot(painter, viewport, look.palette)
         foot = 0, viewport.height - 32, viewport.width, 32
         tags = tags_in_view(raster, clusters)
         paint_tags(painter, tags, viewport, look.palette, [foot], as_text=True)

@@ -108,7 +108,7 @@ class Plot:
         x, y = self.points(share)
         across, down = (x - np.float32(left)) * scale, (np.float32(top) - y) * scale
         near = np.flatnonzero((across >= 0) & (across < width) & (down >= 0) & (down < height))
-        return self.nodes[near[stencil[down[near].astype(int), across[near].astype(int)]]]
+        return self.nodes[near].compress(stencil[down[near].astype(int), across[near].astype(int)])
 
     def bounds_around(self, nodes: Indices, n_nearest: int) -> Bounds | None:
         """Return bounds that hold those of `nodes` that are shown, and some points around them."""
@@ -137,7 +137,7 @@ def _stacking(look: Look, nodes: Indices) -> tuple[NDArray[np.uint8], NDArray[np
     """Return the layer of each of `nodes`, and its height there: greys lowest, then by size."""
     ranks = np.argsort(np.argsort(look.size.sizes)).astype(np.uint8)[look.size.codes]
     coloured = np.array([row.kind in (Kind.CLASS, Kind.STEP) for row in look.colour.rows], np.uint8)
-    heights = (coloured[look.colour.codes] << 7 | ranks)[nodes]
+    heights = (coloured[look.colour.codes] << 7 | ranks)[nodes].astype(np.uint8)
 
     roles = np.full(len(look.visible), Role.PLAIN.value, np.uint8)
     if look.size.title:

@@ -86,7 +86,7 @@ class Raster:
                 ends, line = self.edge_ends() * np.float32(ratio), self.edge_stroke()
                 raster_numba.lines(image, ends, line.colour, line.opacity, line.width * ratio)
             if role in self._grids:
-                pens, rim = self._pens(role) * np.float32([ratio, 1]), self.rim(role)
+                pens, rim = self._pens(role) * np.array([ratio, 1], np.float32), self.rim(role)
                 points = self._x[part], self._y[part], plot.colours[part], plot.sizes[part]
                 raster_numba.dots(
                     image, *points, place, to_cells, pens, (rim.colour, rim.width * ratio)
@@ -114,7 +114,8 @@ class Raster:
     def reach(self, nodes: Indices) -> Floats:
         """Return the radius that some nodes have where there is room."""
         size, radius = self.plot.look.size, self._layer_radius(Role.PLAIN)
-        return radius * (size.sizes[size.codes[nodes]] if size.title else np.ones(len(nodes), "f"))
+        factors = size.sizes[size.codes[nodes]] if size.title else np.ones(len(nodes))
+        return np.asarray(radius * factors, np.float32)
 
     def edge_ends(self) -> Floats:
         """Return x, y, x and y for each edge."""

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import compress
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -21,11 +22,12 @@ if TYPE_CHECKING:
 Box: TypeAlias = tuple[float, float, float, float]
 
 # Names appear once each point in view has this many pixels, and there is one for this many.
-_PIXELS_A_POINT, _PIXELS_A_NAME = 700, 7000
+_PIXELS_A_POINT, _PIXELS_A_NAME = 700, 14_000
 # With fewer points in view, their names say more than the clusters' would.
 _LEAST_FOR_CLUSTERS = 120
 _MOST_CHOSEN = 30
-_GRAIN = 2
+# Places are reserved in cells of this many pixels, with some air around a cluster's label.
+_GRAIN, _AIR = 2, 10
 
 
 class Rank(Enum):
@@ -66,9 +68,9 @@ def tags_in_view(raster: "Raster", clusters: Sequence[Tag]) -> list[Tag]:
         return []
     chosen = look.selected if len(look.selected) <= _MOST_CHOSEN else look.selected[:0]
     tags = _named(raster, chosen, Rank.CHOSEN)
-    if raster.n_near >= _LEAST_FOR_CLUSTERS and raster.share == 1:
-        tags += clusters
     tags += _named(raster, look.related[:_MOST_CHOSEN], Rank.NAME)
+    if not tags and raster.n_near >= _LEAST_FOR_CLUSTERS and raster.share == 1:
+        tags += clusters
     area = view.width * view.height
     if raster.n_near * _PIXELS_A_POINT <= area:
         corners = (*view.position(0, view.height), *view.position(view.width, 0))
@@ -76,9 +78,9 @@ def tags_in_view(raster: "Raster", clusters: Sequence[Tag]) -> list[Tag]:
         if len(look.selected):
             nodes = nodes[np.isin(nodes, look.selected)]
         hubs = nodes[np.argsort(-look.degrees[nodes], stable=True)].astype(np.int32)
-        # The fewer points there are, the more of them can be named without hiding the others.
-        most = area // _PIXELS_A_NAME * (1 if raster.n_near < _LEAST_FOR_CLUSTERS else 0.5)
-        tags += _named(raster, hubs[: int(most)], Rank.NAME)
+        # Few points can all be named; among many, more names would hide the rest.
+        most = _LEAST_FOR_CLUSTERS if len(hubs) <= _LEAST_FOR_CLUSTERS else area // _PIXELS_A_NAME
+        tags += _named(raster, hubs[:most], Rank.NAME)
     return tags
 
 
@@ -93,9 +95,13 @@ def placed(
     for box in covered:
         taken[_cells(box)] = True
     pixels = viewport.pixels(np.array([(tag.x, tag.y) for tag in tags], np.float32).reshape(-1, 2))
-    for tag, (x, y) in zip(tags, pixels.tolist(), strict=True):
-        if not (0 <= x <= viewport.width and 0 <= y <= viewport.height):
-            continue
+    inside = ((pixels >= 0) & (pixels <= (viewport.width, viewport.height))).all(axis=1)
+    spots = list(compress(zip(tags, pixels.tolist(), strict=True), inside))
+    # No name covers a point that is to be named itself.
+    for tag, (x, y) in spots:
+        if (reach := tag.gap - _GRAIN - 0.5) > 0:
+            taken[_cells((x - reach, y - reach, 2 * reach, 2 * reach))] = True
+    for tag, (x, y) in spots:
         (width, height), gap = measure(tag), tag.gap
         left, top = x - width / 2, y - height / 2
         around = (x + gap, top), (x - gap - width, top), (left, y - gap - height), (left, y + gap)
@@ -103,7 +109,8 @@ def placed(
             box = left, top, width, height
             fits = 0 <= left <= viewport.width - width and 0 <= top <= viewport.height - height
             if fits and not taken[_cells(box)].any():
-                taken[_cells(box)] = True
+                air = _AIR if tag.rank is Rank.CLUSTER else 0
+                taken[_cells((left - air, top - air, width + 2 * air, height + 2 * air))] = True
                 yield tag, box
                 break
 

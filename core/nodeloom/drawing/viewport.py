@@ -39,7 +39,7 @@ class Viewport:
 
     def pixels(self, positions: Floats) -> Floats:
         """Turn `(n, 2)` positions into pixels."""
-        return (positions * np.array([self.scale, -self.scale]) + self.origin).astype(np.float32)
+        return np.asarray(positions * np.array([self.scale, -self.scale]) + self.origin, np.float32)
 
     def position(self, across: float, down: float) -> tuple[float, float]:
         """Return what lies at a pixel."""
