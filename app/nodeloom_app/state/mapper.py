@@ -24,7 +24,7 @@ from nodeloom_app.workers.training import Shot, final_shot
 from nodeloom_app.workers.warm_up import load_umap
 
 FRAME_SECONDS = 0.42
-_SLOW_FRAME_SECONDS = 1.8
+_SLOW_FRAME_SECONDS = 2.0
 _PCA_FRAMES = 3
 
 

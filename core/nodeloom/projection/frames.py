@@ -14,13 +14,13 @@ from nodeloom.projection.nearest import in_blocks
 from nodeloom.projection.pca import Components
 from nodeloom.projection.placing import Placer
 from nodeloom.projection.settings import DEFAULTS, MapSettings
-from nodeloom.projection.umap_layout import LEAST_POINTS, Effort
+from nodeloom.projection.umap_layout import LEAST_POINTS
 from nodeloom.training.blas import blas_threads
 
 # Few landmarks and epochs are enough while the vectors still move.
 _LIVE_LANDMARKS, _LIVE_EPOCHS = 1_500, 24
 
-Umap: TypeAlias = Callable[[Floats, Floats, Effort, int], Floats]
+Umap: TypeAlias = Callable[[Floats, Floats, MapSettings, bool, int], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,9 +75,9 @@ def project(
         if umap is None or settings.method == "pca" or len(nodes) < LEAST_POINTS:
             positions = _by_pca(vectors, order, settings)
             return Frame(nodes, align(positions, last, settings.method != "pca"), "PCA", settings)
-        effort = _effort(settings, len(nodes), final)
-        start = None if last is None or fresh else last[: effort.n_landmarks]
-        positions = _by_umap(vectors, order, start, umap, effort, settings.metric, threads)
+        used = _resolved(settings, len(nodes), final)
+        start = None if last is None or fresh else last[: used.landmarks]
+        positions = _by_umap(vectors, order, start, umap, used, final, threads)
         return Frame(nodes, align(positions, last), "UMAP", settings)
 
 
@@ -97,17 +97,15 @@ def _by_pca(vectors: Floats, order: Indices, settings: MapSettings) -> Floats:
     return place_rows(lambda rows: components(vectors[rows])[:, chosen], len(order), 1)[order]
 
 
-def _effort(settings: MapSettings, n_nodes: int, final: bool) -> Effort:
-    # Few points are drawn large, and need more room.
-    room = 1.0 if n_nodes < 1000 else 0.5
-    return Effort(
-        settings.landmarks if final else min(settings.landmarks, _LIVE_LANDMARKS),
-        settings.epochs if final else _LIVE_EPOCHS,
-        not final,
-        settings.neighbours,
-        room if settings.min_dist is None else settings.min_dist,
-        settings.seed,
-    )
+def _resolved(settings: MapSettings, n_nodes: int, final: bool) -> MapSettings:
+    """Return the settings that UMAP runs with."""
+    changes: dict[str, float] = {}
+    if settings.min_dist is None:
+        # Few points are drawn large, and need more room.
+        changes["min_dist"] = 1.0 if n_nodes < 1000 else 0.5
+    if not final:
+        changes |= {"landmarks": min(settings.landmarks, _LIVE_LANDMARKS), "epochs": _LIVE_EPOCHS}
+    return settings.model_copy(update=changes)
 
 
 def _by_umap(
@@ -115,17 +113,17 @@ def _by_umap(
     order: Indices,
     start: Floats | None,
     umap: Umap,
-    effort: Effort,
-    metric: str,
+    settings: MapSettings,
+    final: bool,
     threads: int,
 ) -> Floats:
     """Lay the first rows of `order` out as landmarks, and place the rest from them."""
-    sample = vectors[order[: effort.n_landmarks]]
-    points = Points(sample, metric)
+    sample = vectors[order[: settings.landmarks]]
+    points = Points(sample, settings.metric)
     landmarks = points(sample)
     if start is None or np.isnan(start).any():
         start = Components(sample, 2)(sample)
-    known = umap(landmarks, start, effort, threads)
+    known = umap(landmarks, start, settings, not final, threads)
     if len(known) == len(order):
         return known
     place = Placer(landmarks, known)
