@@ -1,7 +1,6 @@
 """Times the real window: `python tests/benchmarks/window.py [--cold] [--samples N] [FILE...]`.
 
-Needs a display (`xvfb-run` will do). `--cold` starts with an empty compile cache. `--stalls` goes
-through MMDW, evaluation, saving, exports and opening the project, in place of the timed runs.
+Needs a display (`xvfb-run` will do). `--cold` starts with an empty compile cache.
 """
 
 import argparse
@@ -10,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
@@ -22,13 +20,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, default=sorted(BLOGCATALOG.glob("*.csv")))
     parser.add_argument("--cold", action="store_true")
-    parser.add_argument("--stalls", action="store_true")
     parser.add_argument("--samples", default="2e8", help="length of the long run")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--launched", type=float, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.launched:
-        return drive(args)
+        return drive(args, script)
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | ({"NUMBA_CACHE_DIR": cache} if args.cold else {})
         command = [sys.executable, *sys.argv, "--launched", str(time.time())]
@@ -37,7 +34,7 @@ def main():
     return None
 
 
-def drive(args):
+def drive(args, script):
     """Start the window as the `nodeloom` command does, and step through `script` in its loop."""
     from PySide6.QtCore import Qt, QTimer
 
@@ -95,8 +92,6 @@ def script(args, window):
     session.open_files(args.files)
     stall = yield lambda: session.opened
     report(f"read in {time.perf_counter() - started:.2f} s", stall)
-    if args.stalls:
-        yield from go_through_work(window, report)
     yield from watch("run straight after launch")
     stall = yield lambda: mapper.umap_state is UmapState.READY and mapper.is_settled
     report(f"UMAP map {time.time() - args.launched:.1f} s after launch", stall)
@@ -121,35 +116,6 @@ def script(args, window):
         action()
         stall = yield lambda: trainer.phase is Phase.IDLE
         report(f"stop: {time.perf_counter() - started:.2f} s", stall)
-
-
-def go_through_work(window, report):
-    from nodeloom_app.state.measures import measure_classes
-
-    session = window.session
-    report("kernels loaded", (yield session.kernels.ready.is_set))
-    session.choice.choose_model("mmdw")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for what, action in {
-            "MMDW": session.train,
-            "panel": partial(session.show_stage, "classify"),
-            "evaluation": partial(session.evaluate, session.evaluator, measure_classes("50", "1")),
-            "save": partial(session.save, folder / "p.nodeloom"),
-            **{
-                f"{suffix} export": partial(session.export, folder / f"v.{suffix}")
-                for suffix in ("csv", "xlsx", "parquet", "gexf")
-            },
-            "project": partial(session.open_files, [folder / "p.nodeloom"]),
-        }.items():
-            started = time.perf_counter()
-            action()
-            call = time.perf_counter() - started
-            stall = yield lambda: session.is_idle
-            report(f"{what}: {time.perf_counter() - started:.2f} s", max(call, stall))
-    print(time.time(), flush=True)
-    window.close_anyway()
-    yield lambda: False
 
 
 if __name__ == "__main__":
