@@ -4,6 +4,7 @@ import sys
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import psutil
@@ -11,7 +12,7 @@ import psutil
 from nodeloom.errors import TrainingError
 from nodeloom.models.settings import Settings
 from nodeloom.network.network import Network
-from nodeloom.training.devices import Device
+from nodeloom.training.devices import Device, choose_device, free_gpu_bytes
 from nodeloom.wording import count
 
 _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
@@ -22,6 +23,21 @@ _GROUP_FILES = {
     "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
 }
 _LEAST_DIM = 2
+
+
+def device_with_room(network: Network, settings: Settings) -> Device:
+    """Return the device that these resolved settings choose, or the CPU if its memory is short."""
+    device = choose_device(settings.device, settings.threads or 1)
+    if device.kind == "cpu":
+        return device
+    need, free = settings.need(network).on_gpu(settings.dim), free_gpu_bytes(device.kind)
+    if need <= free:
+        return device
+    note = (
+        f"This run needs about {_size(need)} of GPU memory and {_size(free)} is free, so it trains "
+        "on the CPU. A lower dimension needs less."
+    )
+    return replace(choose_device("cpu", device.threads), notes=(note,))
 
 
 def check_memory(network: Network, settings: Settings, device: Device) -> None:

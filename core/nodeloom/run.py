@@ -9,6 +9,7 @@ import numpy as np
 from nodeloom.arrays import Floats, Indices
 from nodeloom.embedding import Embedding
 from nodeloom.errors import DivergedError, ProjectError, SettingsError, TrainingError
+from nodeloom.memory import check_memory, device_with_room
 from nodeloom.models.base import Snapshot
 from nodeloom.models.expansion import as_trained
 from nodeloom.models.registry import find_model
@@ -16,7 +17,6 @@ from nodeloom.models.settings import Settings
 from nodeloom.network.network import Network
 from nodeloom.network.prefix import first_part
 from nodeloom.record import RunRecord, Seen
-from nodeloom.training.devices import choose_device
 from nodeloom.training.loop import Loop
 from nodeloom.training.progress import Progress
 
@@ -46,7 +46,8 @@ class Run:
         self.seen = seen = seen or Seen(network.n_nodes, network.n_edges, attributes, labels)
         trained_on = first_part(seen.shown(network), seen.n_nodes, seen.n_edges)
         settled, expanded = as_trained(trained_on, self.settings)
-        self.device = choose_device(self.settings.device, self.settings.threads or 1)
+        self.device = device_with_room(settled, self.settings)
+        check_memory(settled, self.settings, self.device)
         try:
             self._training = self.model.prepare(settled, self.settings, self.device)
         except MemoryError:

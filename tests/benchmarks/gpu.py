@@ -62,13 +62,27 @@ def timed(network, most_seconds=None, **settings):
 
 
 def nearest_share(vectors, groups):
-    """The share of 1,000 nodes whose nearest by cosine is of their own group."""
+    """The share of 1,000 nodes whose nearest by cosine, among up to 100,000, is of their own group."""
+    unit = vectors[:100_000] - vectors[:100_000].mean(axis=0)
+    unit /= np.linalg.norm(unit, axis=1, keepdims=True).clip(1e-20)
+    likeness = unit[:1000] @ unit.T
+    np.fill_diagonal(likeness, -1)
+    return np.mean(groups[likeness.argmax(axis=1)] == groups[:1000])
+
+
+def memory_share(network, settings):
+    """Say what the last run took of the GPU's memory, beside what was estimated."""
     import torch
 
-    unit = torch.as_tensor(vectors, device=choose_device("auto", 1).kind)
-    unit = torch.nn.functional.normalize(unit - unit.mean(dim=0))
-    nearest = (unit[:1000] @ unit.T).fill_diagonal_(-1).argmax(dim=1).cpu().numpy()
-    return np.mean(groups[nearest] == groups[:1000])
+    if not torch.cuda.is_available():
+        return ""
+    chosen = MODELS[settings["model"]].settings.parse(
+        {name: value for name, value in settings.items() if name != "model"}
+    )
+    need = chosen.resolved(network).need(network).on_gpu(chosen.dim)
+    peak = torch.cuda.max_memory_allocated()
+    torch.cuda.reset_peak_memory_stats()
+    return f"| {peak / 2**30:.2f} of {need / 2**30:.2f} GiB"
 
 
 def compare(title, network, groups, cases, cpu_seconds=None):
@@ -76,19 +90,17 @@ def compare(title, network, groups, cases, cpu_seconds=None):
     networks = dressed(network, groups.astype(np.int32))
     for name in cases:
         settings = CASES[name] | ({} if cpu_seconds or "," not in name else {"samples": None})
-        line, totals = f"{name:13}", []
+        line, totals, own = f"{name:13}", [], networks[MODELS[settings["model"]].takes]
         for where in (
             {"device": "auto"},
             {"device": "cpu", "threads": 2, "most_seconds": cpu_seconds},
         ):
-            seconds, rate, vectors = timed(
-                networks[MODELS[settings["model"]].takes], **settings | where
-            )
+            seconds, rate, vectors = timed(own, **settings | where)
             quality = "" if where.get("most_seconds") else f"{nearest_share(vectors, groups):.3f}"
             parts = " + ".join(f"{each:.2f}" for each in seconds)
             line += f"| {sum(seconds):6.2f} ({parts}) {rate:8.3g} {quality:5} "
             totals.append(sum(seconds))
-        print(f"{line}| {totals[1] / totals[0]:.1f}x", flush=True)
+        print(f"{line}| {totals[1] / totals[0]:.1f}x {memory_share(own, settings)}", flush=True)
 
 
 def checks():

@@ -34,6 +34,17 @@ def test_a_gpu_that_torch_cannot_use_is_reported(machine):
         devices.choose_device("cuda", 2)
 
 
+@pytest.mark.parametrize("model", ["line", "mfdw", "pme", "dhne"])
+def test_a_run_too_large_for_the_gpu_goes_to_the_cpu_with_a_notice(machine, monkeypatch, model):
+    machine("cuda")
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (1 << 20, 1 << 30))
+    monkeypatch.setattr(torch.cuda, "memory_reserved", torch.cuda.memory_allocated)
+    run = Run(planted(100, 400), model)
+    assert run.device.kind == "cpu"
+    assert "1 MiB is free, so it trains on the CPU" in run.notes[0]
+    assert next(run.train()).done
+
+
 @pytest.mark.parametrize("threads", [1, 3])
 def test_training_uses_the_threads_asked_for(monkeypatch, threads):
     used, on_threads = [], skipgram.on_threads

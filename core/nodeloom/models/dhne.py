@@ -16,10 +16,12 @@ from nodeloom.arrays import Floats
 from nodeloom.errors import SettingsError
 from nodeloom.models.base import Model, Snapshot, Training
 from nodeloom.models.dhne_scorer import DhneScorer
+from nodeloom.models.need import ArcBytes, Need
 from nodeloom.models.settings import BASIC, Settings
 from nodeloom.models.skipgram import learning_rate_field
 from nodeloom.network.network import Hyperedges, Network
 from nodeloom.training.devices import Device
+from nodeloom.training.set_layers import MOST_BANKS
 
 if TYPE_CHECKING:
     from nodeloom.training.sets import SetEngine
@@ -64,6 +66,19 @@ class DhneSettings(Settings):
         "offset. Auto: 0.6. The paper's form has no offsets.",
     )
     learning_rate: float | None = learning_rate_field("0.2")
+
+    def need(self, network: Network) -> Need:
+        from nodeloom.network.sets import MOST_PAIRED
+
+        n_types = len(network.nodes.types.names) if network.nodes.types else 1
+        n_types += len(network.relation_names) > 1
+        banks = 2 * min(n_types, MOST_BANKS) if self.form == "paper" else 1
+        # A has an entry for each of a member's partners, and there are two arcs to a member.
+        partners = 2.0
+        if isinstance(links := network.links, Hyperedges) and network.n_edges:
+            partners = float(np.average(links.sizes.clip(2, MOST_PAIRED) - 1, weights=links.sizes))
+        per_arc = ArcBytes(int(25 * partners + 15), int(15 * partners + 15))
+        return Need.of(network, per_arc, banks * self.dim, self.dim, stars=False)
 
     def _rules(self, network: Network) -> dict[str, object]:
         paper, n_members = self.form == "paper", _count_members(network)
@@ -127,11 +142,11 @@ def _encode_new_nodes(engine: "SetEngine", old: Network, grown: Network) -> Floa
     from nodeloom.network.as_sets import as_sets
 
     sets, _ = as_sets(grown)
-    new = slice(old.n_nodes, grown.n_nodes)
+    new = np.arange(old.n_nodes, grown.n_nodes, dtype=np.int32)
     n_relations = len(old.relation_names) if len(old.relation_names) > 1 else 0
     columns = np.r_[: old.n_nodes, grown.n_nodes : grown.n_nodes + n_relations]
     kinds = sets.kinds[new].clip(max=old.nodes.type_codes.max())
-    return engine.encode(sets.adjacency()[new][:, columns], kinds, sets.degrees()[new])
+    return engine.encode(sets.adjacency()[:, columns], new, kinds, sets.degrees()[new], False)
 
 
 DHNE = Model(

@@ -14,6 +14,7 @@ from nodeloom.training.geometry import Geometry, project
 
 
 class EoeSettings(TupleSettings):
+    has_matrices: ClassVar[bool] = True
     paper: ClassVar[dict[str, object]] = {
         "loss": "logistic",
         "popularity": 0.0,

@@ -7,6 +7,7 @@ from nodeloom.network.network import Hyperedges, Network
 
 # Alias tables, offsets, degrees and the like.
 _BYTES_PER_ROW = 64
+_LEAST_BATCH_BYTES = 512 << 20
 
 
 class ArcBytes(NamedTuple):
@@ -49,6 +50,11 @@ class Need:
             n_rows * _BYTES_PER_ROW + n_arcs * per_arc.setting_up,
             n_rows * 4 * finished,
         )
+
+    def on_gpu(self, dim: int) -> int:
+        """Return the peak of a GPU's memory, where batches grow with the network up to a limit."""
+        batches = min(_LEAST_BATCH_BYTES + 8 * self.device, _LEAST_BATCH_BYTES + dim * (16 << 20))
+        return int(1.25 * self.device) + self.finishing + batches
 
     def on_host(self, trains_there: bool) -> int:
         """Return the peak of the host's memory."""

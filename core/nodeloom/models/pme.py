@@ -26,6 +26,8 @@ class PmeSettings(TupleSettings):
         "regularisation": 0.0,
     }
 
+    has_matrices: ClassVar[bool] = True
+
     projection: Literal["matrix", "none"] = Field(
         default="matrix",
         title="Projection",

@@ -24,6 +24,10 @@ class TranslationSettings(TupleSettings):
     }
 
 
+class TransRSettings(TranslationSettings):
+    has_matrices: ClassVar[bool] = True
+
+
 def _translate(vectors: Any, relation: Mapping[str, Any]) -> Any:
     return vectors + relation["translations"]
 
@@ -65,6 +69,6 @@ TRANSR = tuple_model(
     "transr",
     "TransR",
     "Makes each relation a step within a space of its own.",
-    TranslationSettings,
+    TransRSettings,
     lambda _: Design(_TRANSR),
 )

@@ -4,6 +4,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
+from nodeloom.models.need import ArcBytes, Need
 from nodeloom.models.settings import BASIC, PairSettings, Setting
 from nodeloom.models.skipgram import learning_rate_field
 from nodeloom.network.network import Network
@@ -14,6 +15,7 @@ _LEAST_SAMPLES = 2_000_000
 class TupleSettings(PairSettings):
     # What a model's paper does otherwise than the improved form.
     paper: ClassVar[dict[str, object]] = {}
+    has_matrices: ClassVar[bool] = False
 
     epochs: int | None = Field(
         default=None,
@@ -79,6 +81,11 @@ class TupleSettings(PairSettings):
     def describe(cls) -> list[Setting]:
         """List the settings, the model's own before the engine's and the common ones."""
         return sorted(super().describe(), key=lambda one: one.name in TupleSettings.model_fields)
+
+    def need(self, network: Network) -> Need:
+        # Each relation has a matrix, and so has each group of a batch, with its gradient.
+        matrices = self.has_matrices * self.dim**2 * (2 * len(network.relation_names) + 48)
+        return Need.of(network, ArcBytes(45, 12), self.dim, self.dim, others=matrices)
 
     def _rules(self, network: Network) -> dict[str, object]:
         paper = self.form == "paper"

@@ -40,6 +40,16 @@ def gpu_driver_present() -> bool:
     return True
 
 
+def free_gpu_bytes(kind: str) -> int:
+    """Return how much more torch can take there, with what it holds but does not use."""
+    import torch
+
+    if kind == "mps":
+        return torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
+    idle = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+    return torch.cuda.mem_get_info()[0] + idle
+
+
 def choose_device(choice: DeviceChoice, threads: int) -> Device:
     """Return the device asked for; `auto` is a GPU where torch can use one, and else the CPU."""
     cpu_title = f"CPU, {threads} thread{'s' * (threads > 1)}"

@@ -27,7 +27,7 @@ _DENSE_RATES = {"improved": 0.02, "paper": 0.1}
 _ENTRIES = {"improved": 4, "paper": 32}
 # The paper has five negatives to a hyperedge, and one in ten of them replaces a second member.
 _PAPER_NEGATIVES, _SECOND_REPLACED = 5, 0.1
-_ROWS_AT_ONCE = 1 << 15
+_ROWS_AT_ONCE = 1 << 12
 
 
 @dataclass(frozen=True)
@@ -123,19 +123,20 @@ class SetEngine:
 
     def codes(self, rows: Indices) -> Floats:
         """Encode some of the rows that were trained on."""
-        return self.encode(self._adjacency[rows], self._kinds[rows], self._degrees[rows], rows)
+        return self.encode(self._adjacency, rows, self._kinds[rows], self._degrees[rows], True)
 
     def encode(
-        self, adjacency: csr_array, kinds: Indices, degrees: Weights, rows: Indices | None = None
+        self, adjacency: csr_array, rows: Indices, kinds: Indices, degrees: Weights, known: bool
     ) -> Floats:
-        """Encode whole rows of A. Without their `rows` in the table, they have no offsets."""
-        backend, coders, table = self._backend, self._coders, self._table.values
-        codes = np.empty((len(kinds), table.shape[1]), np.float32)
-        with backend.working(len(table)), torch.no_grad():
-            for block in blocks(len(kinds), _ROWS_AT_ONCE):
-                inputs = scaled_rows(adjacency[block])
-                kind, degree, starts, columns, shares = self._dice.moved(
-                    kinds[block], degrees[block], inputs.indptr, inputs.indices, inputs.data
+        """Encode whole `rows` of an A with the trained columns. Only `known` ones have offsets."""
+        coders, table, weights = self._coders, self._table.values, self._dense.weights
+        codes = np.empty((len(rows), table.shape[1]), np.float32)
+        with self._backend.working(len(table)), torch.no_grad():
+            for block in blocks(len(rows), _ROWS_AT_ONCE):
+                inputs = scaled_rows(adjacency[rows[block]])
+                row, kind, degree = self._dice.moved(rows[block], kinds[block], degrees[block])
+                starts, columns, shares = self._dice.moved(
+                    inputs.indptr, inputs.indices, inputs.data
                 )
                 columns = coders.encoding_rows(
                     columns.long(), kind.repeat_interleave(starts.diff())
@@ -143,13 +144,9 @@ class SetEngine:
                 means = embedding_bag(
                     columns, table, starts[:-1].long(), mode="sum", per_sample_weights=shares
                 )
-                offsets = means if rows is None else table[backend.array(rows[block])]
-                kept = coders.chances(degree) * (rows is not None)
-                torch.from_numpy(codes[block]).copy_(
-                    coders.encode(
-                        self._dense.weights, self._types(kind), means, offsets, degree, kept
-                    )
-                )
+                offsets, kept = table[row] if known else means, coders.chances(degree) * known
+                found = coders.encode(weights, self._types(kind), means, offsets, degree, kept)
+                torch.from_numpy(codes[block]).copy_(found)
         return codes
 
     def parameters(self) -> Parameters:

@@ -43,7 +43,7 @@ class Recipe:
 
 
 class TupleEngine:
-    """A tick is one batch. `start` has the vectors and each of the relations' parameters.
+    """A tick is one batch. `start` has the vectors and the relations' parameters, to overwrite.
 
     `names` are those of the relations, by code.
     """
@@ -68,10 +68,10 @@ class TupleEngine:
         self._epoch_size = max(len(tables.ends), shape.edges)
         threads = min(device.threads, self.tick_size // _EDGES_PER_THREAD)
         self._backend = backend = TorchBackend(device.kind, threads)
-        self._rows = {name: Rows(backend.array(values)) for name, values in start.items()}
-        self._nodes = self._rows["vectors"]
-        with self._working():
+        with backend.working(len(start["vectors"])):
             self._sampler = TupleSampler(tables, shape, recipe.seed, device.kind)
+            self._rows = {name: Rows(*self._sampler.moved(each)) for name, each in start.items()}
+        self._nodes = self._rows["vectors"]
         self._shares = RelationShares(backend.array(np.bincount(tables.relations, tables.sizes)))
 
     def ticks_in(self, epochs: int) -> int:
