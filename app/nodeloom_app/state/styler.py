@@ -86,14 +86,14 @@ class Styler(QObject):
         pairs = product(self.keys.items(), self.options.hidden)
         return {(aspect, title) for (aspect, shown), (key, title) in pairs if key == shown}
 
-    def toggle(self, key: str, title: str) -> None:
+    def toggle(self, aspect: Aspect, title: str) -> None:
         """Hide the nodes in a row of the legend, or show them again."""
-        self.choose(hidden=self.options.hidden ^ {(key, title)})
+        self.choose(hidden=self.options.hidden ^ {(self.keys[aspect], title)})
 
-    def isolate(self, key: str, title: str) -> None:
+    def isolate(self, aspect: Aspect, title: str) -> None:
         """Show only this row of its legend; or all, if it is alone already."""
-        rows = self._channels[key][1].rows
-        own = frozenset((key, row.title) for row in rows)
+        key, channel = self.keys[aspect], getattr(self.look, aspect)
+        own = frozenset((key, row.title) for row in channel.rows)
         others, hidden = own - {(key, title)}, self.options.hidden
         self.choose(hidden=hidden - own if hidden & own == others else hidden - own | others)
 
@@ -103,8 +103,10 @@ class Styler(QObject):
             return
         network, before = session.opened.network, self.facts
         if before and before.network.nodes.ids is not network.nodes.ids:
-            self._work.cancel()
             self.options, self.look = replace(self.options, hidden=frozenset()), None
+        if before and before.network is not network:
+            self._work.cancel()
+            self._channels = {}
         clusters, trust = survey.clusters, survey.trust
         facts = self.facts = Facts(network, session.predictor.predictions, clusters, trust)
         keys: dict[Aspect, str] = {"colour": self.key("colour"), "size": self.key("size")}

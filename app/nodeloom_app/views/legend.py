@@ -74,7 +74,7 @@ class _Rows(QListWidget):
     def _filter(self, at: int, alone: bool) -> None:
         if at >= 0 and (aspect := self.lines[at].aspect):
             change = self.styler.isolate if alone else self.styler.toggle
-            change(self.styler.keys[aspect], self.lines[at].title)
+            change(aspect, self.lines[at].title)
 
     def _refresh(self) -> None:
         look = self.styler.look if self.styler.options.legend else None

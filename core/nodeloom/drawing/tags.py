@@ -90,29 +90,31 @@ def placed(
     measure: Callable[[Tag], tuple[float, float]],
     covered: Iterable[Box] = (),
 ) -> Iterator[tuple[Tag, Box]]:
-    """Give each tag the first free place around its point. One that finds none is left out."""
+    """Give each tag a free place by its point, if there is one; if it can, clear of other points."""
     taken = np.zeros((viewport.height // _GRAIN + 2, viewport.width // _GRAIN + 2), bool)
     for box in covered:
         taken[_cells(box)] = True
     pixels = viewport.pixels(np.array([(tag.x, tag.y) for tag in tags], np.float32).reshape(-1, 2))
     inside = ((pixels >= 0) & (pixels <= (viewport.width, viewport.height))).all(axis=1)
     spots = list(compress(zip(tags, pixels.tolist(), strict=True), inside))
-    # No name covers a point that is to be named itself.
+    points = np.zeros_like(taken)
     for tag, (x, y) in spots:
         if (reach := tag.gap - _GRAIN - 0.5) > 0:
-            taken[_cells((x - reach, y - reach, 2 * reach, 2 * reach))] = True
+            points[_cells((x - reach, y - reach, 2 * reach, 2 * reach))] = True
     for tag, (x, y) in spots:
         (width, height), gap = measure(tag), tag.gap
         left, top = x - width / 2, y - height / 2
         around = (x + gap, top), (x - gap - width, top), (left, y - gap - height), (left, y + gap)
-        for left, top in around if gap else [(x - width / 2, y - height / 2)]:
-            box = left, top, width, height
-            fits = 0 <= left <= viewport.width - width and 0 <= top <= viewport.height - height
-            if fits and not taken[_cells(box)].any():
-                air = _AIR if tag.rank is Rank.CLUSTER else 0
-                taken[_cells((left - air, top - air, width + 2 * air, height + 2 * air))] = True
-                yield tag, box
-                break
+        boxes = [
+            (left, top, width, height)
+            for left, top in (around if gap else [(left, top)])
+            if 0 <= left <= viewport.width - width and 0 <= top <= viewport.height - height
+        ]
+        if free := [box for box in boxes if not taken[_cells(box)].any()]:
+            left, top, _, _ = box = min(free, key=lambda box: points[_cells(box)].any())
+            air = _AIR if tag.rank is Rank.CLUSTER else 0
+            taken[_cells((left - air, top - air, width + 2 * air, height + 2 * air))] = True
+            yield tag, box
 
 
 def one_line(text: str) -> str:
