@@ -62,7 +62,7 @@ def timed(network, most_seconds=None, **settings):
 
 
 def nearest_share(vectors, groups):
-    """The share of 1,000 nodes whose nearest by cosine, among up to 100,000, is of their own group."""
+    """The share of 1,000 nodes whose nearest by cosine, among up to 100,000, is in their group."""
     unit = vectors[:100_000] - vectors[:100_000].mean(axis=0)
     unit /= np.linalg.norm(unit, axis=1, keepdims=True).clip(1e-20)
     likeness = unit[:1000] @ unit.T

@@ -51,5 +51,5 @@ def test_training_uses_the_threads_asked_for(monkeypatch, threads):
     monkeypatch.setattr(
         skipgram, "on_threads", lambda work, n: used.append(n) or on_threads(work, n)
     )
-    list(Run(planted(100, 400), threads=threads, device="cpu", samples=2_000_000, dim=2).train())
+    list(Run(planted(100, 400), threads=threads, device="cpu", samples=20_000_000, dim=2).train())
     assert max(used) == threads

@@ -1,5 +1,6 @@
 """What every registered model must do."""
 
+import warnings
 from copy import deepcopy
 from dataclasses import replace
 from itertools import islice
@@ -74,6 +75,27 @@ def test_on_a_gpu_a_run_is_sketched_and_moves_to_the_cpu_and_back(model, form):
             vectors, run = run.embedding().vectors, Run.resume(network, run.record(), device=device)
             np.testing.assert_allclose(run.embedding().vectors, vectors, atol=1e-3, rtol=1e-3)
         assert run.device.kind != "cpu"
+
+
+@pytest.mark.gpu
+def test_on_a_gpu_the_host_waits_only_for_the_report(model):
+    device = choose_device("auto", 1)
+    if device.kind != "cuda":
+        pytest.skip("there is no GPU")
+    import torch
+
+    network = typed(described(planted(3000, 12_000)))
+    settings = MODELS[model].settings(dim=8).resolved(network)
+    engine = MODELS[model].prepare(network, settings, device).engine
+    engine.advance(range(10), 1000)
+    torch.cuda.set_sync_debug_mode("warn")
+    try:
+        with warnings.catch_warnings(record=True) as waits:
+            warnings.simplefilter("always")
+            losses = engine.advance(range(10, 210), 1000)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert 1 <= len(waits) <= len(losses), {f"{each.filename}:{each.lineno}" for each in waits}
 
 
 def test_a_seed_repeats_on_one_thread_even_across_a_stop(model):

@@ -53,7 +53,7 @@ class Need:
 
     def on_gpu(self, dim: int) -> int:
         """Return the peak of a GPU's memory, where batches grow with the network up to a limit."""
-        batches = min(_LEAST_BATCH_BYTES + 8 * self.device, _LEAST_BATCH_BYTES + dim * (16 << 20))
+        batches = min(_LEAST_BATCH_BYTES + 8 * self.device, _LEAST_BATCH_BYTES + dim * (24 << 20))
         return int(1.25 * self.device) + self.finishing + batches
 
     def on_host(self, trains_there: bool) -> int:

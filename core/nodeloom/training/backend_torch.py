@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 class TorchBackend:
-    """Uses neither double precision nor sparse tensors, which mps lacks."""
+    """Uses no sparse tensors, which mps lacks, and there no double precision either."""
 
     xp: Any = torch
 
@@ -44,6 +44,12 @@ class TorchBackend:
     def sort(self, rows: Tensor) -> Tensor:
         return rows.sort(dim=1).values
 
+    def inverse(self, square: Tensor) -> Tensor:
+        wide = square if self._device == "mps" else square.double()
+        # Unlike `inv`, this does not wait for the device to say whether it succeeded.
+        inverse: Tensor = torch.linalg.inv_ex(wide).inverse
+        return inverse.float()
+
     def by_rows(self, work: Callable[[slice], T], n_rows: int) -> list[T]:
         return [work(slice(0, n_rows))]
 
@@ -52,7 +58,9 @@ class TorchBackend:
         threads = torch.get_num_threads()
         torch.set_num_threads(self._threads)
         try:
-            yield
+            # Autograd's own thread for a GPU would only add a hand-over to each step.
+            with torch.autograd.set_multithreading_enabled(False):
+                yield
         except RuntimeError as error:
             # mps has no exception class for this.
             if "out of memory" not in str(error):
