@@ -43,12 +43,13 @@ class Keeper(QObject):
 
     def has_unsaved(self, opened: Opened) -> bool:
         trainer = self._trainer
+        training = trainer.phase not in (Phase.IDLE, Phase.PREPARING)
         if self.path is None and isinstance(opened.source.origin, Example):
             # One click brings back what an example does by itself.
-            chosen = [each.chosen for each in (*trainer.runs, trainer.run) if each]
-            return any(chosen) or any(each.name for each in trainer.runs)
-        if trainer.run or self.path is None:
-            return bool(trainer.run or trainer.runs)
+            chosen = [each.chosen or each.name for each in trainer.runs]
+            return any(chosen) or bool(training and trainer.order and trainer.order.settings)
+        if training or self.path is None:
+            return training or bool(trainer.runs)
         return _contents(opened.network, trainer.runs) != self._in_file
 
     def save(self, network: Network, path: Path) -> None:

@@ -16,7 +16,7 @@ from nodeloom.run import Run
 from nodeloom.training.progress import Progress
 from nodeloom_app.state.queue import Order
 from nodeloom_app.workers.job import Job, Work, cancel_jobs
-from nodeloom_app.workers.keeping import Checkpointed, kept
+from nodeloom_app.workers.keeping import Checkpointed, Finishing, kept
 from nodeloom_app.workers.training import Flags, Shot, final_shot, go_on, start_run
 
 
@@ -128,7 +128,7 @@ class Trainer(QObject):
         self._job, self.key = Job(self, kept(work, self._store), self._receive, self._fail), key
         self._enter(Phase.PREPARING)
 
-    def _receive(self, item: Run | Progress | Shot | Checkpointed | RunRecord | None) -> None:
+    def _receive(self, item: object) -> None:
         match item:
             case Run():
                 self.run = item
@@ -144,6 +144,10 @@ class Trainer(QObject):
                 self.checkpointed.emit()
             case Checkpointed(error):
                 self.checkpoint_failed.emit(error)
+            case Finishing() if self._job:
+                self.run = None
+                self._job.resume()
+                self._enter(Phase.STOPPING)
             case RunRecord():
                 self.index = self.place(self.key)
                 name = "" if self.order else self.runs[self.index].name

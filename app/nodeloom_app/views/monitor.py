@@ -25,7 +25,7 @@ _TITLES = {
     Phase.PREPARING: "Preparing",
     Phase.TRAINING: "Training",
     Phase.PAUSED: "Paused",
-    Phase.STOPPING: "Stopped",
+    Phase.STOPPING: "Finishing",
 }
 _WIDTH = 280
 
@@ -92,6 +92,8 @@ class Monitor(Panel):
             detail = f"{trainer.result.model_title} on {trainer.result.device}"
         elif trainer.phase is Phase.IDLE:
             detail = "Nothing is trained yet"
+        elif trainer.phase is Phase.STOPPING:
+            detail = "Making the final vectors"
         elif session.kernels.ready.is_set():
             detail = "Setting the model up"
         else:

@@ -1,16 +1,20 @@
 """Keeping a run on disk: checkpoints while it trains, and the whole of it at its end."""
 
 import logging
-from contextlib import closing
-from dataclasses import dataclass
+import math
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 from functools import partial
 
 from nodeloom.project.checkpoints import checkpoint, last_record, pace_of
-from nodeloom.project.store import Store
+from nodeloom.project.store import UNWRITABLE, Store
 from nodeloom.record import RunRecord
 from nodeloom.run import Run
 from nodeloom.training.progress import Progress
 from nodeloom_app.workers.job import Work, report
+
+# The longest that a checkpoint waits for a shot.
+_SHOT_SECONDS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,16 +24,32 @@ class Checkpointed:
     outcome: RunRecord | Exception
 
 
+class Finishing:
+    """Training has ended. Whoever holds the `Run` is to let go of it."""
+
+
 def kept(training: Work, store: Store) -> Work:
-    """Yield what `training` does, with `Checkpointed` now and then, and last a `RunRecord`."""
+    """Yield what `training` does with `Checkpointed` between, `Finishing`, and a `RunRecord`."""
+    progress, shot_at = None, -math.inf
     with closing(training):
         for item in training:
             yield item
             if isinstance(item, Run):
                 run, pace = item, pace_of(item)
             elif isinstance(item, Progress):
-                pace.write_if_due(item, partial(_write, run, store))
-    yield store.keep(last_record(run))
+                progress = item
+            elif progress:
+                shot_at = progress.seconds
+            # Right after a shot the map has work to do, so a checkpoint delays no frame.
+            if progress and not 0 < progress.seconds - shot_at < _SHOT_SECONDS:
+                pace.write_if_due(progress, partial(_write, run, store))
+    record = last_record(run)
+    yield Finishing()
+    with suppress(*UNWRITABLE):
+        record = replace(record, parameters=store.parameters(record.parameters))
+    # The engine's memory is free before finishing the vectors takes more.
+    del run
+    yield store.keep(record)
 
 
 def _write(run: Run, store: Store) -> None:

@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO, Any
 from zipfile import BadZipFile
 
@@ -17,7 +18,7 @@ from nodeloom.network.network import Categories, Labels
 from nodeloom.project.contents import CONTENTS, VERSION, Contents
 
 UNREADABLE = (
-    *(BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
+    *(BadZipFile, zlib.error, EOFError, TokenError, OSError, RuntimeError),
     *(ValueError, TypeError, SyntaxError, OverflowError, SettingsError),
 )
 

@@ -50,9 +50,7 @@ def pace_of(run: Run) -> Pace:
 def checkpoint(run: Run, store: Store) -> RunRecord:
     """Write a run as it stands, between two steps, straight from the engine's own tables."""
     lent = run.checkpoint()
-    record = replace(lent, parameters=store.parameters(lent.parameters))
-    store.secure(record)
-    return record
+    return replace(lent, parameters=store.parameters(lent.parameters))
 
 
 def last_record(run: Run) -> RunRecord:

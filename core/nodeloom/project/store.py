@@ -91,21 +91,6 @@ class Store:
             return parameters
         return ParametersOnDisk({name: self._array(each) for name, each in parameters.items()})
 
-    def secure(self, record: RunRecord) -> dict[str, Part]:
-        """Put whatever of a run is not yet on the disk there, and return its parts."""
-        if record not in self._runs:
-            written = self.parameters(record.parameters).parts.values()
-            parts = {f"parameters/{at}.npy": part for at, part in enumerate(written)}
-            if isinstance(record.snapshot, SnapshotOnDisk):
-                parts["vectors.npy"] = record.snapshot.part
-            for name, array in run_arrays(replace(record, parameters={})).items():
-                parts[f"{name}.npy"] = parts.get(f"{name}.npy") or self._array(array)
-            parts[ENTRY] = self._json(run_entry(record))
-            for part in parts.values():
-                part.sync()
-            self._runs[record] = parts
-        return self._runs[record]
-
     def commit(
         self, project: Project, checkpoint: RunRecord | None, about: Mapping[str, Any]
     ) -> None:
@@ -116,7 +101,7 @@ class Store:
                 lambda path: finish(save_project(Project(project.network), path))
             )
             self._networks[project.network] = network
-            runs = [self.secure(each) for each in (*project.runs, checkpoint) if each]
+            runs = [self._secure(each) for each in (*project.runs, checkpoint) if each]
             files = [{name: part.path.name for name, part in each.items()} for each in runs]
             manifest = Manifest(
                 version=VERSION,
@@ -160,6 +145,21 @@ class Store:
                 with suppress(OSError):
                     (self.folder / _LOCK).unlink(missing_ok=True)
                     self.folder.rmdir()
+
+    def _secure(self, record: RunRecord) -> dict[str, Part]:
+        """Put whatever of a run is not yet on the disk there, and return its parts."""
+        if record not in self._runs:
+            written = self.parameters(record.parameters).parts.values()
+            parts = {f"parameters/{at}.npy": part for at, part in enumerate(written)}
+            if isinstance(record.snapshot, SnapshotOnDisk):
+                parts["vectors.npy"] = record.snapshot.part
+            for name, array in run_arrays(replace(record, parameters={})).items():
+                parts[f"{name}.npy"] = parts.get(f"{name}.npy") or self._array(array)
+            parts[ENTRY] = self._json(run_entry(record))
+            for part in parts.values():
+                part.sync()
+            self._runs[record] = parts
+        return self._runs[record]
 
     def _array(self, array: NDArray[Any]) -> Part:
         def write(path: Path) -> None:
