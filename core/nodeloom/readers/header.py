@@ -151,6 +151,8 @@ class Top:
         below, width = self._cells.rows["cells"].slice(index + 1), len(self.rows[index])
         if self._spaced or len(below) < 5 or (below.list.len() != width).any() or width < 2:
             return None
+        if any("0" in row[:2] for row in self.rows[index + 1 :]):
+            return 0
         ends = pl.concat([below.list.get(column) for column in (0, 1)])
         least: int | None = ends.cast(pl.Int64, strict=False).min()  # type: ignore[assignment]
         return least
