@@ -97,6 +97,17 @@ def test_lists_of_mixed_sizes_score_alike_in_any_order_and_can_be_read_back(team
     np.testing.assert_array_equal(teams.score(tmp_path / "scored.csv").scores, scores)
 
 
+@pytest.mark.parametrize("text", ["tag:9,user:1,movie:5\n", "1,5,9,2.5,2020-01-01\n"])
+def test_a_row_without_a_header_may_name_its_types_or_have_more_columns(tagged, write, text):
+    expected = tagged.score(write("user,movie,tag\n1,5,9\n", "named.csv")).scores
+    np.testing.assert_allclose(tagged.score(write(text)).scores, expected, atol=1e-5)
+
+
+def test_a_row_that_lacks_a_member_is_scored_with_a_note(tagged, write):
+    scored = tagged.score(write("user,movie,tag\n1,5,9\n1,,9\n"))
+    assert np.isfinite(scored.scores).all() and "The size of 1 row" in scored.notes[0]
+
+
 def test_a_long_row_does_not_widen_the_others(teams, write):
     scored = teams.score(write("a1,a2\n" + ",".join(["b1", "b2"] * 200) + "\n"))
     assert scored.to_polars().columns == ["members", "score"] and np.isfinite(scored.scores).all()

@@ -36,7 +36,9 @@ class SetPaper:
         self.notes = list(holdout.notes)
         usable = is_usable(test)
         if n_idle := int((~usable).sum()):
-            self.notes.append(f"Left out {count(n_idle, 'hyperedge')} of one member or no weight.")
+            self.notes.append(
+                f"Left out {count(n_idle, 'hyperedge')} of one member or weight zero."
+            )
         rows = _asked(usable, test.weights, weighted, rng, self.notes)
         known = KnownSets(self.network.n_nodes, sets_of(self.network), test)
         types = self.network.nodes.type_codes
@@ -68,7 +70,7 @@ class EdgePaper:
         self.notes: list[str] = []
         usable = (edges.sources != edges.targets) & (edges.weights != 0)
         if n_idle := int((~usable).sum()):
-            self.notes.append(f"Left out {count(n_idle, 'edge')} of one node or no weight.")
+            self.notes.append(f"Left out {count(n_idle, 'edge')} that loop or weigh zero.")
         edges = edges.subset(_asked(usable, edges.weights, network.weighted, rng, self.notes))
         relations, codes = by_relation(network), edges.codes
 

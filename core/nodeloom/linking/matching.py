@@ -39,8 +39,9 @@ def find_members(network: Network, members: pl.DataFrame) -> Indices:
     if "type" not in members:
         return rows
     typed = _places(typed_keys(members["type"], members["id"]), node_keys(nodes))
-    # Where no two types share an id, a member may stand in any column.
-    return np.where(typed < 0, rows, typed) if len(set(nodes.ids)) == len(nodes) else typed
+    # A member may stand in any column if it names its type, or if no two types share an id.
+    is_free = (len(set(nodes.ids)) == len(nodes)) | (nodes.ids[rows] != members["id"].to_numpy())
+    return np.where((typed < 0) & is_free, rows, typed)
 
 
 def rows_of(some: Nodes, nodes: Nodes) -> Indices:

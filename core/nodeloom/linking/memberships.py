@@ -47,8 +47,10 @@ class Memberships:
     def has_one_shape(self) -> bool:
         """Whether all hyperedges have as many members of each of several types."""
         counts = self._type_counts
-        return counts.shape[1] > 1 and bool(
-            (counts.min(axis=0) != counts.max(axis=0)).count_nonzero() == 0
+        return (
+            counts.shape[0] > 0
+            and counts.shape[1] > 1
+            and bool((counts.min(axis=0) != counts.max(axis=0)).count_nonzero() == 0)
         )
 
     def _with_room(self, types: tuple[int, ...]) -> tuple[NDArray[np.bool_], Offsets]:

@@ -11,6 +11,7 @@ from nodeloom.linking.completer import Completer, Completions
 from nodeloom.linking.matching import find_members, find_nodes
 from nodeloom.linking.set_table import SetTable
 from nodeloom.network.network import Hyperedges, Network
+from nodeloom.wording import count
 
 # Of sets scored for all nodes together, and the least for each.
 _MOST_IN_ALL, _LEAST_EACH = 50_000_000, 2000
@@ -41,14 +42,22 @@ def no_room(network: Network) -> str:
     return f"Every hyperedge is {mix}, so there is no room for another member."
 
 
-def scoring_sets(completer: Completer, table: SetTable) -> Generator[float, None, Floats]:
-    """Score each row of `table`. One without members or with an unknown one is NaN."""
+def scoring_sets(
+    completer: Completer, table: SetTable, notes: list[str]
+) -> Generator[float, None, Floats]:
+    """Score each row, and add to the `notes`. One with an unknown member, or none, is NaN."""
     members = pl.DataFrame(
         {"row": table.members["row"], "node": find_members(completer.network, table.members)}
     )
     known = members.filter(pl.col("node").min().over("row") >= 0).unique(maintain_order=True)
     rows, starts = np.unique(known["row"].to_numpy(), return_index=True)
     sets = Hyperedges(np.r_[starts, len(known)], known["node"].to_numpy(), np.ones(len(rows)))
+    known_sets = completer.memberships
+    if known_sets.has_one_shape and (n_odd := int((sets.sizes != known_sets.sets.sizes[0]).sum())):
+        notes.append(
+            f"The size of {count(n_odd, 'row')} is not that of the network's hyperedges, so the "
+            "scores of such rows do not compare with those of whole ones."
+        )
     scores = np.full(len(table.lines), np.nan, np.float32)
     scores[rows] = yield from completer.scoring(sets)
     return scores

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -86,13 +87,10 @@ def _table(cells: Cells, options: ReadOptions, network: Network) -> Table:
         return find_table(cells, None)
     if has_header is None:
         first = listed.rows["cells"].head(1).explode().drop_nulls().to_list()
-        if sum(_type_named(name, network) is not None for name in first) > 1:
-            has_header = True
-        else:
-            known = not set(first).isdisjoint(network.nodes.ids)
-            has_header = not known and (
-                _are_numbered(first) or bool(find_table(cells, None).header)
-            )
+        n_types = sum(":" not in name and bool(_type_named(name, network)) for name in first)
+        nodes = network.nodes
+        if n_types > 1 or set(first).isdisjoint(chain(nodes.ids, nodes.names())):
+            has_header = n_types > 1 or _are_numbered(first) or bool(find_table(cells, None).header)
     return find_table(cells, True) if has_header else listed
 
 
@@ -111,10 +109,12 @@ def _member_columns(table: Table, options: ReadOptions, network: Network) -> dic
                 f"such a member. Name the columns {first_few(types.names, 8)}."
             )
         return dict(named)
-    if types and len(free) == len(types.names):
-        table.remark(f"the columns are read as {first_few(types.names, 8)}")
-        return dict(zip(free, types.names, strict=True))
-    numbered = [at for at in free if table.header and _are_numbered([table.name(at)])]
+    # Without a header, columns after the members may be weights or times.
+    first = free[: None if table.header or not types else len(types.names)]
+    if types and len(first) == len(types.names) >= sets_of(network).sizes.max(initial=0):
+        table.remark(f"the first columns are read as {first_few(types.names, 8)}")
+        return dict(zip(first, types.names, strict=True))
+    numbered = [at for at in free if table.header and re.search(r"\D\d+$", table.name(at))]
     if not free:
         raise ReadError(f"{table.source} has no members. List those of one candidate in each row.")
     return dict.fromkeys(numbered if numbered[1:] else free)
@@ -152,7 +152,9 @@ def _required_types(network: Network) -> set[str]:
 
 
 def _are_numbered(names: list[str]) -> bool:
-    return all(re.fullmatch(r"[^\W\d]+[\W_]*\d+", name) for name in names)
+    """Say whether a row starts like member1, member2."""
+    stem = "".join(names[:1]).removesuffix("1")
+    return stem.strip("_ ").isalpha() and len(stem) > 2 and names[:2] == [f"{stem}1", f"{stem}2"]
 
 
 def _place(table: Table, column: str | int | None) -> int | None:

@@ -135,7 +135,7 @@ def scoring(
     network, notes = linker.network, list(table.notes)
     if isinstance(linker, Completer) and isinstance(table, SetTable):
         _refuse_relation(relation)
-        scores = yield from scoring_sets(linker, table)
+        scores = yield from scoring_sets(linker, table, notes)
         faults = {"an unknown node, or none": np.isnan(scores)}
     elif isinstance(linker, Linker) and isinstance(table, PairTable):
         sources, targets, relations = identify(network, _in_relation(network, table, relation))
