@@ -13,7 +13,7 @@ from nodeloom_app.cli.probes import why_no_gpu
 
 def test_a_sound_installation_has_no_problem(capsys, user_folders):
     assert main(["doctor"]) == 0
-    lines = {line[:18].strip(): line[18:] for line in capsys.readouterr().out.splitlines()}
+    lines = {line[:20].strip(): line[20:] for line in capsys.readouterr().out.splitlines()}
     assert lines["torch"] == version("torch") and lines["Window"].startswith("Qt 6.")
     assert lines["Log"].startswith(str(user_folders))
 

@@ -25,7 +25,7 @@ def run(args: Namespace) -> None:
         print(json.dumps(report))
     else:
         for title, text in _lines(report):
-            print(f"{title:18}{text}")
+            print(f"{title:20}{text}".rstrip())
     if problems := report["problems"]:
         raise NodeloomError("\n  ".join([f"{count(len(problems), 'problem')}:", *problems]))
 
@@ -46,7 +46,7 @@ def examine() -> dict[str, Any]:
             problems.append(f"{what} cannot run ({cause}). Mend what that names, or reinstall.")
             return {"error": cause}
 
-    tried("The readers and writers", probes.load_libraries)
+    free = tried("The readers and writers", probes.load_libraries).get("free_bytes")
     kernels = {"folder": None, "compiled": False} | tried("numba", probes.load_kernels)
     window = {"qt": None, "platform": None} | tried("Qt", probes.start_qt, has_display())
     gpu = tried("torch", probes.find_gpu)
@@ -56,6 +56,7 @@ def examine() -> dict[str, Any]:
         "installation": installation(),
         "versions": versions,
         "cores": usable_cores(),
+        "free_bytes": free,
         "gpu": gpu,
         "window": window,
         "missing_libraries": missing,
@@ -81,6 +82,8 @@ def _lines(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
     gpu, window, kernels = report["gpu"], report["window"], report["kernels"]
     yield "Installation", report["installation"]
     yield "CPU", count(report["cores"], "core")
+    if report["free_bytes"]:
+        yield "Free memory", f"{report['free_bytes'] / 2**30:.1f} GiB"
     yield "GPU", gpu["name"] or f"Not in use. {gpu['why_not']}"
     display = f"on {window['platform']}" if window["platform"] else "but there is no display"
     yield (
@@ -90,7 +93,7 @@ def _lines(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if sys.platform == "linux":
         missing = " ".join(report["missing_libraries"])
         yield "System libraries", f"Missing: {missing}" if missing else "None is missing"
-    state = "Compiled" if kernels["compiled"] else "Not compiled yet; the first run will do it"
+    state = "Compiled" if kernels["compiled"] else "Not all compiled yet; each is at its first use"
     yield "Training kernels", f"Cannot load ({kernels['error']})" if kernels["error"] else state
     yield "Kernel cache", kernels["folder"] or "Unknown"
     yield "Unsaved work", report["recovery"]

@@ -14,9 +14,11 @@ _NVIDIA = "0x10de"
 
 def load_libraries() -> dict[str, Any]:
     """Load what reads and writes files. UMAP would first compile for minutes."""
+    from nodeloom.memory import free_bytes
+
     for name in ("nodeloom.api", "jsonschema_rs", "pyarrow.parquet", "python_calamine"):
         import_module(name)
-    return {}
+    return {"free_bytes": free_bytes()}
 
 
 def start_qt(has_display: bool) -> dict[str, Any]:
@@ -30,12 +32,12 @@ def start_qt(has_display: bool) -> dict[str, Any]:
 
 def load_kernels() -> dict[str, Any]:
     from nodeloom.samplers.draw_numba import draw_nodes
-    from nodeloom.warm_up import load_compiled_training
+    from nodeloom.warm_up import load_compiled, warm_up_training
 
     # numba keeps its cache beside the sources, or else in a folder for each of theirs.
     own = Path(draw_nodes.stats.cache_path)
     folder = own.parents[1] if own.name == "__pycache__" else own.parent
-    return {"folder": str(folder), "compiled": load_compiled_training()}
+    return {"folder": str(folder), "compiled": load_compiled(warm_up_training)}
 
 
 def find_gpu() -> dict[str, Any]:

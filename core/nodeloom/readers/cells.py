@@ -26,7 +26,7 @@ MISSING += ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!"]
 PADDING = " \t\n\x00\x1a\u00a0\u200b\u3000\ufeff"
 _SAMPLE = 200
 _AT_ONCE = 4
-_NUMBER = r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?"
+_NUMBER = r"[-+]?(\d++[.,]?\d*+|\.\d++)([eE][-+]?\d++)?"
 # Excel's `sep=;` line is as good as a comment: the separator shows in the rows.
 # So are the rules and the count that Markdown and database shells draw around a table.
 _COMMENT = (
@@ -118,8 +118,8 @@ def _lines(file: File) -> tuple[list[pl.DataFrame], tuple[str, ...]]:
     pieces = [future.result() for future in futures if len(future.result())]
     if not pieces:
         raise EmptyError(f"{file.name} is empty. It needs one edge a row, such as: alice,bob")
-    top = file.head.split("\n")[:_SAMPLE]
-    return pieces, tuple(line for line in top if re.search(_COMMENT, line))
+    top = pl.Series(file.head.split("\n")[:_SAMPLE])
+    return pieces, tuple(top.filter(top.str.contains(_COMMENT)))
 
 
 def _as_plain_rows(last: pl.Series) -> pl.Expr:

@@ -44,7 +44,10 @@ def give_roles(table: Table, options: ReadOptions) -> None:
             "semicolon, a tab or a space."
         )
     if table.width > MOST_COLUMNS:
-        raise ReadError(f"{table.source} is over the limit of {MOST_COLUMNS:,} columns.")
+        raise ReadError(
+            f"{table.source} is over the limit of {MOST_COLUMNS:,} columns. Put each edge on a "
+            "line of its own."
+        )
     choose_columns(table, options)
 
 

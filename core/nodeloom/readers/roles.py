@@ -128,4 +128,4 @@ def _matching(pattern: str, names: Names) -> list[int]:
 @lru_cache(MOST_COLUMNS)
 def _plain(name: str) -> str:
     """Drop marks, units in brackets and Neo4j's data types."""
-    return re.sub(r"\(.*\)|:(int|long|float|double|string)$|[\W_]", "", name).lower()
+    return re.sub(r"\(.*\)|:(int|long|float|double|string)$|[\W_]", "", name[:500]).lower()
