@@ -5,11 +5,12 @@ Threads make each pass a little different, so a failure prints the steps that le
 
 import os
 import random
+import re
 from functools import partial
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
@@ -18,7 +19,10 @@ from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
     QFileDialog,
+    QInputDialog,
     QMessageBox,
+    QSlider,
+    QTableView,
 )
 
 import nodeloom
@@ -27,8 +31,10 @@ from nodeloom_app.state.mapper import UmapState
 from nodeloom_app.state.trainer import Phase
 
 SEEDS = os.environ.get("NODELOOM_SEEDS", "0 1").split()
-STEPS = 100
+STEPS = 150
 TYPED = ("", "", "1", "2", "8", "0", "-1", "0.5", "x")
+KEYS = [Qt.Key[f"Key_{name}"] for name in ("Down", "Up", "Left", "End", "Space", "Return", "S")]
+HELD = [Qt.KeyboardModifier.NoModifier] * 3 + [Qt.KeyboardModifier.ShiftModifier]
 
 
 @pytest.fixture
@@ -76,9 +82,11 @@ class Monkey:
         options = self.answers(dialogs[-1]) if dialogs else self.options()
         name, _, act = self.random.choices(options, [weight for _, weight, _ in options])[0]
         print(name, self.session.trainer.phase.name, self.session.task.doing, self.user.notice)
-        if name in ("Don't save", "delete", "Save", "saved.nodeloom"):
+        if name in ("Don't save", "delete", "Delete this run", "Save", "saved.nodeloom", "redo"):
             self.kept = []
         act()
+        while popup := QApplication.activePopupWidget():
+            popup.hide()
         if self.random.random() < 0.5:
             self.user.wait(self.is_calm)
         self.user.qtbot.wait(self.random.choice((0, 0, 1, 10)))
@@ -86,26 +94,34 @@ class Monkey:
     def answers(self, dialog):
         if isinstance(dialog, QMessageBox):
             return [(each.text().replace("&", ""), 1, each.click) for each in dialog.buttons()]
+        if isinstance(dialog, QInputDialog):
+            dialog.setTextValue(self.random.choice(("x", "0", "新", "<b>", " ")))
+            return [("cancel", 1, dialog.reject), ("label it", 5, dialog.accept)]
         if dialog.acceptMode() is QFileDialog.AcceptMode.AcceptOpen:
             path = self.random.choice(self.inputs)[-1]
             choose = partial(dialog.filesSelected.emit, [str(path)])
         else:
-            is_export = "Export" in dialog.windowTitle()
-            path = self.folder / (self.random.choice(("v.csv", "v.npz")) if is_export else "saved")
-            path = path if is_export else path.with_suffix(".nodeloom")
+            kind = self.random.choice(dialog.nameFilters())
+            dialog.selectNameFilter(kind)
+            path = self.folder / f"saved{re.search(r'[*]([.][a-z]+)', kind)[1]}"
             choose = partial(dialog.fileSelected.emit, str(path))
         return [("cancel", 1, dialog.reject), (path.name, 5, lambda: (dialog.reject(), choose()))]
 
     def options(self):
         window, pick = self.window, self.random.choice
         paths, actions = pick(self.inputs), window.commands.actions
-        weights = {"train": 8, "longer": 3, "stop": 3, "pause": 3, "nodes": 2, "Karate club": 0.3}
-        weights |= dict.fromkeys(("labels", "columns", "save", "export", "delete", "classify"), 1)
-        weights |= {"map": 1, "resume": 1, "save as": 0.5, "links": 0.7}
+        # Every command is tried, also one that is added later. The other examples are large.
+        weights = {each.id: 0.4 for each in window.commands if "example" not in each.menu}
+        weights |= {"train": 8, "longer": 3, "stop": 3, "pause": 3, "nodes": 2, "Karate club": 0.3}
+        weights |= dict.fromkeys(("labels", "columns", "save", "export", "delete", "compare"), 1)
+        weights |= {"map": 2, "resume": 1, "label": 3, "undo": 2, "redo": 2, "table": 1, "runs": 1}
+        weights |= {"theme": 0.1, "quit": 0}
         options = [
             (f"drop {paths[0].name}", 6, partial(self.session.open_files, paths)),
             ("hover", 1, self.hover),
-            ("select", 1, self.select),
+            ("select", 2, self.select),
+            ("lasso", 1, self.lasso),
+            ("search", 1, self.search),
             *(
                 (name, weight, actions[name].trigger)
                 for name, weight in weights.items()
@@ -115,12 +131,18 @@ class Monkey:
         if self.session.has_unsaved and not self.session.task.doing:
             options.append(("quit", 0.5, partial(self.session.leave, "closing", lambda: None)))
         panels = window.banner, window.preview, window.map.look, window.evaluation
-        panels += window.links, window.inspector.link_card
+        panels += window.links, window.inspector, window.map.legend, window.compare, window.runs
         for panel in (*panels, window.sidebar.network, window.monitor):
             weight = 3 if panel in (window.banner, window.preview) else 0.7
             buttons = usable(panel.findChildren(QAbstractButton))
-            options += [(each.text(), weight, each.click) for each in buttons]
-        for box in usable(window.findChildren(QComboBox)):
+            options += [
+                (each.text() or each.accessibleName(), weight, each.click) for each in buttons
+            ]
+        for table in usable(window.workbench.findChildren(QTableView)):
+            options.append((table.accessibleName(), 0.7, partial(self.press_keys, table)))
+        for slider in usable(window.findChildren(QSlider)):
+            options.append((slider.accessibleName(), 0.7, partial(self.press_keys, slider)))
+        for box in (each for each in usable(window.findChildren(QComboBox)) if each.count()):
             index = self.random.randrange(box.count())
             options.append((box.itemText(index), 1, partial(choose, box, index)))
         if self.session.opened and self.session.trainer.phase is Phase.IDLE:
@@ -140,9 +162,30 @@ class Monkey:
     def select(self):
         QTest.mouseClick(self.window.map.view, Qt.MouseButton.LeftButton, pos=self.hover())
 
+    def lasso(self):
+        view, held = self.window.map.view, Qt.KeyboardModifier.ShiftModifier
+        size = view.width(), view.height()
+        first, *rest = (QPoint(*map(self.random.randrange, size)) for _ in range(4))
+        QTest.mousePress(view, Qt.MouseButton.LeftButton, held, first)
+        for point in rest:
+            QTest.mouseMove(view, point)
+        QTest.mouseRelease(view, Qt.MouseButton.LeftButton, held, rest[-1])
+
+    def search(self):
+        box = self.window.search
+        if box.isVisible():
+            box.selectAll()
+            QTest.keyClicks(box, self.random.choice(("1", "2", "film:", "zz", " ")))
+            self.press_keys(box)
+
+    def press_keys(self, widget):
+        for key in self.random.choices(KEYS, k=3):
+            QTest.keyClick(widget, key, self.random.choice(HELD))
+
     def is_calm(self):
         session = self.session
         still = session.trainer.phase in (Phase.IDLE, Phase.PAUSED)
+        still &= session.trainer.phase is Phase.PAUSED or not session.queue.is_moving
         return still and not (session.loader.reading or session.task.doing)
 
     def check(self):
@@ -154,6 +197,11 @@ class Monkey:
         n_nodes, scene = session.opened.network.n_nodes, session.mapper.scene
         assert all(each.snapshot.n_nodes == n_nodes for each in trainer.runs)
         assert scene is None or len(scene.frame.nodes) == n_nodes
+        selected, listing = session.selection.nodes, session.listing
+        assert np.array_equal(selected, np.unique(selected)) and all(selected < n_nodes)
+        assert np.array_equal(np.flatnonzero(listing.chosen), selected)
+        assert not listing.is_current or sorted(listing.rows) == list(range(n_nodes))
+        assert not session.opened.edited or session.has_unsaved or session.keeper.path
         if trainer.phase is Phase.IDLE:
             assert trainer.history == list(trainer.result.history if trainer.runs else ())
         firsts = [each.history[:1] for each in trainer.runs]

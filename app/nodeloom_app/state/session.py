@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QSignalBlocker
 
 from nodeloom.errors import SettingsError
 from nodeloom.models.registry import MODELS
@@ -15,13 +15,13 @@ from nodeloom.record import RunRecord
 from nodeloom.wording import count, excerpt
 from nodeloom_app.state import grower
 from nodeloom_app.state.notice import Notice, error_notice
+from nodeloom_app.state.operations import Operations
 from nodeloom_app.state.sources import Draft, Held, More, Opened, Source
 from nodeloom_app.state.trainer import Phase
-from nodeloom_app.state.workspace import Workspace
 from nodeloom_resources.examples import Example
 
 
-class Session(Workspace):
+class Session(Operations):
     """Everything that one window has open."""
 
     def __init__(self, parent: QObject | None = None) -> None:
@@ -137,8 +137,9 @@ class Session(Workspace):
         # The runs live on in the trainer alone, so that a deleted one is freed.
         self.opened = replace(opened, runs=(), recovered=None)
         if keep_runs:
-            # Before any view redraws. Scores of links do not depend on labels.
-            self._follow_run()
+            # The views redraw once, after all have followed. Labels change no score of links.
+            with QSignalBlocker(self):
+                self._follow_run()
             self.evaluator.clear()
         else:
             self.noticed.emit(None)

@@ -1,7 +1,6 @@
 """The open network with its runs, and how the controllers that work on them fit together."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,16 +9,13 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from nodeloom.arrays import Indices
-from nodeloom.errors import ExportError, NegativeWeightsError, SettingsError
-from nodeloom.exporters.formats import FORMATS, choose_format
 from nodeloom.network.network import Network
-from nodeloom.project.project import SUFFIX
 from nodeloom.record import RunRecord
 from nodeloom_app.state.autosave import Autosave
 from nodeloom_app.state.choice import Choice
 from nodeloom_app.state.comparer import Comparer
 from nodeloom_app.state.completer import Completing
-from nodeloom_app.state.evaluator import Evaluator, Measure
+from nodeloom_app.state.evaluator import Evaluator
 from nodeloom_app.state.finder import Finder
 from nodeloom_app.state.history import History
 from nodeloom_app.state.inspection import Inspection
@@ -29,9 +25,8 @@ from nodeloom_app.state.ledger import Ledger
 from nodeloom_app.state.listing import Listing
 from nodeloom_app.state.loader import Loader
 from nodeloom_app.state.mapper import Mapper
-from nodeloom_app.state.notice import Notice, error_notice
 from nodeloom_app.state.predictor import Predictor
-from nodeloom_app.state.queue import Order, Queue
+from nodeloom_app.state.queue import Queue
 from nodeloom_app.state.recent import Recent
 from nodeloom_app.state.recommender import Recommender
 from nodeloom_app.state.recoverer import Recoverer, unsaved_in
@@ -47,12 +42,6 @@ if TYPE_CHECKING:
     from nodeloom.evaluation.link_results import LinkResults
     from nodeloom.evaluation.results import Classification
     from nodeloom.evaluation.roc import AucResults
-
-_NEGATIVE_WEIGHTS = {
-    "Use absolute values": "absolute",
-    "Drop them": "drop",
-    "Unweighted": "unweighted",
-}
 
 
 class Workspace(QObject):
@@ -90,11 +79,11 @@ class Workspace(QObject):
         self._evaluators = tuple(self._scores.values())
         self.selection = Selection(self)
         self.predictor, self.recommender = Predictor(self), Recommender(self)
-        self.selection.changed.connect(lambda: self.recommender.select(self.selection.node))
         self.spaces, self.survey = Spaces(self, self.mapper), Survey(self, self.mapper)
         self.comparer = Comparer(self)
         self.finder, self.history = Finder(self), History()
         self.inspection = Inspection(self, self.selection)
+        self.inspection.answered.connect(self._recommend)
         self.listing = Listing(self, self.selection)
         self.completer = Completing(self, self.selection)
         # These answer often, and only their own panels redraw for it.
@@ -102,16 +91,17 @@ class Workspace(QObject):
         followers = self.predictor, self.recommender, self.spaces, self.survey
         self._followers = *questions, *followers
         workers = self.kernels, self.loader, self.task, *self._evaluators, *followers
-        for noticer in (*workers, *questions, self.mapper, self.autosave):
+        noticers: tuple[Any, ...] = (*workers, *questions, self.selection, self.mapper)
+        changers: tuple[Any, ...] = (*workers, self.choice, self.trainer, self.queue)
+        for noticer in (*noticers, self.autosave):
             noticer.noticed.connect(self.noticed)
-        for changer in (*workers, self.choice, self.trainer, self.queue):
+        for changer in changers:
             changer.changed.connect(self.changed)
         self.kernels.loaded.connect(self.mapper.start_umap)
         self.trainer.changed.connect(self._follow_run)
         self.trainer.began.connect(self.mapper.follow_training)
         self.trainer.shot_taken.connect(self.mapper.offer)
         self.trainer.shown.connect(self.mapper.show)
-        self.trainer.failed.connect(self._training_failed)
         self.mapper.mapped.connect(self.trainer.keep_map)
         # A map with other settings is unsaved work.
         self.mapper.mapped.connect(self.changed)
@@ -211,79 +201,19 @@ class Workspace(QObject):
 
     def reveal(self, nodes: int | Indices) -> None:
         """Select a node, or sorted ones, and glide the map there."""
-        self._leave_scores()
+        if self.stage in self._scores:
+            self.show_stage("map")
         self.selection.select(np.atleast_1d(nodes).astype(np.int32), reveal=True)
-
-    def evaluate(self, evaluator: Evaluator[Any], measure: Measure[Any]) -> None:
-        if self.opened and self.is_idle:
-            evaluator.start(self.opened.network, self.trainer.runs, self.choice, measure)
-
-    def train(self) -> None:
-        """Train with the form's settings: now, or else after the runs that are under way."""
-        if not (self.opened and (self.is_idle or self.is_training)):
-            return
-        try:
-            self.choice.model.settings.parse(self.choice.settings)
-        except SettingsError as error:
-            self.noticed.emit(error_notice(error))
-            return
-        order = Order(self.choice.model.name, self.choice.settings)
-        if self.is_training:
-            self.ledger.enqueue(order)
-        else:
-            self._show_training()
-            self.trainer.train(self.opened.network, order)
-
-    def go_on(self) -> None:
-        if self.opened and self.can_go_on:
-            self._show_training()
-            self.trainer.go_on(self.opened.network, self.choice.machine)
-
-    def stop(self) -> None:
-        """End the run and keep it as it stands. Queued runs wait until the user lets them go."""
-        self.ledger.hold_queue()
-        if self.trainer.phase in (Phase.TRAINING, Phase.PAUSED):
-            self.mapper.skip_ahead()
-        self.trainer.stop()
-
-    def export(self, path: Path, format: str | None = None, only_selected: bool = False) -> None:
-        if not (self.opened and self.can_export):
-            return
-        if path.suffix.lower() == SUFFIX and not only_selected:
-            self.save(path)
-            return
-        try:
-            needs_map = FORMATS[choose_format(path, format)].needs_map
-        except ExportError as error:
-            self.noticed.emit(error_notice(error))
-            return
-        rows = self.selection.nodes if only_selected else None
-        self.keeper.export(self.opened.network, path, format, needs_map, rows)
-
-    def save(self, path: Path, then: Callable[[], None] | None = None) -> None:
-        """Save the project; a run in training is stopped, and saved as it stands."""
-        if self.opened and not self.task.doing:
-            self.stop()
-            self.keeper.save(self.opened.network, path)
-            if then:
-                self.task.after(then)
 
     def _dropping(self, then: Callable[[], None]) -> None:
         self._may_drop = True
         then()
         self._may_drop = False
 
-    def _leave_scores(self) -> None:
-        if self.stage in self._scores:
-            self.show_stage("map")
-
-    def _show_training(self) -> None:
-        self.drawer = "training" if self.drawer == "table" else self.drawer
-        self.show_stage("map")
-
-    def _propose(self, notice: Notice) -> None:
-        """Show a notice whose actions change the runs, which other work may be using."""
-        self.noticed.emit(replace(notice, when=lambda: self.is_idle))
+    def _recommend(self) -> None:
+        """Predict links after the nearest nodes are found, since each search fills the cores."""
+        if self.inspection.is_current:
+            self.recommender.select(self.selection.node)
 
     def _saved(self, path: Path) -> None:
         self.recent.add(Source((path,)))
@@ -301,12 +231,3 @@ class Workspace(QObject):
     def _forget_scores(self) -> None:
         for evaluator in self._evaluators:
             evaluator.clear()
-
-    def _training_failed(self, error: Exception) -> None:
-        ways = _NEGATIVE_WEIGHTS if isinstance(error, NegativeWeightsError) else {}
-        actions = {title: partial(self._train_with, way) for title, way in ways.items()}
-        self._propose(error_notice(error, actions))
-
-    def _train_with(self, negative_weights: str) -> None:
-        self.choice.set("negative_weights", negative_weights)
-        self.train()

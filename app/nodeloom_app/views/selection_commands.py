@@ -4,7 +4,6 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from nodeloom.network.network import Network
-from nodeloom.questions.adjacency import with_neighbours
 from nodeloom.wording import count
 from nodeloom_app.state.session import Session
 from nodeloom_app.views.commands import Command
@@ -25,7 +24,7 @@ def selection_commands(window: QWidget, session: Session) -> list[Command]:
         selection.select(np.delete(np.arange(network().n_nodes, dtype=np.int32), selection.nodes))
 
     def grow() -> None:
-        selection.select(with_neighbours(network(), selection.nodes))
+        selection.grow(network())
 
     def label() -> None:
         labels = network().nodes.labels
