@@ -135,7 +135,8 @@ class Session(Operations):
             self.history.clear(opened.network.n_nodes)
             self._follow(opened.network, None)
         # The runs live on in the trainer alone, so that a deleted one is freed.
-        self.opened = replace(opened, runs=(), recovered=None)
+        edited = opened.edited or opened.recovered is not None
+        self.opened = replace(opened, runs=(), recovered=None, edited=edited)
         if keep_runs:
             # The views redraw once, after all have followed. Labels change no score of links.
             with QSignalBlocker(self):
