@@ -233,20 +233,22 @@ def test_two_runs_of_any_dimension_stand_side_by_side(user):
     user.type("dim", "16")
     second = user.train("Train again")
     user.click("Compare two runs")
-    user.wait(lambda: comparer.frames and comparer.shared is not None)
+    user.wait(lambda: comparer.frames and comparer.agreement)
     left, right = (frame.by_node(300) for frame in comparer.frames)
     # No further turn would bring the two closer.
     np.testing.assert_allclose(orthogonal_procrustes(right, left)[0], np.eye(2), atol=1e-3)
-    assert comparer.shared == nodeloom.Project(
-        session.opened.network, [first, second]
-    ).shared_nearest(1, 2)
+    nodes, found = session.opened.network.nodes, comparer.agreement
+    lists = [[nearest(run.snapshot.raw, n, 10)[0] for n in range(300)] for run in (first, second)]
+    classes = nodes.labels.classes.codes
+    shared = np.mean([np.isin(*pair) for pair in zip(*lists, strict=True)])
+    alike = [np.mean(classes[each] == classes[:, None]) for each in lists]
+    assert [found.shared, *found.alike] == pytest.approx([shared, *alike], abs=0.002)
 
     user.wait(lambda: all(view.is_settled for view in panel.views))
     at = QPoint(*map(round, panel.views[1].locate(np.array([7]))[0].tolist()))
     user.qtbot.mouseClick(panel.views[1], Qt.MouseButton.LeftButton, pos=at)
-    user.wait(lambda: comparer.nearest)
-    ids, node = session.opened.network.nodes.ids, session.selection.node
-    wanted = [list(ids[nearest(each.snapshot.raw, node, 10)[0]]) for each in (first, second)]
+    user.wait(lambda: comparer.nearest and all(view.is_settled for view in panel.views))
+    wanted = [list(nodes.ids[each[session.selection.node]]) for each in lists]
     assert [each.names for each in panel.lists] == wanted
     panel.views[0].zoom(2)
     assert panel.views[0].viewport.scale == pytest.approx(panel.views[1].viewport.scale, 0.01)

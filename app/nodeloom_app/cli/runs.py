@@ -21,20 +21,21 @@ def run(args: Namespace) -> None:
         print_notes([f"Deleted run {args.run}: {project.runs.pop(project.index(args.run)).title}."])
     elif edits:
         project.rename(args.rename, args.run)
-    shared = project.shared_nearest(*args.compare) if args.compare else None
+    found = project.compare(*args.compare) if args.compare else None
     if edits:
         with_bar(args.project.name, save_project(project, args.project))
 
     numbered = list(enumerate(project.runs, 1))
     if args.json:
         runs = [{"run": n, **each.summary(), "scores": project.scores(n)} for n, each in numbered]
-        print(json.dumps({"runs": runs} | ({"shared": shared} if args.compare else {})))
+        print(json.dumps({"runs": runs} | (vars(found) if found else {})))
         return
     for number, record in numbered:
         print(f"run {number:<4}{record.title}")
         for title, value in project.scores(number).items():
             print(f"{'':8}{title}: {value:.1%}")
-    if shared is not None:
-        print(
-            "Runs {} and {} agree on {:.0%} of a node's 10 nearest.".format(*args.compare, shared)
-        )
+    if found:
+        first, second = args.compare
+        print(f"Runs {first} and {second} agree on {found.shared:.0%} of a node's 10 nearest.")
+        for number, share in zip(args.compare, found.alike or (), strict=False):
+            print(f"In run {number}, {share:.0%} of those have its label.")

@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, TypeAlias
 from PySide6.QtCore import QObject, Signal
 
 from nodeloom.arrays import Floats, Indices
-from nodeloom.project.comparing import TOP, aligned, map_with, sharing
+from nodeloom.network.network import Labels
+from nodeloom.project.comparing import TOP, Agreement, agreement, aligned, map_with
 from nodeloom.projection.frames import Frame, Umap
 from nodeloom.projection.settings import MapSettings
 from nodeloom.questions.nearest import Nearest
 from nodeloom.record import RunKey, RunRecord
 from nodeloom.training.devices import usable_cores
 from nodeloom_app.state.notice import error_notice
-from nodeloom_app.workers.job import Job, Work
+from nodeloom_app.workers.job import Job, Work, cancel_jobs
 
 if TYPE_CHECKING:
     from nodeloom_app.state.workspace import Workspace
@@ -30,7 +31,7 @@ class Comparer(QObject):
         self._workspace = workspace
         self.frames: list[Frame] = []
         self.nearest: list[Found] = []
-        self.shared: float | None = None
+        self.agreement: Agreement | None = None
         self._chosen: list[RunKey] = []
         self._searches: list[Nearest] = []
         self._jobs: dict[str, Job] = {}
@@ -65,11 +66,13 @@ class Comparer(QObject):
         if is_shown and not runs:
             workspace.show_stage("map")
             return
-        if (snapshots := [each.snapshot for each in runs]) != self._searched:
-            self._searched, self._mapped = [*snapshots], []
-            self.frames, self.nearest, self.shared, self._searches = [], [], None, []
-            for name in ("map", "ask", "search"):
-                self._start(name, _search(runs) if runs and name == "search" else None)
+        labels = workspace.opened.network.nodes.labels if runs and workspace.opened else None
+        snapshots = [each.snapshot for each in runs]
+        if [*snapshots, labels] != self._searched:
+            self._searched, self._mapped = [*snapshots, labels], []
+            self.frames, self.nearest, self.agreement, self._searches = [], [], None, []
+            cancel_jobs(self)
+            self._start("search", _search(runs, labels) if runs else None)
         # The map that is being made of the run on show may be one of the two.
         wanted = [*snapshots, mapper.settings, mapper.umap is None]
         if runs and wanted != self._mapped and not mapper.owes_final:
@@ -102,8 +105,8 @@ class Comparer(QObject):
                 self._ask()
             case [tuple(), tuple()]:
                 self.nearest = [*item]
-            case float():
-                self.shared = item
+            case Agreement():
+                self.agreement = item
             case _:
                 return
         self.changed.emit()
@@ -122,11 +125,11 @@ def _map(runs: list[RunRecord], settings: MapSettings, umap: Umap | None) -> Wor
     yield frames[0], aligned(frames[1], frames[0])
 
 
-def _search(runs: list[RunRecord]) -> Work:
+def _search(runs: list[RunRecord], labels: Labels | None) -> Work:
     searches = [Nearest(each.snapshot.vectors(usable_cores())) for each in runs]
     yield searches
-    shared = yield from sharing(*searches)
-    yield shared
+    found = yield from agreement(searches[0], searches[1], labels)
+    yield found
 
 
 def _ask(searches: list[Nearest], node: int) -> Work:

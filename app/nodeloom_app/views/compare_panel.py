@@ -3,14 +3,13 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QBoxLayout, QSplitter, QWidget
+from PySide6.QtWidgets import QBoxLayout, QWidget
 
-from nodeloom.network.network import Nodes
-from nodeloom.project.comparing import TOP
+from nodeloom.network.network import Network, Nodes
+from nodeloom.project.comparing import TOP, with_its_label
 from nodeloom.project.scores import CLASSIFY, LINKS, headline, score_title, standing
 from nodeloom.questions.names import display_name
-from nodeloom.wording import count
+from nodeloom.wording import count, first_few
 from nodeloom_app.state.comparer import Found
 from nodeloom_app.state.session import Session
 from nodeloom_app.state.styler import Styler
@@ -21,50 +20,53 @@ from nodeloom_app.views.run_chooser import RunBox
 from nodeloom_app.views.theme import Theme
 from nodeloom_app.views.widgets import STRETCH, Panel, column, label, row, set_wrapped
 
+# What a map can be coloured by that is found from one run's vectors.
+_OF_ONE_RUN = "cluster", "prediction", "confidence", "trust"
+
 
 class ComparePanel(QWidget):
+    """The two lists of nearest nodes open below the maps while one node is selected."""
+
     def __init__(self, session: Session, styler: Styler, theme: Theme) -> None:
         super().__init__()
-        self._session, self._comparer = session, session.comparer
+        self._session, self._comparer, self._styler = session, session.comparer, styler
         self._listed: object = None
         self.boxes = [RunBox(session, f"Run on the {side}") for side in ("left", "right")]
         self.views = [MapView(session, styler, theme) for _ in self.boxes]
         self.lists = [NodeList("Nearest on the left"), NodeList("Nearest on the right")]
-        self.scores = [label(role="muted") for _ in self.boxes]
-        self.views[0].link(self.views[1])
-        sides = []
-        for side, box in enumerate(self.boxes):
-            box.activated.connect(partial(self._comparer.choose, side))
-            self.lists[side].picked.connect(session.reveal)
-            top = row(box, self.scores[side], spacing=12, margins=(14, 10))
-            top.setStretch(0, 1)
-            half = Panel("half")
-            half.setLayout(layout := column(top, self.views[side], spacing=0))
-            layout.setStretch(1, 1)
-            sides.append(half)
-        maps = QWidget()
-        maps.setLayout(_evenly(*sides, spacing=0))
+        self.figures = [label(role="muted") for _ in self.boxes]
+        maps = Panel("halves")
+        maps.setLayout(_evenly(*map(self._half, range(2)), spacing=1))
+        left, right = self.views
+        left.link(right)
+        self.legend = Legend(styler, theme)
+        right.setLayout(column(STRETCH, row(STRETCH, self.legend), margins=(12, 12)))
+        right.overlays = [self.legend]
+        left.beside = lambda: self.legend.width() * self._below.isVisible()
 
         self.title, self.summary = label(role="title", wrap=True), label(role="muted", wrap=True)
-        self.legend = Legend(styler, theme)
         about = column(self.title, self.summary, STRETCH, spacing=4)
-        below = Panel("drawer")
-        below.setLayout(
-            _evenly(
-                _evenly(self.lists[0], about, margins=(18, 12)),
-                _evenly(
-                    self.lists[1], row(STRETCH, column(self.legend, STRETCH)), margins=(18, 12)
-                ),
-                spacing=0,
-            )
-        )
-        splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
-        for each in (maps, below):
-            splitter.addWidget(each)
-        splitter.setStretchFactor(0, 1)
-        splitter.setSizes([400, 266])
-        self.setLayout(column(splitter))
-        self._comparer.changed.connect(self._refresh)
+        self._below, strip = Panel("lists"), Panel("lists")
+        self._below.setLayout(_evenly(self.lists[0], about, self.lists[1], margins=(18, 12)))
+        self._below.setMinimumHeight(120)
+        self._below.setMaximumHeight(270)
+        self.footer = label(role="muted", wrap=True)
+        strip.setLayout(row(self.footer, margins=(18, 8)))
+        self.setLayout(layout := column(maps, self._below, strip, spacing=0))
+        layout.setStretch(0, 7)
+        layout.setStretch(1, 4)
+        for signal in (self._comparer.changed, styler.changed):
+            signal.connect(self._refresh)
+
+    def _half(self, side: int) -> Panel:
+        self.boxes[side].activated.connect(partial(self._comparer.choose, side))
+        self.lists[side].picked.connect(self._session.reveal)
+        self.figures[side].setMinimumWidth(1)
+        top = column(self.boxes[side], self.figures[side], spacing=5, margins=(14, 10))
+        half = Panel("half")
+        half.setLayout(layout := column(top, self.views[side], spacing=0))
+        layout.setStretch(1, 1)
+        return half
 
     def _refresh(self) -> None:
         session, comparer = self._session, self._comparer
@@ -73,43 +75,57 @@ class ComparePanel(QWidget):
         if not (session.opened and session.stage == "compare" and comparer.places):
             return
         network, node = session.opened.network, session.selection.node
-        for box, place, figures in zip(self.boxes, comparer.places, self.scores, strict=True):
-            box.show_run(place)
-            scores = standing(session.trainer.runs[place], network)
-            score = headline(scores, CLASSIFY) or headline(scores, LINKS)
-            figures.setText(f"{score_title(score)}: {score.value:.1%}" if score else "")
-        if comparer.nearest is not self._listed:
+        for side, place in enumerate(comparer.places):
+            self.boxes[side].show_run(place)
+            self.figures[side].setText("  ·  ".join(self._figures(network, side, place)))
+        self.footer.setText(" ".join(self._remarks()))
+        self._below.setVisible(node is not None)
+        if node is not None and comparer.nearest is not self._listed:
             self._listed = comparer.nearest
-            none: Found = np.empty(0, np.int32), np.empty(0, np.float32)
-            found = comparer.nearest or [none, none]
-            for each, (own, cosines), (other, _) in zip(
-                self.lists, found, found[::-1], strict=True
-            ):
-                each.show_nodes(network.nodes, own, cosines, np.isin(own, other))
-        title = "Select a node" if node is None else display_name(network.nodes, node)
-        set_wrapped(self.title, title[:80] if comparer.frames else "Making the maps…", 180)
-        self.summary.setText("\n\n".join(self._sentences(network.nodes, node)))
+            self._show_node(network.nodes, node)
 
-    def _sentences(self, nodes: Nodes, node: int | None) -> list[str]:
-        comparer, sentences = self._comparer, []
-        if comparer.nearest and node is not None:
-            left, right = (found for found, _ in comparer.nearest)
-            n_shared = len(np.intersect1d(left, right))
-            sentences.append(f"The two lists have {count(n_shared, 'node')} in common, in bold.")
-            if (labels := nodes.labels) and (own := set(labels.of(node))):
-                alike = [sum(bool(own & {*labels.of(n)}) for n in each) for each in (left, right)]
-                sentences.append("With its label: {} on the left, {} on the right.".format(*alike))
-        elif node is None:
-            sentences.append("Click one on either map, to see its nearest in both runs.")
-        if comparer.shared is not None:
-            sentences.append(
-                f"On average, the runs agree on {comparer.shared:.0%} of a node's {TOP} nearest."
-            )
-        return sentences
+    def _figures(self, network: Network, side: int, place: int) -> list[str]:
+        found, record = self._comparer.agreement, self._session.trainer.runs[place]
+        scores = standing(record, network)
+        score = headline(scores, CLASSIFY) or headline(scores, LINKS)
+        figures = (
+            [f"Nearest with the same label: {found.alike[side]:.0%}"]
+            if found and found.alike
+            else []
+        )
+        return figures + ([f"{score_title(score)}: {score.value:.1%}"] if score else [])
+
+    def _remarks(self) -> list[str]:
+        session, found = self._session, self._comparer.agreement
+        remarks = [] if self._comparer.frames else ["Making the maps…"]
+        if found:
+            remarks.append(f"The runs agree on {found.shared:.0%} of a node's {TOP} nearest.")
+        if session.selection.node is None:
+            remarks.append("Select one node to see them.")
+        if self._styler.key("colour") in _OF_ONE_RUN:
+            remarks.append(f"Both maps have the colours of run {session.trainer.index + 1}.")
+        return remarks
+
+    def _show_node(self, nodes: Nodes, node: int) -> None:
+        none: Found = np.empty(0, np.int32), np.empty(0, np.float32)
+        found, labels = self._comparer.nearest or [none, none], nodes.labels
+        for each, (own, cosines), (other, _) in zip(self.lists, found, found[::-1], strict=True):
+            classes = [first_few(labels.of(near), 1)[:12] if labels else "" for near in own]
+            values = [
+                f"{name}    {cosine:.2f}" for name, cosine in zip(classes, cosines, strict=True)
+            ]
+            each.show_nodes(nodes, own, values, np.isin(own, other))
+        set_wrapped(self.title, display_name(nodes, node)[:80], 180)
+        (left, _), (right, _) = found
+        lines = [f"Both lists have {count(len(np.intersect1d(left, right)), 'node')}, in bold."]
+        if labels and labels.of(node):
+            alike = (with_its_label(labels, node, each)[0] for each in (left, right))
+            lines.append("With its label: {} on the left, {} on the right.".format(*alike))
+        self.summary.setText("\n".join(lines) if self._comparer.nearest else "")
 
 
 def _evenly(
-    *items: QWidget | QBoxLayout, spacing: int = 18, margins: tuple[int, int] = (0, 0)
+    *items: QWidget | QBoxLayout, spacing: int = 36, margins: tuple[int, int] = (0, 0)
 ) -> QBoxLayout:
     layout = row(*items, spacing=spacing, margins=margins)
     for at in range(len(items)):

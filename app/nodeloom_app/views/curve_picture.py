@@ -61,7 +61,7 @@ def ticks(low: float, high: float) -> Weights:
 
 
 def _paint(runs: Mapping[int, RunRecord], colours: Colours, size: QSize, painter: QPainter) -> None:
-    drawn = overlay(runs)
+    drawn = overlay({number: each.history for number, each in runs.items()})
     xs, ys = (np.concatenate(each) for each in zip(*drawn.lines.values(), strict=True))
     across, up = ticks(0, xs.max()), ticks(ys.min(), ys.max())
     to_x = partial(np.interp, xp=across[[0, -1]], fp=[_PLOT.left(), _PLOT.right()])

@@ -1,5 +1,6 @@
 """The list of runs, beside their loss curves."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -10,9 +11,11 @@ from PySide6.QtWidgets import QHeaderView, QMenu, QTableView, QWidget
 
 from nodeloom.project.curves import overlay
 from nodeloom.record import RunKey
+from nodeloom.training.progress import Progress
 from nodeloom.wording import compact, count
 from nodeloom_app.state.queue import Order
 from nodeloom_app.state.session import Session
+from nodeloom_app.state.trainer import Phase
 from nodeloom_app.views.chart import Chart
 from nodeloom_app.views.commands import Command, Commands
 from nodeloom_app.views.curve_picture import CURVE_FORMATS, run_colour, write_curves
@@ -35,18 +38,19 @@ class RunList(QWidget):
         self.model = RunRows(self, session, theme)
         self.table = _table(self.model)
         self.plot, self.curves = Chart(theme, compact, "panel"), dict[int, pg.PlotCurveItem]()
-        self._heading, self._unit = label(role="heading"), label(role="muted")
+        self._caption = label(role="muted")
+        self._caption.setMinimumWidth(1)
         self._plotted: object = None
         self._followed: object = None
         self._is_refreshing = False
         self._add_commands()
         names = "release", "rename", "rerun", "delete", "unqueue", "curves"
         self._buttons = {name: commands.button(name, "icon") for name in names}
-        top = row(self._heading, 8, self._unit, STRETCH, spacing=0)
         tools = column(*self._buttons.values(), STRETCH, spacing=0, margins=(4, 6))
-        layout = row(tools, self.table, column(top, self.plot, margins=(14, 10)), spacing=0)
-        layout.setStretch(1, 7)
-        layout.setStretch(2, 4)
+        curves = column(self._caption, self.plot, spacing=4, margins=(14, 8))
+        layout = row(tools, self.table, curves, spacing=0)
+        layout.setStretch(1, 2)
+        layout.setStretch(2, 1)
         self.setLayout(layout)
 
         self.table.selectionModel().currentRowChanged.connect(self._moved)
@@ -177,16 +181,20 @@ class RunList(QWidget):
     def _size_columns(self) -> None:
         header = self.table.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
+        for at in range(header.count()):
+            wanted = max(self.table.sizeHintForColumn(at), header.sectionSizeHint(at))
+            header.resizeSection(at, min(max(wanted, 96 if at in (NAME, STATE) else 0), 200))
         header.setSectionResizeMode(SETTINGS, QHeaderView.ResizeMode.Stretch)
-        for at, width in ((NUMBER, 58), (NAME, 130), (STATE, 120)):
-            self.table.setColumnWidth(at, width)
-        for at in range(STATE + 1, len(self.model.headers)):
-            self.table.setColumnWidth(at, header.sectionSizeHint(at))
 
     def _plot(self) -> None:
-        marked, plotted = self.table.currentIndex().row() + 1, self._session.ledger.plotted
+        session, trainer = self._session, self._session.trainer
+        plotted: dict[int, Sequence[Progress]]
+        plotted = {number: each.history for number, each in session.ledger.plotted.items()}
+        if trainer.phase is not Phase.IDLE and trainer.key not in session.ledger.hidden:
+            plotted[trainer.place(trainer.key) + 1] = trainer.history
+        marked = self.table.currentIndex().row() + 1
         numbers = sorted(plotted, key=lambda number: (number == marked, number))[-_MOST_PLOTTED:]
-        state = [(each, id(plotted[each].history)) for each in numbers], marked, self._theme.name
+        state = [(each, plotted[each][-1:]) for each in numbers], marked, self._theme.name
         if state == self._plotted:
             return
         self._plotted, drawn = state, overlay({each: plotted[each] for each in numbers})
@@ -197,8 +205,8 @@ class RunList(QWidget):
             self.curves[number] = pg.PlotCurveItem(*line, pen=pen, antialias=True)
             self.plot.addItem(self.curves[number])
         self.plot.getPlotItem().setVisible(bool(self.curves))
-        self._heading.setText(drawn.y_title.upper())
-        self._unit.setText(f"over {drawn.x_title}" if self.curves else "")
+        caption = f"{drawn.y_title}, over {drawn.x_title}" if self.curves else ""
+        self._caption.setText(caption)
 
 
 def ask_to_export_curves(window: QWidget, session: Session, stem: Path) -> None:
@@ -235,5 +243,5 @@ def _table(model: RunRows) -> QTableView:
     down.setDefaultSectionSize(ROW_HEIGHT + 2)
     across.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
     across.setHighlightSections(False)
-    across.setMinimumSectionSize(58)
+    across.setMinimumSectionSize(48)
     return table

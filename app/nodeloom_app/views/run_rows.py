@@ -40,7 +40,7 @@ class RunRows(QAbstractTableModel):
         self.rows: list[Row] = []
 
     def refresh(self) -> bool:
-        """Catch up with the session, and say whether there are now other rows or columns."""
+        """Catch up with the session, and say whether anything has changed."""
         headers, rows = self._gather()
         subjects = [[row.subject for row in each] for each in (rows, self.rows)]
         if headers != self.headers or subjects[0] != subjects[1]:
@@ -51,6 +51,7 @@ class RunRows(QAbstractTableModel):
         if rows != self.rows:
             self.rows = rows
             self.dataChanged.emit(self.index(0, 0), self.index(len(rows) - 1, len(headers) - 1))
+            return True
         return False
 
     def rowCount(self, parent: Index | None = None) -> int:
@@ -60,8 +61,11 @@ class RunRows(QAbstractTableModel):
         return len(self.headers)
 
     def headerData(self, section: int, way: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
-        is_title = role == Role.DisplayRole and way == Qt.Orientation.Horizontal
-        return self.headers[section] if is_title else None
+        if way != Qt.Orientation.Horizontal:
+            return None
+        # The share of known labels is left to the tooltip.
+        texts = {Role.DisplayRole: self.headers[section].split(",")[0]}
+        return (texts | {Role.ToolTipRole: self.headers[section]}).get(Role(role))
 
     def flags(self, index: Index) -> Qt.ItemFlag:
         is_name = index.column() == NAME and self.rows[index.row()].name is not None
@@ -100,9 +104,12 @@ class RunRows(QAbstractTableModel):
         ]
         if order := trainer.order:
             cells = str(len(rows) + 1), order.model_title, _settings(order), self._progress()
-            rows.append(Row(trainer.key, cells))
+            rows.append(Row(trainer.key, cells, colour=self._colour(trainer.key, len(rows) + 1)))
         state = "On hold" if queue.is_held else "Queued"
-        rows += [Row(each, ("", each.model_title, _settings(each), state)) for each in queue.orders]
+        rows += [
+            Row(each, ("", each.model_title, _settings(each), state), _settings(each))
+            for each in queue.orders
+        ]
         return ["", "Run", "Settings", "Training", *titles], rows
 
     def _kept(
@@ -122,9 +129,12 @@ class RunRows(QAbstractTableModel):
             ", ".join(written(record.settings)),
             *(f"{score_title(each)}: {_per_cent(each)}" for each in scores),
         ]
-        is_hidden = record.key in self._session.ledger.hidden
-        colour = self._theme.colour("border") if is_hidden else run_colour(self._theme, index + 1)
+        colour = self._colour(record.key, index + 1)
         return Row(record.key, (*cells, *figures), "\n".join(facts), record.name, colour)
+
+    def _colour(self, key: RunKey, number: int) -> QColor:
+        is_hidden = key in self._session.ledger.hidden
+        return self._theme.colour("border") if is_hidden else run_colour(self._theme, number)
 
     def _progress(self) -> str:
         trainer = self._session.trainer

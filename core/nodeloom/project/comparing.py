@@ -1,10 +1,12 @@
 """Two runs on one network, side by side. They may differ in dimension."""
 
 from collections.abc import Generator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nodeloom.arrays import Indices
+from nodeloom.network.network import Labels
 from nodeloom.projection.align import align
 from nodeloom.projection.frames import Frame, Umap, project, shuffled
 from nodeloom.projection.settings import MapSettings
@@ -15,7 +17,19 @@ from nodeloom.record import RunRecord
 from nodeloom.training.devices import usable_cores
 
 TOP = 10
-_MOST_SAMPLED = 300
+# Each node of the sample is compared with all nodes, so a larger network gets a smaller sample.
+_SAMPLED, _MOST_PAIRS = (300, 3_000), 100_000_000
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """`shared` is the share of a node's nearest that both runs find.
+
+    `alike` is the share of its labelled nearest that have its label, in each run.
+    """
+
+    shared: float
+    alike: tuple[float, ...] | None
 
 
 def map_with(record: RunRecord, settings: MapSettings, umap: Umap | None) -> Frame:
@@ -34,13 +48,28 @@ def aligned(frame: Frame, onto: Frame) -> Frame:
     return replace(frame, positions=align(frame.positions, goal))
 
 
-def sharing(first: Nearest, second: Nearest) -> Generator[None, None, float]:
-    """Return the share of a node's `TOP` nearest that two runs have in common, over a sample."""
-    sample = shuffled(len(first.vectors))[:_MOST_SAMPLED]
+def agreement(
+    first: Nearest, second: Nearest, labels: Labels | None
+) -> Generator[None, None, Agreement]:
+    """Set two runs' lists of each node's `TOP` nearest side by side."""
+    n_nodes = len(first.vectors)
+    sample = shuffled(n_nodes)[: np.clip(_MOST_PAIRS // n_nodes, *_SAMPLED)]
     n_shared = n_found = 0
+    tally = np.zeros((2, 2), int)
     lists = (each.to_each(sample, TOP) for each in (first, second))
-    for (own, _), (other, _) in zip(*lists, strict=True):
+    for at, (node, (own, _), (other, _)) in enumerate(zip(sample, *lists, strict=True)):
         n_shared += len(np.intersect1d(own, other))
         n_found += max(len(own), len(other))
-        yield
-    return n_shared / n_found if n_found else 1.0
+        if labels:
+            tally += [with_its_label(labels, node, each) for each in (own, other)]
+        if at % 16 == 0:
+            yield
+    alike = tuple((tally[:, 0] / tally[:, 1]).tolist()) if tally[:, 1].all() else None
+    return Agreement(n_shared / n_found if n_found else 1.0, alike)
+
+
+def with_its_label(labels: Labels, node: int, others: Indices) -> tuple[int, int]:
+    """Count the `others` that share a class with a labelled `node`, and those that have any."""
+    own = set(labels.of(node))
+    labelled = [classes for each in others if own and (classes := labels.of(each))]
+    return sum(not own.isdisjoint(each) for each in labelled), len(labelled)

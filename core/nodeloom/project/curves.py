@@ -26,18 +26,17 @@ class Overlay:
     lines: Mapping[int, tuple[Weights, Weights]]
 
 
-def overlay(runs: Mapping[int, RunRecord]) -> Overlay:
+def overlay(histories: Mapping[int, Sequence[Progress]]) -> Overlay:
     """Put the total losses of numbered runs on common axes.
 
-    The losses of two models have no common scale, so then each is a share of its own largest.
-    Nor have samples and rounds, so then x is the share of each run's schedule.
+    Losses that are made of other terms have no common scale, so then each is a share of its own
+    highest. Nor have samples and rounds, so then x is the share of each run's schedule.
     """
-    runs = {number: each for number, each in runs.items() if each.history}
-    units = {each.history[-1].unit for each in runs.values()}
-    relative = len({each.model for each in runs.values()}) > 1
+    runs = {number: spread(each) for number, each in histories.items() if each}
+    units = {steps[-1].unit for steps in runs.values()}
+    relative = len({frozenset(steps[-1].losses) for steps in runs.values()}) > 1
     lines = {}
-    for number, record in runs.items():
-        steps = spread(record.history)
+    for number, steps in runs.items():
         x = np.array([step.done for step in steps], float)
         y = np.array([sum(step.losses.values()) for step in steps])
         x = 100 * x / steps[-1].total if len(units) > 1 else x

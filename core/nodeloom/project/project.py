@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from nodeloom.linking.completer import Completer
     from nodeloom.linking.linker import Linker
     from nodeloom.linking.tables import Scored
+    from nodeloom.project.comparing import Agreement
     from nodeloom.project.growth import Growth
     from nodeloom.record import RunRecord
     from nodeloom.run import Run
@@ -82,13 +83,14 @@ class Project:
         n_nodes = self.network.n_nodes
         return left.by_node(n_nodes), aligned(right, left).by_node(n_nodes)
 
-    def shared_nearest(self, first: int, second: int) -> float:
-        """Return the share of a node's ten nearest that two runs agree on, over a sample."""
-        from nodeloom.project.comparing import sharing
+    def compare(self, first: int, second: int) -> "Agreement":
+        """Measure how far two runs agree on each node's ten nearest."""
+        from nodeloom.project.comparing import agreement
         from nodeloom.questions.nearest import Nearest
         from nodeloom.training.stages import finish
 
-        return finish(sharing(*(Nearest(self.embedding(each).vectors) for each in (first, second))))
+        left, right = (Nearest(self.embedding(each).vectors) for each in (first, second))
+        return finish(agreement(left, right, self.network.nodes.labels))
 
     def add_nodes(self, source: Any, labels: Any = None, **options: Any) -> "Growth":
         """Add more edges, read like the network, and fit the new nodes in each run."""
