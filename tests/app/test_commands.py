@@ -1,6 +1,7 @@
 """Menus, the palette, the keyboard, and the layout that is remembered."""
 
 from collections import Counter
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QWidget
@@ -9,12 +10,14 @@ from nodeloom_app.views.window import Window
 from nodeloom_app.views.workbench import tab_stops
 
 
-def test_each_command_is_in_one_menu_and_has_its_own_keys(user):
+def test_each_command_is_in_one_menu_and_has_its_own_documented_keys(user):
     commands = user.window.commands
     listed = Counter(action for menu in commands.menus.values() for action in menu.actions())
     assert all(listed[action] == 1 for action in commands.actions.values())
     keys = Counter(commands.keys(each.id) for each in commands if each.shortcut)
     assert [each for each, uses in keys.items() if uses > 1] == [commands.keys("pause")]
+    page = (Path(__file__).parents[2] / "docs/window.md").read_text(encoding="utf-8")
+    assert [each.id for each in commands if each.shortcut not in page] == []
     assert commands.menus["File"].actions()[-1] is commands.actions["quit"]
 
 

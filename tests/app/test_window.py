@@ -44,6 +44,8 @@ def test_the_shortcuts_open_and_train(user, files):
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.title)
 def test_an_example_trains_in_one_click(user, example):
     user.click(example.title)
+    user.wait(lambda: user.session.trainer.history)
+    user.session.stop()
     user.wait(lambda: user.session.trainer.result)
     assert example.size == f"{user.session.opened.network.n_nodes:,} nodes"
 

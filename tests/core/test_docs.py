@@ -9,7 +9,9 @@ from nodeloom.models.settings import PairSettings
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("name", ["library", "classification", "new-nodes", "links", "hypergraphs"])
+@pytest.mark.parametrize(
+    "name", ["library", "classification", "new-nodes", "links", "hypergraphs", "explore"]
+)
 def test_a_pages_examples_run(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     page = (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")

@@ -189,7 +189,9 @@ class Workspace(QObject):
     def show_stage(self, page: str) -> None:
         for name, evaluator in self._scores.items():
             evaluator.is_shown = name == page
-        self._stage = "map" if page in self._scores else page
+        before, self._stage = self._stage, "map" if page in self._scores else page
+        if self._stage != before:
+            self._recommend()
         self.noticed.emit(None)
         self.changed.emit()
 
@@ -213,7 +215,8 @@ class Workspace(QObject):
     def _recommend(self) -> None:
         """Predict links after the nearest nodes are found, since each search fills the cores."""
         if self.inspection.is_current:
-            self.recommender.select(self.selection.node)
+            # Predicted links are of one run, and the comparison shows two.
+            self.recommender.select(None if self.stage == "compare" else self.selection.node)
 
     def _saved(self, path: Path) -> None:
         self.recent.add(Source((path,)))

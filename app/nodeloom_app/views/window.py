@@ -45,8 +45,9 @@ class Window(QMainWindow):
         session = self.session = Session(self)
         theme = self.theme = Theme(self)
         commands = self.commands = Commands(self, theme)
-        commands.add([*run_commands(session), *selection_commands(self, session)])
+        commands.add(selection_commands(self, session))
         self.files = FileMenu(self, session, commands)
+        commands.add(run_commands(session))
         switch = Command(
             "theme", "View", "Switch theme", theme.toggle, "Ctrl+T", "theme", group=LAST
         )
