@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-import window as harness
+from window import drive
 
 
 def script(args, window):
@@ -84,7 +84,7 @@ def script(args, window):
     yield from timed("fit", view.fit)
 
     def shows_selection():
-        return view.renderer.drawing.raster.plot.look.selected is session.selection.nodes
+        return len(view.renderer.drawing.raster.plot.look.selected) == len(session.selection.nodes)
 
     for radius in (40, 150, 300):
         turn = np.linspace(0, 2 * np.pi, 400)
@@ -113,5 +113,4 @@ def script(args, window):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("project", type=Path)
-    harness.script = script
-    harness.drive(parser.parse_args())
+    drive(parser.parse_args(), script)

@@ -138,7 +138,8 @@ def dots(
             continue
         if radius > SPECK:
             radius *= sizes[point] if len(sizes) else float32(1)
-            _disc(image, float32(across), float32(down), radius, colour, opacity, rim_colour, rim_width)
+            middle = float32(across), float32(down)
+            _disc(image, middle[0], middle[1], radius, colour, opacity, rim_colour, rim_width)
         elif (across >= 0) & (across < width) & (down >= 0) & (down < height):
             at = uint64(int32(down)), uint64(int32(across))
             image[at] = _over(image[at], colour, opacity)

@@ -90,7 +90,7 @@ def placed(
     measure: Callable[[Tag], tuple[float, float]],
     covered: Iterable[Box] = (),
 ) -> Iterator[tuple[Tag, Box]]:
-    """Give each tag a free place by its point, if there is one; if it can, clear of other points."""
+    """Give each tag a free place by its point, if there is one, and best clear of other points."""
     taken = np.zeros((viewport.height // _GRAIN + 2, viewport.width // _GRAIN + 2), bool)
     for box in covered:
         taken[_cells(box)] = True
