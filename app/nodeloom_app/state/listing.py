@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from nodeloom.arrays import Indices, Texts
 from nodeloom.network.network import Network
 from nodeloom.questions.adjacency import degrees
+from nodeloom.questions.names import name_attributes
 from nodeloom.record import RunRecord
 from nodeloom_app.state.notice import error_notice
 from nodeloom_app.state.selection import Selection
@@ -127,8 +128,8 @@ def _columns(network: Network) -> Columns:
     if nodes.types:
         columns["type"] = nodes.types.texts()
     columns["degree"] = degrees(network)
-    classes = nodes.labels and nodes.labels.attribute
-    for name in sorted(nodes.attributes, key=lambda name: name != classes):
+    first = [*name_attributes(nodes)[:1], nodes.labels and nodes.labels.attribute]
+    for name in sorted(nodes.attributes, key=lambda name: name not in first):
         header = name
         while header in columns:
             header += "_"

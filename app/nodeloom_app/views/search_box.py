@@ -4,6 +4,7 @@ from PySide6.QtCore import QEvent, QObject, QPoint, Qt
 from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from nodeloom.network.network import Nodes
 from nodeloom.questions.names import display_name
 from nodeloom.wording import count
 from nodeloom_app.state.session import Session
@@ -111,15 +112,8 @@ class SearchBox(QLineEdit):
         if not (found and opened and self._is_open):
             self.popup.hide()
             return
-        nodes, beside = opened.network.nodes, []
-        for node, text in zip(found.best.tolist(), found.texts, strict=True):
-            kind = nodes.types.names[nodes.types.codes[node]] if nodes.types else ""
-            shown, classes = (
-                display_name(nodes, node),
-                nodes.labels.of(node) if nodes.labels else [],
-            )
-            other = text if text != shown else nodes.ids[node] if nodes.ids[node] != shown else ""
-            beside.append(" · ".join(filter(None, [other, kind])) or "; ".join(classes))
+        nodes = opened.network.nodes
+        beside = [_beside(nodes, *each) for each in zip(found.best, found.texts, strict=True)]
         self.results.show_nodes(nodes, found.best, beside)
         self.results.view.selectRow(0)
         self.results.setVisible(len(found.best) > 0)
@@ -134,3 +128,12 @@ class SearchBox(QLineEdit):
         corner = QPoint(self.width() - _LIST_WIDTH, self.height() + 5)
         self.popup.move(self.mapTo(self.window(), corner))
         self.popup.raise_()
+
+
+def _beside(nodes: Nodes, node: int, matched: str) -> str:
+    """Tell a match from others of its name: by what else matched or its id, its type or labels."""
+    name, own_id = display_name(nodes, node), nodes.ids[node]
+    other = matched if matched not in (name, own_id) else f"id {own_id}" * (own_id != name)
+    kind = nodes.types.names[nodes.types.codes[node]] if nodes.types else ""
+    classes = nodes.labels.of(node) if nodes.labels else []
+    return " · ".join(filter(None, [other, kind])) or "; ".join(classes)
