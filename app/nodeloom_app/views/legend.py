@@ -30,6 +30,11 @@ class Legend(Panel):
         self.setLayout(column(self.colour_by, self.rows, spacing=2, margins=(6, 6)))
         self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Maximum)
 
+    def fold(self, is_folded: bool) -> None:
+        """Show only the box, where the list would cover too much of the map."""
+        self.rows.is_folded = is_folded
+        self.rows.setVisible(bool(self.rows.lines) and not is_folded)
+
 
 class _Rows(QListWidget):
     """As high as its `lines`, unless there is less room."""
@@ -38,7 +43,7 @@ class _Rows(QListWidget):
         super().__init__()
         self.lines: list[Line] = []
         self.styler, self.theme = styler, theme
-        self._width = 0
+        self.is_folded, self._width = False, 0
         self.setAccessibleName("Legend")
         self.setItemDelegate(_Delegate(self))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -92,7 +97,7 @@ class _Rows(QListWidget):
                 if not line.aspect:
                     item.setFlags(Qt.ItemFlag.NoItemFlags)
             self._width = ceil(max((line.width for line in lines), default=0)) + 8
-            self.setVisible(bool(lines))
+            self.setVisible(bool(lines) and not self.is_folded)
             self.updateGeometry()
         for at, line in enumerate(lines):
             if line.aspect:

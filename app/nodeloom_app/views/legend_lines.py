@@ -1,6 +1,7 @@
 """The lines of a map's legend, which the window and pictures paint alike."""
 
 from dataclasses import dataclass
+from textwrap import wrap
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen
@@ -65,7 +66,7 @@ def legend_lines(look: Look) -> list[Line]:
         for row, ink in zip(colour.rows, look.palette.colours(colour), strict=True):
             radius = 3.2 * row.size if size is colour else 5
             lines.append(Line(row.title, "colour", row.n_nodes, ink, radius))
-        lines += [Line(colour.footnote)] * bool(colour.footnote)
+        lines += map(Line, wrap(colour.footnote, 27))
     if size.title and size is not colour:
         lines.append(Line(f"Size: {size.title}", is_heading=True))
         ink = look.palette.other

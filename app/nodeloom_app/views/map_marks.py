@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _FONTS = {
     Rank.CHOSEN: (13, QFont.Weight.Bold),
-    Rank.CLUSTER: (13, QFont.Weight.DemiBold),
+    Rank.CLUSTER: (12, QFont.Weight.DemiBold),
     Rank.NAME: (11, QFont.Weight.Medium),
 }
 FOOT = 50

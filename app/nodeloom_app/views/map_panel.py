@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QSizePolicy
 
 from nodeloom.drawing.caption import SEPARATOR, counts
 from nodeloom.drawing.palette import Palette
@@ -24,7 +25,7 @@ from nodeloom_app.views.map_export import ask_to_export_map
 from nodeloom_app.views.map_settings import SettingsPopup
 from nodeloom_app.views.map_view import ZOOM_STEP, MapView
 from nodeloom_app.views.theme import Theme
-from nodeloom_app.views.widgets import STRETCH, Panel, column, label, push_button, row
+from nodeloom_app.views.widgets import STRETCH, Panel, column, label, push_button, row, set_elided
 
 if TYPE_CHECKING:
     from nodeloom.linking.spaces import Space
@@ -34,6 +35,7 @@ _UMAP_NOTES = {
     UmapState.LOADING: "UMAP follows once it has loaded; its first start compiles for a minute",
     UmapState.FAILED: "UMAP has stopped working; choose it again to restart it",
 }
+_LEAST_FOR_LEGEND = 480
 _TOOLS = {
     "pan": ("Pan and click", "Ctrl+Shift+H"),
     "lasso": ("Select with a lasso", "Ctrl+Shift+L"),
@@ -49,11 +51,11 @@ class MapPanel(Panel):
         self.styler = Styler(session, Palette.of(theme.values))
         self.view, self.legend = MapView(session, self.styler, theme), Legend(self.styler, theme)
         self.look, self.settings = LookPopup(self, self.styler), SettingsPopup(self, session.mapper)
-        self.space, self.caption = SpaceBox(session), label("", "muted", wrap=True)
+        self.space, self.caption = SpaceBox(session), label("", "muted")
         self._hint = label(role="lead")
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        for text in (self.caption, self._hint):
-            text.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self._hint.setWordWrap(True)
+        self._hint.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         commands.add(self._list_commands(files))
         self.method = commands.button("projection", "quiet")
         self.trust = push_button("quiet", "Colour by trust")
@@ -64,7 +66,8 @@ class MapPanel(Panel):
         buttons = list(self._buttons.values())
         self._tools.setLayout(row(*buttons[:3], 8, *buttons[3:], spacing=1, margins=(3, 3)))
 
-        # The caption wraps in the room that is left, or a long one would widen the window.
+        # The caption takes the room that is left, or a long one would widen the window.
+        self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         bottom = row(self.method, self.caption, self.space, self.trust, spacing=4)
         bottom.setStretch(1, 1)
         top = row(column(self._tools, STRETCH), STRETCH, column(self.legend, STRETCH))
@@ -87,6 +90,8 @@ class MapPanel(Panel):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._hint.resize(event.size())
+        self.legend.fold(self.width() < _LEAST_FOR_LEGEND)
+        self._describe()
 
     def _list_commands(self, files: FileMenu) -> list[Command]:
         session, styler, view = self._session, self.styler, self.view
@@ -164,13 +169,16 @@ class MapPanel(Panel):
         self.legend.setVisible(bool(plot) or self.styler.key("colour") != "none")
         self._hint.setVisible(not has_map)
         self._hint.setText(self._waiting_for(session.opened.network))
-        self.caption.setText(SEPARATOR.join([*counts(plot), *self._notes()]) if plot else "")
         frame, trust = plot and plot.placing.frame, session.survey.trust
         self.method.setText(f"{frame.method}  ▾" if frame else "")
         self.trust.setVisible(bool(trust) and frame is session.survey.frame)
         if trust:
             self.trust.setText(trust.summary)
             self.trust.setToolTip(f"<p>{escape(trust.explanation)} Click to colour by it.</p>")
+        others = (each for each in (self.method, self.space, self.trust) if not each.isHidden())
+        room = self.width() - 24 - sum(each.sizeHint().width() + 4 for each in others)
+        text = SEPARATOR.join([*counts(plot), *self._notes()]) if plot else ""
+        set_elided(self.caption, text, room)
 
     def _waiting_for(self, network: Network) -> str:
         trainer, kernels = self._session.trainer, self._session.kernels

@@ -8,7 +8,7 @@ from nodeloom.wording import count
 if TYPE_CHECKING:
     from nodeloom.projection.trust import Trust
 
-SEPARATOR = "  ·  "
+SEPARATOR = " · "
 
 
 def counts(plot: Plot) -> list[str]:

@@ -16,8 +16,8 @@ from nodeloom.questions.adjacency import degrees
 Aspect: TypeAlias = Literal["colour", "size"]
 Mask: TypeAlias = NDArray[np.bool_]
 
-# A network of up to so many edges shows them all, and a selection up to so many of its own.
-MOST_EDGES = 6000
+# A network of up to so many edges shows them all. A selection in a larger one shows a sample.
+MOST_EDGES, _SAMPLE = 6000, 2000
 
 
 def _no_nodes() -> Indices:
@@ -82,6 +82,6 @@ def _edges(network: Network, selected: Indices) -> tuple[Indices, int]:
         rows = np.flatnonzero(chosen.take(links.sources) | chosen.take(links.targets))
     else:
         rows = np.arange(network.n_edges if network.n_edges <= MOST_EDGES else 0)
-    n_drawn = min(len(rows), MOST_EDGES)
+    n_drawn = len(rows) if len(rows) <= MOST_EDGES else _SAMPLE
     drawn = rows[np.arange(n_drawn) * len(rows) // max(n_drawn, 1)]
     return np.stack([links.sources[drawn], links.targets[drawn]], axis=1), len(rows)

@@ -14,7 +14,7 @@ from nodeloom.projection.frames import Frame
 
 # So many of the largest nodes keep their size in a crowd.
 _MOST_PROMINENT = 1500
-_DIMMED = 0.76
+_DIMMED = 0.72
 
 
 class Role(Enum):
@@ -62,6 +62,10 @@ class Plot:
 
         bright = look.palette.colours(look.colour)
         faint = [mixed(colour, look.palette.canvas, _DIMMED) for colour in bright]
+        if len(look.selected):
+            # Grey nodes would not stand out from the dimmed ones.
+            greys = look.palette.other, look.palette.unlabelled
+            bright = [mixed(each, look.palette.text, 0.45 * (each in greys)) for each in bright]
         codes, dimmed = look.colour.codes[self.nodes], self.layers[Role.DIMMED]
         self.colours = np.array(bright, np.uint32)[codes]
         self.colours[dimmed] = np.array(faint, np.uint32)[codes[dimmed]]

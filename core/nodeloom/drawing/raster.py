@@ -11,12 +11,13 @@ from scipy.ndimage import gaussian_filter
 
 from nodeloom.arrays import Floats, Indices
 from nodeloom.drawing import raster_numba
+from nodeloom.drawing.palette import mixed
 from nodeloom.drawing.plot import Plot, Role
 from nodeloom.drawing.raster_numba import Pixels, Place
 from nodeloom.drawing.viewport import Viewport
 
 # Lengths are in logical pixels. Points are counted in cells, some of which lie around the image.
-_CELL, _MARGIN, _BLUR = 5, 5, 1.15
+_CELL, _MARGIN, _BLUR = 4, 6, 1.1
 _LEVELS = 6
 # Room is the distance between neighbours: 1 / sqrt(points to a pixel).
 _ROOM_RADIUS = (0.5, 2, 4, 8, 16, 40), (1.1, 1.4, 2.0, 3.0, 4.2, 6.0)
@@ -67,7 +68,7 @@ class Raster:
         self.radius = float(np.interp(self.room, *_ROOM_RADIUS))
         self._crowd = float(np.interp(self.n_near, (_FEW, _MANY), (0, 1)))
         self.haze = float(np.interp(self.room, *_ROOM_HAZE)) * self._crowd
-        self._peak = float(np.sqrt(typical * density.max())) * 1.3 or 1.0
+        self._peak = float(np.sqrt(typical * density.max())) * 1.1 or 1.0
 
     def image(self, only_shading: bool = False) -> Pixels:
         """Return rows of 0xffRRGGBB, at the screen's own resolution."""
@@ -78,14 +79,12 @@ class Raster:
         place = viewport.scale * ratio, left * ratio, top * ratio
         to_cells = 1 / (_CELL * ratio), *self._corner
         for role, part in plot.layers.items():
-            if self._is_shaded(role):
-                self._shade(image, self._grids[role], to_cells)
-            if only_shading:
-                continue
-            if role is Role.PLAIN:
+            if role is Role.PLAIN and not only_shading:
                 ends, line = self.edge_ends() * np.float32(ratio), self.edge_stroke()
                 raster_numba.lines(image, ends, line.colour, line.opacity, line.width * ratio)
-            if role in self._grids:
+            if self._is_shaded(role):
+                self._shade(image, self._grids[role], to_cells)
+            if role in self._grids and not only_shading:
                 pens, rim = self._pens(role) * np.array([ratio, 1], np.float32), self.rim(role)
                 points = self._x[part], self._y[part], plot.colours[part], plot.sizes[part]
                 raster_numba.dots(
@@ -123,8 +122,10 @@ class Raster:
 
     def edge_stroke(self) -> Stroke:
         look, n_edges = self.plot.look, max(len(self.plot.edges), 1)
-        most = 0.5 if len(look.selected) else 0.2
-        return Stroke(look.palette.text, 1, min(most, 13 * most / n_edges**0.5))
+        own, of_all = min(0.8, 2.4 / n_edges**0.55), min(0.36, 4 / n_edges**0.5)
+        # Grey, so that many edges on top of each other stay quieter than the points.
+        grey = mixed(look.palette.text, look.palette.canvas, 0.45)
+        return Stroke(grey, 1, own if len(look.selected) else of_all)
 
     def rim(self, role: Role) -> Stroke:
         """Large points get a rim in the canvas's colour, which sets overlapping ones apart."""
@@ -161,10 +162,10 @@ class Raster:
         density = grid[..., 3]
         level = np.minimum(_LEVELS * np.sqrt(density / self._peak), _LEVELS + 0.5)
         # No contour goes round a handful of points, nor follows their noise.
-        level = gaussian_filter(level * np.minimum(density / 1.5, 1), min(self.room, 2) * 1.2)
+        level = gaussian_filter(level * np.minimum(density, 1), min(self.room, 2) * 1.6)
         if level.max() < 1:
             return
         width = _CELL * self.viewport.ratio / np.maximum(np.hypot(*np.gradient(level)), 0.05)
         colours = np.moveaxis(grid[..., :3], 2, 0) / (density + np.float32(1e-6))
         field = np.stack([*colours, level, width], dtype=np.float32)
-        raster_numba.shade(image, field, to_cells, 0.135 * self.haze, 0.22 * self.haze)
+        raster_numba.shade(image, field, to_cells, 0.155 * self.haze, 0.22 * self.haze)

@@ -27,7 +27,7 @@ _PIXELS_A_POINT, _PIXELS_A_NAME = 700, 14_000
 _LEAST_FOR_CLUSTERS = 120
 _MOST_CHOSEN = 30
 # Places are reserved in cells of this many pixels, with some air around a cluster's label.
-_GRAIN, _AIR = 2, 10
+_GRAIN, _AIR = 2, 4
 
 
 class Rank(Enum):
