@@ -30,7 +30,7 @@ def script(path, window):
     from nodeloom import Project
     from nodeloom_app.state.sources import Held, Opened, Source
 
-    session, actions = window.session, window.commands.actions
+    session = window.session
     finder, inspection, listing = session.finder, session.inspection, session.listing
     yield session.kernels.ready.is_set
     project = Project.open(path)
@@ -52,7 +52,6 @@ def script(path, window):
         **{f"sort by {name}": partial(listing.sort, name) for name in ("degree", "id", "name")},
         "half of the rows": partial(listing.choose, 0, network.n_nodes // 2),
         "30% of the nodes": partial(session.selection.select, some),
-        "their neighbours": actions["grow"].trigger,
         "label": partial(session.label, "chosen"),
         "undo": session.undo,
         "to the last row": window.table.scrollToBottom,

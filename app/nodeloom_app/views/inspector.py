@@ -91,8 +91,10 @@ class Inspector(Panel):
             return f"{figure * weighs} {_ARROWS[way]}", tip
 
         self.facts.show_facts(self._facts(network, node))
-        linked = np.isin(nearest, neighbours.nodes)
-        self.neighbours.show_nodes(nodes, neighbours.nodes, tie, np.isin(neighbours.nodes, nearest))
+        # In this order, since `isin` sorts its second argument, and a hub has many neighbours.
+        near = np.isin(neighbours.nodes, nearest)
+        linked = np.isin(nearest, neighbours.nodes[near])
+        self.neighbours.show_nodes(nodes, neighbours.nodes, tie, near)
         self.nearest.show_nodes(nodes, nearest, cosines, linked)
         self.nearest.setVisible(report.nearest is not None)
         note = count(len(neighbours.nodes), "neighbour")

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem,
 
 from nodeloom_app.state.listing import Listing
 from nodeloom_app.state.session import Session
-from nodeloom_app.views.rows import ROW_HEIGHT, Index, Role, one_line, tooltip
+from nodeloom_app.views.rows import Index, Role, make_plain, one_line, tooltip
 
 _Modifier = Qt.KeyboardModifier
 _COLUMNS_MEASURED = 30
@@ -31,15 +31,8 @@ class NodeTable(QTableView):
         self.setItemDelegate(_Delegate(self, self._listing))
         self.setSelectionMode(QTableView.SelectionMode.NoSelection)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self.setTabKeyNavigation(False)
-        across, down = self.horizontalHeader(), self.verticalHeader()
-        down.hide()
-        down.setMinimumSectionSize(0)
-        down.setDefaultSectionSize(ROW_HEIGHT + 2)
-        across.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-        across.setHighlightSections(False)
+        make_plain(self)
+        across = self.horizontalHeader()
         across.setStretchLastSection(True)
         across.sectionClicked.connect(self._sort)
         self._listing.reset.connect(self._reset)

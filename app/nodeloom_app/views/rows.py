@@ -29,6 +29,19 @@ def tooltip(text: str) -> str:
     return f"<p style='white-space: pre-wrap'>{escape(text[:1500])}</p>"
 
 
+def make_plain(table: QTableView, row_height: int = ROW_HEIGHT + 2) -> None:
+    """Give a table rows of one line, no grid and no row numbers, and let Tab leave it."""
+    table.setShowGrid(False)
+    table.setWordWrap(False)
+    table.setTabKeyNavigation(False)
+    across, down = table.horizontalHeader(), table.verticalHeader()
+    down.hide()
+    down.setMinimumSectionSize(0)
+    down.setDefaultSectionSize(row_height)
+    across.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+    across.setHighlightSections(False)
+
+
 class Pairs(QAbstractTableModel):
     """The look of `Rows`. A subclass gives `rowCount`, `texts` and perhaps `is_marked`."""
 
@@ -73,18 +86,14 @@ class Rows(QTableView):
         self.setObjectName("rows")
         self.setAccessibleName(name)
         self.setModel(model)
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self.setTabKeyNavigation(False)
+        make_plain(self, ROW_HEIGHT)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        across, down = self.horizontalHeader(), self.verticalHeader()
-        for header in (across, down):
-            header.hide()
-            header.setMinimumSectionSize(0)
+        across = self.horizontalHeader()
+        across.hide()
+        across.setMinimumSectionSize(0)
         across.setSectionResizeMode(1 - model.muted, QHeaderView.ResizeMode.Stretch)
-        down.setDefaultSectionSize(ROW_HEIGHT)
         self.clicked.connect(lambda index: self.chosen.emit(index.row()))
         model.modelReset.connect(self._fit)
         self._fit()
