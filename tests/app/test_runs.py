@@ -1,4 +1,5 @@
 import gc
+import json
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
@@ -16,6 +17,7 @@ from nodeloom.project.on_disk import SnapshotOnDisk
 from nodeloom.projection.frames import Frame
 from nodeloom.projection.settings import MapSettings
 from nodeloom.questions.nearest import nearest
+from nodeloom_app.cli.main import main
 from nodeloom_app.state.measures import measure_classes
 from nodeloom_app.state.timeline import MOST_FRAMES, size_of, thin
 from nodeloom_app.workers.job import Job
@@ -69,13 +71,12 @@ def test_train_during_a_run_queues_and_stop_holds_the_queue(user):
 
 def test_the_queue_goes_on_past_a_run_that_fails_and_ends_with_its_network(user, write):
     session = user.session
-    session.choice.set("learning_rate", "1000")
-    user.do("train")
-    session.choice.set("learning_rate", "")
-    user.do("train")
+    for rate in ("", "1000", ""):
+        session.choice.set("learning_rate", rate)
+        user.do("train")
     user.wait(lambda: not session.is_training)
-    assert "diverged" in user.notice
-    assert [each.finished for each in session.trainer.runs] == [True]
+    assert "learning_rate=1000 failed" in user.notice and "diverged" in user.notice
+    assert [each.finished for each in session.trainer.runs] == [True, True]
 
     session.choice.set("samples", "1e11")
     user.do("train")
@@ -258,3 +259,25 @@ def test_two_runs_of_any_dimension_stand_side_by_side(user):
     assert [each.names for each in panel.lists] == wanted[::-1]
     user.do("delete")
     assert session.stage == "map" and not comparer.frames
+
+
+def test_the_runs_command_lists_renames_deletes_and_compares(files, tmp_path, capsys):
+    path = str(tmp_path / "p.nodeloom")
+    for inputs, dim in ((files, "8"), ([path], "4"), ([path], "2")):
+        assert main(["train", *map(str, inputs), "--dim", dim, "--out", path]) == 0
+    for words in (
+        ["--delete"],
+        ["--run", "2"],
+        ["--run", "9", "--delete"],
+        ["--compare", "1", "9"],
+    ):
+        assert main(["runs", path, *words]) in (1, 2)
+    assert main(["runs", path, "--run", "2", "--delete"]) == 0
+    assert main(["runs", path, "--run", "1", "--rename", "wide"]) == 0
+    assert main(["train", path, "--resume", "--run", "1", "--out", path]) == 0
+    capsys.readouterr()
+    assert main(["runs", path, "--compare", "1", "1", "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    listed = [(each["name"], each["settings"]["dim"]) for each in report["runs"]]
+    assert (listed, report["shared"]) == ([("wide", 8), ("", 2)], 1)
+    assert report["alike"][0] > 0.9

@@ -17,7 +17,7 @@ from nodeloom.errors import ProjectError
 from nodeloom.models.registry import MODELS
 from nodeloom.project import checkpoints
 from nodeloom.project.checkpoints import Checkpoints, Pace, last_record
-from nodeloom.project.on_disk import write_array
+from nodeloom.project.on_disk import Part, write_array
 from nodeloom.project.recovery import KEPT_DAYS, left_behind, recover
 from nodeloom.project.scores import with_scores
 from nodeloom.project.store import MANIFEST, Store
@@ -62,7 +62,7 @@ def leave(folder, network, *runs):
 def test_an_array_of_any_layout_is_written_as_numpy_reads_it(array, tmp_path):
     with (tmp_path / "a.npy").open("wb") as file:
         write_array(file, array)
-    np.testing.assert_array_equal(np.load(tmp_path / "a.npy"), array, strict=True)
+    np.testing.assert_array_equal(Part(tmp_path / "a.npy").array(), array, strict=True)
 
 
 def test_a_kept_run_is_the_same_but_takes_no_memory_and_goes_with_its_record(network, tmp_path):

@@ -1,6 +1,7 @@
 """Keeping unsaved work in the window's store, from which it can come back after a crash."""
 
 import secrets
+import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from nodeloom.folders import user_folder
 from nodeloom.network.network import Network
 from nodeloom.project.project import Project
-from nodeloom.project.store import Store, cannot_write
+from nodeloom.project.store import UNWRITABLE, Store, cannot_write
 from nodeloom.record import RunRecord
 from nodeloom_app.state.notice import Notice
 from nodeloom_app.workers.job import Job, Work
@@ -87,9 +88,15 @@ class Autosave(QObject):
 
 
 def _write(store: Store, unsaved: Unsaved | None) -> Work:
-    if unsaved:
-        project = Project(unsaved.network, list(unsaved.runs))
-        store.commit(project, unsaved.checkpoint, unsaved.about)
-    else:
-        store.withdraw()
+    try:
+        if unsaved:
+            project = Project(unsaved.network, list(unsaved.runs))
+            store.commit(project, unsaved.checkpoint, unsaved.about)
+        else:
+            store.withdraw()
+    except UNWRITABLE as error:
+        # Its frames hold the parts that were begun.
+        traceback.clear_frames(error.__traceback__)
+        store.sweep()
+        raise
     yield None

@@ -1,6 +1,7 @@
 """The list of runs: showing, naming and deleting kept ones, their scores, and the queue."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -120,7 +121,7 @@ class Ledger(QObject):
         ready = workspace.is_idle and not workspace.mapper.owes_final
         if queue.is_moving and ready and workspace.opened:
             order = queue.orders[0]
-            self._trainer.train(workspace.opened.network, order)
+            self._trainer.train(workspace.opened.network, replace(order, was_queued=True))
             queue.remove(order)
 
 

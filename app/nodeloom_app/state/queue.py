@@ -14,6 +14,7 @@ class Order:
 
     model: str
     settings: Mapping[str, str]
+    was_queued: bool = False
 
     @property
     def model_title(self) -> str:

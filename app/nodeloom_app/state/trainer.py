@@ -7,11 +7,12 @@ from enum import Enum, auto
 
 from PySide6.QtCore import QObject, Signal
 
+from nodeloom.errors import NodeloomError
 from nodeloom.models.base import Snapshot
 from nodeloom.network.network import Network
 from nodeloom.project.store import Store
 from nodeloom.projection.frames import Frame
-from nodeloom.record import RunKey, RunRecord
+from nodeloom.record import RunKey, RunRecord, written
 from nodeloom.run import Run
 from nodeloom.training.progress import Progress
 from nodeloom_app.state.queue import Order
@@ -157,6 +158,10 @@ class Trainer(QObject):
                 self._enter(Phase.IDLE)
 
     def _fail(self, error: Exception) -> None:
+        if (order := self.order) and order.was_queued and isinstance(error, NodeloomError):
+            # By now the form may hold anything.
+            title = ", ".join([order.model_title, *written(order.settings)])
+            error.args = (f"The queued run {title} failed. {error}",)
         self.show(self.index)
         self.failed.emit(error)
 

@@ -1,24 +1,29 @@
 """Two runs side by side, on maps that move together and share the selection."""
 
+from collections.abc import Iterator
 from functools import partial
+from html import escape
 
 import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from nodeloom.network.network import Network, Nodes
 from nodeloom.project.comparing import TOP, with_its_label
 from nodeloom.project.scores import CLASSIFY, LINKS, headline, score_title, standing
 from nodeloom.questions.names import display_name
-from nodeloom.wording import count, first_few
+from nodeloom.wording import count, excerpt, first_few
 from nodeloom_app.state.comparer import Found
 from nodeloom_app.state.session import Session
 from nodeloom_app.state.styler import Styler
-from nodeloom_app.views.legend import Legend
+from nodeloom_app.views.legend_lines import legend_lines
+from nodeloom_app.views.map_controls import ChannelBox
 from nodeloom_app.views.map_view import MapView
 from nodeloom_app.views.node_list import NodeList
 from nodeloom_app.views.run_chooser import RunBox
 from nodeloom_app.views.theme import Theme
-from nodeloom_app.views.widgets import STRETCH, Panel, column, label, row, set_wrapped
+from nodeloom_app.views.widgets import STRETCH, Panel, column, elided, label, row, set_wrapped
 
 # What a map can be coloured by that is found from one run's vectors.
 _OF_ONE_RUN = "cluster", "prediction", "confidence", "trust"
@@ -37,12 +42,7 @@ class ComparePanel(QWidget):
         self.figures = [label(role="muted") for _ in self.boxes]
         maps = Panel("halves")
         maps.setLayout(_evenly(*map(self._half, range(2)), spacing=1))
-        left, right = self.views
-        left.link(right)
-        self.legend = Legend(styler, theme)
-        right.setLayout(column(STRETCH, row(STRETCH, self.legend), margins=(12, 12)))
-        right.overlays = [self.legend]
-        left.beside = lambda: self.legend.width() * self._below.isVisible()
+        self.views[0].link(self.views[1])
 
         self.title, self.summary = label(role="title", wrap=True), label(role="muted", wrap=True)
         about = column(self.title, self.summary, STRETCH, spacing=4)
@@ -51,7 +51,14 @@ class ComparePanel(QWidget):
         self._below.setMinimumHeight(120)
         self._below.setMaximumHeight(270)
         self.footer = label(role="muted", wrap=True)
-        strip.setLayout(row(self.footer, margins=(18, 8)))
+        # The legend is one line, so that it covers no node.
+        self.key = label(role="muted", wrap=True)
+        self.key.setTextFormat(Qt.TextFormat.RichText)
+        self.footer.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        line = row(ChannelBox(styler, "colour"), self.key, self.footer, spacing=14, margins=(14, 6))
+        line.setStretch(1, 1)
+        line.setStretch(2, 1)
+        strip.setLayout(line)
         self.setLayout(layout := column(maps, self._below, strip, spacing=0))
         layout.setStretch(0, 7)
         layout.setStretch(1, 4)
@@ -78,6 +85,7 @@ class ComparePanel(QWidget):
         for side, place in enumerate(comparer.places):
             self.boxes[side].show_run(place)
             self.figures[side].setText("  ·  ".join(self._figures(network, side, place)))
+        self.key.setText("&nbsp;&nbsp; ".join(self._swatches()))
         self.footer.setText(" ".join(self._remarks()))
         self._below.setVisible(node is not None)
         if node is not None and comparer.nearest is not self._listed:
@@ -95,6 +103,14 @@ class ComparePanel(QWidget):
         )
         return figures + ([f"{score_title(score)}: {score.value:.1%}"] if score else [])
 
+    def _swatches(self) -> Iterator[str]:
+        look, hidden = self._styler.look, self._styler.hidden_rows()
+        for line in legend_lines(look) if look else ():
+            if line.aspect == "colour":
+                mark = "○" if ("colour", line.title) in hidden else "●"
+                title = escape(elided(self.key, line.title, 90)).replace(" ", "&nbsp;")
+                yield f'<span style="color:{QColor(line.colour).name()}">{mark}</span>&nbsp;{title}'
+
     def _remarks(self) -> list[str]:
         session, found = self._session, self._comparer.agreement
         remarks = [] if self._comparer.frames else ["Making the maps…"]
@@ -110,17 +126,20 @@ class ComparePanel(QWidget):
         none: Found = np.empty(0, np.int32), np.empty(0, np.float32)
         found, labels = self._comparer.nearest or [none, none], nodes.labels
         for each, (own, cosines), (other, _) in zip(self.lists, found, found[::-1], strict=True):
-            classes = [first_few(labels.of(near), 1)[:12] if labels else "" for near in own]
+            classes = [labels.of(near)[:1] if labels else [] for near in own]
             values = [
-                f"{name}    {cosine:.2f}" for name, cosine in zip(classes, cosines, strict=True)
+                " · ".join([*(elided(each, name, 84) for name in names), f"{cosine:.2f}"])
+                for names, cosine in zip(classes, cosines, strict=True)
             ]
             each.show_nodes(nodes, own, values, np.isin(own, other))
         set_wrapped(self.title, display_name(nodes, node)[:80], 180)
         (left, _), (right, _) = found
-        lines = [f"Both lists have {count(len(np.intersect1d(left, right)), 'node')}, in bold."]
-        if labels and labels.of(node):
-            alike = (with_its_label(labels, node, each)[0] for each in (left, right))
-            lines.append("With its label: {} on the left, {} on the right.".format(*alike))
+        lines = [f"In both lists: {count(len(np.intersect1d(left, right)), 'node')}, in bold."]
+        if labels and (named := first_few(labels.of(node), 2, excerpt)):
+            alike = (with_its_label(labels.of, node, each)[0] for each in (left, right))
+            lines.append(
+                "With its label, {}: {} on the left, {} on the right.".format(named, *alike)
+            )
         self.summary.setText("\n".join(lines) if self._comparer.nearest else "")
 
 

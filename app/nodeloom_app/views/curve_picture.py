@@ -57,15 +57,15 @@ def ticks(low: float, high: float) -> Weights:
     unit = 10.0 ** math.floor(math.log10(rough))
     step = next(unit * times for times in (1, 2, 5, 10) if unit * times >= rough)
     first = math.floor(low / step)
-    return step * np.arange(first, max(math.ceil(high / step), first + 1) + 1)
+    return step * np.arange(first, max(math.ceil(high / step), first + 1) + 1, dtype=np.float64)
 
 
 def _paint(runs: Mapping[int, RunRecord], colours: Colours, size: QSize, painter: QPainter) -> None:
     drawn = overlay({number: each.history for number, each in runs.items()})
     xs, ys = (np.concatenate(each) for each in zip(*drawn.lines.values(), strict=True))
     across, up = ticks(0, xs.max()), ticks(ys.min(), ys.max())
-    to_x = partial(np.interp, xp=across[[0, -1]], fp=[_PLOT.left(), _PLOT.right()])
-    to_y = partial(np.interp, xp=up[[0, -1]], fp=[_PLOT.bottom(), _PLOT.top()])
+    to_x = partial(_placed, across, _PLOT.left(), _PLOT.right())
+    to_y = partial(_placed, up, _PLOT.bottom(), _PLOT.top())
 
     def write(box: QRectF, text: str, ink: str = "muted", side: _Align = _Align.AlignLeft) -> None:
         painter.setPen(colours.colour(ink))
@@ -76,11 +76,11 @@ def _paint(runs: Mapping[int, RunRecord], colours: Colours, size: QSize, painter
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.fillRect(0, 0, size.width(), size.height(), colours.colour("canvas"))
     left, bottom, middle = _PLOT.left(), _PLOT.bottom(), _Align.AlignHCenter
-    for value, y in zip(up, to_y(up).tolist(), strict=True):
+    for value, y in zip(up, to_y(up), strict=True):
         painter.setPen(colours.colour("border"))
         painter.drawLine(QLineF(left, y, _PLOT.right(), y))
         write(QRectF(0, y - 10, left - 10, 20), _number(value), side=_Align.AlignRight)
-    for value, x in zip(across, to_x(across).tolist(), strict=True):
+    for value, x in zip(across, to_x(across), strict=True):
         write(QRectF(x - 40, bottom + 6, 80, 20), _number(value), side=middle)
     write(QRectF(left, 16, _PLOT.width(), 22), drawn.y_title, "text")
     write(QRectF(left, bottom + 28, _PLOT.width(), 20), drawn.x_title, side=middle)
@@ -89,11 +89,15 @@ def _paint(runs: Mapping[int, RunRecord], colours: Colours, size: QSize, painter
         # Runs that share a colour differ in their dashes.
         style = Qt.PenStyle(1 + (number - 1) // 10 % 5)
         painter.setPen(QPen(run_colour(colours, number), 2, style, j=Qt.PenJoinStyle.RoundJoin))
-        painter.drawPolyline(QPolygonF([*map(QPointF, to_x(x).tolist(), to_y(y).tolist())]))
+        painter.drawPolyline(QPolygonF([*map(QPointF, to_x(x), to_y(y))]))
         key = QPointF(left + at % 2 * half, bottom + 72 + at // 2 * _KEY_ROW)
         painter.drawLine(key, key + QPointF(22, 0))
         box = QRectF(key.x() + 30, key.y() - 10, half - 40, 20)
         write(box, f"Run {number}: {runs[number].title}", "text")
+
+
+def _placed(axis: Weights, start: float, end: float, values: Weights) -> list[float]:
+    return list(map(float, np.interp(values, axis[[0, -1]], [start, end])))
 
 
 def _number(value: float) -> str:

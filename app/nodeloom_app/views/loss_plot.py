@@ -94,7 +94,7 @@ class LossPlot(QWidget):
     def x_in(self, widget: QWidget, done: int) -> float:
         """Return where some training lies across another widget."""
         inside = self.plot.getViewBox().mapViewToScene(QPointF(done, 0))
-        return widget.mapFromGlobal(self.plot.mapToGlobal(QPointF(inside))).x()
+        return float(widget.mapFromGlobal(self.plot.mapToGlobal(QPointF(inside))).x())
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if isinstance(event, QMouseEvent) and event.buttons() & Qt.MouseButton.LeftButton:

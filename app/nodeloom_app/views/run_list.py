@@ -165,7 +165,7 @@ class RunList(QWidget):
         subjects = [each.subject for each in self.model.rows]
         shown = trainer.key if trainer.order else trainer.result and trainer.result.key
         followed, self._followed = self._followed, (shown, session.is_idle)
-        wanted = before and before.subject
+        wanted: object = before and before.subject
         if followed != self._followed and not (isinstance(wanted, Order) and wanted in subjects):
             wanted = shown
         at = subjects.index(wanted) if wanted in subjects else min(at, len(subjects) - 1)

@@ -80,7 +80,11 @@ class RunRows(QAbstractTableModel):
         if role == Role.ToolTipRole and row.tip:
             return "Click to show or hide its curve" if column == NUMBER else tooltip(row.tip)
         if role == Role.DecorationRole and column == NUMBER:
-            return QIcon(dot(row.colour or QColor(Qt.GlobalColor.transparent)))
+            swatch = dot(row.colour or QColor(Qt.GlobalColor.transparent))
+            icon = QIcon(swatch)
+            # Qt would tint it in the marked row.
+            icon.addPixmap(swatch, QIcon.Mode.Selected)
+            return icon
         if role == Role.ForegroundRole and (column == SETTINGS or isinstance(row.subject, Order)):
             return self._theme.colour("muted")
         return None

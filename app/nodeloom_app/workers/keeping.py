@@ -60,3 +60,4 @@ def _write(run: Run, store: Store) -> None:
         logging.getLogger("nodeloom").warning("A checkpoint failed: %r", error)
         # Its frames would keep the engine's tables alive.
         report(Checkpointed(error.with_traceback(None)))
+        store.sweep()

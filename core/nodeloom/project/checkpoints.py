@@ -133,5 +133,7 @@ class Checkpoints:
             if not self._warned:
                 self._warn(cannot_write(self._store.folder, error))
             self._warned = True
-            return False
-        return True
+        else:
+            return True
+        self._store.sweep()
+        return False

@@ -1,7 +1,8 @@
 """Two runs on one network, side by side. They may differ in dimension."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -56,20 +57,23 @@ def agreement(
     sample = shuffled(n_nodes)[: np.clip(_MOST_PAIRS // n_nodes, *_SAMPLED)]
     n_shared = n_found = 0
     tally = np.zeros((2, 2), int)
+    classes_of = cache(labels.of) if labels else None
     lists = (each.to_each(sample, TOP) for each in (first, second))
     for at, (node, (own, _), (other, _)) in enumerate(zip(sample, *lists, strict=True)):
         n_shared += len(np.intersect1d(own, other))
         n_found += max(len(own), len(other))
-        if labels:
-            tally += [with_its_label(labels, node, each) for each in (own, other)]
+        if classes_of:
+            tally += [with_its_label(classes_of, node, each) for each in (own, other)]
         if at % 16 == 0:
             yield
     alike = tuple((tally[:, 0] / tally[:, 1]).tolist()) if tally[:, 1].all() else None
     return Agreement(n_shared / n_found if n_found else 1.0, alike)
 
 
-def with_its_label(labels: Labels, node: int, others: Indices) -> tuple[int, int]:
+def with_its_label(
+    classes_of: Callable[[int], list[str]], node: int, others: Indices
+) -> tuple[int, int]:
     """Count the `others` that share a class with a labelled `node`, and those that have any."""
-    own = set(labels.of(node))
-    labelled = [classes for each in others if own and (classes := labels.of(each))]
+    own = set(classes_of(node))
+    labelled = [classes for each in others.tolist() if own and (classes := classes_of(each))]
     return sum(not own.isdisjoint(each) for each in labelled), len(labelled)

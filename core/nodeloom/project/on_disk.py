@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nodeloom.arrays import Floats
+from nodeloom.errors import ProjectError
 from nodeloom.models.base import Snapshot
 
 _BYTES_AT_ONCE = 8 << 20
@@ -38,8 +39,14 @@ class Part:
         """Map the file. All who hold the array share one mapping, which ends with the last."""
         array = self._mapped() if self._mapped else None
         if array is None:
-            # Copy on write, because numba would compile each kernel again for a read-only array.
-            array = np.asarray(np.load(self.path, mmap_mode="c"))
+            try:
+                # Copy on write, since numba would compile each kernel again for a read-only array.
+                array = np.asarray(np.load(self.path, mmap_mode="c"))
+            except FileNotFoundError:
+                raise ProjectError(
+                    f"A run's files were deleted from {self.path.parent}. Open the project again, "
+                    "or train the run again."
+                ) from None
             self._mapped = weakref.ref(array)
         return array
 

@@ -5,6 +5,7 @@ the work. That is replaced only when all of those are on the disk, so a kill at 
 either the last state or the one before it.
 """
 
+import itertools
 import json
 import re
 import secrets
@@ -59,6 +60,7 @@ class Store:
         # The first is held only briefly, so that `close` never waits for a long write.
         self._changing, self._committing = threading.RLock(), threading.Lock()
         self._closed = False
+        self._prefix, self._numbers = f"part-{secrets.token_hex(4)}", itertools.count()
         self._in_use: WeakValueDictionary[str, Part] = WeakValueDictionary()
         self._runs: WeakKeyDictionary[RunRecord, dict[str, Part]] = WeakKeyDictionary()
         self._networks: WeakKeyDictionary[Network, Part] = WeakKeyDictionary()
@@ -82,7 +84,8 @@ class Store:
         with suppress(*UNWRITABLE):
             record = replace(record, parameters=self.parameters(record.parameters))
             vectors = record.snapshot.vectors(usable_cores())
-            record = replace(record, snapshot=SnapshotOnDisk(self._array(vectors), len(vectors)))
+            return replace(record, snapshot=SnapshotOnDisk(self._array(vectors), len(vectors)))
+        self.sweep()
         return record
 
     def parameters(self, parameters: Parameters) -> ParametersOnDisk:
@@ -127,19 +130,24 @@ class Store:
                 self._committed = []
                 self._sweep()
 
+    def sweep(self) -> None:
+        """Delete the parts that nobody holds. After a failed write, their room is needed."""
+        with self._committing, suppress(OSError):
+            self._sweep()
+
     def close(self, discard: bool) -> None:
         """Let go of the folder for good. It is deleted if it holds no work, or with `discard`."""
         with self._changing:
             self._closed = True
             if not self._lock.is_locked:
                 return
+            empty = False
             with suppress(OSError):
                 if discard:
                     (self.folder / MANIFEST).unlink(missing_ok=True)
-            empty = not (self.folder / MANIFEST).exists()
-            if empty:
-                self._in_use.clear()
-                self._sweep()
+                if empty := not (self.folder / MANIFEST).exists():
+                    self._in_use.clear()
+                    self._sweep()
             self._lock.release()
             if empty:
                 with suppress(OSError):
@@ -173,28 +181,25 @@ class Store:
         return self._write(lambda path: path.write_text(json.dumps(model.model_dump())))
 
     def _write(self, write: Callable[[Path], object]) -> Part:
-        part = Part(self.folder / f"part-{secrets.token_hex(8)}")
+        part = Part(self.folder / f"{self._prefix}{next(self._numbers):08x}")
         with self._changing:
             self.take()
             self._in_use[part.path.name] = part
-        try:
-            write(part.path)
-        except BaseException:
-            # On a full disk, the room is needed at once.
-            part.path.unlink(missing_ok=True)
-            raise
+        write(part.path)
         return part
 
     def _sweep(self) -> None:
-        """Delete the parts that nobody holds, unless an earlier owner's work still needs them."""
-        if not self._lock.is_locked or (not self._committed and (self.folder / MANIFEST).exists()):
-            return
-        with suppress(OSError):
-            for path in self.folder.iterdir():
+        # Until we have replaced an earlier owner's work, it needs its parts.
+        has_others = not self._committed and (self.folder / MANIFEST).exists()
+        for path in self.folder.glob(f"{self._prefix * has_others}*"):
+            if (
+                self._lock.is_locked
+                and _OURS.fullmatch(path.name)
+                and path.name not in self._in_use
+            ):
                 # Windows deletes no file that is mapped. The next sweep tries again.
                 with suppress(OSError):
-                    if _OURS.fullmatch(path.name) and path.name not in self._in_use:
-                        path.unlink()
+                    path.unlink()
 
 
 def cannot_write(folder: Path, error: Exception) -> str:
