@@ -20,7 +20,7 @@ from nodeloom_app.views.chart import Chart
 from nodeloom_app.views.commands import Command, Commands
 from nodeloom_app.views.curve_picture import CURVE_FORMATS, run_colour, write_curves
 from nodeloom_app.views.dialogs import ask_to_write
-from nodeloom_app.views.rows import ROW_HEIGHT
+from nodeloom_app.views.rows import make_plain
 from nodeloom_app.views.run_rows import NAME, NUMBER, SETTINGS, STATE, Row, RunRows
 from nodeloom_app.views.theme import Theme
 from nodeloom_app.views.widgets import STRETCH, column, label, row
@@ -234,14 +234,6 @@ def _table(model: RunRows) -> QTableView:
     table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
     table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
     table.setIconSize(QSize(10, 10))
-    table.setShowGrid(False)
-    table.setWordWrap(False)
-    table.setTabKeyNavigation(False)
-    across, down = table.horizontalHeader(), table.verticalHeader()
-    down.hide()
-    down.setMinimumSectionSize(0)
-    down.setDefaultSectionSize(ROW_HEIGHT + 2)
-    across.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-    across.setHighlightSections(False)
-    across.setMinimumSectionSize(48)
+    make_plain(table)
+    table.horizontalHeader().setMinimumSectionSize(48)
     return table
