@@ -172,8 +172,9 @@ def project_map(case, scratch):
         )
         return found | {"quality": vector_quality(case.input, positions[0])}
 
-    # Another seed, since the window opens with a saved map.
-    chosen = MapSettings.parse({"method": case.name, "seed": 1})
+    # Not the defaults, since the window opens with a saved map.
+    other = {"pca": {"y_component": 3}, "umap": {"seed": 1}}[case.name]
+    chosen = MapSettings.parse({"method": case.name, **other})
     words = ["map", "--method", case.name, "--out", scratch / "map.csv"]
     return Ways(file, library, words, lambda session: session.mapper.choose(chosen))
 

@@ -77,6 +77,8 @@ def main():
     ]
     if args.list or not cases:
         return print(*(case.id for case in cases), sep="\n") if cases else "No case matches."
+    # So that the case under way is ended too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ["PYTHONPATH"] = os.pathsep.join(SOURCES)
     warm_up = "from nodeloom.warm_up import warm_up_training; warm_up_training()"
     subprocess.run([sys.executable, "-c", warm_up], check=True)
