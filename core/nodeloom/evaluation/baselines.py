@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from nodeloom.arrays import Floats
+from nodeloom.arrays import Floats, blocks
 from nodeloom.evaluation.splits import Split
-from nodeloom.training.backend import Product, blocks
+from nodeloom.training.backend import BLOCK, Product
 from nodeloom.training.stages import Stages
 
 _ROUNDS = 30
@@ -27,7 +27,7 @@ def label_propagation(step: Product, membership: csr_array, split: Split) -> Sta
     known = np.sort(split.known)
     seeds = membership[known].astype(np.float32)
     found = np.empty((len(split.test), membership.shape[1]), np.float32)
-    for classes in blocks(membership.shape[1]):
+    for classes in blocks(membership.shape[1], BLOCK):
         held = seeds[:, classes].toarray()
         spread = np.zeros((membership.shape[0], held.shape[1]), np.float32)
         for _ in range(_ROUNDS):

@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 
 import polars as pl
 
+from nodeloom import arrays
 from nodeloom.arrays import Floats
 
 T = TypeVar("T")
@@ -19,8 +20,7 @@ _BLOCKS_AHEAD = min(pl.thread_pool_size(), 4)
 
 def blocks(n_rows: int, width: int = 1) -> list[slice]:
     """Cut up rows of `width` numbers each."""
-    stride = max(1, min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // max(width, 1)))
-    return [slice(start, min(start + stride, n_rows)) for start in range(0, n_rows, stride)]
+    return arrays.blocks(n_rows, max(1, min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // max(width, 1))))
 
 
 def write_blocks(

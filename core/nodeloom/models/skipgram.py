@@ -1,6 +1,7 @@
 """What the skip-gram models share: settings, and setting the engine up for a model's `Plan`."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import ClassVar, TypeVar, cast
 
@@ -77,13 +78,19 @@ def prepare_on(
     from nodeloom.models.skipgram_finish import Finisher
     from nodeloom.models.skipgram_new_nodes import fit_new_rows, grown_rows
     from nodeloom.training.skipgram import SkipGram
+    from nodeloom.training.smoothing import Smoother
 
-    graph = kind.of(network)
-    plan = make_plan(graph, settings)
+    graph, rounds = kind.of(network), cast(int, settings.smoothing)
+
+    def make_smoother() -> Smoother | None:
+        return Smoother(graph.undirected, rounds, device.threads) if rounds else None
+
+    with ThreadPoolExecutor(1) as pool:
+        meanwhile = device.threads > 1 and not graph.plans_by_matrix
+        smoother = pool.submit(make_smoother).result if meanwhile else make_smoother
+        plan = make_plan(graph, settings)
     engine = SkipGram(plan.objectives, cast(float, settings.learning_rate), settings.seed, device)
-    improved, smoothing = settings.form == "improved", cast(int, settings.smoothing)
-    finisher = Finisher(graph, plan, improved, smoothing, device.threads)
-    n_rows = graph.arcs.shape[0]
+    finisher, n_rows = Finisher(plan, settings.form == "improved", smoother()), graph.n_rows
 
     def snapshot() -> Snapshot:
         raw = np.empty((n_rows, settings.dim), np.float32)

@@ -19,11 +19,8 @@ from nodeloom.training.tall import centre_rows, mean_row, scale_rows
 class Finisher:
     """Finishes the raw vectors of a plan's objectives, which stand side by side."""
 
-    def __init__(
-        self, graph: Graph, plan: Plan, improved: bool, smoothing: int, threads: int
-    ) -> None:
-        self._smoothing, self._centre, self._unit_length = smoothing, improved, plan.unit_length
-        self._smoother = self._smoother_for(graph, threads)
+    def __init__(self, plan: Plan, improved: bool, smoother: Smoother | None) -> None:
+        self._smoother, self._centre, self._unit_length = smoother, improved, plan.unit_length
         self._dims = {name: objective.dim for name, objective in plan.objectives.items()}
         # A tree's context vectors belong to its forks, not to nodes.
         self.with_context = {
@@ -53,11 +50,9 @@ class Finisher:
     def new_rows(self, grown: Graph, raw: Floats, n_trained: int, threads: int) -> Floats:
         """Finish the rows of a grown graph past `n_trained`, in the space of those before."""
         trained = _smoothed(self._smoother, raw[:n_trained], threads)
-        new = _smoothed(self._smoother_for(grown, threads), raw, threads)[n_trained:]
+        smoother = self._smoother and Smoother(grown.undirected, self._smoother.rounds, threads)
+        new = _smoothed(smoother, raw, threads)[n_trained:]
         return self._standardise(new, trained, threads)
-
-    def _smoother_for(self, graph: Graph, threads: int) -> Smoother | None:
-        return Smoother(graph.undirected, self._smoothing, threads) if self._smoothing else None
 
     def _standardise(self, vectors: Floats, trained: Floats, threads: int) -> Floats:
         """Centre and scale `vectors` in place, by the mean and spread of `trained`."""

@@ -32,27 +32,22 @@ def typed_edges(network: Network) -> tuple[Edges, Categories]:
 class TypedGraph(Graph):
     """`edges` and `types` are those of `typed_edges`, in the rows of the matrices."""
 
-    edges: Edges
     types: Categories
     is_grown: bool
 
+    plans_by_matrix = False
+
     @classmethod
     def of(cls, network: Network, rows: Indices | None = None) -> Self:
-        graph, (edges, types) = Graph.of(network, rows), typed_edges(network)
+        graph, (_, types) = Graph.of(network, rows), typed_edges(network)
         if rows is not None:
-            edges = replace(edges, sources=rows[edges.sources], targets=rows[edges.targets])
-            codes = np.zeros(graph.arcs.shape[0], np.int32)
+            codes = np.zeros(graph.n_rows, np.int32)
             codes[rows] = types.codes
             types = replace(types, codes=codes)
+        edges = replace(graph.edges, relations=network.relations)
         # A typed network's first note says that its types are ignored.
         notes = graph.notes[network.kind == "typed" :]
-        return cls(
-            graph.arcs, graph.undirected, graph.directed, notes, edges, types, rows is not None
-        )
-
-    def reversed(self) -> Self:
-        edges = replace(self.edges, sources=self.edges.targets, targets=self.edges.sources)
-        return replace(super().reversed(), edges=edges)
+        return cls(edges, graph.n_rows, notes, types, rows is not None)
 
     def typed_arcs(self) -> Edges:
         """Return the arcs of positive weight, scaled to at most 1; or `loops`, if there are none.

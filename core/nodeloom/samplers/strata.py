@@ -8,7 +8,7 @@ is a run of states of one type, in which sources and negatives have an alias tab
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 
 from nodeloom.arrays import Floats, Indices, Offsets, Weights
 from nodeloom.samplers.alias import alias_table, chances
@@ -69,7 +69,10 @@ def link_states(sources: Offsets, targets: Offsets, weights: Weights) -> tuple[O
     else:
         keys, joined = np.unique(np.r_[sources, targets], return_inverse=True)
         ends = np.split(joined.astype(np.int32), 2)
-    return keys, csr_array((weights, ends), shape=(len(keys), len(keys)))
+    matrix = coo_array((weights, ends), shape=(len(keys), len(keys)))
+    # Drawing by weight needs rows neither sorted nor free of repeats, so that work is skipped.
+    matrix.has_canonical_format = True
+    return keys, matrix.tocsr()
 
 
 def strata_of(n_nodes: int, nodes: Offsets, keys: Offsets, amounts: Weights) -> Strata:

@@ -51,6 +51,10 @@ class Backend(Protocol):
         """Call `work` on each part of a table, in parts that suit the device."""
         ...
 
+    def inverse(self, square: Array) -> Array:
+        """Invert in double precision where there is any, and return single."""
+        ...
+
     def sort(self, rows: Array) -> Array:
         """Sort each row, the least first."""
         ...
@@ -84,6 +88,9 @@ class NumpyBackend:
         with blas_threads(1):
             return over_rows(work, n_rows, self._threads)
 
+    def inverse(self, square: Array) -> Array:
+        return np.linalg.inv(square.astype(np.float64)).astype(np.float32)
+
     def sort(self, rows: Array) -> Array:
         return np.sort(rows, axis=1)
 
@@ -97,11 +104,6 @@ def choose_backend(device: Device) -> Backend:
     from nodeloom.training.backend_torch import TorchBackend
 
     return TorchBackend(device.kind)
-
-
-def blocks(stop: int, size: int = BLOCK, start: int = 0) -> list[slice]:
-    """Cut `range(start, stop)` into slices of at most `size`."""
-    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
 
 
 def scale_to_unit(xp: Any, rows: Array) -> Array:

@@ -8,8 +8,8 @@ columns of one block and r the rest, an update sets
     X_b ← (M Y_b − X_r Y_rᵀ Y_b) (Y_bᵀ Y_b + λI)⁻¹
 
 or does the same for Y_b with Mᵀ. That is the exact minimum over those columns, so there is no
-learning rate, and every update leaves a whole model that can be drawn or saved. The tables stay on
-the device; only the small matrix to invert visits the host, for its double precision.
+learning rate, and every update leaves a whole model that can be drawn or saved. Nothing leaves the
+device between reports of the loss.
 """
 
 import weakref
@@ -83,6 +83,7 @@ class Factorisation:
         fill_uniform(start, (12 / n_rows) ** 0.5, int(rng.integers(1 << 62)), threads)
         self._vertex = backend.array(start)
         self._context = backend.array(np.zeros((n_rows, rank), np.float32))
+        self._identity = backend.array(np.eye(rank, dtype=np.float32))
         self._probes = backend.array(rng.standard_normal((n_rows, _PROBES), np.float32))
         # Y starts at zero, so all of M is missed. None stands for "not yet measured".
         self._error: float | None = 1.0
@@ -110,7 +111,7 @@ class Factorisation:
             if self._error is None:
                 self._error = self._measure_error()
         losses = {"factorisation": self._error}
-        return losses | {"SVM": self._margins.loss} if self._margins else losses
+        return losses | {"SVM": float(self._margins.loss)} if self._margins else losses
 
     def vectors(self, n_context: int) -> Floats:
         """Return a copy of X, joined with the first `n_context` columns of Y."""
@@ -220,9 +221,8 @@ class Factorisation:
 
     def _inverse(self, gram: Array) -> Array:
         """Return (gram + λI)⁻¹, with λ no less than the rounding error of `gram`."""
-        values = self._backend.host(gram).astype(np.float64)
-        penalty = max(self._penalty, 1e-6 * np.trace(values))
-        return self._backend.array(np.linalg.inv(values + penalty * np.eye(len(values))))
+        penalty = (1e-6 * gram.diagonal().sum()).clip(min=self._penalty)
+        return self._backend.inverse(gram + penalty * self._identity[: len(gram), : len(gram)])
 
     @cached_property
     def _probed(self) -> tuple[Array, Array]:

@@ -22,7 +22,7 @@ class Smoother:
     """
 
     def __init__(self, adjacency: csr_array, rounds: int, threads: int = 1) -> None:
-        self._rounds = rounds
+        self.rounds = rounds
         degrees, offsets = adjacency.sum(axis=1), adjacency.indptr
         counts = np.divide(1, np.sqrt(degrees), out=np.zeros(len(degrees)), where=degrees > 0)
         shares, sizes = np.empty(adjacency.nnz, np.float32), np.diff(offsets)
@@ -45,7 +45,7 @@ class Smoother:
         for columns in blocks(dim, MOST_COLUMNS):
             width = columns.stop - columns.start
             copy_rows(vectors[:, columns], old[:, :width], threads)
-            for _ in range(self._rounds):
+            for _ in range(self.rounds):
                 self._average.into(new, old, threads)
                 old, new = new, old
             copy_rows(old[:, :width], vectors[:, columns], threads)

@@ -62,7 +62,7 @@ class Svm:
         level = xp.amax((tails - self._cost) / self._counting_down, axis=1, keepdims=True)
         return most - (gaps - level).clip(min=0)
 
-    def loss(self, points: Array, members: Array, weights: Array) -> float:
+    def loss(self, points: Array, members: Array, weights: Array) -> Array:
         """Return the objective as a share of its value at W = 0."""
         scores = points @ weights.T
         if self._several:
@@ -70,11 +70,12 @@ class Svm:
         else:
             hinges = self._backend.xp.amax(scores + 1 - members, axis=1)
             hinges -= (scores * members).sum(axis=1)
-        return float(hinges.sum() + (weights**2).sum() / (2 * self._cost)) / len(hinges)
+        return (hinges.sum() + (weights**2).sum() / (2 * self._cost)) / len(hinges)
 
     def _curvature(self, points: Array) -> Array:
         """Return a little more than the greatest eigenvalue of XᵀX, by power iteration."""
-        direction = self._backend.array(np.linspace(1, 2, points.shape[1]))
+        xp = self._backend.xp
+        direction = xp.cumsum(xp.ones_like(points[0]), 0) / points.shape[1] + 1
         for _ in range(_POWER_STEPS):
             direction = points.T @ (points @ direction)
             length = (direction**2).sum() ** 0.5
@@ -109,7 +110,7 @@ class Margins:
         self._cost, self._bias, self._backend = cost, bias, backend
         self._dual = backend.array(np.zeros((len(nodes), n_classes), np.float32))
         self._weights = backend.array(np.zeros((n_classes, dim), np.float32))
-        self.loss = 1.0
+        self.loss: Array = 1.0
 
     def fit(self, table: Array) -> Stages[None]:
         """Improve the SVM on the vectors as they stand. Nothing changes before the last pause."""
@@ -162,7 +163,7 @@ class Margins:
             "svm/nodes": host(self._nodes),
             "svm/dual": host(self._dual),
             "svm/weights": host(self._weights),
-            "svm/loss": np.array([self.loss]),
+            "svm/loss": np.array([float(self.loss)]),
         }
 
     def restore(self, parameters: Parameters) -> None:
