@@ -1,6 +1,8 @@
 """A hypergraph's summary, the selected nodes' hyperedges, and the likeliest nodes to join them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +13,7 @@ from nodeloom.network.network import Network
 from nodeloom.record import RunRecord
 from nodeloom_app.state.notice import error_notice
 from nodeloom_app.state.selection import Selection
-from nodeloom_app.workers.job import Job, Work, cancel_jobs
+from nodeloom_app.workers.latest import Latest
 
 if TYPE_CHECKING:
     from nodeloom.linking.completer import Completer, Completions
@@ -56,7 +58,10 @@ class Completing(QObject):
         self.pointed: int | None = None
         self._selection = selection
         self._record: RunRecord | None = None
-        self._completer: Completer | None = None
+        self._completer: Callable[[Index], Completer] | None = None
+        # One job of each sort at a time, or quick clicks would each build a completer.
+        self._listing, self._ranking, self._finding = (Latest(self, self._fail) for _ in range(3))
+        self._n_asked = 0
         selection.changed.connect(self._ask)
 
     @property
@@ -84,14 +89,18 @@ class Completing(QObject):
     def follow(self, network: Network, record: RunRecord | None) -> None:
         hyper = network if network.kind == "hyper" else None
         same_run = (record and record.snapshot) is (self._record and self._record.snapshot)
+        if hyper is self.network and same_run:
+            return
+        self._record = record
+        self._completer = cache(partial(_completer, record)) if hyper and record else None
         if hyper is not self.network:
-            self.network, self.index, self._completer, self._record = hyper, None, None, record
-            self.answer = self.pointed = None
+            self.network, self.index, self.answer, self.pointed = hyper, None, None, None
+            self._listing.cancel()
+            self._finding.cancel()
             self.changed.emit()
-            self._ask()
-        elif not same_run:
-            self._completer, self._record = None, record
-            self._ask()
+            if hyper:
+                self._listing.run(partial(_index, hyper), self._take_index)
+        self._ask()
 
     def point_at(self, place: int | None) -> None:
         if place != self.pointed:
@@ -104,66 +113,59 @@ class Completing(QObject):
 
     def add_named(self, name: str) -> None:
         if self.network and name.strip():
-            Job(self, _find(self.network, name.strip()), self._add, self._fail)
+            self._finding.run(partial(_find, self.network, name.strip()), self._add)
 
     def _add(self, found: Indices) -> None:
         self._selection.select(np.union1d(self._selection.nodes, found))
 
-    def _ask(self) -> None:
-        cancel_jobs(self)
-        members = self._selection.nodes
-        if not 0 < len(members) <= _MOST_MEMBERS:
-            members = _NOBODY
-            self._receive(None)
-        if self.network and (len(members) or not self.index):
-            work = _answer(self.network, self.index, self._record, self._completer, members)
-            Job(self, work, self._receive, self._fail)
+    def _take_index(self, index: Index) -> None:
+        self.index = index
+        self.changed.emit()
+        self._ask()
 
-    def _receive(self, item: "Index | Answer | Completer | None") -> None:
-        if isinstance(item, Index):
-            self.index = item
-        elif isinstance(item, Answer) or (item is None and self.answer):
-            self.answer, self.pointed = item, None
-        else:
-            self._completer = item or self._completer
+    def _ask(self) -> None:
+        self._n_asked += 1
+        index, members = self.index, self._selection.nodes
+        receive = partial(self._receive, self._n_asked)
+        if index and 0 < len(members) <= _MOST_MEMBERS:
+            self._listing.run(lambda: Answer(members, index.memberships.holding(members)), receive)
+        elif self.answer:
+            receive(None)
+
+    def _receive(self, number: int, answer: Answer | None) -> None:
+        if number != self._n_asked:
             return
+        self.answer, self.pointed = answer, None
+        index, kept = self.index, self._completer
+        if answer and answer.proposals is None and index and kept:
+            self._ranking.run(
+                lambda: replace(answer, proposals=kept(index).complete(answer.members, _TOP)),
+                partial(self._receive, number),
+            )
         self.changed.emit()
 
     def _fail(self, error: Exception) -> None:
         self.noticed.emit(error_notice(error))
 
 
-def _answer(
-    network: Network,
-    index: Index | None,
-    record: RunRecord | None,
-    completer: "Completer | None",
-    members: Indices,
-) -> Work:
+def _index(network: Network) -> Index:
     from nodeloom.linking.memberships import Memberships
 
-    if index is None:
-        index = Index(Memberships(network), network.hyperedge_sizes(), network.hyperedge_types())
-        yield index
-    if len(members) == 0:
-        return
-    answer = Answer(members, index.memberships.holding(members))
-    yield answer
-    if record is None:
-        return
-    if completer is None:
-        from nodeloom.linking.completer import Completer
-
-        completer = Completer(network, record)
-        completer.memberships = index.memberships
-        yield completer
-    yield replace(answer, proposals=completer.complete(members, _TOP))
+    return Index(Memberships(network), network.hyperedge_sizes(), network.hyperedge_types())
 
 
-def _find(network: Network, name: str) -> Work:
+def _completer(record: RunRecord, index: Index) -> "Completer":
+    from nodeloom.linking.completer import Completer
+
+    completer = Completer(index.memberships.network, record)
+    completer.memberships = index.memberships
+    return completer
+
+
+def _find(network: Network, name: str) -> Indices:
     from nodeloom.linking.matching import find_nodes
     from nodeloom.questions.search import NameIndex
 
     found = _NOBODY if name in network.nodes.ids else NameIndex(network).search(name, 1).best
     # An id that is unknown, or that several types have, gets its usual message.
-    yield found if len(found) else find_nodes(network, [name])
+    return found if len(found) else find_nodes(network, [name])

@@ -4,14 +4,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from nodeloom.arrays import Floats, Indices, Offsets
+from nodeloom.arrays import Floats, Indices, Offsets, blocks
 from nodeloom.models.scoring import Trained
 from nodeloom.network.by_relation import by_relation
-from nodeloom.network.network import Hyperedges, Network
-from nodeloom.network.sets import incidence, sets_of
-from nodeloom.training.backend import scale_to_unit
+from nodeloom.network.network import Network
+from nodeloom.network.sets import sets_of
 
 _SHARPNESS = 24
+_AT_ONCE = 1 << 13
 
 
 class DegreeScorer:
@@ -36,15 +36,12 @@ class DegreeScorer:
 
 
 class LikenessScorer:
-    """s × the cosine of the centred vectors, plus the degree term that they leave out.
-
-    s = 24 / √(mean degree): the more edges a node has, the more its degree says about it.
-    """
+    """s × the cosine of the centred vectors, plus the degree term that they leave out."""
 
     def __init__(self, trained: Trained) -> None:
         network = trained.network
         self._degrees = DegreeScorer(network)
-        self._vectors = _sharpened(trained.vectors, 2 * network.n_edges / network.n_nodes)
+        self._vectors = _Sharpened(trained.vectors, 2 * network.n_edges / network.n_nodes)
 
     def pairs(self, sources: Indices, targets: Indices, relation: int) -> Floats:
         likeness: Floats = np.einsum("ij,ij->i", self._vectors[sources], self._vectors[targets])
@@ -52,7 +49,10 @@ class LikenessScorer:
 
     def table(self, sources: Indices, targets: Indices, relation: int) -> Floats:
         scores = self._degrees.table(sources, targets, relation)
-        scores += self._vectors[sources] @ self._vectors[targets].T
+        if len(sources) <= len(targets):
+            scores += self._vectors.products(self._vectors[sources], targets)
+        else:
+            scores += self._vectors.products(self._vectors[targets], sources).T
         return scores
 
 
@@ -64,32 +64,64 @@ class MeanPairScorer:
 
     def __init__(self, trained: Trained) -> None:
         degrees = np.bincount(sets_of(trained.network).members, minlength=len(trained.vectors))
-        self._vectors = vectors = _sharpened(trained.vectors, degrees.mean())
-        self._squares: Floats = np.einsum("ij,ij->i", vectors, vectors)
+        self._vectors = _Sharpened(trained.vectors, degrees.mean())
         self._degrees: Floats = np.log1p(degrees, dtype=np.float32)
 
     def sets(self, offsets: Offsets, members: Indices) -> Floats:
-        held = incidence(
-            Hyperedges(offsets, members, np.ones(len(offsets) - 1)), len(self._squares)
-        )
-        sums = held @ self._vectors
-        products = np.einsum("ij,ij->i", sums, sums) - held @ self._squares
-        return _mean_pair(products, held @ self._degrees, np.diff(offsets))
+        own, starts = self._vectors[members], offsets[:-1]
+        products = _squares(np.add.reduceat(own, starts)) - np.add.reduceat(_squares(own), starts)
+        degrees = np.add.reduceat(self._degrees[members], starts)
+        return _mean_pair(products, degrees, np.diff(offsets))
 
     def completions(self, members: Indices, candidates: Indices) -> Floats:
-        total = self._vectors[members].sum(axis=0)
-        products = total @ total - self._squares[members].sum()
-        products += 2 * (self._vectors[candidates] @ total)
+        own = self._vectors[members]
+        total = own.sum(axis=0, keepdims=True)
+        products = 2 * self._vectors.products(total, candidates)[0]
+        products += _squares(total) - _squares(own).sum()
         degrees = self._degrees[members].sum() + self._degrees[candidates]
         return _mean_pair(products, degrees, len(members) + 1)
 
 
-def _sharpened(vectors: Floats, mean_degree: float) -> Floats:
-    """Centre the vectors, and give each the root of s as its length, so that a product has s."""
-    centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
-    scaled: Floats = scale_to_unit(np, vectors - centre)
-    scaled *= (_SHARPNESS / max(mean_degree, 1) ** 0.5) ** 0.5
-    return scaled
+class _Sharpened:
+    """The vectors, centred and of length √s so that a product has s, without a copy of them all.
+
+    s = 24 / √(mean degree): the more edges a node has, the more its degree says about it.
+    """
+
+    def __init__(self, vectors: Floats, mean_degree: float) -> None:
+        self._vectors = vectors
+        self._centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+        parts = (_squares(vectors[rows] - self._centre) for rows in blocks(len(vectors), _AT_ONCE))
+        lengths = np.sqrt(np.concatenate(list(parts)))
+        # A vector that only rounding sets apart from the centre has no direction.
+        lengths[lengths <= 1e-5 * np.linalg.norm(self._centre)] = np.inf
+        self._scales: Floats = float(_SHARPNESS / max(mean_degree, 1) ** 0.5) ** 0.5 / lengths
+
+    def __getitem__(self, nodes: Indices) -> Floats:
+        own: Floats = self._vectors[nodes] - self._centre
+        own *= self._scales[nodes, None]
+        return own
+
+    def products(self, queries: Floats, nodes: Indices) -> Floats:
+        found = row_products(queries, self._vectors, nodes)
+        found -= (queries @ self._centre)[:, None]
+        found *= self._scales[nodes]
+        return found
+
+
+def row_products(queries: Floats, table: Floats, rows: Indices | Offsets) -> Floats:
+    """Return `queries @ table[rows].T`, without a copy of more than a few rows."""
+    found = np.empty((len(queries), len(rows)), np.float32)
+    for block in blocks(len(rows), _AT_ONCE):
+        own = rows[block]
+        in_order = bool((np.diff(own) == 1).all())
+        found[:, block] = queries @ (table[own[0] : own[-1] + 1] if in_order else table[own]).T
+    return found
+
+
+def _squares(rows: Floats) -> Floats:
+    squares: Floats = np.einsum("ij,ij->i", rows, rows)
+    return squares
 
 
 def _mean_pair(products: Floats, degrees: Floats, sizes: Offsets | int) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nodeloom.arrays import Floats, Indices, Offsets, blocks
-from nodeloom.models.likeness import DegreeScorer
+from nodeloom.models.likeness import DegreeScorer, row_products
 from nodeloom.models.scoring import Trained
 
 # Negatives by degree^0.75 take just this much of log degree out of uᵢ·cⱼ.
@@ -20,19 +20,26 @@ class ContextScorer:
     def __init__(self, trained: Trained) -> None:
         self._degrees = DegreeScorer(trained.network)
         tables = {name.rpartition("/")[2]: table for name, table in trained.parameters.items()}
-        rows = _trained_rows(trained, len(tables["vertex"]))
-        vertex, context = tables["vertex"][rows], tables["context"][rows]
-        directed = trained.network.directed
-        self._sources: Floats = vertex if directed else np.hstack([vertex, context]) / 2
-        self._targets: Floats = context if directed else np.hstack([context, vertex])
+        vertex, context = tables["vertex"], tables["context"]
+        self._rows = _trained_rows(trained, len(vertex))
+        # The source's table and the target's, for each product in the mean.
+        self._ways = [(vertex, context), (context, vertex)][: 1 if trained.network.directed else 2]
 
     def pairs(self, sources: Indices, targets: Indices, relation: int) -> Floats:
-        products: Floats = np.einsum("ij,ij->i", self._sources[sources], self._targets[targets])
-        return products + _DEGREE_WEIGHT * self._degrees.pairs(sources, targets, relation)
+        scores = _DEGREE_WEIGHT * self._degrees.pairs(sources, targets, relation)
+        left, right = self._rows[sources], self._rows[targets]
+        for first, second in self._ways:
+            scores += np.einsum("ij,ij->i", first[left], second[right]) / len(self._ways)
+        return scores
 
     def table(self, sources: Indices, targets: Indices, relation: int) -> Floats:
         scores = _DEGREE_WEIGHT * self._degrees.table(sources, targets, relation)
-        scores += self._sources[sources] @ self._targets[targets].T
+        left, right = self._rows[sources], self._rows[targets]
+        for first, second in self._ways:
+            if len(left) <= len(right):
+                scores += row_products(first[left] / len(self._ways), second, right)
+            else:
+                scores += row_products(second[right] / len(self._ways), first, left).T
         return scores
 
 
@@ -44,7 +51,7 @@ def _trained_rows(trained: Trained, n_trained: int) -> Offsets:
     vectors, types = trained.vectors, trained.network.nodes.type_codes
     rows, size = np.arange(len(vectors)), max(1, _MOST_COSINES // n_trained)
     known = vectors[:n_trained]
-    lengths = np.linalg.norm(known, axis=1).clip(1e-20)
+    lengths = np.sqrt(np.einsum("ij,ij->i", known, known)).clip(1e-20)
     for new in blocks(len(rows), size, start=n_trained):
         cosines = vectors[new] @ known.T / lengths
         cosines /= np.linalg.norm(vectors[new], axis=1, keepdims=True).clip(1e-20)
