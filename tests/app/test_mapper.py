@@ -31,11 +31,11 @@ def settled(user, skip=True):
     return mapper.scene.frame
 
 
-def die(note=None, *_):
-    if isinstance(note, os.PathLike):
-        with note.open("a") as file:
-            file.write("x")
-    os._exit(1)
+class Deadly:
+    """Ends the process that unpickles it."""
+
+    def __reduce__(self):
+        return os._exit, (1,)
 
 
 def test_a_quick_run_is_replayed_from_pca_to_umap(user, mapper, files):
@@ -85,6 +85,21 @@ def test_settings_remap_the_run_on_show_and_stay_with_it(user, mapper, files):
     assert settled(user).method == "UMAP"
     session.ledger.show(0)
     assert settled(user).settings == mapper.settings == PCA
+
+
+def test_a_relations_space_follows_the_settings(user, mapper, write):
+    session = user.session
+    rows = "".join(f"a{n % 20},{'likes' if n % 2 else 'owns'},b{n % 17}\n" for n in range(200))
+    user.drop(write(f"source,relation,target\n{rows}"))
+    session.choice.choose_model("pme")
+    user.type("samples", "2000")
+    user.train()
+    settled(user)
+    session.spaces.choose(0)
+    user.wait(lambda: session.spaces.space)
+    assert session.spaces.space.frame.method == "UMAP"
+    mapper.choose(PCA)
+    user.wait(lambda: session.spaces.space.frame.method == "PCA")
 
 
 def test_a_large_network_shows_a_sample_until_it_is_trained(user, files, monkeypatch):
@@ -142,7 +157,7 @@ def test_umap_comes_back_when_its_process_is_killed_during_training(user, mapper
 
 def test_the_map_falls_back_on_pca_if_umap_keeps_dying(user, mapper, files, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(mapper_module, "umap_layout", die)
+        patch.setattr(mapper_module, "umap_layout", Deadly())
         user.drop(*files)
         assert user.train().finished
         assert (settled(user).method, mapper.umap_state) == ("PCA", UmapState.FAILED)
@@ -150,11 +165,11 @@ def test_the_map_falls_back_on_pca_if_umap_keeps_dying(user, mapper, files, monk
     user.wait(lambda: mapper.scene.frame.method == "UMAP", 120)
 
 
-def test_a_helper_restarts_up_to_a_limit_and_never_once_closed(tmp_path):
+def test_a_helper_restarts_up_to_a_limit_and_never_once_closed(caplog):
     helper = Helper()
     with pytest.raises(HelperError, match="died"):
-        helper.call(die, tmp_path / "deaths")
-    assert (tmp_path / "deaths").read_text() == "x" * MOST_DEATHS
+        helper.call(Deadly())
+    assert caplog.text.count("has died") == MOST_DEATHS
     assert helper.call(abs, -2) == 2
     helper.close()
     with pytest.raises(HelperError, match="ended"):

@@ -239,7 +239,8 @@ class Mapper(QObject):
         if latest and latest is self._final_scene and not self._is_outdated(latest.frame):
             work = complete_frame(shot, latest.frame, threads)
         else:
-            work = make_frame(shot, latest and latest.frame, umap, threads, self.settings)
+            previous = latest.frame if latest else None
+            work = make_frame(shot, previous, umap, threads, self.settings)
         self._job, self._making = Job(self, work, receive, fail), shot
 
     def _umap_loaded(self, _: None) -> None:

@@ -31,6 +31,7 @@ class Spaces(QObject):
         self._mapper = mapper
         self._run: tuple[Network, RunRecord] | None = None
         self._made: dict[int, Space] = {}
+        mapper.mapped.connect(self._map_again)
 
     @property
     def is_waiting(self) -> bool:
@@ -60,6 +61,12 @@ class Spaces(QObject):
             )
             Job(self, work, self._receive, self._fail)
         self.changed.emit()
+
+    def _map_again(self) -> None:
+        """Follow a new map of the node space, which may have other settings."""
+        self._made = {}
+        if self.relation is not None:
+            self.choose(self.relation)
 
     def _receive(self, space: "Space") -> None:
         self._made[space.relation] = space

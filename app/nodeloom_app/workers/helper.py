@@ -79,6 +79,10 @@ class Helper:
 
 
 def _serve(pipe: "Connection[Any, Any]") -> None:
+    from tqdm import tqdm
+
+    # UMAP's hidden progress bar would make a semaphore, which leaks if this process is killed.
+    tqdm.set_lock(threading.RLock())
     # Ctrl+C in the terminal is for the window, which then closes its helpers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with suppress(EOFError, OSError):

@@ -17,6 +17,8 @@ _REPLAYED = 12
 _REPLAY_BYTES = 256 << 20
 # While a larger network trains, its map shows a sample, and only that is copied.
 _MOST_LIVE = 100_000
+# So too if smoothing all vectors for each frame would go through more numbers than this.
+_MOST_SMOOTHED = 2_000_000 * 128
 _N_SAMPLED = 25_000
 
 
@@ -68,7 +70,8 @@ def wait_for(event: threading.Event) -> Work:
 
 def _train(run: Run, flags: Flags) -> Work:
     n_nodes = run.seen.n_nodes
-    nodes = shuffled(n_nodes)[:_N_SAMPLED].copy() if n_nodes > _MOST_LIVE else None
+    is_large = n_nodes > _MOST_LIVE or run.seen.n_edges * run.settings.dim > _MOST_SMOOTHED
+    nodes = shuffled(n_nodes)[:_N_SAMPLED].copy() if is_large else None
 
     def shot(done: int) -> Shot:
         return Shot(run.snapshot() if nodes is None else run.sketch(nodes), done, nodes=nodes)

@@ -1,6 +1,5 @@
 """UMAP, started from given positions. Its first use compiles for half a minute, holding the GIL."""
 
-import threading
 import warnings
 from functools import cache
 from typing import Any
@@ -51,10 +50,6 @@ def umap_layout(
 
 def warm_up_umap() -> None:
     """Compile UMAP, which has different kernels for small, middling and large inputs."""
-    from tqdm import tqdm
-
-    # UMAP's hidden progress bar would make a semaphore, which leaks if this process is killed.
-    tqdm.set_lock(threading.RLock())
     settings = MapSettings(epochs=22, min_dist=0.5)
     for n_points in (100, 1100, 1200, 4200):
         points = np.random.default_rng(0).random((n_points, 4), np.float32)

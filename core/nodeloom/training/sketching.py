@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 N_WALKS = 32
 _BAGS_AT_ONCE = 64
+_EDGES_AT_ONCE = 1 << 16
 
 
 class WalkEnds:
@@ -33,8 +34,10 @@ class WalkEnds:
 
     def _walk(self, nodes: Indices) -> Indices:
         offsets, neighbours = self._weights.indptr, self._weights.indices
-        before = np.zeros(len(neighbours) + 1)
-        np.cumsum(self._weights.data, dtype=np.float64, out=before[1:])
+        before = np.concatenate([np.zeros(1), self._weights.data])
+        # In blocks, since a sum over all edges would hold the GIL long enough to stall the window.
+        for part in blocks(len(before), _EDGES_AT_ONCE, start=1):
+            before[part] = before[part.start - 1] + before[part].cumsum()
         rng, ends = np.random.default_rng(0), np.repeat(nodes, N_WALKS)
         # Each node's first steps are spread evenly over its choices, which lowers the noise.
         draws = (np.arange(N_WALKS) + rng.random((len(nodes), 1))).ravel() / N_WALKS
