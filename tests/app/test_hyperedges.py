@@ -45,9 +45,7 @@ def test_a_hypergraph_is_summed_up_and_chooses_dhne_until_another_kind_opens(use
     user.drop(teams)
     panel = user.window.sidebar.network
     user.wait(panel.sizes.isVisible)
-    assert panel.sizes.bars == {
-        str(size): n for size, n in user.session.opened.network.hyperedge_sizes().items()
-    }
+    assert panel.sizes.bars == user.session.opened.network.summary()["hyperedge_sizes"]
     assert "2 to 5 members" in panel.hyperedges.text()
     assert user.session.choice.model.name == "dhne"
     user.drop(*files)

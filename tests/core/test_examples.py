@@ -21,7 +21,7 @@ def test_the_hypergraph_example_reads_as_described_and_ships_with_its_licence():
     network = nodeloom.read(example.graph(), example.labels(), kind=example.kind)
     assert example.size == f"{network.n_nodes:,} nodes"
     assert network.nodes.types.names == ("relation", "word")
-    assert list(network.hyperedge_sizes()) == [3, 4, 5, 6, 7, 8, 9]
+    assert list(network.summary()["hyperedge_sizes"]) == list("3456789")
     assert not network.nodes.lack_labels
     assert network.nodes.labels.of(list(network.nodes.ids).index("cheese")) == ["food"]
     licence = files("nodeloom_resources") / "data" / "LICENSE-WordNet.txt"

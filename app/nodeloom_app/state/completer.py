@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 from nodeloom.arrays import Indices, Offsets
 from nodeloom.network.network import Network
+from nodeloom.network.shapes import hyperedge_sizes, hyperedge_types
 from nodeloom.record import RunRecord
 from nodeloom_app.state.notice import error_notice
 from nodeloom_app.state.selection import Selection
@@ -151,7 +152,7 @@ class Completing(QObject):
 def _index(network: Network) -> Index:
     from nodeloom.linking.memberships import Memberships
 
-    return Index(Memberships(network), network.hyperedge_sizes(), network.hyperedge_types())
+    return Index(Memberships(network), hyperedge_sizes(network), hyperedge_types(network))
 
 
 def _completer(record: RunRecord, index: Index) -> "Completer":

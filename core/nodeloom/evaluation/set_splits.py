@@ -39,7 +39,8 @@ def split_sets(network: Network, protocol: LinkProtocol) -> SetHoldout:
 
 def is_usable(sets: Hyperedges) -> NDArray[np.bool_]:
     """Mark the hyperedges that say something of who belongs together."""
-    return np.logical_and(sets.sizes > 1, sets.weights != 0)
+    usable: NDArray[np.bool_] = (sets.sizes > 1) & (sets.weights != 0)
+    return usable
 
 
 def _random(network: Network, share: float, seed: int) -> SetHoldout:

@@ -11,6 +11,7 @@ from nodeloom.linking.completer import Completer, Completions
 from nodeloom.linking.matching import find_members, find_nodes
 from nodeloom.linking.set_table import SetTable
 from nodeloom.network.network import Hyperedges, Network
+from nodeloom.network.shapes import hyperedge_types
 from nodeloom.wording import count
 
 # Of sets scored for all nodes together, and the least for each.
@@ -38,7 +39,7 @@ def completing(
 
 def no_room(network: Network) -> str:
     """Say why nothing can join some members."""
-    (mix,) = network.hyperedge_types()
+    (mix,) = hyperedge_types(network)
     return f"Every hyperedge is {mix}, so there is no room for another member."
 
 

@@ -37,9 +37,9 @@ class ContextScorer:
         left, right = self._rows[sources], self._rows[targets]
         for first, second in self._ways:
             if len(left) <= len(right):
-                scores += row_products(first[left] / len(self._ways), second, right)
+                scores += row_products(first[left], second, right) / len(self._ways)
             else:
-                scores += row_products(second[right] / len(self._ways), first, left).T
+                scores += row_products(second[right], first, left).T / len(self._ways)
         return scores
 
 

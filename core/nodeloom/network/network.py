@@ -238,30 +238,10 @@ class Network:
         own, others = arrays(self), arrays(other)
         return len(own) == len(others) and all(map(np.array_equal, own, others))
 
-    def hyperedge_sizes(self) -> dict[int, int]:
-        """Count the hyperedges of each size."""
-        sizes = self.links.sizes if isinstance(self.links, Hyperedges) else np.empty(0, np.int64)
-        return dict(
-            zip(*(each.tolist() for each in np.unique(sizes, return_counts=True)), strict=True)
-        )
-
-    def hyperedge_types(self, most: int = 20) -> dict[str, int]:
-        """Count the hyperedges with each of the commonest mixes, such as `2 × author + venue`."""
-        sets, types = self.links, self.nodes.types
-        if not (isinstance(sets, Hyperedges) and types):
-            return {}
-        bits = np.random.default_rng(0).integers(1 << 64, size=len(types.names), dtype=np.uint64)
-        keys = np.add.reduceat(bits[types.codes[sets.members]], sets.offsets[:-1])
-        _, rows, sizes = np.unique(keys, return_index=True, return_counts=True)
-        mixes = {}
-        for at in np.argsort(-sizes, kind="stable")[:most]:
-            mix = replace(types, codes=types.codes[sets.members_of(rows[at])]).counts()
-            parts = (f"{n} × " * (n > 1) + name for name, n in mix.items() if n)
-            mixes[" + ".join(parts)] = int(sizes[at])
-        return mixes
-
     def summary(self) -> dict[str, Any]:
         """Return what `nodeloom info --json` prints."""
+        from nodeloom.network.shapes import hyperedge_sizes, hyperedge_types
+
         types, labels = self.nodes.types, self.nodes.labels
         return {
             "kind": self.kind,
@@ -272,8 +252,8 @@ class Network:
             "total_weight": float(self.links.weights.sum()),
             "node_types": types.counts() if types else {},
             "relations": self.relations.counts() if self.relations else {},
-            "hyperedge_sizes": {str(size): n for size, n in self.hyperedge_sizes().items()},
-            "hyperedge_types": self.hyperedge_types(),
+            "hyperedge_sizes": {str(size): n for size, n in hyperedge_sizes(self).items()},
+            "hyperedge_types": hyperedge_types(self),
             "labels": labels.classes.counts() if labels else {},
             "notes": list(self.notes),
         }
