@@ -36,7 +36,9 @@ def script(args, window):
     def timed(what, act, is_done=lambda: view.is_settled):
         began = time.perf_counter()
         act()
-        stall = max(time.perf_counter() - began, (yield is_done))
+        yield lambda: True
+        stall = time.perf_counter() - began
+        stall = max(stall, (yield is_done))
         taken = time.perf_counter() - began
         print(f"{what}: {1000 * taken:.0f} ms, longest stall {1000 * stall:.0f} ms", flush=True)
 

@@ -1,7 +1,6 @@
 """A map as a picture, with its labels, legend and caption."""
 
 from collections.abc import Callable, Collection, Sequence
-from functools import partial
 from math import ceil
 from pathlib import Path
 
@@ -10,15 +9,15 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from nodeloom.drawing.plot import Role
-from nodeloom.drawing.raster import Raster
+from nodeloom.drawing.raster import FEW, Raster
 from nodeloom.drawing.tags import Tag, one_line, tags_in_view
 from nodeloom_app.views.legend_lines import LINE_HEIGHT, legend_lines
 from nodeloom_app.views.map_marks import as_image, font_of, paint_foot, paint_tags, translucent
 from nodeloom_app.views.picture_file import write_picture
 from nodeloom_app.views.theme import Colours
 
-# An SVG with more points in view holds them as one image, which any program can still open.
-MOST_CIRCLES = 15_000
+# An SVG with more points in view holds them as one image, with its shading, so that it still opens.
+MOST_CIRCLES = FEW
 _MARGIN = 20
 
 
@@ -30,8 +29,8 @@ def write_map(
     caption: str,
     hidden: Collection[tuple[str, str]] = (),
     marks: Callable[[QPainter, Raster], None] | None = None,
-) -> QSize:
-    """Write the raster's view with the legend to its right, and return the size of the two.
+) -> None:
+    """Write the raster's view with the legend to its right.
 
     `hidden` has the aspect and the title of each row that the legend has switched off.
     """
@@ -41,13 +40,12 @@ def write_map(
     stride = ceil(max((line.width for line in lines), default=0)) + _MARGIN
     size = QSize(viewport.width + ceil(len(lines) / per_column) * stride, viewport.height)
     area = QRectF(0, 0, viewport.width, viewport.height)
+    as_shapes = path.suffix.lower() == ".svg" and raster.n_near <= MOST_CIRCLES
 
-    def paint(as_shapes: bool, painter: QPainter) -> None:
-        painter.fillRect(0, 0, size.width(), size.height(), colours.colour("canvas"))
-        if not as_shapes or raster.haze:
-            painter.drawImage(area, as_image(raster.image(only_shading=as_shapes)))
+    def paint(painter: QPainter) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if as_shapes:
+            painter.fillRect(area, colours.colour("canvas"))
             _paint_shapes(painter, raster)
         if marks:
             marks(painter, raster)
@@ -66,9 +64,8 @@ def write_map(
         painter.setPen(colours.colour("muted"))
         painter.drawText(QPointF(_MARGIN, viewport.height - 14), one_line(caption))
 
-    as_shapes = path.suffix.lower() == ".svg" and raster.n_near <= MOST_CIRCLES
-    write_picture(path, size, partial(paint, as_shapes), viewport.ratio, one_line(caption))
-    return size
+    backdrop = None if as_shapes else as_image(raster.image())
+    write_picture(path, size, paint, viewport.ratio, one_line(caption), backdrop)
 
 
 def _paint_shapes(painter: QPainter, raster: Raster) -> None:

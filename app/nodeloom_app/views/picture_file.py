@@ -1,10 +1,12 @@
 """Painting into a PNG or an SVG file, with or without a display."""
 
 import sys
+from base64 import b64encode
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QRect, QSize
+from PySide6.QtCore import QBuffer, QPointF, QRect, QRectF, QSize
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication
@@ -12,8 +14,6 @@ from PySide6.QtWidgets import QApplication
 from nodeloom.errors import ExportError
 from nodeloom.exporters.atomic import replacing
 from nodeloom_app.views.theme import use_own_font
-
-SUFFIXES = ".png", ".svg"
 
 
 def ensure_application() -> None:
@@ -25,27 +25,59 @@ def ensure_application() -> None:
 
 
 def write_picture(
-    path: Path, size: QSize, paint: Callable[[QPainter], None], scale: float = 2, title: str = ""
+    path: Path,
+    size: QSize,
+    paint: Callable[[QPainter], None],
+    scale: float = 2,
+    title: str = "",
+    backdrop: QImage | None = None,
 ) -> None:
-    """Write what `paint` draws on an area of `size`. A PNG has `scale` pixels to each of those."""
-    buffer = QBuffer()
-    if path.suffix.lower() == ".svg":
-        drawing = QSvgGenerator()
-        drawing.setOutputDevice(buffer)
-        # At this resolution, Qt writes the size in the millimetres that browsers take for pixels.
-        drawing.setResolution(96)
-        drawing.setSize(size)
-        drawing.setViewBox(QRect(0, 0, size.width(), size.height()))
-        drawing.setTitle(title)
-        drawing.setDescription("Made with Nodeloom")
-        with QPainter(drawing) as painter:
-            paint(painter)
-    else:
-        image = QImage(size * scale, QImage.Format.Format_RGB32)
-        image.setDevicePixelRatio(scale)
-        with QPainter(image) as painter:
-            paint(painter)
-        if not image.save(buffer, "PNG"):  # type: ignore[call-overload]
-            raise ExportError(f"{path.name} is too large for the memory. Choose a smaller size.")
+    """Write what `paint` draws on an area of `size`. A PNG has `scale` pixels to each of those.
+
+    A `backdrop` has that scale too, and lies under everything at the top left.
+    """
+    make = partial(_svg, title=title) if path.suffix.lower() == ".svg" else _png
+    content = make(size, paint, scale, backdrop)
     with replacing(path) as file:
-        file.write(buffer.data().data())
+        file.write(content)
+
+
+def _png(
+    size: QSize, paint: Callable[[QPainter], None], scale: float, under: QImage | None
+) -> bytes:
+    image = QImage(size * scale, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(scale)
+    with QPainter(image) as painter:
+        if under is not None:
+            painter.drawImage(QRectF(QPointF(), under.size().toSizeF() / scale), under)
+        paint(painter)
+    return _encoded(image)
+
+
+def _svg(
+    size: QSize, paint: Callable[[QPainter], None], scale: float, under: QImage | None, title: str
+) -> bytes:
+    buffer, drawing = QBuffer(), QSvgGenerator()
+    drawing.setOutputDevice(buffer)
+    # At this resolution, Qt writes the size in the millimetres that browsers take for pixels.
+    drawing.setResolution(96)
+    drawing.setSize(size)
+    drawing.setViewBox(QRect(0, 0, size.width(), size.height()))
+    drawing.setTitle(title)
+    drawing.setDescription("Made with Nodeloom")
+    with QPainter(drawing) as painter:
+        paint(painter)
+    text = bytes(buffer.data().data())
+    if under is None:
+        return text
+    # Qt would embed the image itself, but hold the GIL for as long as it compresses it.
+    element = b'<image width="%g" height="%g" xlink:href="data:image/png;base64,%s"/>'
+    parts = under.width() / scale, under.height() / scale, b64encode(_encoded(under))
+    return text.replace(b"</defs>", b"</defs>\n" + element % parts, 1)
+
+
+def _encoded(image: QImage) -> bytes:
+    buffer = QBuffer()
+    if not image.save(buffer, "PNG"):  # type: ignore[call-overload]
+        raise ExportError("The picture is too large for the memory. Choose a smaller size.")
+    return bytes(buffer.data().data())

@@ -92,15 +92,16 @@ def by_class(
 def by_number(title: str, values: NDArray[Any], missing: str = "no value") -> Channel:
     """Cut numbers into steps between round ones; a few distinct numbers get a step each."""
     known = values[np.isfinite(values)]
-    distinct = np.unique(known)
+    # `np.unique` would hold the GIL for whole numbers.
+    ordered = np.sort(known)
+    distinct = np.r_[ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]]
     if len(distinct) <= N_CLASSES:
         return by_steps(title, values, distinct[1:], _written(distinct), missing)
     cuts = _cuts(known, whole := bool((distinct == np.rint(distinct)).all()))
     if whole:
         ends = [int(distinct[0]), *map(int, cuts), int(distinct[-1]) + 1]
         titles = [
-            f"{low}" if low == high - 1 else f"{low} to {high - 1}"
-            for low, high in pairwise(ends)
+            f"{low}" if low == high - 1 else f"{low} to {high - 1}" for low, high in pairwise(ends)
         ]
     else:
         texts = _written(cuts)

@@ -24,7 +24,7 @@ _ROOM_RADIUS = (0.5, 2, 4, 8, 16, 40), (1.1, 1.4, 2.0, 3.0, 4.2, 6.0)
 _ROOM_HAZE = (1.3, 3.0), (1, 0)
 _ROOM_OPACITY = (2, 6, 14), (0.72, 0.84, 0.95)
 # With few points in view, all are discs however close they lie, and nothing is shaded.
-_FEW, _MANY = 15_000, 60_000
+FEW, _MANY = 15_000, 60_000
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,11 @@ class Raster:
         spread = np.sqrt(viewport.width * viewport.height / max(self.n_near, 1)) / 3
         self.room = float(max(_CELL / np.sqrt(typical), spread if self.n_near < 500 else 0))
         self.radius = float(np.interp(self.room, *_ROOM_RADIUS))
-        self._crowd = float(np.interp(self.n_near, (_FEW, _MANY), (0, 1)))
+        self._crowd = float(np.interp(self.n_near, (FEW, _MANY), (0, 1)))
         self.haze = float(np.interp(self.room, *_ROOM_HAZE)) * self._crowd
         self._peak = float(np.sqrt(typical * density.max())) * 1.1 or 1.0
 
-    def image(self, only_shading: bool = False) -> Pixels:
+    def image(self) -> Pixels:
         """Return rows of 0xffRRGGBB, at the screen's own resolution."""
         viewport, plot, ratio = self.viewport, self.plot, float(self.viewport.ratio)
         shape = round(viewport.height * ratio), round(viewport.width * ratio)
@@ -79,12 +79,12 @@ class Raster:
         place = viewport.scale * ratio, left * ratio, top * ratio
         to_cells = 1 / (_CELL * ratio), *self._corner
         for role, part in plot.layers.items():
-            if role is Role.PLAIN and not only_shading:
+            if role is Role.PLAIN:
                 ends, line = self.edge_ends() * np.float32(ratio), self.edge_stroke()
                 raster_numba.lines(image, ends, line.colour, line.opacity, line.width * ratio)
             if self._is_shaded(role):
                 self._shade(image, self._grids[role], to_cells)
-            if role in self._grids and not only_shading:
+            if role in self._grids:
                 pens, rim = self._pens(role) * np.array([ratio, 1], np.float32), self.rim(role)
                 points = self._x[part], self._y[part], plot.colours[part], plot.sizes[part]
                 raster_numba.dots(
@@ -136,7 +136,7 @@ class Raster:
 
     def _is_shaded(self, role: Role) -> bool:
         part = self.plot.layers[role]
-        return bool(self.haze) and part.stop - part.start > _FEW / 5
+        return bool(self.haze) and part.stop - part.start > FEW / 5
 
     def _layer_radius(self, role: Role) -> float:
         """A few points stand out from a dimmed crowd by their size as well."""
