@@ -50,7 +50,7 @@ def write_map(
         if marks:
             marks(painter, raster)
         beside = QRectF(area.right(), 0, size.width() - area.width(), area.height())
-        painter.fillRect(beside, colours.colour("canvas"))
+        painter.fillRect(beside.adjusted(-1, 0, 1, 1), colours.colour("canvas"))
         paint_foot(painter, viewport, look.palette)
         foot = 0, viewport.height - 32, viewport.width, 32
         tags = tags_in_view(raster, clusters)

@@ -1,5 +1,6 @@
 """Painting into a PNG or an SVG file, with or without a display."""
 
+import re
 import sys
 from base64 import b64encode
 from collections.abc import Callable
@@ -67,7 +68,8 @@ def _svg(
     drawing.setDescription("Made with Nodeloom")
     with QPainter(drawing) as painter:
         paint(painter)
-    text = bytes(buffer.data().data())
+    # A browser that lacks our fonts would otherwise fall back on one with serifs.
+    text = re.sub(rb'(font-family="[^"]*)', rb"\1,sans-serif", buffer.data().data())
     if under is None:
         return text
     # Qt would embed the image itself, but hold the GIL for as long as it compresses it.

@@ -5,6 +5,7 @@ time grows with the nodes only by two light passes over them.
 """
 
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
@@ -73,7 +74,7 @@ class Raster:
     def image(self) -> Pixels:
         """Return rows of 0xffRRGGBB, at the screen's own resolution."""
         viewport, plot, ratio = self.viewport, self.plot, float(self.viewport.ratio)
-        shape = round(viewport.height * ratio), round(viewport.width * ratio)
+        shape = ceil(viewport.height * ratio), ceil(viewport.width * ratio)
         image = np.full(shape, 0xFF000000 | plot.look.palette.canvas, np.uint32)
         left, top = viewport.origin
         place = viewport.scale * ratio, left * ratio, top * ratio
