@@ -10,7 +10,17 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize(
-    "name", ["library", "classification", "new-nodes", "links", "hypergraphs", "explore"]
+    "name",
+    [
+        "library",
+        "classification",
+        "new-nodes",
+        "links",
+        "hypergraphs",
+        "explore",
+        "runs",
+        "projects",
+    ],
 )
 def test_a_pages_examples_run(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)

@@ -106,7 +106,7 @@ def read_run(
     }
     if entry.map:
         shown = archive.indices(f"{folder}/map/nodes", n_nodes)
-        archive.require(0 < len(shown) == len(np.unique(shown)))
+        archive.require(len(shown) and np.bincount(shown).max() == 1)
         positions = archive.array(f"{folder}/map/positions", np.float32, len(shown), 2)
         frame = Frame(shown, positions, entry.map, entry.map_settings)
     labels = archive.labels(f"{folder}/labels", seen.classes, seen.nodes, "")
