@@ -76,7 +76,9 @@ def _load(file: File) -> tuple[dict[str, Any], int]:
     except ReadError:
         raise
     except Exception as error:  # scipy has no one error for a damaged file.
-        raise fault(file.name, None, f"the MAT-file is damaged ({error})", FETCH_AGAIN) from None
+        raise fault(
+            file.name, None, f"the MAT-file is damaged ({error!s:.200})", FETCH_AGAIN
+        ) from None
     file.report(0.6)
     named = ((name, each) for name, each in loaded.items() if name[:2] != "__" and name)
     return dict(pair for each in named for pair in _fields(*each)), n_objects

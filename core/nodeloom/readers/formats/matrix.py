@@ -64,7 +64,9 @@ def sparse_entries(matrix: Any, source: str) -> Any:
                 raise ValueError("its row pointers run backwards")
         entries = sparse.csr_array(matrix.tocoo().astype(np.float64))
     except ValueError as error:
-        raise fault(source, None, f"the sparse matrix is damaged: {error}", FETCH_AGAIN) from None
+        raise fault(
+            source, None, f"the sparse matrix is damaged: {error!s:.200}", FETCH_AGAIN
+        ) from None
     entries.eliminate_zeros()
     return entries.tocoo()
 

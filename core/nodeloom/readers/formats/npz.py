@@ -28,6 +28,6 @@ def read_npz(file: File, options: ReadOptions) -> Contents:
     except ReadError:
         raise
     except Exception as error:  # zipfile, zlib, numpy and scipy each have their own.
-        cause = f"the sparse matrix cannot be read ({error})"
+        cause = f"the sparse matrix cannot be read ({error!s:.200})"
         raise fault(file.name, None, cause, FETCH_AGAIN) from None
     return matrix_contents(matrix, file.name, options)
