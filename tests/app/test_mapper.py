@@ -91,8 +91,8 @@ def test_a_relations_space_follows_the_settings(user, mapper, write):
     session = user.session
     rows = "".join(f"a{n % 20},{'likes' if n % 2 else 'owns'},b{n % 17}\n" for n in range(200))
     user.drop(write(f"source,relation,target\n{rows}"))
-    session.choice.choose_model("pme")
-    user.type("samples", "2000")
+    user.pick("Model", "PME")
+    user.type("dim", "8")
     user.train()
     settled(user)
     session.spaces.choose(0)

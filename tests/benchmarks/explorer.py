@@ -174,7 +174,8 @@ def explore(window, report):
             if not is_done():
                 stall = max(stall, (yield is_done))
             seconds.append(now() - started)
-        report(f"{what}: slowest of {len(seconds)} {max(seconds) * 1000:.0f} ms", stall)
+        times = f"{np.median(seconds) * 1000:.0f} ms, at most {max(seconds) * 1000:.0f} ms"
+        report(f"{what}, {len(seconds)} times: {times}", stall)
 
     drawings, rows = [], np.random.default_rng(0).integers(session.opened.network.n_nodes, size=50)
     view.renderer.drawn.connect(lambda: drawings.append(now()))
@@ -207,7 +208,7 @@ def explore(window, report):
         mouse(release, around(0, radius), none, shift)
 
     def is_drawn():
-        return not (view.styler.is_busy or view.renderer.is_busy)
+        return view.renderer.drawing.raster.plot.look is view.styler.look and not view.styler.is_busy
 
     yield from slowest("hover", [partial(hover, at) for at in spots], lambda: True)
     ids = session.opened.network.nodes.ids[rows[:5]]
@@ -216,7 +217,7 @@ def explore(window, report):
     picks = [partial(session.selection.pick, row) for row in rows[:10].tolist()]
     yield from slowest("nearest neighbours", picks, lambda: session.inspection.is_current)
     lassos = [partial(lasso, radius) for radius in (0.1, 0.2, 0.3, 0.45)]
-    yield from slowest("lasso, until drawn", lassos, is_drawn)
+    yield from slowest("lasso until it is drawn", lassos, is_drawn)
     print(f"the last lasso held {len(session.selection.nodes):,} nodes")
 
 
