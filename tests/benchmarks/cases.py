@@ -107,8 +107,8 @@ def _races():
         names = ["yelp"] if typed else ["cora", "blogcatalog"]
         if rival.name == "GRAPE":
             names.append("sparse-10k")
-        if MODELS[model].reads_attributes:
-            names = ["sparse-10k"]
+        if rival.program == "svd":
+            names = ["cora"] * (not MODELS[model].reads_attributes) + ["sparse-10k"]
         cases += _each("race", [model], names, dim=64 if typed else 128, settings=settings)
     return cases
 

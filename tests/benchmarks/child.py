@@ -47,12 +47,15 @@ class Ways(NamedTuple):
 def train(case, scratch):
     from nodeloom import Run
     from nodeloom.models.registry import MODELS
+    from nodeloom.warm_up import warm_up_first
 
     model, out = MODELS[case.name], scratch / "vectors.npz"
     form = model.takes, model.reads_attributes
     settings = case.settings | {"dim": case.dim, "threads": case.threads, "device": "cpu"}
 
     def library():
+        # Loads the libraries, which count towards neither the time nor the memory of a run.
+        warm_up_first()
         tiny = Run(inputs.network("sparse-1k", *form), case.name, **settings)
         next(tiny.train())
         tiny.embedding()

@@ -55,7 +55,7 @@ def python_of(program):
     """Return the interpreter of a peer's environment, which is made on first use."""
     if program not in PACKAGES:
         return sys.executable
-    folder, wanted = ROOT / ".peers" / program, " ".join(PACKAGES[program])
+    folder, wanted = (ROOT / ".peers" / program).resolve(), " ".join(PACKAGES[program])
     python, installed = folder / "bin/python", folder / "installed.txt"
     if not installed.exists() or installed.read_text() != wanted:
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)

@@ -1,7 +1,9 @@
 import os
+import shutil
 import subprocess
 import sys
 
+from nodeloom import compiled
 from nodeloom.warm_up import warm_up_training
 
 EVERY_VARIANT = """
@@ -34,3 +36,15 @@ def test_after_warming_up_no_skip_gram_model_loads_or_compiles_a_kernel():
     # A new process, since this one holds the kernels of other tests.
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     assert subprocess.call([sys.executable, "-c", EVERY_VARIANT], env=environment) == 0
+
+
+def test_a_kernel_is_compiled_anew_when_a_file_that_it_draws_on_changes(tmp_path):
+    (package := tmp_path / "training").mkdir()
+    shutil.copy(compiled.__file__, tmp_path)
+    (package / "outer.py").write_text(
+        "from compiled import kernel\nfrom training.inner import N\nprint(kernel()(lambda: N)())"
+    )
+    for number in (1, 22):
+        (package / "inner.py").write_text(f"N = {number}")
+        printed = subprocess.check_output([sys.executable, "-m", "training.outer"], cwd=tmp_path)
+        assert int(printed) == number

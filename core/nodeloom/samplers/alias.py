@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from nodeloom.arrays import Floats, Indices, Offsets, Weights
+from nodeloom.compiled import kernel
 
 
 class AliasTable(NamedTuple):
@@ -38,7 +38,7 @@ def chances(keep: Floats, alias: Indices) -> Weights:
     return (keep + np.bincount(alias, 1 - keep, len(keep))) / np.float64(len(keep))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _fill(mass: Weights, offsets: Offsets, stack: Indices, keep: Floats, alias: Indices) -> None:
     for run in range(len(offsets) - 1):
         start, end = offsets[run], offsets[run + 1]

@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from nodeloom.arrays import Floats, Indices
+from nodeloom.compiled import kernel
 from nodeloom.samplers.pairs import PairTables
 
 DRAWS_PER_PAIR = 4
@@ -63,7 +64,7 @@ def slot_in_run(counter: int, i: int, n_slots: int) -> int:
     return slot if slot < n_slots else slot % n_slots
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel(_nrt=False)
 def draw_nodes(keep: Floats, alias: Indices, counter: int, nodes: Indices) -> None:
     """Fill `nodes` from an alias table, using the random numbers from `counter` on."""
     for i in range(len(nodes)):
@@ -104,7 +105,7 @@ def draw_pairs(tables: PairTables, counter: int, nodes: Indices) -> None:
     draw_targets(tables, counter, nodes)
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel(_nrt=False)
 def draw_targets(tables: PairTables, counter: int, nodes: Indices) -> None:
     """Do the rest of `draw_pairs`, for the sources in the first row."""
     sources, targets, going, vias, seconds = nodes[0], nodes[1], nodes[2], nodes[3], nodes[4]

@@ -1,12 +1,10 @@
-"""Drawing by `nodeloom.samplers.strata` inside a numba kernel.
-
-Numba's disk cache does not notice edits here: touch `training/skipgram_numba.py` afterwards.
-"""
+"""Drawing by `nodeloom.samplers.strata` inside a numba kernel."""
 
 import numpy as np
 from numba import njit
 
 from nodeloom.arrays import Floats, Indices
+from nodeloom.compiled import kernel
 from nodeloom.samplers.draw_numba import random, slot_in_run, step, toss
 from nodeloom.samplers.pairs import PairTables
 from nodeloom.samplers.strata import Strata
@@ -15,7 +13,7 @@ from nodeloom.samplers.walks_numba import Trail, draw_in_window
 _inner = njit(nogil=True, error_model="numpy", _nrt=False)
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel(_nrt=False)
 def draw_alike(
     strata: Strata, keep: Floats, alias: Indices, counter: int, leads: Indices, drawn: Indices
 ) -> None:

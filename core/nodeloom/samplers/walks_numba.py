@@ -1,7 +1,4 @@
-"""Drawing the walks and pairs of `nodeloom.samplers.walks` inside a numba kernel.
-
-Numba's disk cache does not notice edits here: touch `training/skipgram_numba.py` afterwards.
-"""
+"""Drawing the walks and pairs of `nodeloom.samplers.walks` inside a numba kernel."""
 
 import math
 from typing import NamedTuple, Self
@@ -10,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from nodeloom.arrays import Indices
+from nodeloom.compiled import kernel
 from nodeloom.samplers.draw_numba import random, scramble, step
 from nodeloom.samplers.pairs import PairTables
 from nodeloom.samplers.walks import Walks
@@ -39,7 +37,7 @@ def start_walks(walks: Walks, turn: int, trail: Trail) -> None:
         trail.nodes[0, walk] = walks.starts[(turn * n_walks + walk) % len(walks.starts)]
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel(_nrt=False)
 def draw_walks(tables: PairTables, walks: Walks, counter: int, trail: Trail) -> None:
     """Walk on from the first row of `trail.nodes`, with a random number for each of its cells."""
     nodes, lengths = trail.nodes, trail.lengths

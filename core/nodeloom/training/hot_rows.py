@@ -3,8 +3,6 @@
 A hub's row, or the top of a tree, lies in cache lines that only one core can write at once, so more
 threads would only queue. Each thread trains a copy instead, kept in spare rows of the same table.
 Between batches it adds its share of the change to the true row, and copies that anew.
-
-Numba's disk cache does not notice edits here: touch `skipgram_numba.py` afterwards.
 """
 
 from typing import NamedTuple, Self
@@ -39,8 +37,8 @@ class HotRows(NamedTuple):
     def of(cls, visits: Weights, threads: int) -> Self:
         """Return the first thread's, for a table whose rows expect these visits from a pair."""
         least = max(_LEAST_VISITS, _LEAST_TIMES_MEAN * visits.mean()) if threads > 1 else np.inf
-        rows = np.flatnonzero(visits > least)
-        rows = rows[np.argsort(-visits[rows])[:_MOST_ROWS]].astype(np.int32)
+        rows = np.flatnonzero(visits > least).astype(np.int32)
+        rows = rows[np.argsort(-visits[rows])[:_MOST_ROWS]]
         # Of the rows that fall on one slot, only the hottest is copied.
         taken, hottest = np.unique(rows % _N_SLOTS, return_index=True)
         slots = np.zeros(_N_SLOTS, np.int32)

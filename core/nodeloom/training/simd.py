@@ -3,8 +3,6 @@
 Numba vectorises a loop well only when its length is a compile-time constant, which would mean one
 compilation for each dimension. Kernels here walk along a row in tiles of `TILE` floats instead, so
 one compiled kernel serves every dimension. LLVM maps a tile to whatever registers the CPU has.
-
-Numba's disk cache does not notice edits to this file: touch the kernels' files after changing it.
 """
 
 import math

@@ -12,10 +12,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 
 from nodeloom.arrays import Floats, Indices, Parameters
+from nodeloom.compiled import kernel
 from nodeloom.samplers.alias import AliasTable
 from nodeloom.samplers.partners import StrataPartners, draw_others, draw_partners
 from nodeloom.samplers.tree import climb
@@ -113,7 +113,7 @@ def _paths(tree: Indices, depth: int, anchors: Indices) -> tuple[Indices, Indice
     return forks, sides * (anchors >= 0)[:, None]
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath=FAST)
+@kernel(error_model="numpy", fastmath=FAST)
 def descend(own: Floats, other: Floats, rows: Indices, signs: Floats, rate: np.float32) -> None:
     """Take a gradient step on −Σₖ log σ(signs[i, k] own[i]·other[rows[i, k]]), in `own` alone."""
     steps = np.empty(rows.shape[1], np.float32)

@@ -9,6 +9,7 @@ import numpy as np
 from numba import njit
 
 from nodeloom.arrays import Floats, Indices, Offsets, Parameters
+from nodeloom.compiled import kernel
 from nodeloom.samplers.draw_numba import DRAWS_PER_PAIR, PAIR_ROWS, draw_nodes, draw_pairs
 from nodeloom.samplers.pairs import PairTables
 from nodeloom.samplers.strata import Strata
@@ -131,7 +132,7 @@ def _redirect(hot: tuple[HotRows, HotRows], nodes: Indices, negatives: Indices) 
     redirect(hot[1], negatives)
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel(_nrt=False)
 def _train_batches(
     rows: Rows,
     hot: tuple[HotRows, HotRows],
@@ -177,7 +178,7 @@ def _train_batches(
         loss += update(rows, sources, targets, negatives, rate, n_measured, terms)
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel(_nrt=False)
 def _train_strata(
     rows: Rows,
     hot: tuple[HotRows, HotRows],

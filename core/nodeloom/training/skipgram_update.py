@@ -1,7 +1,4 @@
-"""The update of `nodeloom.training.skipgram` in numba.
-
-Numba's disk cache does not notice edits here: touch the files that import it afterwards.
-"""
+"""The update of `nodeloom.training.skipgram` in numba."""
 
 import math
 from typing import NamedTuple, Self

@@ -1,10 +1,10 @@
 """A large sparse matrix times a block of columns, on several threads and with rows prefetched."""
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 
 from nodeloom.arrays import Floats, Indices, Offsets
+from nodeloom.compiled import kernel
 from nodeloom.training.simd import (
     CACHE_LINE,
     TILE,
@@ -52,7 +52,7 @@ class Multiplier:
         on_threads(lambda thread: _multiply_rows(*arrays, cuts[thread], cuts[thread + 1]), threads)
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel(_nrt=False)
 def _multiply_rows(
     offsets: Offsets,
     columns: Indices,
