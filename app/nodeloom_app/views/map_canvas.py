@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from nodeloom.arrays import Floats, Indices
 from nodeloom.drawing.plot import Plot
+from nodeloom.drawing.tags import Box
 from nodeloom.drawing.viewport import Viewport, union
 from nodeloom.projection.frames import Frame
 from nodeloom_app.state.renderer import Drawing, Renderer
@@ -18,7 +19,7 @@ from nodeloom_app.state.session import Session
 from nodeloom_app.state.styler import Styler
 from nodeloom_app.views.hulls import Hulls
 from nodeloom_app.views.map_camera import Camera
-from nodeloom_app.views.map_marks import FOOT, as_image, paint_foot, paint_selection, paint_tags
+from nodeloom_app.views.map_marks import FOOT, as_image, paint_foot, paint_selection, stamp_tags
 from nodeloom_app.views.theme import Theme
 
 if TYPE_CHECKING:
@@ -167,8 +168,9 @@ class MapCanvas(QWidget):
         shown = [each for each in self.overlays if each.isVisible()]
         if any(each.y() > self.height() - FOOT for each in shown):
             paint_foot(painter, viewport, raster.plot.look.palette)
-        covered = [(each.x(), each.y(), each.width(), each.height()) for each in shown]
-        paint_tags(painter, drawing.tags, viewport, raster.plot.look.palette, covered)
+        covered: list[Box] = [(each.x(), each.y(), each.width(), each.height()) for each in shown]
+        if not stamp_tags(painter, drawing.tags, viewport, raster.plot.look.palette, covered):
+            self.update()
 
     def _plot(self) -> None:
         """Follow the frame and the look. A map that is out of sight only lets go of old ones."""

@@ -59,16 +59,22 @@ class Popup(Panel):
         self.setWindowFlag(Qt.WindowType.Popup)
         self.setAttribute(Qt.WidgetAttribute.WA_NoMouseReplay)
         self.setAccessibleName(name)
+        self._button = parent
 
     def open_at(self, button: QWidget) -> None:
-        """Open below the button, or above it where the screen ends."""
+        self._button = button
+        self.place()
+        self.show()
+        self.focusNextChild()
+
+    def place(self) -> None:
+        """Go below the button, or above it where the screen ends."""
+        button = self._button
         self.adjustSize()
         corner = button.mapToGlobal(QPoint(0, button.height() + 6))
         if corner.y() + self.height() > self.screen().availableGeometry().bottom():
             corner -= QPoint(0, self.height() + button.height() + 12)
-        self.move(corner)
-        self.show()
-        self.focusNextChild()
+        self.move(corner.x(), max(corner.y(), self.screen().availableGeometry().top()))
 
 
 class LookPopup(Popup):

@@ -1,6 +1,7 @@
 """What is painted over the points, on the screen and in pictures: rings, names and labels."""
 
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Sequence
 from functools import lru_cache
 from math import ceil
 from typing import TYPE_CHECKING
@@ -34,6 +35,9 @@ _FONTS = {
 }
 FOOT = 50
 _HALO, _WIDEST, _MOST_RINGS = 2, 170, 30
+_HALO_OPACITY, _STAMPING_SECONDS = 0.85, 0.04
+_AROUND = [(x, y) for x in range(-2, 3) for y in range(-2, 3) if abs(x * y) < 4]
+_WITH_ALPHA = QImage.Format.Format_ARGB32_Premultiplied
 
 
 def font_of(pixels: int, weight: QFont.Weight = QFont.Weight.Normal) -> QFont:
@@ -94,22 +98,33 @@ def paint_selection(
         paint_rings(painter, raster, viewport, selected, 2.2 if len(selected) == 1 else 1.5)
 
 
-def paint_tags(
-    painter: QPainter,
-    tags: Sequence[Tag],
-    viewport: Viewport,
-    palette: Palette,
-    covered: Iterable[Box] = (),
-    as_text: bool = False,
-) -> None:
-    """Write the tags that find room. Unless they must stay text, each is stamped from a cache."""
-    ratio = viewport.ratio
+def stamp_tags(
+    painter: QPainter, tags: Sequence[Tag], viewport: Viewport, palette: Palette, covered: list[Box]
+) -> bool:
+    """Stamp the tags that find room from a cache; say whether there was time to make them all."""
+    ratio, deadline = viewport.ratio, time.perf_counter() + _STAMPING_SECONDS
     for tag, (left, top, _, _) in placed(tags, viewport, _measure, covered):
         corner = QPointF(round(left * ratio), round(top * ratio)) / ratio
-        if as_text:
-            _write(painter, corner, tag.text, tag.rank, palette)
-        else:
-            painter.drawImage(corner, _stamp(tag.text, tag.rank, palette, ratio))
+        painter.drawImage(corner, _stamp(tag.text, tag.rank, palette, ratio))
+        if time.perf_counter() > deadline:
+            return False
+    return True
+
+
+def write_tags(
+    painter: QPainter, tags: Sequence[Tag], viewport: Viewport, palette: Palette, covered: list[Box]
+) -> None:
+    """Write the tags that find room as text, each over an outline of its letters."""
+    halo = QPen(translucent(palette.canvas, _HALO_OPACITY), 2 * _HALO)
+    halo.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
+    for tag, (left, top, _, _) in placed(tags, viewport, _measure, covered):
+        short, font = _fitted(tag.text, tag.rank)[0], _font(tag.rank)
+        baseline, outline = QPointF(left, top) + _baseline(font), QPainterPath()
+        outline.addText(baseline, font, short)
+        painter.strokePath(outline, halo)
+        painter.setFont(font)
+        painter.setPen(QColor(palette.text))
+        painter.drawText(baseline, short)
 
 
 def _measure(tag: Tag) -> tuple[float, float]:
@@ -119,34 +134,41 @@ def _measure(tag: Tag) -> tuple[float, float]:
 @lru_cache(maxsize=4096)
 def _fitted(text: str, rank: Rank) -> tuple[str, tuple[float, float]]:
     """Return a text cut to the widest that a tag may be, and its size with the halo."""
-    size, weight = _FONTS[rank]
-    metrics = QFontMetricsF(font_of(size, weight))
+    size, metrics = _FONTS[rank][0], QFontMetricsF(_font(rank))
     short = metrics.elidedText(text, Qt.TextElideMode.ElideRight, _WIDEST)
     return short, (metrics.horizontalAdvance(short) + 2 * _HALO + 2, 1.25 * size + 2 * _HALO)
 
 
 @lru_cache(maxsize=1024)
 def _stamp(text: str, rank: Rank, palette: Palette, ratio: float) -> QImage:
-    size = QSize(*(ceil(side * ratio) for side in _fitted(text, rank)[1]))
-    image = QImage(size, QImage.Format.Format_ARGB32_Premultiplied)
+    """Make the halo of copies of the text, since stroking Chinese letters is slow."""
+    (short, size), font = _fitted(text, rank), _font(rank)
+    image = QImage(QSize(*(ceil(side * ratio) for side in size)), _WITH_ALPHA)
     image.setDevicePixelRatio(ratio)
     image.fill(Qt.GlobalColor.transparent)
+    letters = image.copy()
+    with QPainter(letters) as painter:
+        painter.setFont(font)
+        painter.setPen(QColor(palette.canvas))
+        painter.drawText(_baseline(font), short)
     with QPainter(image) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        _write(painter, QPointF(), text, rank, palette)
+        for across, down in _AROUND:
+            painter.drawImage(QPointF(across, down), letters)
+        painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_DestinationIn)
+        painter.fillRect(image.rect(), translucent(0, _HALO_OPACITY))
+        painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceOver)
+        painter.setFont(font)
+        painter.setPen(QColor(palette.text))
+        painter.drawText(_baseline(font), short)
     return image
 
 
-def _write(painter: QPainter, corner: QPointF, text: str, rank: Rank, palette: Palette) -> None:
-    size, weight = _FONTS[rank]
-    short, font = _fitted(text, rank)[0], font_of(size, weight)
-    # Without hinting, the letters keep to their outlines, from which the halo is made.
+def _font(rank: Rank) -> QFont:
+    font = font_of(*_FONTS[rank])
+    # Without hinting, letters keep to their outlines and their widths at any scale.
     font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
-    baseline, outline = corner + QPointF(_HALO + 1, _HALO + size - 1), QPainterPath()
-    outline.addText(baseline, font, short)
-    halo = QPen(translucent(palette.canvas, 0.85), 2 * _HALO)
-    halo.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
-    painter.strokePath(outline, halo)
-    painter.setFont(font)
-    painter.setPen(QColor(palette.text))
-    painter.drawText(baseline, short)
+    return font
+
+
+def _baseline(font: QFont) -> QPointF:
+    return QPointF(_HALO + 1, _HALO + font.pixelSize() - 1)

@@ -12,7 +12,7 @@ from nodeloom.drawing.plot import Role
 from nodeloom.drawing.raster import FEW, Raster
 from nodeloom.drawing.tags import Tag, one_line, tags_in_view
 from nodeloom_app.views.legend_lines import LINE_HEIGHT, legend_lines
-from nodeloom_app.views.map_marks import as_image, font_of, paint_foot, paint_tags, translucent
+from nodeloom_app.views.map_marks import as_image, font_of, paint_foot, translucent, write_tags
 from nodeloom_app.views.picture_file import write_picture
 from nodeloom_app.views.theme import Colours
 
@@ -54,7 +54,7 @@ def write_map(
         paint_foot(painter, viewport, look.palette)
         foot = 0, viewport.height - 32, viewport.width, 32
         tags = tags_in_view(raster, clusters)
-        paint_tags(painter, tags, viewport, look.palette, [foot], as_text=True)
+        write_tags(painter, tags, viewport, look.palette, [foot])
         for at, line in enumerate(lines):
             across, down = divmod(at, per_column)
             corner = QPointF(viewport.width + across * stride, _MARGIN + down * LINE_HEIGHT)

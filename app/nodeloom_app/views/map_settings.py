@@ -32,7 +32,7 @@ class SettingsPopup(Popup):
             field.setAccessibleName(f"Map {setting.title.lower()}")
             field.setToolTip(f"<p>{setting.description}</p>")
             self._form.addRow(label(setting.title), field)
-        self.fault, apply = label(role="muted", wrap=True), push_button("primary", "Map again")
+        self.fault, apply = label(wrap=True), push_button("primary", "Map again")
         set_flag(self.fault, "wrong", True)
         apply.setText("Map again")
         apply.setAutoDefault(True)
@@ -64,7 +64,7 @@ class SettingsPopup(Popup):
         for name, field in self.fields.items():
             self._form.setRowVisible(field, name in typed)
         self.fault.hide()
-        self.adjustSize()
+        self.place()
 
     def _apply(self) -> None:
         try:
@@ -72,7 +72,7 @@ class SettingsPopup(Popup):
         except SettingsError as error:
             self.fault.setText(str(error))
             self.fault.show()
-            self.adjustSize()
+            self.place()
             return
         self.close()
         self._mapper.choose(settings)
