@@ -169,8 +169,7 @@ class MapCanvas(QWidget):
         if any(each.y() > self.height() - FOOT for each in shown):
             paint_foot(painter, viewport, raster.plot.look.palette)
         covered: list[Box] = [(each.x(), each.y(), each.width(), each.height()) for each in shown]
-        if not stamp_tags(painter, drawing.tags, viewport, raster.plot.look.palette, covered):
-            self.update()
+        stamp_tags(painter, drawing.tags, viewport, raster.plot.look.palette, covered)
 
     def _plot(self) -> None:
         """Follow the frame and the look. A map that is out of sight only lets go of old ones."""

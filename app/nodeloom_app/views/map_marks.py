@@ -1,6 +1,5 @@
 """What is painted over the points, on the screen and in pictures: rings, names and labels."""
 
-import time
 from collections.abc import Sequence
 from functools import lru_cache
 from math import ceil
@@ -35,7 +34,7 @@ _FONTS = {
 }
 FOOT = 50
 _HALO, _WIDEST, _MOST_RINGS = 2, 170, 30
-_HALO_OPACITY, _STAMPING_SECONDS = 0.85, 0.04
+_HALO_OPACITY = 0.85
 _AROUND = [(x, y) for x in range(-2, 3) for y in range(-2, 3) if abs(x * y) < 4]
 _WITH_ALPHA = QImage.Format.Format_ARGB32_Premultiplied
 
@@ -100,15 +99,12 @@ def paint_selection(
 
 def stamp_tags(
     painter: QPainter, tags: Sequence[Tag], viewport: Viewport, palette: Palette, covered: list[Box]
-) -> bool:
-    """Stamp the tags that find room from a cache; say whether there was time to make them all."""
-    ratio, deadline = viewport.ratio, time.perf_counter() + _STAMPING_SECONDS
+) -> None:
+    """Stamp the tags that find room, from a cache."""
+    ratio = viewport.ratio
     for tag, (left, top, _, _) in placed(tags, viewport, _measure, covered):
         corner = QPointF(round(left * ratio), round(top * ratio)) / ratio
         painter.drawImage(corner, _stamp(tag.text, tag.rank, palette, ratio))
-        if time.perf_counter() > deadline:
-            return False
-    return True
 
 
 def write_tags(
