@@ -67,7 +67,7 @@ def test_the_adjacency_is_that_of_the_formula(seed):
 def test_a_huge_hyperedge_costs_its_size_and_is_drawn_in_parts():
     sets, sampler = sampler_for(network := hypergraph_of([range(20_000), (1, 2)]))
     assert sets.adjacency().nnz <= 33 * 20_000
-    batch = sampler.batch(0)
+    batch = sampler.batch(Dice(0, "cpu"))
     assert batch.others.max() == MOST_MEMBERS - 1
     assert len(batch.nodes[:512].unique()) > 450
     assert np.isfinite(scores(scorer_of(trained(network, epochs=1)), [np.arange(20_000)])).all()
@@ -80,7 +80,9 @@ def test_a_batch_holds_hyperedges_by_weight_with_negatives_of_their_types(torch_
     known = [frozenset(each) for each in np.split(links.members, links.offsets[1:-1])]
     visits, entries = np.zeros(40), np.zeros((40, 40))
     for number in range(60):
-        batch = type(drawn := sampler.batch(number))(*(each.cpu().numpy() for each in drawn))
+        batch = type(drawn := sampler.batch(Dice(number, torch_device)))(
+            *(each.cpu().numpy() for each in drawn)
+        )
         members, negatives = batch.nodes[:512], batch.nodes[512:]
         for each in range(min(batch.sets.max(), 10)):
             assert frozenset(own := members[batch.sets == each]) in known
@@ -102,7 +104,7 @@ def test_a_batch_holds_hyperedges_by_weight_with_negatives_of_their_types(torch_
 
 def test_a_member_does_not_see_the_hyperedge_that_it_is_to_predict():
     _, sampler = sampler_for(hypergraph_of([(0, 1, 2), (0, 3, 4)]), hide_own=True)
-    batch = sampler.batch(0)
+    batch = sampler.batch(Dice(0, "cpu"))
     members, shares, degrees = batch.nodes[:512], batch.shares[:512], batch.degrees[:512]
     is_hidden = degrees == (members == 0)
     assert 0.75 < is_hidden.float().mean() < 0.95

@@ -13,10 +13,10 @@ class Dice:
         self.seed, self.device = seed, device
         self.generator = torch.Generator(device).manual_seed(seed)
 
-    def start(self, number: int) -> None:
-        """Make the next draws depend on the seed and `number` alone."""
+    def for_batch(self, number: int) -> "Dice":
+        """Return dice whose draws depend on the seed and `number` alone, on whichever thread."""
         state = np.random.SeedSequence([self.seed, number]).generate_state(1)
-        self.generator.manual_seed(int(state[0]))
+        return Dice(int(state[0]), self.device)
 
     def moved(self, *arrays: NDArray[Any]) -> list[Tensor]:
         """Bring tables to the device, floats in single precision. On the CPU they are shared."""

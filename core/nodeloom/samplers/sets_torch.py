@@ -48,7 +48,7 @@ class SetBatch(NamedTuple):
 
 
 class SetSampler:
-    """A batch depends only on the seed and its number.
+    """A batch depends only on its dice.
 
     With `hide_own`, a member's degree and row mostly leave out the occurrence that is drawn, as
     they will for a hyperedge that is yet to be seen.
@@ -57,7 +57,7 @@ class SetSampler:
     def __init__(
         self, sets: Sets, adjacency: csr_array, shape: Shape, hide_own: bool, dice: Dice
     ) -> None:
-        self._shape, self._hide_own, self._dice = shape, hide_own, dice
+        self._shape, self._hide_own = shape, hide_own
         links, sizes, moved = sets.links, sets.links.sizes, dice.moved
         self._slots = torch.arange(shape.groups * shape.members, device=dice.device)
         self.n_sets = len(self._slots) // min(int(sizes.min()), MOST_MEMBERS) + 1
@@ -81,11 +81,10 @@ class SetSampler:
         largest = adjacency.max(axis=1).toarray().ravel()
         (self._largest,) = moved(np.log1p(largest).clip(1e-9))
 
-    def batch(self, number: int) -> SetBatch:
-        dice, shape, n_members = self._dice, self._shape, len(self._slots)
-        dice.start(number)
+    def batch(self, dice: Dice) -> SetBatch:
+        shape, n_members = self._shape, len(self._slots)
         drawn = dice.choose(dice.bits(self.n_sets) % len(self._sizes), *self._sets)
-        sets, places, members, others = self._lay_out(drawn)
+        sets, places, members, others = self._lay_out(dice, drawn)
         kinds = self._kinds[members].view(shape.groups, -1)
         # Negatives take the types of evenly spaced members of their group.
         spaced = torch.arange(shape.negatives, device=dice.device) * shape.members
@@ -109,7 +108,7 @@ class SetSampler:
         drawn_rows = nodes, self._kinds[nodes], degrees.clamp_(min=0), entries.long(), shares
         return SetBatch(*drawn_rows, targets, sets, places, others, rivals)
 
-    def _lay_out(self, drawn: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def _lay_out(self, dice: Dice, drawn: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Fill the batch with sets, the last perhaps in part, and sort the members by type."""
         sizes = self._sizes[drawn]
         taken = sizes.clamp(max=MOST_MEMBERS)
@@ -117,7 +116,7 @@ class SetSampler:
         starts = ends - taken
         sets = torch.searchsorted(ends, self._slots, right=True)
         places = self._slots - starts[sets]
-        shifts = self._dice.bits(len(drawn)) * (sizes > MOST_MEMBERS)
+        shifts = dice.bits(len(drawn)) * (sizes > MOST_MEMBERS)
         members = self._members[self._starts[drawn][sets] + (places + shifts[sets]) % sizes[sets]]
         order = self._kinds[members].argsort(stable=True)
         others = ends.clamp(max=len(self._slots)) - starts - 1

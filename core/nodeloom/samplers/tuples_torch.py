@@ -27,30 +27,26 @@ class TupleBatch(NamedTuple):
     across_types: Tensor
 
 
-class TupleSampler(Dice):
+class TupleSampler:
     """A batch depends only on the seed, its number and the relations' shares."""
 
     def __init__(self, tables: TupleTables, shape: Shape, seed: int, device: str) -> None:
-        super().__init__(seed, device)
-        self._shape, self._tables = (
-            shape,
-            dict(zip(tables._fields, self.moved(*tables), strict=True)),
-        )
+        self._shape, self._dice = shape, Dice(seed, device)
+        self._tables = dict(zip(tables._fields, self._dice.moved(*tables), strict=True))
         in_relation = np.bincount(tables.relations, tables.sizes)[tables.relations]
         self._parts = torch.tensor(tables.sizes / in_relation, dtype=torch.float32, device=device)
         self._groups = torch.arange(shape.groups, device=device)
 
     def batch(self, number: int, shares: Tensor) -> TupleBatch:
         """Draw a batch in which each relation is expected to have its share of the groups."""
-        self.start(number)
-        tables, shape = self._tables, self._shape
+        tables, shape, dice = self._tables, self._shape, self._dice.for_batch(number)
         # Evenly spaced points keep the mix of relations nearly the same in every batch.
-        points = (self._groups + self.coins(1)) / shape.groups
+        points = (self._groups + dice.coins(1)) / shape.groups
         bounds = (shares[tables["relations"]] * self._parts).cumsum(0)
         channels = torch.searchsorted(bounds, points).clamp_(max=len(bounds) - 1)
-        edges = self._weighted("edge", channels, shape.edges)
-        pooled = tables["pools"][self._weighted("pool", channels, shape.negatives)]
-        anyone = tables["by_type"][self._uniform(tables["type_spans"][channels], shape.negatives)]
+        edges = self._weighted(dice, "edge", channels, shape.edges)
+        pooled = tables["pools"][self._weighted(dice, "pool", channels, shape.negatives)]
+        anyone = tables["by_type"][_uniform(dice, tables["type_spans"][channels], shape.negatives)]
         negatives = torch.where(pooled == ANYONE, anyone, pooled)
         ends = tables["ends"][edges].permute(2, 0, 1).long()
         return TupleBatch(
@@ -60,12 +56,12 @@ class TupleSampler(Dice):
             tables["across_types"][channels],
         )
 
-    def _weighted(self, table: str, channels: Tensor, n_draws: int) -> Tensor:
+    def _weighted(self, dice: Dice, table: str, channels: Tensor, n_draws: int) -> Tensor:
         spans, keep, alias = (
             self._tables[f"{table}_{part}"] for part in ("spans", "keep", "alias")
         )
-        slots = self._uniform(spans[channels], n_draws)
-        return self.choose(slots, keep, alias)
+        return dice.choose(_uniform(dice, spans[channels], n_draws), keep, alias)
 
-    def _uniform(self, spans: Tensor, n_draws: int) -> Tensor:
-        return self.within(spans[..., :1].expand(*spans.shape[:-1], n_draws), spans[..., 1:])
+
+def _uniform(dice: Dice, spans: Tensor, n_draws: int) -> Tensor:
+    return dice.within(spans[..., :1].expand(*spans.shape[:-1], n_draws), spans[..., 1:])

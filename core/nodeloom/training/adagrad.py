@@ -5,20 +5,24 @@ from torch import Tensor
 
 
 class Rows:
-    """`squares` has each row's sum of squared gradients, so no step is longer than the rate."""
+    """`squares` has each row's sum of squared gradients, so no step is longer than the rate.
 
-    def __init__(self, values: Tensor) -> None:
+    Threads may move rows at once, each in its own lane. A change lost to a race does no harm.
+    """
+
+    def __init__(self, values: Tensor, n_lanes: int = 1) -> None:
         self.values, self.squares = values, values.new_zeros(len(values))
-        self._places = values.new_zeros(len(values), dtype=torch.int64)
+        self._places = values.new_zeros(n_lanes, len(values), dtype=torch.int64)
 
-    def move(self, rows: Tensor, gradients: Tensor, rate: float) -> None:
+    def move(self, rows: Tensor, gradients: Tensor, rate: float, lane: int = 0) -> None:
         """Take a step in `rows`. The gradients of a row that repeats are added up first."""
         # One place of each row wins, and collects. `unique` would make the host wait for a GPU.
-        self._places.scatter_(0, rows, torch.arange(len(rows), device=rows.device))
+        places = self._places[lane].scatter_(0, rows, torch.arange(len(rows), device=rows.device))
         flat = gradients.reshape(len(rows), -1)
-        summed = torch.zeros_like(flat).index_add_(0, self._places.index_select(0, rows), flat)
-        self.squares.index_add_(0, rows, torch.linalg.vector_norm(summed, dim=1).square_())
-        steps = self.squares.index_select(0, rows).add_(1e-6).rsqrt_().mul_(-rate)
+        summed = torch.zeros_like(flat).index_add_(0, places.index_select(0, rows), flat)
+        squares = torch.linalg.vector_norm(summed, dim=1).square_()
+        steps = self.squares.index_select(0, rows).add_(squares).add_(1e-6).rsqrt_().mul_(-rate)
+        self.squares.index_add_(0, rows, squares)
         self.values.flatten(1).index_add_(0, rows, summed.mul_(steps[:, None]))
 
     def shorten(self, rows: Tensor) -> None:

@@ -1,7 +1,6 @@
 """The engine for scored tuples. Samples, parameters and the loss all stay on the device."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +16,8 @@ from nodeloom.training.adagrad import Rows
 from nodeloom.training.backend_torch import TorchBackend
 from nodeloom.training.devices import Device
 from nodeloom.training.geometry import Geometry
+from nodeloom.training.lanes import lanes_for
+from nodeloom.training.threads import on_threads
 from nodeloom.training.tuple_loss import Loss
 
 _GROUP_SIZES = 32, 256
@@ -43,9 +44,10 @@ class Recipe:
 
 
 class TupleEngine:
-    """A tick is one batch. `start` has the vectors and the relations' parameters, to overwrite.
+    """A tick is one batch in each lane.
 
-    `names` are those of the relations, by code.
+    `start` has the vectors and the relations' parameters, to overwrite. `names` are those of the
+    relations, by code.
     """
 
     unit = "sample"
@@ -64,13 +66,18 @@ class TupleEngine:
         self._carries_all = recipe.geometry.carries_within_type(directed)
         self._carries_some = self._carries_all or bool(tables.across_types.any())
         shape = _shape(tables, recipe.negatives, device)
-        self.tick_size = shape.groups * shape.edges
-        self._epoch_size = max(len(tables.ends), shape.edges)
-        threads = min(device.threads, self.tick_size // _EDGES_PER_THREAD)
+        batch, self._epoch_size = shape.groups * shape.edges, max(len(tables.ends), shape.edges)
+        self._n_lanes, threads = lanes_for(
+            device, self._epoch_size // batch, batch // _EDGES_PER_THREAD
+        )
+        self.tick_size = batch * self._n_lanes
         self._backend = backend = TorchBackend(device.kind, threads)
         with backend.working(len(start["vectors"])):
             self._sampler = TupleSampler(tables, shape, recipe.seed, device.kind)
-            self._rows = {name: Rows(*self._sampler.moved(each)) for name, each in start.items()}
+            self._rows = {
+                name: Rows(torch.as_tensor(each, device=device.kind), self._n_lanes)
+                for name, each in start.items()
+            }
         self._nodes = self._rows["vectors"]
         self._shares = RelationShares(backend.array(np.bincount(tables.relations, tables.sizes)))
 
@@ -81,18 +88,23 @@ class TupleEngine:
     def advance(self, ticks: range, n_ticks: int) -> dict[str, float]:
         """Do `ticks`. A relation that none of them drew reports its recent loss."""
         recipe, shares = self._recipe, self._shares
-        tally = torch.zeros_like(shares.tally)
-        with self._working():
+
+        def work(lane: int) -> Tensor:
+            tally = torch.zeros_like(shares.tally)
             for tick in ticks:
-                batch = self._sampler.batch(tick, shares.shares)
+                batch = self._sampler.batch(tick * self._n_lanes + lane, shares.shares)
                 still = tick < self.ticks_in(recipe.still_epochs)
-                losses = self.learn(batch, recipe.rate * (1 - tick / n_ticks), still)
+                losses = self.learn(batch, recipe.rate * (1 - tick / n_ticks), still, lane)
                 entries = torch.stack([losses, torch.ones_like(losses)], dim=1)
                 tally.index_add_(0, batch.relations, entries)
-                shares.tally.index_add_(0, batch.relations, entries)
-                if (tick + 1) % self.ticks_in(1) == 0:
-                    shares.end_epoch(recipe.relation_sampling)
-            sums, counts = tally.unbind(1)
+                if lane == 0:
+                    shares.tally.index_add_(0, batch.relations, entries)
+                    if (tick + 1) % self.ticks_in(1) == 0:
+                        shares.end_epoch(recipe.relation_sampling)
+            return tally
+
+        with self._backend.working(len(self._nodes.values)), torch.enable_grad():
+            sums, counts = torch.stack(on_threads(work, self._n_lanes)).sum(dim=0).unbind(1)
             return self._by_name(torch.where(counts > 0, sums / counts, shares.losses()))
 
     def shares(self) -> dict[str, float]:
@@ -100,7 +112,7 @@ class TupleEngine:
         adapts = self._recipe.relation_sampling != "edges" and len(self._names) > 1
         return self._by_name(self._shares.shares) if adapts else {}
 
-    def learn(self, batch: TupleBatch, rate: float, still: bool = False) -> Tensor:
+    def learn(self, batch: TupleBatch, rate: float, still: bool, lane: int) -> Tensor:
         """Take one step, with all gradients taken at once, and return each group's loss."""
         recipe, geometry = self._recipe, self._recipe.geometry
         nodes = batch.nodes.flatten()
@@ -117,12 +129,12 @@ class TupleEngine:
         with torch.no_grad():
             ends = slice(batch.stretches.shape[1])
             by_vector[:, :, ends].add_(vectors[:, :, ends], alpha=2 * recipe.regularisation)
-            self._nodes.move(nodes, by_vector, rate)
+            self._nodes.move(nodes, by_vector, rate, lane)
             if recipe.unit_ball:
                 self._nodes.shorten(nodes)
             for name, gradient in zip(relation, by_relation, strict=True):
                 if gradient is not None and not still:
-                    self._rows[name].move(batch.relations, gradient, rate * _RELATION_RATE)
+                    self._rows[name].move(batch.relations, gradient, rate * _RELATION_RATE, lane)
         return losses
 
     def freeze(self, nodes: NDArray[np.bool_]) -> None:
@@ -168,11 +180,6 @@ class TupleEngine:
     def _by_name(self, values: Tensor) -> dict[str, float]:
         listed = values.tolist()
         return {name: listed[code] for code, name in self._names.items()}
-
-    @contextmanager
-    def _working(self) -> Iterator[None]:
-        with self._backend.working(len(self._nodes.values)), torch.enable_grad():
-            yield
 
 
 def _shape(tables: TupleTables, n_negatives: int, device: Device) -> Shape:
