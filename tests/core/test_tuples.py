@@ -16,7 +16,7 @@ from nodeloom.samplers.tuples_torch import Shape, TupleBatch, TupleSampler
 from nodeloom.training.adagrad import Rows
 from nodeloom.training.devices import Device
 from nodeloom.training.tuple_loss import Loss
-from prepared import one_torch_thread, typed
+from prepared import one_torch_thread, prepared_model, typed
 
 TYPED = typed(planted(12, 60, n_groups=3))
 
@@ -166,3 +166,13 @@ def test_a_step_never_waits_for_the_device_nor_grows_with_the_nodes(torch_device
     assert small.n_numbers == large.n_numbers
     assert not {"_local_scalar_dense", "nonzero", "_unique2", "masked_select"} & large.names
     assert torch.float64 not in large.types
+
+
+@pytest.mark.parametrize(("model", "n_edges"), [("pme", 280_000), ("dhne", 420_000)])
+def test_threads_take_lanes_of_a_large_network_and_learn_as_one_does(model, n_edges):
+    network = planted(3000, n_edges)
+    one, two = (prepared_model(network, model, threads, dim=8).engine for threads in (1, 2))
+    assert two.tick_size == 2 * one.tick_size
+    one.advance(range(40), 80)
+    two.advance(range(20), 40)
+    assert two.advance(range(20, 25), 40) == pytest.approx(one.advance(range(40, 50), 80), rel=0.1)

@@ -10,8 +10,6 @@ from nodeloom.training.devices import Device
 
 # Between operations a lane holds the GIL, which leaves no room for more.
 _MOST_LANES = 8
-# Lanes miss each other's latest changes, which must stay a small part of an epoch.
-_BATCHES_PER_LANE = 8
 
 
 class Lanes(NamedTuple):
@@ -21,7 +19,8 @@ class Lanes(NamedTuple):
     threads: int
 
 
-def lanes_for(device: Device, batches_an_epoch: int, most_threads: int) -> Lanes:
-    most = min(batches_an_epoch // _BATCHES_PER_LANE, _MOST_LANES) if device.kind == "cpu" else 1
+def lanes_for(device: Device, most_lanes: int, most_threads: int) -> Lanes:
+    """Lanes miss each other's latest changes, so `most_lanes` must be little of an epoch."""
+    most = min(most_lanes, _MOST_LANES) if device.kind == "cpu" else 1
     n_lanes = max(min(device.threads, most), 1)
     return Lanes(n_lanes, min(device.threads // n_lanes, most_threads))

@@ -24,7 +24,7 @@ from nodeloom.training.threads import on_threads
 
 _MEMBERS_PER_THREAD = 1024
 _MOST_IN_GROUP, _MEMBERS_PER_NEGATIVE = 256, 4
-_MOST_MEMBERS_ON_GPU, _BATCHES_ON_GPU = 3 << 15, 128
+_MOST_MEMBERS_ON_GPU, _TICKS_AN_EPOCH = 3 << 15, 128
 _DENSE_RATES = {"improved": 0.02, "paper": 0.1}
 # Without offsets, a code has nothing but its row, and so needs a closer look at it.
 _ENTRIES = {"improved": 4, "paper": 32}
@@ -57,7 +57,9 @@ class SetEngine:
         shape = _shape(len(sets.links.members), recipe, device)
         batch = shape.groups * shape.members
         self._n_lanes, threads = lanes_for(
-            device, len(sets.links.members) // batch, batch // _MEMBERS_PER_THREAD
+            device,
+            len(sets.links.members) // batch // _TICKS_AN_EPOCH,
+            batch // _MEMBERS_PER_THREAD,
         )
         self.tick_size = batch * self._n_lanes
         self._backend = TorchBackend(device.kind, threads)
@@ -177,6 +179,6 @@ def _shape(n_members: int, recipe: Recipe, device: Device) -> Shape:
     batch = recipe.batch
     if device.kind != "cpu":
         # A GPU wants large batches, but training needs its number of steps.
-        batch = int(np.clip(n_members // _BATCHES_ON_GPU, batch, _MOST_MEMBERS_ON_GPU))
+        batch = int(np.clip(n_members // _TICKS_AN_EPOCH, batch, _MOST_MEMBERS_ON_GPU))
     members = min(_MEMBERS_PER_NEGATIVE * recipe.negatives, _MOST_IN_GROUP, batch)
     return Shape(batch // members, members, recipe.negatives, _ENTRIES[recipe.form])

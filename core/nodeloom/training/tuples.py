@@ -24,6 +24,7 @@ _GROUP_SIZES = 32, 256
 _MOST_EDGES_ON_CPU, _MOST_EDGES_ON_GPU = 1 << 12, 1 << 16
 _BATCHES_AN_EPOCH, _BATCHES_ON_GPU = 4, 64
 _EDGES_PER_THREAD = 1024
+_TICKS_AN_EPOCH = 32
 # At the vectors' rate, matrices grow to undo the penalty on the vectors, and the model overfits.
 _RELATION_RATE = 0.1
 
@@ -68,7 +69,7 @@ class TupleEngine:
         shape = _shape(tables, recipe.negatives, device)
         batch, self._epoch_size = shape.groups * shape.edges, max(len(tables.ends), shape.edges)
         self._n_lanes, threads = lanes_for(
-            device, self._epoch_size // batch, batch // _EDGES_PER_THREAD
+            device, self._epoch_size // batch // _TICKS_AN_EPOCH, batch // _EDGES_PER_THREAD
         )
         self.tick_size = batch * self._n_lanes
         self._backend = backend = TorchBackend(device.kind, threads)
