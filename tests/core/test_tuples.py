@@ -170,7 +170,7 @@ def test_a_step_never_waits_for_the_device_nor_grows_with_the_nodes(torch_device
 
 @pytest.mark.parametrize(("model", "n_edges"), [("pme", 280_000), ("dhne", 420_000)])
 def test_threads_take_lanes_of_a_large_network_and_learn_as_one_does(model, n_edges):
-    network = planted(3000, n_edges)
+    network = planted(20_000, n_edges)
     one, two = (prepared_model(network, model, threads, dim=8).engine for threads in (1, 2))
     assert two.tick_size == 2 * one.tick_size
     one.advance(range(40), 80)

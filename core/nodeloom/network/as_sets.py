@@ -34,13 +34,14 @@ class Sets:
     def degrees(self) -> Weights:
         """Add up the weights of each row's sets."""
         links = self.links
-        return np.bincount(links.members, links.weights.repeat(links.sizes), len(self.kinds))
+        totals = np.bincount(links.members, links.weights.repeat(links.sizes), len(self.kinds))
+        return np.asarray(totals, np.float64)
 
     def adjacency(self) -> csr_array:
         """Add up the weights of the sets that each two rows share, among the `member_pairs`."""
         rows, first, second = member_pairs(self.links)
-        weights = self.links.weights.astype(np.float32)[rows]
-        upper = pair_matrix(first, second, weights, len(self.kinds))
+        upper = pair_matrix(first, second, self.links.weights[rows], len(self.kinds))
+        upper = upper.astype(np.float32)
         return upper + upper.T
 
 

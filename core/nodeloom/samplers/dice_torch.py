@@ -34,7 +34,7 @@ class Dice:
         """Draw numbers from 0 to 1."""
         return torch.rand(shape, generator=self.generator, device=self.device)
 
-    def within(self, starts: Tensor, sizes: Tensor) -> Tensor:
+    def in_spans(self, starts: Tensor, sizes: Tensor) -> Tensor:
         """Draw one slot out of each span."""
         return starts + self.bits(*starts.shape) % sizes
 

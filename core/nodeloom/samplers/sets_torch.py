@@ -90,11 +90,11 @@ class SetSampler:
         spaced = torch.arange(shape.negatives, device=dice.device) * shape.members
         negative_kinds = kinds[:, (spaced + dice.bits(1) % shape.members) // shape.negatives]
         spans = (each[negative_kinds.flatten()] for each in self._kind_spans)
-        nodes = torch.cat([members, self._by_kind[dice.within(*spans)]])
+        nodes = torch.cat([members, self._by_kind[dice.in_spans(*spans)]])
         rivals = kinds[:, :, None] == negative_kinds[:, None]
 
         spans = (each[nodes, None].expand(-1, shape.entries) for each in self._row_spans)
-        slots = dice.choose(dice.within(*spans), *self._entries)
+        slots = dice.choose(dice.in_spans(*spans), *self._entries)
         entries, counts, degrees = self._columns[slots], self._counts[slots], self._degrees[nodes]
         targets = counts[:n_members, 0].log1p() / self._largest[members]
         shares = (counts > 0).float()

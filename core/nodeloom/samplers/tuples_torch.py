@@ -64,4 +64,4 @@ class TupleSampler:
 
 
 def _uniform(dice: Dice, spans: Tensor, n_draws: int) -> Tensor:
-    return dice.within(spans[..., :1].expand(*spans.shape[:-1], n_draws), spans[..., 1:])
+    return dice.in_spans(spans[..., :1].expand(*spans.shape[:-1], n_draws), spans[..., 1:])

@@ -39,7 +39,7 @@ class Dense:
     def _named(self, flat: Tensor) -> dict[str, Tensor]:
         parts = zip(
             self._start.items(),
-            flat.split([each.size for each in self._start.values()]),
+            torch.split(flat, [each.size for each in self._start.values()]),
             strict=True,
         )
         return {name: part.view(each.shape) for (name, each), part in parts}

@@ -123,7 +123,8 @@ class SetEngine:
         kept = dice.coins(len(types)) < coders.chances(batch.degrees)
         codes = coders.encode(weights, types, means, offsets, batch.degrees, kept.float())
         parts = [
-            list(each.split([len(outputs), len(each) - len(outputs)])) for each in (codes, types)
+            list(torch.split(each, [len(outputs), len(each) - len(outputs)]))
+            for each in (codes, types)
         ]
         errors = coders.decode(weights, parts[1][0], parts[0][0], outputs) - batch.targets
         layer = layer_of(self._recipe.form)(torch, weights)
