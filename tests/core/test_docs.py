@@ -18,6 +18,7 @@ ROOT = Path(__file__).parents[2]
         "links",
         "hypergraphs",
         "explore",
+        "explore-map",
         "runs",
         "projects",
     ],

@@ -9,6 +9,7 @@ from typing import Any
 
 from nodeloom.errors import NodeloomError, OnlyNodesError
 from nodeloom.network.network import Network
+from nodeloom.questions.adjacency import degrees
 from nodeloom.readers.preview import Preview
 from nodeloom.record import Keep, as_it_is
 from nodeloom_app.state.sources import Held, More, Opened, Source
@@ -59,6 +60,8 @@ def _open(
     from nodeloom.project.sources import is_project, open_files
 
     project = open_files(paths, source.labels, source.options, beside, report, keep)
+    # Every panel asks for these at once, and would each count them while the window draws.
+    degrees(project.network)
     path = paths[0].absolute() if is_project(paths[0]) else None
     return Opened(source, project.network, None, path, tuple(project.runs))
 
