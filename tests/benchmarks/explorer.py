@@ -208,7 +208,9 @@ def explore(window, report):
         mouse(release, around(0, radius), none, shift)
 
     def is_drawn():
-        return view.renderer.drawing.raster.plot.look is view.styler.look and not view.styler.is_busy
+        return (
+            view.renderer.drawing.raster.plot.look is view.styler.look and not view.styler.is_busy
+        )
 
     yield from slowest("hover", [partial(hover, at) for at in spots], lambda: True)
     ids = session.opened.network.nodes.ids[rows[:5]]
