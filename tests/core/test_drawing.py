@@ -108,6 +108,16 @@ def test_picking_finds_the_nearest_of_the_visible():
         )
 
 
+@pytest.mark.parametrize("n_selected", [1, 50, 900])
+def test_a_selection_shows_its_own_edges_or_a_sample_of_them(n_selected):
+    ends = np.random.default_rng(0).integers(1000, size=(2, 30_000), dtype=np.int32)
+    network = replace(network_with(1000), links=Edges(*ends, np.ones(30_000)))
+    look = Look.of(network, PALETTE, *[uniform(1000)] * 2, np.arange(n_selected, dtype=np.int32))
+    n_own = (ends.min(axis=0) < n_selected).sum()
+    assert (look.edges.min(axis=1) < n_selected).all() and len(look.edges) >= min(n_own, 1000)
+    assert look.is_sample == (len(look.edges) < n_own) == (n_selected == 900)
+
+
 def test_tags_never_overlap_and_the_first_come_first():
     rng, view = np.random.default_rng(0), Viewport(400, 300)
     tags = [Tag("x" * (1 + at % 9), Rank.NAME, *rng.normal(0, 0.6, 2), 4) for at in range(300)]

@@ -15,8 +15,8 @@ def counts(plot: Plot) -> list[str]:
     """Say how many nodes are shown, and own up to any edges that are left out."""
     n_shown, look = len(plot.nodes), plot.look
     parts = [f"{n_shown:,} of " * (n_shown < len(look.nodes)) + count(len(look.nodes), "node")]
-    if len(look.edges) < look.n_edges:
-        parts.append(f"{len(look.edges):,} of the selection's {look.n_edges:,} edges")
+    if look.is_sample:
+        parts.append("a sample of the selection's edges")
     return parts
 
 

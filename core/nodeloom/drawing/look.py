@@ -16,8 +16,8 @@ from nodeloom.questions.adjacency import degrees
 Aspect: TypeAlias = Literal["colour", "size"]
 Mask: TypeAlias = NDArray[np.bool_]
 
-# A network of up to so many edges shows them all. A selection in a larger one shows a sample.
-MOST_EDGES, _SAMPLE = 6000, 2000
+# A network of up to so many edges shows them all. A selection of far more shows a sample.
+MOST_EDGES, _SAMPLE = 6000, 3000
 
 
 def _no_nodes() -> Indices:
@@ -28,7 +28,7 @@ def _no_nodes() -> Indices:
 class Look:
     """`marked` nodes get a ring, and `related` ones stay bright beside the `selected`.
 
-    `edges` are pairs of nodes, out of `n_edges` that were to be drawn.
+    `edges` are pairs of nodes.
     """
 
     nodes: Nodes
@@ -38,7 +38,7 @@ class Look:
     size: Channel
     visible: Mask
     edges: Indices
-    n_edges: int
+    is_sample: bool
     selected: Indices
     related: Indices
     names: bool = True
@@ -57,12 +57,12 @@ class Look:
         """Show every node. A single selected one has its neighbours as `related`."""
         selected = _no_nodes() if selected is None else selected
         ranks = degrees(network)
-        edges, n_edges = _edges(network, selected) if with_edges else (_no_nodes(), 0)
+        edges, sample = _edges(network, selected) if with_edges else (_no_nodes(), False)
         related = np.setdiff1d(edges, selected) if len(selected) == 1 else _no_nodes()
         related = related[np.argsort(-ranks[related], stable=True)]
         visible, pairs = np.ones(network.n_nodes, bool), edges.reshape(-1, 2)
         return cls(
-            network.nodes, ranks, palette, colour, size, visible, pairs, n_edges, selected, related
+            network.nodes, ranks, palette, colour, size, visible, pairs, sample, selected, related
         )
 
     def without(self, channel: Channel, rows: Collection[int]) -> Self:
@@ -71,17 +71,15 @@ class Look:
         return replace(self, visible=self.visible & kept[channel.codes]) if rows else self
 
 
-def _edges(network: Network, selected: Indices) -> tuple[Indices, int]:
-    """Return the edges of the selection, or of a small network, and how many. Many are sampled."""
+def _edges(network: Network, selected: Indices) -> tuple[Indices, bool]:
+    """Return the edges of the selection, or of a small network, and whether they are a sample."""
     links = network.links
-    if not isinstance(links, Edges):
-        return _no_nodes(), 0
-    if len(selected):
-        chosen = np.zeros(network.n_nodes, bool)
-        chosen[selected] = True
-        rows = np.flatnonzero(chosen.take(links.sources) | chosen.take(links.targets))
-    else:
-        rows = np.arange(network.n_edges if network.n_edges <= MOST_EDGES else 0)
-    n_drawn = len(rows) if len(rows) <= MOST_EDGES else _SAMPLE
-    drawn = rows[np.arange(n_drawn) * len(rows) // max(n_drawn, 1)]
-    return np.stack([links.sources[drawn], links.targets[drawn]], axis=1), len(rows)
+    if not isinstance(links, Edges) or (len(selected) == 0 and network.n_edges > MOST_EDGES):
+        return _no_nodes(), False
+    n_ends = int(degrees(network)[selected].sum())
+    stride = n_ends // _SAMPLE if n_ends > 2 * MOST_EDGES else 1
+    sources, targets = links.sources[::stride], links.targets[::stride]
+    chosen = np.full(network.n_nodes, len(selected) == 0)
+    chosen[selected] = True
+    rows = np.flatnonzero(chosen.take(sources) | chosen.take(targets))
+    return np.stack([sources[rows], targets[rows]], axis=1), stride > 1

@@ -96,7 +96,7 @@ def placed(
         taken[_cells(box)] = True
     pixels = viewport.pixels(np.array([(tag.x, tag.y) for tag in tags], np.float32).reshape(-1, 2))
     inside = ((pixels >= 0) & (pixels <= (viewport.width, viewport.height))).all(axis=1)
-    spots = list(compress(zip(tags, pixels.tolist(), strict=True), inside))
+    spots = list(compress(zip(tags, pixels.tolist(), strict=True), np.ravel(inside)))
     points = np.zeros_like(taken)
     for tag, (x, y) in spots:
         if (reach := tag.gap - _GRAIN - 0.5) > 0:
