@@ -24,14 +24,14 @@ def log_path() -> Path:
     return user_folder("log") / "nodeloom.log"
 
 
-def log_unexpected(error: BaseException) -> None:
+def log_unexpected(error: BaseException | None) -> None:
     LOGGER.error("Unexpected error in %s", installation(), exc_info=error)
 
 
 def log_uncaught() -> None:
     """From now on, log what no code catches, on any thread."""
     sys.excepthook = lambda _, error, __: log_unexpected(error)
-    threading.excepthook = lambda caught: caught.exc_value and log_unexpected(caught.exc_value)
+    threading.excepthook = lambda caught: log_unexpected(caught.exc_value)
 
 
 def installation() -> str:

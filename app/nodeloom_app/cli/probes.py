@@ -35,7 +35,7 @@ def load_kernels() -> dict[str, Any]:
     from nodeloom.warm_up import load_compiled, warm_up_training
 
     # numba keeps its cache beside the sources, or else in a folder for each of theirs.
-    own = Path(draw_nodes.stats.cache_path)
+    own = Path(draw_nodes.stats.cache_path)  # type: ignore[attr-defined]
     folder = own.parents[1] if own.name == "__pycache__" else own.parent
     return {"folder": str(folder), "compiled": load_compiled(warm_up_training)}
 
