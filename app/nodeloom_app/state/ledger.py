@@ -44,9 +44,11 @@ class Ledger(QObject):
 
     def show(self, index: int) -> None:
         """Show a kept run, and put its settings in the form."""
+        runs = self._trainer.runs
+        # The form comes first, since showing starts jobs that compete with this thread.
+        if runs:
+            self._workspace.choice.take_from(runs[min(index, len(runs) - 1)])
         self._trainer.show(index)
-        if self._trainer.result:
-            self._workspace.choice.take_from(self._trainer.result)
 
     def rerun(self, index: int) -> None:
         """Put a run's settings in the form, for the user to change."""
@@ -66,6 +68,7 @@ class Ledger(QObject):
 
         def take_out() -> None:
             taken.append(trainer.runs.pop(trainer.place(key)))
+            trainer.index = max(min(index, len(trainer.runs) - 1), 0)
             self.show(index)
 
         def put_back() -> None:

@@ -1,5 +1,6 @@
 """Curves over a run's history, with a cursor at the point of training that the map shows."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
@@ -37,6 +38,7 @@ class LossPlot(QWidget):
         super().__init__()
         self._theme, self._pick = theme, pick
         self._history: Sequence[Progress] = ()
+        self._drawn_to: Sequence[Progress] = []
         self._cursor_at: int | None = None
         self.curves: dict[str, pg.PlotCurveItem] = {}
         self.plot = Chart(theme, compact, "panel")
@@ -56,7 +58,38 @@ class LossPlot(QWidget):
         self._restyle()
 
     def show_history(self, history: Sequence[Progress], cursor_at: int | None) -> None:
+        # Most calls bring nothing new, or only move the cursor.
+        is_new = history[-1:] != self._drawn_to
+        if not is_new and cursor_at == self._cursor_at:
+            return
         self._history, self._cursor_at = history, cursor_at
+        if is_new:
+            self._draw()
+        self._show_key()
+        self.cursor_line.setVisible(cursor_at is not None)
+        self.cursor_line.setPos(cursor_at or 0)
+
+    def done_at(self, on_screen: QPointF) -> float:
+        inside = self.plot.mapFromGlobal(on_screen)
+        return float(self.plot.getViewBox().mapSceneToView(inside).x())
+
+    def x_in(self, widget: QWidget, done: int) -> float:
+        """Return where some training lies across another widget."""
+        inside = self.plot.getViewBox().mapViewToScene(QPointF(done, 0))
+        return float(widget.mapFromGlobal(self.plot.mapToGlobal(QPointF(inside))).x())
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QMouseEvent) and event.buttons() & Qt.MouseButton.LeftButton:
+            self.scrubbed.emit(self.done_at(event.globalPosition()))
+        return False
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._show_key()
+
+    def _draw(self) -> None:
+        history = self._history
+        self._drawn_to = history[-1:]
         last = self._pick(history[-1]) if history else {}
         # The relations that start with most samples are the largest.
         names = sorted(last, key=lambda name: -history[0].shares.get(name, 0))
@@ -78,40 +111,23 @@ class LossPlot(QWidget):
         self.others.setData(
             *self._points(few, rest), connect=goes_on, pen=self._theme.colour("unlabelled")
         )
-        if self._keyed:
-            at = bisect_left(history, cursor_at, key=lambda step: step.done) if cursor_at else 0
-            then = self._pick(history[at]) if cursor_at is not None and at < len(history) else {}
-            self._show_key({**last, **then}, len(rest))
         self.plot.setXRange(0, history[-1].total if history else 1, padding=0.01)
         self.plot.getPlotItem().setVisible(bool(history))
-        self.cursor_line.setVisible(cursor_at is not None)
-        self.cursor_line.setPos(cursor_at or 0)
-
-    def done_at(self, on_screen: QPointF) -> float:
-        inside = self.plot.mapFromGlobal(on_screen)
-        return float(self.plot.getViewBox().mapSceneToView(inside).x())
-
-    def x_in(self, widget: QWidget, done: int) -> float:
-        """Return where some training lies across another widget."""
-        inside = self.plot.getViewBox().mapViewToScene(QPointF(done, 0))
-        return float(widget.mapFromGlobal(self.plot.mapToGlobal(QPointF(inside))).x())
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if isinstance(event, QMouseEvent) and event.buttons() & Qt.MouseButton.LeftButton:
-            self.scrubbed.emit(self.done_at(event.globalPosition()))
-        return False
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self.show_history(self._history, self._cursor_at)
 
     def _points(self, steps: Sequence[Progress], names: list[str]) -> tuple[object, object]:
         values = [[self._pick(step).get(name, np.nan) for name in names] for step in steps]
         done = np.tile([float(step.done) for step in steps], len(names))
         return done, np.array(values, float).T.ravel()
 
-    def _show_key(self, last: Mapping[str, float], n_rest: int) -> None:
-        """Name each curve; with room to spare, give its value too."""
+    def _show_key(self) -> None:
+        """Name each curve; with room to spare, give its value at the cursor too."""
+        if not self._keyed:
+            return
+        history, at = self._history, math.inf if self._cursor_at is None else self._cursor_at
+        place = bisect_left(history, at, key=lambda step: step.done)
+        steps = [*self._drawn_to, *history[place : place + 1]]
+        last = {name: value for step in steps for name, value in self._pick(step).items()}
+        n_rest = len(last) - len(self.curves)
         metrics, names = self._key.fontMetrics(), list(self.curves)
         room = self._key.width() - 21 * len(names) - 34 * bool(n_rest)
         valued = texts = [f"{name} {last[name]:.3f}" for name in names]
@@ -132,4 +148,5 @@ class LossPlot(QWidget):
 
     def _restyle(self) -> None:
         self.cursor_line.setPen(pg.mkPen(self._theme.colour("muted"), style=Qt.PenStyle.DashLine))
-        self.show_history(self._history, self._cursor_at)
+        self._draw()
+        self._show_key()
