@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[2]
         "classification",
         "new-nodes",
         "links",
+        "map",
         "hypergraphs",
         "explore",
         "explore-map",

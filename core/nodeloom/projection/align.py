@@ -17,6 +17,7 @@ def align(positions: Floats, previous: Floats | None, turn: bool = True) -> Floa
     agreement = aligned.T @ np.nan_to_num(previous)
     if turn:
         left, _, right = np.linalg.svd(agreement)
-        return aligned @ (left @ right)
+        turned: Floats = aligned @ (left @ right)
+        return turned
     aligned[:, agreement.diagonal() < 0] *= -1
     return aligned

@@ -20,7 +20,7 @@ _UNTANGLING_ROUNDS, _UNTANGLING_NEIGHBOURS = 40, 15
 def umap_layout(
     points: Floats, start: Floats, settings: MapSettings, untangle: bool, threads: int
 ) -> Floats:
-    """Lay `points` out. `untangle` is for a start that was laid out for other vectors than these."""
+    """Lay `points` out. `untangle` is for a start that was laid out for other vectors."""
     import numba
 
     n_neighbours = min(settings.neighbours, len(points) // 2)
