@@ -1,0 +1,182 @@
+"""The parts of the manual that follow from the code: models, settings, formats, flags and names.
+
+`python packaging/reference.py` rewrites each part of docs/ that stands between the comments
+`generated: NAME` and `end of generated`. NAME is a function of this script.
+"""
+
+import argparse
+import inspect
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from pathlib import Path
+
+import nodeloom
+from nodeloom.exporters.formats import FORMATS
+from nodeloom.models.registry import MODELS
+from nodeloom.models.settings import Settings
+from nodeloom.projection.settings import MapSettings
+from nodeloom.settings import Setting
+from nodeloom_app.cli.arguments import COMMANDS, parser_for
+
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+_PART = r"(?s)(<!-- generated: (\w+) -->\n).*?(<!-- end of generated -->)"
+# The classes have more members, which only the app uses and which may change.
+_MEMBERS = {
+    "Network": "summary",
+    "Embedding": "ids export to_polars to_pandas predict_labels mapped positions clusters trust",
+    "Run": "train finished embedding",
+    "Project": "open save add embedding resume add_nodes predict score rename scores curves "
+    "compare aligned_maps",
+    "Explorer": "search nearest neighbours describe labelled export",
+    "Checkpoints": "resume train",
+}
+_SHARED_GROUPS = "reading", "training", "writing"
+# The page describes these once, above the commands.
+_GENERAL = "help", "json", "run", "project", "files"
+
+
+def models() -> str:
+    rows = [
+        (
+            f"`{model.name}`",
+            model.takes,
+            "Labels" if model.supervised else "Attributes" if model.reads_attributes else "",
+            model.summary,
+        )
+        for model in MODELS.values()
+    ]
+    return _table(("Model", "Made for", "Also learns from", "Idea"), rows)
+
+
+def common_settings() -> str:
+    return _table(("Setting", "Default", "Meaning"), map(_setting, Settings.describe()))
+
+
+def model_settings() -> str:
+    users = defaultdict(list)
+    for model in MODELS.values():
+        for each in model.settings.describe():
+            if each.name not in Settings.model_fields:
+                users[_setting(each)].append(model.name)
+
+    def named(names: list[str]) -> str:
+        others = [name for name in MODELS if name not in names]
+        return f"All but {', '.join(others)}" if 0 < len(others) < 3 else ", ".join(names)
+
+    rows = [(name, named(names), *rest) for (name, *rest), names in users.items()]
+    rows.sort(key=lambda row: row[0])
+    return _table(("Setting", "Models", "Default", "Meaning"), rows)
+
+
+def map_settings() -> str:
+    return _table(("Setting", "Default", "Meaning"), map(_setting, MapSettings.describe()))
+
+
+def export_formats() -> str:
+    rows = [
+        (
+            f"`{name}`",
+            each.title,
+            ", ".join(f"`{suffix}`" for suffix in each.suffixes),
+            "Yes" * each.has_attributes,
+            "Yes" * each.needs_map,
+        )
+        for name, each in FORMATS.items()
+    ]
+    return _table(("Format", "Is", "Extensions", "Attributes", "Positions"), rows)
+
+
+def commands() -> str:
+    """Give each command its own flags, and then those that several commands share."""
+    sections = []
+    shared = {topic: defaultdict(list) for topic in _SHARED_GROUPS}
+    summaries = {"window": "without a command, open the window"} | COMMANDS
+    for name, summary in summaries.items():
+        parser, rows, topics = parser_for(name), [], []
+        # argparse has no public way to list its arguments, and its help differs between releases.
+        for group in parser._action_groups:
+            flags = [_flag(each) for each in group._group_actions if each.dest not in _GENERAL]
+            if (topic := group.title.split()[0]) in shared:
+                topics.append(f"[{topic}](#{topic})")
+                for row in flags:
+                    shared[topic][row].append(name)
+            else:
+                is_named = group not in (parser._positionals, parser._optionals)
+                rows += [("", f"**{_sentence(group.title)}**")] * is_named + flags
+        needed = [_usage(each) for each in parser._get_positional_actions()]
+        needed += [_usage(each) for each in parser._get_optional_actions() if each.required]
+        usage = " ".join(["nodeloom", *[name] * (name in COMMANDS), *needed])
+        text = f"`{usage}`: {summary}." + f" Takes the flags for {', '.join(topics)}." * bool(topics)
+        table = f"\n{_table(('Argument', 'Means'), rows)}" * bool(rows)
+        sections.append(f"### {name}\n\n{text}\n{table}")
+    for topic, users in shared.items():
+        n_users = max(map(len, users.values()))
+        rows = [
+            (flag, means + f". Only for {', '.join(names)}" * (len(names) < n_users))
+            for (flag, means), names in users.items()
+        ]
+        sections.append(f"### {topic.title()}\n\n{_table(('Flag', 'Means'), rows)}")
+    return "\n".join(sections)
+
+
+def library() -> str:
+    functions = [name for name in nodeloom.__all__ if name.islower()]
+    sections = [f"### Functions\n\n{_table(('Call', 'Does'), map(_member, functions))}"]
+    for name, members in _MEMBERS.items():
+        # The others come from a function, or have fields that the page lists.
+        made = [name] * (name in ("Run", "Explorer", "Checkpoints"))
+        rows = map(_member, [*made, *(f"{name}.{each}" for each in members.split())])
+        sections.append(f"### {name}\n\n{_table(('Member', 'Does'), rows)}")
+    return "\n".join(sections)
+
+
+def _setting(setting: Setting) -> tuple[str, str, str]:
+    default = "auto" if setting.default is None else str(setting.default)
+    others = ", ".join(each for each in setting.choices if each != default)
+    return f"`{setting.name}`", default + f" (or {others})" * bool(others), setting.description
+
+
+def _usage(action: argparse.Action) -> str:
+    value = action.metavar or "\\|".join(action.choices or ())
+    if not action.option_strings:
+        return {"*": f"[{value}...]", "+": f"{value}..."}.get(action.nargs, value)
+    values = [value] * (1 if action.nargs is None else action.nargs)
+    return "`, `".join(" ".join([flag, *values]) for flag in action.option_strings)
+
+
+def _flag(action: argparse.Action) -> tuple[str, str]:
+    return f"`{_usage(action)}`", _sentence(action.help.replace("%%", "%"))
+
+
+def _member(path: str) -> tuple[str, str]:
+    member, name = reduce(getattr, path.split("."), nodeloom), path.rpartition(".")[2]
+    if callable(member):
+        parameters = [
+            each.replace(annotation=each.empty)
+            for each in inspect.signature(member).parameters.values()
+            if each.name != "self"
+        ]
+        name += re.sub(r"<built-in function (\w+)>", r"\1", str(inspect.Signature(parameters)))
+    return f"`{name}`", " ".join(inspect.getdoc(member).split())
+
+
+def _sentence(text: str) -> str:
+    """Start with a capital, unless the first word is a value to type."""
+    is_value = re.match(r"\w+(,| or | and )", text)
+    return text if is_value else text[0].upper() + text[1:]
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def refreshed(page: str) -> str:
+    return re.sub(_PART, lambda part: f"{part[1]}\n{globals()[part[2]]()}\n{part[3]}", page)
+
+
+if __name__ == "__main__":
+    for path in DOCS.glob("*.md"):
+        path.write_text(refreshed(path.read_text("utf-8")), "utf-8")
