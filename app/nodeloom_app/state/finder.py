@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from nodeloom.network.network import Network
 from nodeloom.record import RunRecord
@@ -26,18 +26,24 @@ class Finder(QObject):
         self._network: Network | None = None
         self._index: NameIndex | None = None
         self._asked, self._busy = "", False
+        # Indexing competes for the GIL, so it lets the window draw a new network first.
+        self._soon = QTimer(self, singleShot=True, interval=300)
+        self._soon.timeout.connect(self._start)
 
     @property
     def is_current(self) -> bool:
         return self.found is not None and not self._busy
 
     def follow(self, network: Network, record: RunRecord | None) -> None:
-        """Index a new network at once, so that the first key is answered as fast as the rest."""
+        """Index a new network unasked, so that the first key is answered as fast as the rest."""
         if network is not self._network:
             cancel_jobs(self)
-            self._network, self.found = network, None
-            self._start()
+            self._network, self.found, self._busy = network, None, False
+            self._soon.start()
             self.answered.emit()
+
+    def close(self) -> None:
+        self._soon.stop()
 
     def search(self, query: str) -> None:
         self.query = query
@@ -46,6 +52,7 @@ class Finder(QObject):
             self._start()
 
     def _start(self) -> None:
+        self._soon.stop()
         if self._network:
             self._asked, self._busy = self.query, True
             Job(self, _search(self._index, self._network, self.query), self._receive, self._fail)

@@ -146,18 +146,10 @@ class Session(Operations):
             self.noticed.emit(None)
             self.keeper.start_with(opened)
             self.trainer.show(len(opened.runs) - 1, opened.runs)
-            # What negative weights meant in one network says nothing about the next.
-            self.choice.set("negative_weights", "")
-            self.choice.set("expansion", "")
-            if opened.runs:
-                self.choice.take_from(opened.runs[-1])
-            elif opened.network.kind == "hyper" and not was_hyper:
-                self.choice.choose_model("dhne")
-            elif (
-                opened.network.kind != "hyper" and was_hyper and self.choice.model.takes == "hyper"
-            ):
-                self.choice.choose_model("line")
-            self._forget_scores()
+            with QSignalBlocker(self):
+                self._fill_form(opened, was_hyper)
+                self._forget_scores()
+            self.changed.emit()
             self._follow_run()
         self.recent.add(opened.source)
         if opened.recovered:
@@ -166,6 +158,18 @@ class Session(Operations):
             if isinstance(example := opened.source.origin, Example):
                 self._choose_model_for(example)
             self.train()
+
+    def _fill_form(self, opened: Opened, was_hyper: bool) -> None:
+        # What negative weights meant in one network says nothing about the next.
+        self.choice.set("negative_weights", "")
+        self.choice.set("expansion", "")
+        is_hyper = opened.network.kind == "hyper"
+        if opened.runs:
+            self.choice.take_from(opened.runs[-1])
+        elif is_hyper and not was_hyper:
+            self.choice.choose_model("dhne")
+        elif was_hyper and not is_hyper and self.choice.model.takes == "hyper":
+            self.choice.choose_model("line")
 
     def _choose_model_for(self, example: Example) -> None:
         """Keep the chosen model, unless it is for another kind of network or needs more data."""

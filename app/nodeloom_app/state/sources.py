@@ -39,8 +39,8 @@ class Source:
 class Opened:
     """`preview` is of the main table, if there is one. `runs` came with the file `project`.
 
-    An `edited` network has labels that were given in the window, or was recovered. Work that comes back after a
-    crash calls `recovered` once it is open.
+    An `edited` network has labels that were given in the window, or was recovered. Work that
+    comes back after a crash calls `recovered` once it is open.
     """
 
     source: Source

@@ -166,6 +166,7 @@ class Workspace(QObject):
         self.recoverer.close(discard)
         cancel_jobs(self)
         self.keeper.cancel()
+        self.finder.close()
         self.timeline.close()
         self.mapper.close()
         self.kernels.close()
