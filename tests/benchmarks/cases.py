@@ -79,6 +79,7 @@ def standard():
         *_each("read", ["csv"], SPARSE[1:2], ["networkx"]),
         *(replace(case, via="library") for case in _fronts(SPARSE[2])[::2] if case.kind != "train"),
         *_fronts(SPARSE[1]),
+        *_each("ask", ["score", "predict"], ["sparse-10k"], ["command"]),
     ]
 
 
@@ -94,6 +95,7 @@ def full():
         *_others(sizes + SHAPES),
         *_others(SPARSE, VIAS),
         *_each("read", ["csv", "graphml", "gexf", "gml", "net"], SPARSE, ["networkx"]),
+        *_each("ask", ["score", "predict"], SPARSE[:2], ["command"]),
         *scripts(),
     ]
 

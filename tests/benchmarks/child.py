@@ -182,6 +182,13 @@ def project_map(case, scratch):
     return Ways(file, library, words, lambda session: session.mapper.choose(chosen))
 
 
+def ask(case, scratch):
+    """`score` of the network's own edges, or `predict` for every node, as a whole command."""
+    what = inputs.file_of(case.input, "csv") if case.name == "score" else "--all"
+    project = inputs.trained(case.input, case.dim, mapped=True)
+    return command([case.name, project, what, "--out", scratch / "out.csv"], scratch)[0]
+
+
 def start(case, scratch):
     """Whole processes, as the median of five. `dimension` is what a new one adds to a run."""
     cora = inputs.DATA / "cora/edges.csv"
@@ -244,7 +251,7 @@ def in_window(case, ways, file, finish, window):
 def main():
     case, scratch = Case(**json.loads(sys.argv[1])), Path(sys.argv[2])
     os.environ["NODELOOM_HOME"] = os.environ["XDG_CONFIG_HOME"] = str(scratch)
-    kinds = train, read, export, evaluate, start, script, race, *studies.KINDS
+    kinds = train, read, export, evaluate, ask, start, script, race, *studies.KINDS
     measuring = {each.__name__: each for each in kinds} | {"map": project_map}
 
     def finish(result):

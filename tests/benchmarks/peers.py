@@ -1,6 +1,6 @@
 """The other programs, each run in its own environment: PEER IN.npz OUT.npz.
 
-Each takes its own defaults, or those of its documented example, and is timed from the network in
+Each takes its own defaults unless its function says otherwise, and is timed from the network in
 memory to its vectors. One for typed networks also scores the `asked` triples.
 """
 
@@ -88,7 +88,12 @@ def pykeen(triples, types, dim, asked, variant, **_):
         triples_factory=factory, embedding_dim=int(dim), random_seed=0, **sizes
     )
     optimizer = torch.optim.Adam(model.get_grad_params(), lr=0.01)
-    loop = SLCWATrainingLoop(model, factory, optimizer, automatic_memory_optimization=False)
+    loop = SLCWATrainingLoop(
+        model=model,
+        triples_factory=factory,
+        optimizer=optimizer,
+        automatic_memory_optimization=False,
+    )
     quietly = {"batch_size": 4096, "use_tqdm": False, "pin_memory": False}
     with timed() as has_time:
         for epoch in range(20):
@@ -100,7 +105,10 @@ def pykeen(triples, types, dim, asked, variant, **_):
 
 
 def pyg(triples, types, dim, asked, **_):
-    """Walks go to and fro along the relation that is asked about."""
+    """Walks go to and fro along the relation that is asked about.
+
+    They are short, and the rate is high: with its example's values it stays at chance in this time.
+    """
     import torch
     from torch_geometric.nn import MetaPath2Vec
 
@@ -114,10 +122,10 @@ def pyg(triples, types, dim, asked, **_):
     sizes = {name: int(mask.sum()) for name, mask in masks.items()}
     torch.manual_seed(0)
     with timed() as has_time:
-        model = MetaPath2Vec(path, int(dim), list(path), 50, 7, 5, 5, sizes, sparse=True)
-        optimizer = torch.optim.SparseAdam(list(model.parameters()), lr=0.01)
+        model = MetaPath2Vec(path, int(dim), list(path), 10, 3, 1, 2, sizes, sparse=True)
+        optimizer = torch.optim.SparseAdam(list(model.parameters()), lr=0.05)
         while has_time():
-            for walks in model.loader(batch_size=128, shuffle=True):
+            for walks in model.loader(batch_size=512, shuffle=True):
                 optimizer.zero_grad()
                 model.loss(*walks).backward()
                 optimizer.step()
