@@ -1,4 +1,6 @@
 import math
+import threading
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -96,3 +98,12 @@ def test_defaults_never_diverge_however_few_nodes_hold_the_weight(seed):
 
 def test_two_dimensions_keep_more_than_signs():
     assert len(np.unique(trained(planted(100, 400), dim=2)[1], axis=0)) > 90
+
+
+def test_a_run_keeps_its_threads_between_steps_and_no_longer():
+    before = set(threading.enumerate())
+    steps = Run(planted(2000, 8000), threads=2, samples=10**7, device="cpu").train()
+    list(islice(steps, 10))
+    assert set(threading.enumerate()) > before
+    steps.close()
+    assert set(threading.enumerate()) <= before

@@ -44,7 +44,7 @@ class SkipGramSettings(PairSettings):
         return sorted(super().describe(), key=lambda one: one.name in SkipGramSettings.model_fields)
 
     def need(self, network: Network) -> Need:
-        scratch = 2 * min(padded(self.dim), 32) if self.smoothing else 0
+        scratch = (64 if self.dim >= 128 else 32) if self.smoothing else 0
         trained = sum(map(padded, self._table_dims()))
         return Need.of(network, self.arc_bytes, trained, self.dim + scratch)
 

@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol, runtime_checkable
 
 from nodeloom.arrays import Parameters
 from nodeloom.errors import DivergedError
 from nodeloom.training.progress import Progress
+from nodeloom.training.threads import new_pool, using
 from nodeloom.wording import count
 
 # Steps are short enough for a smooth loss curve and a prompt stop, and no shorter.
@@ -79,11 +81,16 @@ class Loop:
         """Train to the end of the schedule; one that has ended first grows by its first length."""
         if self.finished:
             self._n_ticks += self._planned_ticks
+        with new_pool() as pool:
+            yield from self._steps(pool)
+
+    def _steps(self, pool: ThreadPoolExecutor) -> Iterator[Progress]:
         engine, stride = self._engine, 1
         while not self.finished:
             ticks = range(self._tick, min(self._tick + stride, self._n_ticks))
             started = time.perf_counter()
-            losses = engine.advance(ticks, self._n_ticks)
+            with using(pool):
+                losses = engine.advance(ticks, self._n_ticks)
             elapsed = time.perf_counter() - started
             self._tick, self._seconds = ticks.stop, self._seconds + elapsed
             done, total = self._tick * engine.tick_size, self._n_ticks * engine.tick_size

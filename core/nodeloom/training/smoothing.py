@@ -4,10 +4,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nodeloom.arrays import Floats, blocks
-from nodeloom.training.simd import tiled_zeros
+from nodeloom.training.simd import TILE, tiled_zeros
 from nodeloom.training.sketching import WalkEnds
 from nodeloom.training.sparse_numba import MOST_COLUMNS, Multiplier
-from nodeloom.training.threads import copy_rows, over_rows
+from nodeloom.training.threads import copy_rows, new_pool, over_rows, using
 
 _OWN_SHARE = 0.3
 
@@ -41,12 +41,15 @@ class Smoother:
     def __call__(self, vectors: Floats, threads: int) -> Floats:
         """Smooth `vectors` in place, a block of columns at a time, and return them."""
         n_nodes, dim = vectors.shape
-        old, new = (tiled_zeros(n_nodes, min(dim, MOST_COLUMNS)) for _ in range(2))
-        for columns in blocks(dim, MOST_COLUMNS):
-            width = columns.stop - columns.start
-            copy_rows(vectors[:, columns], old[:, :width], threads)
-            for _ in range(self.rounds):
-                self._average.into(new, old, threads)
-                old, new = new, old
-            copy_rows(old[:, :width], vectors[:, columns], threads)
+        # Wide blocks are faster, but the two scratch tables should stay small beside the vectors.
+        size = MOST_COLUMNS if dim >= 4 * MOST_COLUMNS else TILE
+        old, new = tiled_zeros(n_nodes, size), tiled_zeros(n_nodes, size)
+        with new_pool() as pool, using(pool):
+            for columns in blocks(dim, size):
+                width = columns.stop - columns.start
+                copy_rows(vectors[:, columns], old[:, :width], threads)
+                for _ in range(self.rounds):
+                    self._average.into(new, old, threads)
+                    old, new = new, old
+                copy_rows(old[:, :width], vectors[:, columns], threads)
         return vectors

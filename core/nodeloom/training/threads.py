@@ -3,8 +3,10 @@
 Numba's own `parallel=True` pool aborts when two threads enter it, which the window would do.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import TypeVar
 
 import numpy as np
@@ -16,13 +18,35 @@ T = TypeVar("T")
 # A part of a table stays in the cache from one operation to the next, and outlasts Python's share.
 _ROWS_AT_ONCE = 4096
 _PARTS_PER_THREAD = 4
+_MOST_THREADS = 1024
+
+_kept: ContextVar[ThreadPoolExecutor | None] = ContextVar("kept", default=None)
+
+
+def new_pool() -> ThreadPoolExecutor:
+    """Return a pool that starts threads only as they are needed."""
+    return ThreadPoolExecutor(_MOST_THREADS)
+
+
+@contextmanager
+def using(pool: ThreadPoolExecutor) -> Iterator[None]:
+    """Have `on_threads` take its threads from `pool`.
+
+    A thread that is kept stays on a core of its own. On a busy machine, a new one often shares its
+    parent's for the whole of a short task.
+    """
+    token = _kept.set(pool)
+    try:
+        yield
+    finally:
+        _kept.reset(token)
 
 
 def on_threads(work: Callable[[int], T], n_threads: int) -> list[T]:
     """Call `work(0)`, `work(1)`, ... at once, the first on this thread, and return the results."""
     if n_threads == 1:
         return [work(0)]
-    with ThreadPoolExecutor(n_threads) as pool:
+    with nullcontext(kept) if (kept := _kept.get()) else new_pool() as pool:
         others = [pool.submit(work, thread) for thread in range(1, n_threads)]
         return [work(0), *(other.result() for other in others)]
 
