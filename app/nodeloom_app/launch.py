@@ -72,13 +72,15 @@ def start() -> tuple[QApplication, Window]:
     ErrorDialog(window)
     app.files_given.connect(window.session.open_files)
     # Collecting on a worker could destroy widgets there, so this thread collects. Going through all
-    # objects can stall it, so the timer takes the young ones and the rest wait for a new network.
+    # objects can stall it, so the timer takes the young ones and the rest wait for a new network
+    # or run: each run leaves cycles behind that have outlived the timer.
     gc.disable()
     frozen = window.session.kernels.ready.is_set
     collector = QTimer(window, interval=1000)
     collector.timeout.connect(lambda: frozen() and gc.collect(1))
     collector.start()
-    window.session.loader.loaded.connect(lambda: frozen() and gc.collect())
+    for occasion in (window.session.loader.loaded, window.session.trainer.began):
+        occasion.connect(lambda: frozen() and gc.collect())
     window.show()
     QTimer.singleShot(50, window.session.warm_up)
     return app, window

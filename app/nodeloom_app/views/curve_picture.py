@@ -85,11 +85,11 @@ def _paint(runs: Mapping[int, RunRecord], colours: Colours, size: QSize, painter
     write(QRectF(left, 16, _PLOT.width(), 22), drawn.y_title, "text")
     write(QRectF(left, bottom + 28, _PLOT.width(), 20), drawn.x_title, side=middle)
     half = _PLOT.width() / 2
-    for at, (number, (x, y)) in enumerate(drawn.lines.items()):
+    for at, (number, (xs, ys)) in enumerate(drawn.lines.items()):
         # Runs that share a colour differ in their dashes.
         style = Qt.PenStyle(1 + (number - 1) // 10 % 5)
         painter.setPen(QPen(run_colour(colours, number), 2, style, j=Qt.PenJoinStyle.RoundJoin))
-        painter.drawPolyline(QPolygonF([*map(QPointF, to_x(x), to_y(y))]))
+        painter.drawPolyline(QPolygonF([*map(QPointF, to_x(xs), to_y(ys))]))
         key = QPointF(left + at % 2 * half, bottom + 72 + at // 2 * _KEY_ROW)
         painter.drawLine(key, key + QPointF(22, 0))
         box = QRectF(key.x() + 30, key.y() - 10, half - 40, 20)
