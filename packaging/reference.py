@@ -108,7 +108,9 @@ def commands() -> str:
         needed = [_usage(each) for each in parser._get_positional_actions()]
         needed += [_usage(each) for each in parser._get_optional_actions() if each.required]
         usage = " ".join(["nodeloom", *[name] * (name in COMMANDS), *needed])
-        text = f"`{usage}`: {summary}." + f" Takes the flags for {', '.join(topics)}." * bool(topics)
+        text = f"`{usage}`: {summary}."
+        if topics:
+            text += f" Takes the flags for {', '.join(topics)}."
         table = f"\n{_table(('Argument', 'Means'), rows)}" * bool(rows)
         sections.append(f"### {name}\n\n{text}\n{table}")
     for topic, users in shared.items():

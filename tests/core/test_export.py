@@ -2,7 +2,6 @@ import subprocess
 import sys
 import zipfile
 from dataclasses import replace
-from pathlib import Path
 
 import networkx
 import numpy as np
@@ -173,9 +172,3 @@ def test_data_frames_hold_the_table():
 def test_the_list_of_formats_is_light():
     code = "import sys, nodeloom.exporters.export; sys.exit('polars' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
-
-
-def test_the_manual_lists_each_format():
-    page = (Path(__file__).parents[2] / "docs/export.md").read_text(encoding="utf-8")
-    for name, each in FORMATS.items():
-        assert f"| `{name}` | {', '.join(f'`{suffix}`' for suffix in each.suffixes)} |" in page

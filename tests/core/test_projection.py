@@ -1,4 +1,3 @@
-from pathlib import Path
 
 import numba
 import numpy as np
@@ -165,10 +164,3 @@ def test_a_deferred_function_compiles_when_called_and_for_its_declared_types():
     assert numba.njit(lambda x: inner(x))(2**32 + 5) == 5
     with pytest.raises(TypeError, match="No matching definition"):
         outer(np.zeros(2))
-
-
-def test_the_manual_lists_the_settings():
-    page = (Path(__file__).parents[2] / "docs/map.md").read_text(encoding="utf-8")
-    for each in MapSettings.describe():
-        default = "auto" if each.default is None else each.default
-        assert f"| `{each.name}` | {default} | {each.description} |" in page

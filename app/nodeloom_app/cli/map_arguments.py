@@ -42,11 +42,17 @@ def add_map_arguments(parser: ArgumentParser) -> None:
         "pictures (a FACT is label, type, degree, cluster, prediction, confidence, trust, none, "
         "or an attribute)"
     ).add_argument
-    add("--colour", "--color", metavar="FACT", help="(default: label, or type, or cluster)")
-    add("--size", metavar="FACT", help="(default: none)")
-    add("--theme", choices=("light", "dark"), help="(default: light)")
+    add("--colour", "--color", metavar="FACT", help="default: label, or type, or cluster")
+    add("--size", metavar="FACT", help="what the sizes stand for (default: none)")
+    add("--theme", choices=("light", "dark"), help="of the picture (default: light)")
     add("--width", metavar="N", help="of the map, without its legend (default: 1100)")
-    add("--height", metavar="N", help="(default: 800)")
+    add("--height", metavar="N", help="of the map (default: 800)")
     add("--scale", metavar="X", help="multiplies the pixels of a PNG (default: 2)")
-    add("--no-names", dest="names", action="store_false", default=None, help="nor cluster labels")
-    add("--no-edges", dest="edges", action="store_false", default=None, help="of a small network")
+    add(
+        "--no-names",
+        dest="names",
+        action="store_false",
+        default=None,
+        help="draw no names or labels",
+    )
+    add("--no-edges", dest="edges", action="store_false", default=None, help="draw no edges")
