@@ -16,6 +16,7 @@ from nodeloom.projection.umap_layout import umap_layout
 from nodeloom.projection.whole import completed
 from nodeloom.training.devices import usable_cores
 from nodeloom.training.stages import Stages, finish
+from nodeloom.wording import count
 
 if TYPE_CHECKING:
     import pandas
@@ -100,10 +101,18 @@ class Embedding:
         """Do as `export` does, yielding the share done. Closing the iterator writes nothing."""
         export = Export(self.network, path, format)
         chosen, nodes = FORMATS[export.format], self.network.nodes
+        notes = []
         if predictions and chosen.has_attributes and nodes.lack_labels:
-            nodes = finish(self._predicting()).added_to(nodes)
+            found = finish(self._predicting())
+            nodes = found.added_to(nodes)
             export = Export(replace(self.network, nodes=nodes), path, format)
+            label, confidence = list(nodes.attributes)[-2:]
+            notes.append(
+                f"{path.name} has predicted labels for {count(len(found.nodes), 'node')}, as "
+                f"{label} and {confidence}."
+            )
         yield from export.write(self.vectors, self.positions if chosen.needs_map else None)
+        export.notes += notes
         return export
 
     def _predicting(self) -> "Stages[Predictions]":

@@ -68,6 +68,7 @@ def test_triples_are_directed_with_the_relation_in_the_middle(write):
     ("text", "question"),
     [
         ("user,item\n1,1\n", "one kind of node"),
+        ("user,movie,tag\n1,1,4\n", "or as hyperedges"),
         ("1 2 3\n2 3 1\n3 4 2\n", "read as weights"),
         ("name,name2,price\na,b,3\n", "the ends of each edge"),
         ("a b c\nb c a\nc a d\n", "hyperedge"),

@@ -142,6 +142,7 @@ def test_formulas_are_guarded(trained, write, tmp_path):
         ("head,relation,tail\na,r,b\nb,s,c\n", {}, "c\ts\ta\n", [120]),
         (SHOP, {}, "source,relation,target\n3,buys,2\n3,knows,2\n", [24, 121]),
         (SHOP, {}, "item,tag\n2,x\n", [246]),
+        (HEADER + "dialect,a,in,land,b\ndialect,c,in,land,d\n", {}, "dialect,land\nc,b\n", [12]),
         (SHOP, {}, "source,target\nuser:3,item:2\nuser:3,x\n", [24, None]),
         ("source,target\na,b\nb,c\n", {}, ",source,target\n0,a,c\n", [2]),
         # A sorted column of nodes looks like row numbers, and a few rows do not show the keys.

@@ -7,7 +7,7 @@ import polars as pl
 from nodeloom.errors import ReadError
 from nodeloom.readers.cells import DATE
 from nodeloom.readers.options import ReadOptions
-from nodeloom.readers.roles import Role, column_for, end_columns, name_two_kinds
+from nodeloom.readers.roles import Role, column_for, end_columns, end_type, name_two_kinds
 from nodeloom.readers.table import Table
 from nodeloom.wording import excerpt, first_few
 
@@ -148,7 +148,10 @@ def _go_by_position(table: Table, free: list[int], options: ReadOptions) -> None
     names = f"{excerpt(source)} and {excerpt(target)}"
     untyped = not options.kind and table.column_with("source_type") is None
     if untyped and name_two_kinds(source, target):
-        table.ask(f"{names} are read as one kind of node; read them as typed to keep them apart")
+        cure = "read them as typed to keep them apart"
+        if any(_may_hold_members(table, column) for column in free):
+            cure += ", or as hyperedges to keep each row whole"
+        table.ask(f"{names} are read as one kind of node; {cure}")
     elif wanted and (table.header or table.ends != [0, 1]):
         say = table.ask if free or not table.header else table.remark
         say(f"{names} are read as the ends of each edge")
@@ -156,6 +159,10 @@ def _go_by_position(table: Table, free: list[int], options: ReadOptions) -> None
     unnamed = all(name.isdecimal() for name in table.header if name)
     if unnamed and free and table.column_with("weight") is None and options.weighted:
         _find_unnamed_weight(table, free[0])
+
+
+def _may_hold_members(table: Table, column: int) -> bool:
+    return end_type(table.name(column)) is not None and not holds_times(table, column)
 
 
 def is_openke(table: Table) -> bool:

@@ -101,11 +101,18 @@ def _table(cells: Cells, options: ReadOptions, network: Network) -> Table:
         return table
     first = table.header or tuple(table.rows["cells"].head(1).explode())
     chosen = [each for each in options.columns.values() if not str(each).isdecimal()]
-    if set(chosen) & set(first) or all(network.roles.get(end, 0) in first for end in _ENDS):
+    named_alike = all(network.roles.get(end, 0) in first for end in _ENDS)
+    if set(chosen) & set(first) or named_alike or _names_types(first, network):
         return table if table.header else find_table(cells, True)
     if table.header and not end_columns(first) and len(set(first) & set(network.nodes.ids)) > 1:
         return find_table(cells, False)
     return table
+
+
+def _names_types(row: tuple[str, ...], network: Network) -> bool:
+    """Say whether a row starts with the names of two node types, and names no node."""
+    types = set(network.nodes.types.names if network.nodes.types else ())
+    return len(row) > 1 and set(row[:2]) <= types and set(row).isdisjoint(network.nodes.ids)
 
 
 def _with_roles(cells: Cells, network: Network, changed: dict[str, Any]) -> Table:
