@@ -64,6 +64,9 @@ def recover(store: Store, keep: Keep = as_it_is) -> Recovered | None:
         return None
     try:
         store.take()
+    except FileNotFoundError:
+        # Its owner deleted it while we waited for the lock.
+        return None
     except OSError as error:
         raise ProjectError(f"{folder} cannot be taken up: {error.strerror or error}.") from None
     if (manifest := read_manifest(folder)) is None:
