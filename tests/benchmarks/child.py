@@ -260,6 +260,9 @@ def main():
     ways = measuring[case.kind](case, scratch)
     if not isinstance(ways, Ways):
         finish(ways)
+    elif inputs.just_made:
+        # Once more in a new process, in which making the input has left nothing behind.
+        os.execv(sys.executable, sys.orig_argv)
     elif case.via == "library":
         finish(timed(ways.library))
     elif case.via == "command":

@@ -19,6 +19,7 @@ DATA = Path(os.environ.get("BENCHMARK_DATA", SHARED / "data"))
 CACHE = Path(os.environ.get("BENCHMARK_CACHE", ROOT / "build/benchmarks/inputs"))
 SIZES = {"1k": 1000, "10k": 10_000, "100k": 100_000, "1M": 1_000_000}
 N_GROUPS, HUB = 20, 100_000
+just_made = []
 
 
 def is_planted(name):
@@ -32,6 +33,7 @@ def cached(name, write):
         CACHE.mkdir(parents=True, exist_ok=True)
         write(draft := CACHE / f"draft-{name}")
         draft.rename(path)
+        just_made.append(path)
     return path
 
 
