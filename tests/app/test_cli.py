@@ -33,6 +33,8 @@ def test_info(nodeloom):
         "node_types": {},
         "relations": {},
         "labels": {"x": 2, "y": 1},
+        "hyperedge_sizes": {},
+        "hyperedge_types": {},
         "notes": [
             "edges.csv: 1 row giving an edge the other way round merged: the heavier way counts "
             "(line 3)."
@@ -74,8 +76,7 @@ def test_train(nodeloom, tmp_path):
         ("edges.csv --set order", 2, "KEY=VALUE"),
         ("edges.csv --dim 4 --set dim=8", 2, "both 4 and 8"),
         ("edges.csv --set learning_rate=99", 1, "diverged"),
-        ("edges.csv --resume", 1, "has no run"),
-        ("edges.csv --resume --dim 4", 2, "its own model and settings"),
+        ("edges.csv --resume", 1, "no checkpoint of this command"),
         ("edges.csv --run 1", 2, "Add --resume"),
         ("edges.csv --out v.txt --format projector", 2, "fits no --out"),
         ("edges.csv labels.csv --out labels.csv", 1, "own files"),
@@ -115,6 +116,8 @@ def test_a_project_gathers_runs_and_exports_any_of_them(nodeloom, tmp_path):
     assert nodeloom("train p.nodeloom --resume --run 1 --out p.nodeloom")[0] == 0
     after = json.loads(nodeloom("info p.nodeloom --json")[1])["runs"]
     assert (after[0]["samples"], after[1:]) == (2 * before[0]["samples"], before[1:])
+    status, _, error = nodeloom("train p.nodeloom --resume --dim 4 --out v.csv")
+    assert status == 2 and "its own model and settings" in error
     assert "no run 3" in nodeloom("export p.nodeloom --run 3 --out v.csv")[2]
     assert "own files" in nodeloom("export p.nodeloom --out p.nodeloom")[2]
     assert "already read" in nodeloom("info p.nodeloom --directed")[2]
