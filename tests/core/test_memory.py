@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import weakref
+from importlib import import_module
 
 import pytest
 
@@ -110,6 +111,8 @@ def test_the_tightest_cgroup_counts(tmp_path, monkeypatch, own, top, limit, use,
 @pytest.mark.parametrize("model", MODELS)
 def test_a_run_is_freed_without_the_collector(model):
     """The window turns the collector off."""
+    # Importing torch leaves a cycle that holds the frames above it, once.
+    import_module("torch")
     gc.disable()
     try:
         run = Run(described(planted(200, 800)), model, dim=8, device="cpu")
