@@ -4,6 +4,8 @@ import pytest
 
 import nodeloom
 from nodeloom.errors import ReadError, SettingsError
+from nodeloom.linking.memberships import Memberships
+from prepared import hypergraph_of
 from sets import mixed_sets, tagging
 
 SETTINGS = {"dhne": {"dim": 16, "epochs": 40}, "mfdw": {"dim": 8}}
@@ -119,3 +121,17 @@ def test_an_added_node_is_completed_from_its_group(tagged, write, header):
     growth = project.add_nodes(write(header + "new,2,6\nnew,6,10\nnew,10,2\n"))
     assert growth.added == ["user:new"]
     assert {int(name) % 4 for name in project.predict("new", top=2)["id"]} == {2}
+
+
+def test_a_large_hyperedge_does_not_crowd_a_completion_with_strangers():
+    crowd = [f"x{seat}" for seat in range(300)]
+    project = project_of(pl.DataFrame({"members": [*mixed_sets(), crowd]}))
+    found = project.predict([f"c{seat}" for seat in range(6)], top=2)
+    assert "with" not in found.columns and all(name[0] == "c" for name in found["id"])
+
+
+def test_a_shortlist_is_of_near_nodes_and_takes_few_of_a_huge_hyperedge():
+    network = hypergraph_of([(0, 1, 2), (0, 1, 3), (3, 4), (5, 6), range(7, 5000)])
+    known = Memberships(network)
+    assert known.around(np.array([2])).tolist() == [0, 1, 2, 3]
+    assert len(known.around(np.array([4000]))) <= 200

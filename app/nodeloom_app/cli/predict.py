@@ -30,7 +30,9 @@ def run(args: Namespace) -> None:
     project = Project.open(args.project)
     work = predicting(project.linker(args.run), args.nodes or None, args.relation, args.top)
     links = with_bar("Predicting", work)
-    notes = [] if len(links) else ["No link is missing: every possible one is there."]
+    is_hyper = project.network.kind == "hyper"
+    missing = f"No {'hyperedge' if is_hyper else 'link'} is missing: every possible one is there."
+    notes = [] if len(links) else [missing]
     report: dict[str, object] = {"run": project.index(args.run) + 1, "rows": len(links)}
     if args.out:
         writing = write_table(args.out, links.columns, links.get_columns(), [args.project])
@@ -41,7 +43,7 @@ def run(args: Namespace) -> None:
         report |= {} if args.all else {"predictions": links.to_dicts()}
         print(json.dumps(report | {"notes": notes}))
     elif args.out:
-        noun = "proposal" if project.network.kind == "hyper" else "link"
+        noun = "proposal" if is_hyper else "link"
         print(f"Wrote {count(len(links), noun)} to {args.out}.")
     else:
         texts = links.select(pl.exclude("score", "rank")).fill_null("")

@@ -21,6 +21,8 @@ from nodeloom.record import RunRecord
 # Of members or of candidates, in one call of the scorer.
 _AT_ONCE = 1 << 13
 _MOST_RESTS = 8
+# Any more strangers would outvote the members that were asked about.
+_MOST_FILLED = 4
 _NOBODY: Indices = np.empty(0, np.int32)
 
 
@@ -73,12 +75,14 @@ class Completer:
         pools = {code: self._of_type[code] for code in rests if rests[code]}
         if most and sum(len(pools[code]) * len(rests[code]) for code in pools) > most:
             size = max(most // sum(map(len, rests.values())), 2 * top)
-            closeness = self.memberships.closeness(members)
-            pools = {
-                code: pool[best_columns(closeness[None, pool], min(size, len(pool)))[0]]
-                for code, pool in pools.items()
-            }
+            around = self.memberships.around(members)
+            pools = {code: self._nearest(around, code, size) for code in pools}
         return [self._ranked(members, code, pools[code], rests[code], top) for code in pools]
+
+    def _nearest(self, around: Indices, code: int, size: int) -> Indices:
+        """Take `size` nodes of a type: first those `around`, then those of highest degree."""
+        near, busiest = around[self._types[around] == code][:size], self._by_degree[code][:size]
+        return np.r_[near, busiest[np.isin(busiest, near, assume_unique=True, invert=True)]][:size]
 
     def _rests(self, members: Indices, code: int, rows: Offsets, counts: Offsets) -> list[Indices]:
         """List ways to fill the places that are left once a node of the type `code` has joined.
@@ -88,8 +92,11 @@ class Completer:
         """
         known, types = self.memberships, self._types
         fits, heaviest = known.with_room(tuple(sorted([*types[members].tolist(), code])))
-        if len(heaviest) == 0 or len(known.sets.members_of(heaviest[0])) == len(members) + 1:
-            return [_NOBODY] * (len(heaviest) > 0)
+        if len(heaviest) == 0:
+            return []
+        n_left = len(known.sets.members_of(heaviest[0])) - len(members) - 1
+        if n_left == 0 or (n_left > _MOST_FILLED and not known.has_one_shape):
+            return [_NOBODY]
         rows, counts = rows[fits[rows]], counts[fits[rows]]
         rows = rows[np.lexsort((-known.sets.weights[rows], -counts))]
         given, rests = set(members.tolist()), {}
@@ -121,10 +128,17 @@ class Completer:
         """Return the nodes of `pool` that best make a new hyperedge of `members`, and scores."""
         parts = (self._scorer.completions(members, pool[at]) for at in blocks(len(pool), _AT_ONCE))
         scores, keys = np.concatenate(list(parts)), self._known.node_keys
-        scores[np.isin(pool, members) | self._known.has(keys[pool] + keys[members].sum())] = -np.inf
-        best = best_columns(scores[None], min(top, len(pool)))[0]
-        best = best[scores[best] > -np.inf]
+        # No more than these can be members already, or make a hyperedge that is known.
+        n_unfit = len(members) + int(self.memberships.degrees[members].min())
+        best = best_columns(scores[None], min(top + n_unfit, len(pool)))[0]
+        is_known = self._known.has(keys[pool[best]] + keys[members].sum())
+        best = best[~(is_known | np.isin(pool[best], members))][:top]
         return pool[best], scores[best]
+
+    @cached_property
+    def _by_degree(self) -> list[Indices]:
+        degrees = self.memberships.degrees
+        return [nodes[np.argsort(-degrees[nodes], kind="stable")] for nodes in self._of_type]
 
     @cached_property
     def _known(self) -> KnownSets:

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
-from nodeloom.arrays import Indices, Offsets, Weights
+from nodeloom.arrays import Indices, Offsets
 from nodeloom.network.network import Network
 from nodeloom.network.sets import incidence, sets_of
 
-# A node's hyperedges that stand for all of them, when looking around it.
+# A node's hyperedges, or a hyperedge's members, that stand for all when looking around a node.
 _MOST_FOLLOWED = 200
 
 
@@ -32,16 +32,19 @@ class Memberships:
         rows, counts = self.shared(nodes)
         return self._heaviest_first(rows[counts == len(nodes)])
 
-    def closeness(self, nodes: Indices) -> Weights:
-        """Rate every node by the short paths that lead to it from `nodes`, and then by degree."""
-        rating: Weights = self.degrees / (1.0 + self.degrees.max()) / _MOST_FOLLOWED
+    def around(self, nodes: Indices) -> Indices:
+        """List the nodes that short paths lead to from `nodes`, first those that most paths do."""
+        ends, sets = [nodes[:0]], self.sets
         for _ in range(2):
             nodes = nodes[np.argsort(self.degrees[nodes], kind="stable")[:20]]
             rows = np.concatenate([self._rows(node)[:_MOST_FOLLOWED] for node in nodes])
-            reached, paths = np.unique(self.sets.subset(rows).members, return_counts=True)
-            rating[reached] += paths
-            nodes = reached if len(reached) else nodes
-        return rating
+            starts = sets.offsets[rows]
+            sizes = np.minimum(sets.offsets[rows + 1] - starts, _MOST_FOLLOWED)
+            places = np.arange(sizes.sum()) + np.repeat(starts + sizes - sizes.cumsum(), sizes)
+            ends.append(sets.members[places])
+            nodes = np.unique(ends[-1]) if len(places) else nodes
+        reached, paths = np.unique(np.concatenate(ends), return_counts=True)
+        return reached[np.lexsort((-self.degrees[reached], -paths))]
 
     @cached_property
     def has_one_shape(self) -> bool:
