@@ -76,6 +76,14 @@ def test_a_test_file_that_overlaps_or_has_new_nodes_says_so_and_gives_both_figur
     assert len(result.rows()) == 6
 
 
+def test_the_overlap_is_a_share_of_the_rows_that_are_tested():
+    rows = tagging().unique(maintain_order=True)
+    network = nodeloom.read(rows[:-60], kind="hyper")
+    test = pl.concat([rows[:20].with_columns(weight=2), rows[-60:].with_columns(weight=0)])
+    note = nodeloom.evaluate_links(network, [], test=test).notes[0]
+    assert "20 of 20 test rows (100%)" in note and "unseen" not in note
+
+
 @pytest.mark.parametrize(
     "text",
     [

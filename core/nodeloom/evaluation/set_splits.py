@@ -82,7 +82,8 @@ def _given(network: Network, other: Network) -> SetHoldout:
     seen = KnownSets(len(nodes), sets.subset(np.flatnonzero(sets.weights)))
     repeated = seen.has(seen.keys(test))
     strange = incidence(test, len(nodes)) @ (np.arange(len(nodes)) >= network.n_nodes) > 0
-    rows = np.ones(other.n_edges) if other.weighted else test.weights
+    usable = is_usable(test)
+    rows = usable * (1 if other.weighted else test.weights)
     notes, parts, of_all = [], {}, f"of {count(int(rows.sum()), 'test row')}"
     if n_repeated := int(rows[repeated].sum()):
         parts["auc_unseen"] = ~repeated
@@ -90,12 +91,14 @@ def _given(network: Network, other: Network) -> SetHoldout:
             f"The test file overlaps the training data: {n_repeated:,} {of_all} "
             f"({n_repeated / rows.sum():.0%}) are also training rows, which flatters every model."
             + " The AUC of unseen rows leaves them out."
-            * (not repeated.all())
+            * (not repeated[usable].all())
         )
     if n_strange := int(rows[strange].sum()):
         parts["auc_known_nodes"] = ~strange
         notes.append(
             f"{n_strange:,} {of_all} have a node that training lacks, which is scored as one "
-            "without hyperedges." + " The AUC of known nodes leaves them out." * (not strange.all())
+            "without hyperedges."
+            + " The AUC of known nodes leaves them out."
+            * (not strange[usable].all())
         )
     return SetHoldout(network, replace(network, nodes=nodes), test, tuple(notes), parts)
