@@ -94,7 +94,9 @@ class DhneSettings(Settings):
 
 def _count_members(network: Network) -> int:
     """Count what an epoch draws, which is at least one batch."""
-    links, per_edge = network.links, 2 + (len(network.relation_names) > 1)
+    from nodeloom.network.as_sets import count_relation_rows
+
+    links, per_edge = network.links, 2 + bool(count_relation_rows(network))
     n_members = len(links.members) if isinstance(links, Hyperedges) else per_edge * network.n_edges
     return max(n_members, _BATCH_SIZES[0])
 
@@ -139,12 +141,11 @@ def _prepare(network: Network, settings: Any, device: Device) -> Training:
 
 def _encode_new_nodes(engine: "SetEngine", old: Network, grown: Network) -> Floats:
     """The encoders read only the columns of A that they were trained on."""
-    from nodeloom.network.as_sets import as_sets
+    from nodeloom.network.as_sets import as_sets, count_relation_rows
 
     sets, _ = as_sets(grown)
     new = np.arange(old.n_nodes, grown.n_nodes, dtype=np.int32)
-    n_relations = len(old.relation_names) if len(old.relation_names) > 1 else 0
-    columns = np.r_[: old.n_nodes, grown.n_nodes : grown.n_nodes + n_relations]
+    columns = np.r_[: old.n_nodes, grown.n_nodes : grown.n_nodes + count_relation_rows(old)]
     kinds = sets.kinds[new].clip(max=old.nodes.type_codes.max())
     return engine.encode(sets.adjacency()[:, columns], new, kinds, sets.degrees()[new], False)
 

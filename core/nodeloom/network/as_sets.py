@@ -45,6 +45,13 @@ class Sets:
         return upper + upper.T
 
 
+def count_relation_rows(network: Network) -> int:
+    """Count the relations that become members. One that only later edges have is none of them."""
+    links = network.links
+    last = 0 if isinstance(links, Hyperedges) else int(links.codes.max(initial=0))
+    return last + (last > 0)
+
+
 def as_sets(network: Network) -> tuple[Sets, list[str]]:
     """Return the links of positive weight, and how they were converted.
 
@@ -56,7 +63,7 @@ def as_sets(network: Network) -> tuple[Sets, list[str]]:
     else:
         columns = [links.sources, links.targets]
         notes = ["Each edge is trained as a hyperedge of its two ends."]
-        if (n_relations := len(network.relation_names)) > 1:
+        if n_relations := count_relation_rows(network):
             columns.append(links.codes + network.n_nodes)
             kinds = np.r_[kinds, np.full(n_relations, kinds.max() + 1, np.int32)]
             notes = ["Each edge is trained as a hyperedge of its two ends and its relation."]
