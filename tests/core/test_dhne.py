@@ -4,12 +4,13 @@ from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
+import polars as pl
 import pytest
 import torch
 from sklearn.metrics import roc_auc_score
 
 from networks import network_of, planted
-from nodeloom import Run
+from nodeloom import Project, Run, read
 from nodeloom.errors import SettingsError
 from nodeloom.models.dhne_scorer import DhneScorer
 from nodeloom.network.as_sets import as_sets
@@ -17,6 +18,7 @@ from nodeloom.network.network import Categories
 from nodeloom.samplers.dice_torch import Dice
 from nodeloom.samplers.sets_torch import MOST_MEMBERS, SetSampler, Shape
 from nodeloom.training.adam import Dense
+from nodeloom.training.set_start import stand_ins
 from prepared import hypergraph_of, typed
 
 FORMS = pytest.mark.parametrize("form", ["improved", "paper"])
@@ -190,6 +192,37 @@ def test_it_learns_a_rule_that_no_pair_reveals_and_a_pairwise_model_does_not(tor
         vectors = trained(network, model, expansion="clique").embedding().vectors[unseen]
         likeness = (vectors * np.roll(vectors, 1, axis=1)).sum(axis=(1, 2))
         assert roc_auc_score(truth, likeness) < 0.56
+
+
+@pytest.mark.parametrize(("size", "n_each", "modulus"), [(3, 120, 3), (4, 16, 2)])
+def test_it_learns_such_a_rule_from_a_sparse_sample_and_of_four_members(size, n_each, modulus):
+    rows = np.random.default_rng(0).integers(n_each, size=(5000 * modulus, size))
+    rows = np.random.default_rng(0).permutation(np.unique(rows, axis=0) + n_each * np.arange(size))
+    holds, types = rows.sum(axis=1) % modulus == 0, np.arange(size * n_each) // n_each
+    network = with_types(hypergraph_of(rows[500:][holds[500:]]), types)
+    scorer = scorer_of(trained(network, dim=32, epochs=25))
+    assert roc_auc_score(holds[:500], scores(scorer, rows[:500])) > 0.95
+
+
+def test_stand_ins_have_one_type_and_complete_the_same_others_from_the_same_end():
+    def linked(network):
+        links = stand_ins(as_sets(network)[0], np.random.default_rng(0))
+        return np.argwhere(np.triu(links.toarray())).tolist()
+
+    network = hypergraph_of([(0, 1, 2), (0, 1, 3), (0, 1, 4), (0, 5), (0, 6)])
+    assert linked(with_types(network, [0, 0, 0, 0, 1, 0, 0])) == [[2, 3]]
+    assert linked(network_of([(0, 1), (0, 2), (3, 0)], directed=True)) == [[1, 2]]
+
+
+def test_a_new_node_may_bring_a_new_relation():
+    def edges(*rows):
+        return pl.DataFrame(rows, ["source", "relation", "target"], orient="row")
+
+    project = Project(read(edges(("a", "r", "b"), ("b", "s", "c"))))
+    project.add(trained(project.network, epochs=2))
+    assert project.add_nodes(edges(("new", "r", "a"), ("new", "t", "b"))).added == ["new"]
+    found = project.predict("new")
+    assert "t" in found["relation"] and found["score"].is_finite().all()
 
 
 def test_it_learns_hyperedges_of_mixed_sizes_within_one_type(torch_device):

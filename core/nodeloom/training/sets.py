@@ -20,6 +20,7 @@ from nodeloom.training.lanes import lanes_for
 from nodeloom.training.set_encoder import Autoencoders, scaled_rows
 from nodeloom.training.set_layers import layer_of
 from nodeloom.training.set_loss import SetLoss
+from nodeloom.training.set_start import draw_together
 from nodeloom.training.threads import on_threads
 
 _MEMBERS_PER_THREAD = 1024
@@ -68,6 +69,8 @@ class SetEngine:
         self._adjacency, self._degrees = sets.adjacency(), sets.degrees()
         self._dice = Dice(recipe.seed, device.kind)
         table, weights = self._coders.start(recipe.dim, rng)
+        if self._coders.has_offsets:
+            draw_together(table, sets, rng)
         layer = layer_of(recipe.form)
         with self._backend.working(len(table)):
             self._table = Rows(torch.as_tensor(table, device=device.kind), self._n_lanes)
