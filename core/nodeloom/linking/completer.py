@@ -82,7 +82,8 @@ class Completer:
     def _nearest(self, around: Indices, code: int, size: int) -> Indices:
         """Take `size` nodes of a type: first those `around`, then those of highest degree."""
         near, busiest = around[self._types[around] == code][:size], self._by_degree[code][:size]
-        return np.r_[near, busiest[np.isin(busiest, near, assume_unique=True, invert=True)]][:size]
+        others = busiest[np.isin(busiest, near, assume_unique=True, invert=True)]
+        return np.concatenate([near, others])[:size]
 
     def _rests(self, members: Indices, code: int, rows: Offsets, counts: Offsets) -> list[Indices]:
         """List ways to fill the places that are left once a node of the type `code` has joined.

@@ -77,7 +77,7 @@ class DhneSettings(Settings):
         partners = 2.0
         if isinstance(links := network.links, Hyperedges) and network.n_edges:
             partners = float(np.average(links.sizes.clip(2, MOST_PAIRED) - 1, weights=links.sizes))
-        per_arc = ArcBytes(int(25 * partners + 15), int(15 * partners + 15))
+        per_arc = ArcBytes(int(20 * partners + 25), int(15 * partners + 15))
         return Need.of(network, per_arc, banks * self.dim, self.dim, stars=False)
 
     def _rules(self, network: Network) -> dict[str, object]:

@@ -7,9 +7,9 @@ training learns the rows by heart instead. Two nodes that complete the same othe
 import numpy as np
 from scipy.sparse import csr_array
 
-from nodeloom.arrays import Floats
+from nodeloom.arrays import Floats, Indices
 from nodeloom.network.as_sets import Sets
-from nodeloom.network.sets import KnownSets, pair_matrix
+from nodeloom.network.sets import Keys, KnownSets, pair_matrix
 
 _ROUNDS = 8
 # How much larger than a row's own part the shared one can be, and the links that give half that.
@@ -21,18 +21,26 @@ def stand_ins(sets: Sets, rng: np.random.Generator) -> csr_array:
 
     Plain pairs are left out, since A shows all there is to them. It does not show direction.
     """
-    links, n_rows = sets.links, len(sets.kinds)
-    known, sizes = KnownSets(n_rows, links), links.sizes
-    places = rng.permutation(np.flatnonzero(((sizes > 2) | sets.ordered).repeat(sizes)))
-    nodes = links.members[places]
-    rests = known.keys(links).repeat(sizes)[places] - known.node_keys[nodes]
-    is_target = sets.ordered and places % sizes[0] == 1
-    rests += (2 * sets.kinds[nodes] + is_target).astype(np.uint64)
+    nodes, rests = _with_rests(sets, rng)
     order = np.argsort(rests)
     nodes, rests = nodes[order], rests[order]
-    firsts = np.flatnonzero(rests[1:] == rests[:-1])
-    upper = pair_matrix(nodes[firsts], nodes[firsts + 1], np.ones(len(firsts)), n_rows)
-    return (upper + upper.T).astype(np.float32)
+    is_first = rests[1:] == rests[:-1]
+    del order, rests
+    ends = nodes[:-1][is_first], nodes[1:][is_first]
+    upper = pair_matrix(*ends, np.ones(len(ends[0])), len(sets.kinds)).astype(np.float32)
+    return upper + upper.T
+
+
+def _with_rests(sets: Sets, rng: np.random.Generator) -> tuple[Indices, Keys]:
+    """Return the members in a random order, and a key for the gap that each leaves in its set."""
+    links, sizes = sets.links, sets.links.sizes
+    known = KnownSets(len(sets.kinds), links)
+    rests = known.keys(links).repeat(sizes)
+    rests -= (known.node_keys - 2 * sets.kinds.astype(np.uint64))[links.members]
+    rests[1 :: sizes[0]] += np.uint64(sets.ordered)
+    places = np.flatnonzero(((sizes > 2) | sets.ordered).repeat(sizes))
+    rng.shuffle(places)
+    return links.members[places], rests[places]
 
 
 def draw_together(table: Floats, sets: Sets, rng: np.random.Generator) -> None:

@@ -66,11 +66,11 @@ class SetEngine:
         self._backend = TorchBackend(device.kind, threads)
         n_types, rng = int(sets.kinds.max()) + 1, np.random.default_rng(recipe.seed)
         self._coders = Autoencoders(len(sets.kinds), n_types, recipe.form, recipe.dropout)
-        self._adjacency, self._degrees = sets.adjacency(), sets.degrees()
         self._dice = Dice(recipe.seed, device.kind)
         table, weights = self._coders.start(recipe.dim, rng)
         if self._coders.has_offsets:
             draw_together(table, sets, rng)
+        self._adjacency, self._degrees = sets.adjacency(), sets.degrees()
         layer = layer_of(recipe.form)
         with self._backend.working(len(table)):
             self._table = Rows(torch.as_tensor(table, device=device.kind), self._n_lanes)
