@@ -1,12 +1,12 @@
 """Times the explorer in the real window: `python tests/benchmarks/explorer.py [FILE...]`.
 
 Needs a display (`xvfb-run` will do). It reads a planted network, trains LINE while the map follows,
-and then pans, zooms, hovers, searches and selects. Without files it plants `--nodes` nodes itself.
-A project with a run skips the training. A node's group is its id modulo 20.
+and then uses the map, the questions and the runs. Without files it plants `--nodes` nodes itself.
+A project with a run skips the training, and `--only` picks among the later parts. A node's group is
+its id modulo 20. Set QT_SCALE_FACTOR=2 for a screen at 200%.
 """
 
 import argparse
-import math
 import multiprocessing
 import os
 import subprocess
@@ -22,6 +22,7 @@ import numpy as np
 import psutil
 
 import window as harness
+from exploring import ask, rested, slowest, use_map
 
 N_GROUPS = 20
 now = time.perf_counter
@@ -32,6 +33,7 @@ def main():
     parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--nodes", type=int, default=1_000_000)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--only", nargs="*", choices=PARTS, default=list(PARTS))
     parser.add_argument("--launched", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.launched:
@@ -85,11 +87,12 @@ def script(args, window):
         peak, memory.peak = memory.peak / 2**30, 0
         print(f"{what}; longest stall {stall * 1000:.0f} ms; peak {peak:.2f} GiB", flush=True)
 
+    window.resize(1360, 860)
     yield lambda: mapper.umap_state is not UmapState.LOADING
     started = now()
     session.open_files(args.files)
     stall = yield lambda: session.opened
-    report(f"read: {now() - started:.1f} s", stall)
+    yield from rested(report, f"read: {now() - started:.1f} s", stall, 1.5)
     if not session.trainer.runs:
         yield from train(args, window, report)
     for what, is_done in {
@@ -101,13 +104,15 @@ def script(args, window):
         stall = yield is_done
         report(f"{what}: {now() - started:.1f} s later", stall)
     yield lambda: session.is_idle and window.map.view.is_settled
-    yield from explore(window, report)
 
     frame, survey = mapper.scene.frame, session.survey
     groups = session.opened.network.nodes.ids[frame.nodes].astype(int) % N_GROUPS
     print(f"{frame.method} of {len(frame.nodes):,} nodes in {len(survey.clusters.sizes)} clusters")
     print(f"nearest on the map is of the same group: {same_group(frame.positions, groups):.1%}")
     print(survey.trust.explanation, flush=True)
+    del frame, groups
+    for part in args.only:
+        yield from PARTS[part](window, report)
     window.close_anyway()
     yield lambda: False
 
@@ -133,94 +138,30 @@ def train(args, window, report):
     report(f"finished vectors: {now() - started:.1f} s after Train", stall)
 
 
-def explore(window, report):
-    from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
-    from PySide6.QtGui import QMouseEvent, QWheelEvent
-    from PySide6.QtWidgets import QApplication
+def keep_and_switch(window, report):
+    """Train a second run, briefly; go from one to the other; save both, and open them again."""
+    session = window.session
 
-    session, view = window.session, window.map.view
-    left, none = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
-    no_key, shift = Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ShiftModifier
-    press, move, release = (
-        getattr(QEvent.Type, name)
-        for name in ("MouseButtonPress", "MouseMove", "MouseButtonRelease")
-    )
+    def is_at_rest():
+        return session.is_idle and session.mapper.is_settled and session.survey.trust
 
-    def mouse(kind, at, held=none, keys=no_key):
-        button = none if kind == move else left
-        QApplication.sendEvent(view, QMouseEvent(kind, at, at, button, held, keys))
+    def is_shown():
+        return session.is_idle and window.map.view.is_settled
 
-    def around(angle, radius):
-        turn = QPointF(math.cos(angle), math.sin(angle))
-        return QPointF(view.rect().center()) + turn * radius * view.height()
-
-    def drag():
-        mouse(move, around(4 * (now() - started), 0.1), left)
-
-    def wheel():
-        turn = QPoint(0, 12 if (now() - started) % 2 < 1 else -12)
-        phase = Qt.ScrollPhase.NoScrollPhase
-        QApplication.sendEvent(
-            view, QWheelEvent(spot, spot, QPoint(), turn, none, no_key, phase, False)
-        )
-
-    def slowest(what, actions, is_done):
-        seconds, stall = [], 0
-        for action in actions:
-            yield lambda: view.is_settled and session.inspection.is_current
-            started = now()
-            action()
-            stall = max(stall, now() - started)
-            if not is_done():
-                stall = max(stall, (yield is_done))
-            seconds.append(now() - started)
-        times = f"{np.median(seconds) * 1000:.0f} ms, at most {max(seconds) * 1000:.0f} ms"
-        report(f"{what}, {len(seconds)} times: {times}", stall)
-
-    drawings, rows = [], np.random.default_rng(0).integers(session.opened.network.n_nodes, size=50)
-    view.renderer.drawn.connect(lambda: drawings.append(now()))
-    spots = [QPointF(*each) for each in view.locate(rows.astype(np.int32)).tolist()]
-    spot = spots[0]
-    mouse(press, around(0, 0.1), left)
-    for what, step in {
-        "pan": drag,
-        "zoom": wheel,
-    }.items():
-        hand, started = QTimer(interval=8, timerType=Qt.TimerType.PreciseTimer), now()
-        hand.timeout.connect(step)
-        hand.start()
-        drawings.clear()
-        stall = yield lambda started=started: now() > started + 4
-        hand.stop()
-        report(f"{what}: {len(drawings) / 4:.0f} new frames a second", stall)
-        mouse(release, around(0, 0.2))
-    view.fit()
-
-    def hover(at):
-        mouse(move, at)
-        view.repaint()
-        assert view.hovered is not None
-
-    def lasso(radius):
-        mouse(press, around(0, radius), left, shift)
-        for angle in np.linspace(0, 2 * math.pi, 60):
-            mouse(move, around(angle, radius), left, shift)
-        mouse(release, around(0, radius), none, shift)
-
-    def is_drawn():
-        return (
-            view.renderer.drawing.raster.plot.look is view.styler.look and not view.styler.is_busy
-        )
-
-    yield from slowest("hover", [partial(hover, at) for at in spots], lambda: True)
-    ids = session.opened.network.nodes.ids[rows[:5]]
-    searches = [partial(session.finder.search, text) for each in ids for text in (each[:2], each)]
-    yield from slowest("search", searches, lambda: session.finder.is_current)
-    picks = [partial(session.selection.pick, row) for row in rows[:10].tolist()]
-    yield from slowest("nearest neighbours", picks, lambda: session.inspection.is_current)
-    lassos = [partial(lasso, radius) for radius in (0.1, 0.2, 0.3, 0.45)]
-    yield from slowest("lasso until it is drawn", lassos, is_drawn)
-    print(f"the last lasso held {len(session.selection.nodes):,} nodes")
+    session.choice.set("samples", "1e6")
+    session.train()
+    yield lambda: len(session.trainer.runs) > 1 and is_at_rest()
+    session.show_drawer("runs")
+    switches = [partial(session.ledger.show, index) for index in (0, 1, 0, 1)]
+    yield from slowest(report, "another run", switches, is_shown, rest=1.5)
+    compare = [partial(session.show_stage, "compare")]
+    yield from slowest(report, "side by side", compare, lambda: session.comparer.frames, rest=2)
+    session.show_stage("map")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "both.nodeloom")
+        yield from slowest(report, "saving", [partial(session.save, path)], is_shown)
+        reopen = [partial(session.open_files, [path])]
+        yield from slowest(report, "opening the project", reopen, is_shown, rest=2)
 
 
 def same_group(positions, groups):
@@ -230,6 +171,8 @@ def same_group(positions, groups):
     found = KDTree(positions, balanced_tree=False).query(positions[rows], 2)[1]
     return np.mean(groups[np.where(found[:, 0] == rows, found[:, 1], found[:, 0])] == groups[rows])
 
+
+PARTS = {"map": use_map, "questions": ask, "runs": keep_and_switch}
 
 if __name__ == "__main__":
     main()

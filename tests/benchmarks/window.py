@@ -51,7 +51,7 @@ def drive(args, script):
         if waiting_for():
             waiting_for = steps.send(max(stalls))
             stalls.clear()
-            last = None
+            last = time.perf_counter()
 
     timer = QTimer(interval=10, timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(tick)
