@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
+from nodeloom.drawing.channel import N_CLASSES
 from nodeloom_app.views.theme import Colours
 
 # fmt: off
@@ -36,5 +37,8 @@ def test_classes_stay_apart_and_scales_in_order(theme, eye):
     values = Colours(theme).values
     greys = [values[name] for name in ("other", "unlabelled", "canvas")]
     assert pdist(oklab([*values["classes"], *greys], eye)).min() > 0.07
+    every = [*values["classes"], *values["more_classes"], *greys]
+    assert len(every) == N_CLASSES + len(greys)
+    assert pdist(oklab(every, eye)).min() > (0.07 if eye == "normal" else 0.055)
     canvas, *steps = oklab([values["canvas"], *values["scale"]], eye)[:, 0]
     assert np.diff(np.abs(steps - canvas)).min() > 0.05

@@ -7,20 +7,21 @@ import pytest
 
 import nodeloom
 from nodeloom.drawing import raster_numba
-from nodeloom.drawing.channel import Kind, by_number, uniform
+from nodeloom.drawing.channel import Kind, by_class, by_number, uniform
 from nodeloom.drawing.facts import Facts, find_key
 from nodeloom.drawing.look import Look
 from nodeloom.drawing.palette import Palette
 from nodeloom.drawing.plot import Placing, Plot
 from nodeloom.drawing.raster import Raster
-from nodeloom.drawing.tags import Rank, Tag, placed, tags_in_view
+from nodeloom.drawing.tags import Rank, Tag, cluster_tags, placed, tags_in_view
 from nodeloom.drawing.viewport import Viewport
 from nodeloom.drawing.warm_up import warm_up_drawing
 from nodeloom.errors import SettingsError
-from nodeloom.network.network import Edges, Network, Nodes
+from nodeloom.network.network import Categories, Edges, Network, Nodes
+from nodeloom.projection.clusters import Clusters
 from nodeloom.projection.frames import Frame
 
-PALETTE = Palette(0, 0xFFFFFF, 0x808080, 0x404040, (0xFF0000,) * 10, (0x0000FF, 0x00FF00))
+PALETTE = Palette(0, 0xFFFFFF, 0x808080, 0x404040, (0xFF0000,) * 20, (0x0000FF, 0x00FF00))
 
 
 def network_with(n_nodes, **attributes):
@@ -138,16 +139,30 @@ def test_names_wait_for_a_closer_view():
     assert len(tags_in_view(Raster(plot, view.zoomed(15, 300, 200)), [])) > 10
 
 
-def test_ten_classes_get_colours_and_the_rest_grey():
-    graph = networkx.empty_graph(79)
-    classes = [f"c{size}" for size in range(1, 13) for _ in range(size)]
+def test_clusters_of_one_name_share_a_label_unless_the_legend_numbers_them():
+    positions = np.float32([[0, 0], [1, 1], [-1, -1]])
+    names = Categories(("art", "art (2)", "Oz (1939)"), np.arange(3, dtype=np.int32))
+
+    def written(view, **look):
+        tags = cluster_tags(plot_of(positions, **look), Clusters(names, positions, np.ones(3)))
+        return [tag.text for tag, _ in placed(tags, view, lambda _: (20, 10))]
+
+    assert written(Viewport(600, 400)) == ["art", "Oz (1939)"]
+    assert written(Viewport(100, 100, x=1, y=1)) == ["art"]
+    colour = by_class("Clusters", 3, np.arange(3), names, "")
+    assert written(Viewport(600, 400), colour=colour) == list(names.names)
+
+
+def test_twenty_classes_get_colours_and_the_rest_grey():
+    graph = networkx.empty_graph(254)
+    classes = [f"c{size}" for size in range(1, 23) for _ in range(size)]
     networkx.set_node_attributes(graph, dict(enumerate(classes)), "group")
     labelled = Facts(nodeloom.read(graph)).channel("label")
-    plain = Facts(network_with(79, kind=[*classes, None])).channel("attribute:kind")
+    plain = Facts(network_with(254, kind=[*classes, None])).channel("attribute:kind")
     for channel, missing in ((labelled, "unlabelled"), (plain, "no value")):
-        assert rows_of(channel)[0] == ("c12", 12)
-        assert rows_of(channel)[10:] == [("2 others", 3), (missing, 1)]
-        assert PALETTE.colours(channel)[9:] == [0xFF0000, PALETTE.other, PALETTE.unlabelled]
+        assert rows_of(channel)[0] == ("c22", 22)
+        assert rows_of(channel)[20:] == [("2 others", 3), (missing, 1)]
+        assert PALETTE.colours(channel)[19:] == [0xFF0000, PALETTE.other, PALETTE.unlabelled]
 
 
 def test_numeric_attributes_become_scales():

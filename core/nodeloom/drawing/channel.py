@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from nodeloom.arrays import Floats
 from nodeloom.network.network import Categories
 
-N_CLASSES = 10
-_MOST_STEPS = 7
+N_CLASSES = 20
+_MOST_STEPS, _FEW_NUMBERS = 7, 10
 _SMALLEST, _LARGEST = 0.7, 2.6
 
 
@@ -65,14 +65,13 @@ def by_class(
     nodes: NDArray[np.integer],
     classes: Categories,
     missing: str,
-    most: int = N_CLASSES,
     sizes: NDArray[np.integer] | None = None,
 ) -> Channel:
-    """Give a row to each of the `most` largest classes, by their `sizes` if these are given.
+    """Give a row to each of the `N_CLASSES` largest classes, by their `sizes` if these are given.
 
     `nodes[i]` has the class `classes.codes[i]`. A node of several takes its largest.
     """
-    names = classes.names
+    names, most = classes.names, N_CLASSES
     sizes = np.bincount(classes.codes, minlength=len(names)) if sizes is None else sizes
     by_size = np.argsort(-sizes, kind="stable")
     ranks = np.minimum(np.argsort(by_size), most).astype(np.uint8)
@@ -95,7 +94,7 @@ def by_number(title: str, values: NDArray[Any], missing: str = "no value") -> Ch
     # `np.unique` would hold the GIL for whole numbers.
     ordered = np.sort(known)
     distinct = np.r_[ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]]
-    if len(distinct) <= N_CLASSES:
+    if len(distinct) <= _FEW_NUMBERS:
         return by_steps(title, values, distinct[1:], _written(distinct), missing)
     cuts = _cuts(known, whole := bool((distinct == np.rint(distinct)).all()))
     if whole:

@@ -83,7 +83,7 @@ class Facts:
             case "type" if nodes.types:
                 return by_class(title, n_nodes, every, nodes.types, "")
             case "cluster" if self.clusters:
-                return by_class(title, n_nodes, every, self.clusters.of_nodes, "", 2 * N_CLASSES)
+                return by_class(title, n_nodes, every, self.clusters.of_nodes, "")
             case "trust" if trust := self.trust:
                 titles = "under 20%", "20 to 40%", "40 to 60%", "60 to 80%", "80% or more"
                 steps = by_steps(title, trust.kept, (0.2, 0.4, 0.6, 0.8), titles, "not measured")

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from nodeloom.drawing.channel import N_CLASSES, Channel, Kind, Row
+from nodeloom.drawing.channel import Channel, Kind, Row
 
 
 @dataclass(frozen=True)
@@ -25,21 +25,20 @@ class Palette:
         """Take the colours from a theme, in which they are written `#rrggbb`."""
         single = (int(theme[name][1:], 16) for name in ("canvas", "text", "other", "unlabelled"))
         canvas, text, other, unlabelled = single
-        classes, scale = (
-            tuple(int(each[1:], 16) for each in theme[name]) for name in ("classes", "scale")
+        classes, more, scale = (
+            tuple(int(each[1:], 16) for each in theme[name])
+            for name in ("classes", "more_classes", "scale")
         )
-        return cls(canvas, text, other, unlabelled, classes, scale)
+        return cls(canvas, text, other, unlabelled, classes + more, scale)
 
     def colours(self, channel: Channel) -> list[int]:
         """Return the colour of each row."""
-        return [self._colour(row) for row in channel.rows]
+        return [self.colour(row) for row in channel.rows]
 
-    def _colour(self, row: Row) -> int:
+    def colour(self, row: Row) -> int:
         match row.kind:
             case Kind.CLASS:
-                # Only clusters go round twice: their places and labels tell them apart anyway.
-                lap, place = divmod(row.place, N_CLASSES)
-                return mixed(self.classes[place], self.text, 0.45 * lap)
+                return self.classes[row.place]
             case Kind.STEP:
                 at = row.share * (len(self.scale) - 1)
                 below = min(int(at), len(self.scale) - 2)

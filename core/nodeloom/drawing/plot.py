@@ -15,6 +15,8 @@ from nodeloom.projection.frames import Frame
 # So many of the largest nodes keep their size in a crowd.
 _MOST_PROMINENT = 1500
 _DIMMED = 0.72
+# A level is one byte, which sorts fastest: the role, a bit for colour, and the size's rank.
+_ROLE_SHIFT, _COLOUR_SHIFT = 6, 5
 
 
 class Role(Enum):
@@ -54,10 +56,11 @@ class Plot:
         self.placing, self.look, self.places = placing, look, placing.places
         self.before = None if before is None else np.where(np.isnan(before), self.places, before)
         self.shown: Mask = look.visible & ~np.isnan(self.places[0])
-        nodes = placing.order[look.visible[placing.order]]
-        roles, heights = _stacking(look, nodes)
-        self.nodes: Indices = nodes[np.argsort(roles.astype(np.uint16) << 8 | heights, stable=True)]
-        ends = np.cumsum(np.bincount(roles, minlength=len(Role))).tolist()
+        nodes = placing.order
+        nodes = nodes if look.visible.all() else nodes.compress(look.visible.take(nodes))
+        levels = _levels(look, self.shown).take(nodes)
+        self.nodes: Indices = nodes.take(np.argsort(levels, stable=True))
+        ends = [np.count_nonzero(levels >> _ROLE_SHIFT <= role.value) for role in Role]
         self.layers = dict(zip(Role, map(slice, [0, *ends], ends), strict=False))
 
         bright = look.palette.colours(look.colour)
@@ -66,9 +69,9 @@ class Plot:
             # Grey nodes would not stand out from the dimmed ones.
             greys = look.palette.other, look.palette.unlabelled
             bright = [mixed(each, look.palette.text, 0.45 * (each in greys)) for each in bright]
-        codes, dimmed = look.colour.codes[self.nodes], self.layers[Role.DIMMED]
-        self.colours = np.array(bright, np.uint32)[codes]
-        self.colours[dimmed] = np.array(faint, np.uint32)[codes[dimmed]]
+        codes, dimmed = look.colour.codes.take(self.nodes), self.layers[Role.DIMMED]
+        self.colours = np.array(bright, np.uint32).take(codes)
+        self.colours[dimmed] = np.array(faint, np.uint32).take(codes[dimmed])
         self.sizes = look.size.sizes[look.size.codes[self.nodes if look.size.title else []]]
         self.edges: Indices = look.edges[self.shown[look.edges].all(axis=1)]
 
@@ -137,22 +140,22 @@ class Plot:
         return int(nodes[::-1][distances.argmin()]) if near else None
 
 
-def _stacking(look: Look, nodes: Indices) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-    """Return the layer of each of `nodes`, and its height there: greys lowest, then by size."""
-    ranks = np.argsort(np.argsort(look.size.sizes)).astype(np.uint8)[look.size.codes]
+def _levels(look: Look, shown: Mask) -> NDArray[np.uint8]:
+    """Return how high each node lies: by its layer, then with greys lowest, then by size."""
+    ranks = np.argsort(np.argsort(look.size.sizes)).astype(np.uint8).take(look.size.codes)
     coloured = np.array([row.kind in (Kind.CLASS, Kind.STEP) for row in look.colour.rows], np.uint8)
-    heights = (coloured[look.colour.codes] << 7 | ranks)[nodes].astype(np.uint8)
+    heights = (coloured << _COLOUR_SHIFT).take(look.colour.codes) | ranks
 
     roles = np.full(len(look.visible), Role.PLAIN.value, np.uint8)
     if look.size.title:
-        larger = np.cumsum(np.bincount(ranks[nodes], minlength=len(look.size.rows))[::-1])[::-1]
+        larger = np.cumsum(np.bincount(ranks[shown], minlength=len(look.size.rows))[::-1])[::-1]
         roles[(larger <= _MOST_PROMINENT)[ranks]] = Role.PROMINENT.value
     roles[look.marked] = Role.MARKED.value
     if len(look.selected):
         bright = np.zeros(len(roles), bool)
         bright[look.selected] = bright[look.related] = True
         roles *= bright
-    return roles[nodes], heights
+    return np.asarray(roles << _ROLE_SHIFT | heights, np.uint8)
 
 
 def _between(start: Floats, end: Floats, share: float) -> Floats:

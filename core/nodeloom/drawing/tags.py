@@ -1,5 +1,6 @@
 """Which names and cluster labels a view has, and placing them so that none overlap."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ Box: TypeAlias = tuple[float, float, float, float]
 _PIXELS_A_POINT, _PIXELS_A_NAME = 700, 14_000
 # With fewer points in view, their names say more than the clusters' would.
 _LEAST_FOR_CLUSTERS = 120
+_SMALL_SHARE, _SMALL_GAP = 0.03, 8
 _MOST_CHOSEN = 30
 # Places are reserved in cells of this many pixels, with some air around a cluster's label.
 _GRAIN, _AIR = 2, 4
@@ -48,14 +50,26 @@ class Tag:
 
 
 def cluster_tags(plot: Plot, clusters: "Clusters") -> list[Tag]:
-    """Label the clusters that the legend has left enough of, the largest first."""
+    """Label the clusters that the legend has left enough of, the largest first.
+
+    A number that only tells clusters of one name apart is written where the legend has it too.
+    """
     names, codes = clusters.of_nodes.names, clusters.of_nodes.codes
     if len(codes) != len(plot.shown):
         return []
     shown = np.bincount(codes[plot.shown], minlength=len(names))
     enough = 4 * shown > np.bincount(codes, minlength=len(names))
+    in_legend = {row.title for row in plot.look.colour.rows}
+    stems = [re.sub(r" \(\d+\)$", "", name) for name in names]
+    texts = [
+        stem if stem in names and name not in in_legend else name
+        for name, stem in zip(names, stems, strict=True)
+    ]
+    # A label would hide a small cluster, so it stands beside that.
+    gaps = np.where(shown < _SMALL_SHARE * shown.sum(), _SMALL_GAP, 0)
+    spots = np.c_[clusters.positions, gaps].tolist()
     return [
-        Tag(one_line(names[code]), Rank.CLUSTER, *clusters.positions[code].tolist())
+        Tag(one_line(texts[code]), Rank.CLUSTER, *spots[code])
         for code in np.argsort(-shown, stable=True)
         if enough[code]
     ]
@@ -90,7 +104,10 @@ def placed(
     measure: Callable[[Tag], tuple[float, float]],
     covered: Iterable[Box] = (),
 ) -> Iterator[tuple[Tag, Box]]:
-    """Give each tag a free place by its point, if there is one, and best clear of other points."""
+    """Give each tag a free place by its point, if there is one, and best clear of other points.
+
+    Of the clusters in view that have one label, only the first gets it.
+    """
     taken = np.zeros((viewport.height // _GRAIN + 2, viewport.width // _GRAIN + 2), bool)
     for box in covered:
         taken[_cells(box)] = True
@@ -101,7 +118,10 @@ def placed(
     for tag, (x, y) in spots:
         if (reach := tag.gap - _GRAIN - 0.5) > 0:
             points[_cells((x - reach, y - reach, 2 * reach, 2 * reach))] = True
+    written: set[tuple[str, Rank]] = set()
     for tag, (x, y) in spots:
+        if tag.rank is Rank.CLUSTER and (tag.text, tag.rank) in written:
+            continue
         (width, height), gap = measure(tag), tag.gap
         left, top = x - width / 2, y - height / 2
         around = (x + gap, top), (x - gap - width, top), (left, y - gap - height), (left, y + gap)
@@ -114,6 +134,7 @@ def placed(
             left, top, _, _ = box = min(free, key=lambda box: points[_cells(box)].any())
             air = _AIR if tag.rank is Rank.CLUSTER else 0
             taken[_cells((left - air, top - air, width + 2 * air, height + 2 * air))] = True
+            written.add((tag.text, tag.rank))
             yield tag, box
 
 

@@ -61,7 +61,7 @@ class Viewport:
         """Show all of `bounds` with a margin, and beside some `covered` pixels at the right."""
         left, bottom, right, top = bounds
         covered = min(covered, self.width / 3)
-        width, height = max(self.width - covered - 64, 1), max(self.height - 100, 1)
+        width, height = max(0.92 * (self.width - covered), 1), max(self.height - 100, 1)
         pixel = max((right - left) / width, (top - bottom) / height)
         # Points closer than this differ only by rounding.
         scale = 1 / pixel if pixel > 1 / _MOST_SCALE else Viewport.scale
