@@ -12,6 +12,7 @@ import nodeloom
 from networks import network_of, planted
 from nodeloom.embedding import Embedding
 from nodeloom.errors import SettingsError
+from nodeloom.evaluation.classify import Candidate, classify
 from nodeloom.network.network import Categories, Hyperedges, Labels, Network, Nodes
 from nodeloom.questions.adjacency import degrees, neighbours_of, with_neighbours
 from nodeloom.questions.editing import induced, labelled
@@ -19,6 +20,7 @@ from nodeloom.questions.explorer import Explorer
 from nodeloom.questions.names import display_name, name_attributes
 from nodeloom.questions.nearest import Nearest, largest
 from nodeloom.questions.texts import sort_order
+from nodeloom.training.stages import finish
 
 
 def texts(values):
@@ -223,6 +225,12 @@ def test_a_label_replaces_those_of_its_nodes_and_leaves_the_old_network_alone():
     assert (bare.labels, bare.attributes) == (None, {})
     with pytest.raises(SettingsError, match="needs a name"):
         labelled(old, rows(0), " ")
+
+
+def test_scores_on_given_labels_say_that_those_may_flatter_a_run(people):
+    run = Candidate("line", vectors=np.random.default_rng(0).random((600, 4), np.float32))
+    (note,) = finish(classify(people, [run])).notes
+    assert "drawn on a map" in note
 
 
 def test_a_first_label_keeps_an_attribute_that_is_called_label():

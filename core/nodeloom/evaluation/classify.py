@@ -24,6 +24,7 @@ from nodeloom.labelling import linear
 from nodeloom.models.classes import labelled_rows, membership_matrix
 from nodeloom.models.registry import find_model
 from nodeloom.network.network import Network
+from nodeloom.questions.editing import GIVEN_LABELS
 from nodeloom.run import Run
 from nodeloom.training.backend import NumpyBackend
 from nodeloom.training.proximity import transition_matrix
@@ -62,6 +63,8 @@ class _Evaluation:
         settings = [candidate.resolved(network) for candidate in candidates.values()]
         self._backend = NumpyBackend(max((each.threads or 1 for each in settings), default=1))
         self._notes: list[str] = []
+        if GIVEN_LABELS in network.notes:
+            self._notes.append(f"{GIVEN_LABELS} If it was drawn on a map, they flatter that run.")
         self._outcomes: list[Outcome] = []
         # Each model and the baselines take an equal part of the progress.
         self._done, self._part = 0.0, 1 / (len(candidates) + 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -73,7 +74,7 @@ class Nodes:
         """Each node's type, which is 0 where there are none."""
         return self.types.codes if self.types else np.zeros(len(self), np.int32)
 
-    @property
+    @cached_property
     def lack_labels(self) -> bool:
         """Whether some nodes have no label, and others show classes to choose between."""
         if self.labels is None or len(self.labels.classes.names) < 2:

@@ -67,12 +67,14 @@ def degrees(network: Network) -> Indices:
     return known
 
 
-def members_among(network: Network, chosen: NDArray[np.bool_]) -> tuple[Indices, Indices]:
+def members_among(
+    network: Network, chosen: NDArray[np.bool_]
+) -> tuple[NDArray[np.integer], NDArray[np.integer]]:
     """Count the chosen members of each edge or hyperedge, and all its members."""
     links = network.links
     if isinstance(links, Edges):
-        inside = chosen[links.sources].astype(np.int32) + chosen[links.targets]
-        return inside, np.broadcast_to(np.int32(2), inside.shape)
+        inside = chosen[links.sources].view(np.int8) + chosen[links.targets].view(np.int8)
+        return inside, np.broadcast_to(np.int8(2), inside.shape)
     running = np.r_[np.int32(0), np.cumsum(chosen[links.members], dtype=np.int32)]
     return np.diff(running[links.offsets]), np.diff(links.offsets).astype(np.int32)
 

@@ -14,6 +14,8 @@ from nodeloom.network.network import Categories, Edges, Labels, Network, Nodes
 from nodeloom.questions.adjacency import members_among
 from nodeloom.training.stages import finish
 
+GIVEN_LABELS = "Some labels were given to a selection of nodes."
+
 
 def labelled(network: Network, rows: Indices, name: str | None) -> Network:
     """Return the network with `name` as the only class of the sorted `rows`; None clears theirs."""
@@ -44,7 +46,8 @@ def labelled(network: Network, rows: Indices, name: str | None) -> Network:
         (np.cumsum(used, dtype=np.int32) - 1)[codes],
     )
     labels = Labels(members, classes, old.attribute) if len(members) else None
-    return replace(network, nodes=replace(nodes, attributes=attributes, labels=labels))
+    notes = tuple(dict.fromkeys([*network.notes, *[GIVEN_LABELS] * (name is not None)]))
+    return replace(network, nodes=replace(nodes, attributes=attributes, labels=labels), notes=notes)
 
 
 def _free_name(nodes: Nodes) -> str:

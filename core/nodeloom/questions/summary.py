@@ -48,7 +48,7 @@ def summarising(network: Network, rows: Indices, top: int = 12) -> Stages[Summar
     n_others, each = network.n_nodes - len(rows), degrees(network)
     ends, all_ends = int(each[rows].sum()), int(each.sum())
     inside, sizes = members_among(network, chosen)
-    n_of_size = np.bincount(sizes)
+    n_of_size = np.bincount(sizes) if network.kind == "hyper" else np.array([0, 0, len(sizes)])
     share, size = ends / max(all_ends, 1), np.arange(len(n_of_size))
     touching_by_chance = n_of_size @ (1 - (1 - share) ** size)
     yield
@@ -75,7 +75,7 @@ def _traits(network: Network, chosen: NDArray[np.bool_]) -> Stages[list[Trait]]:
     if nodes.types:
         known += [("type", "type", nodes.types.names, nodes.types.codes, chosen)]
     for kind, column, names, codes, own in known:
-        counts = [np.bincount(codes[side], minlength=len(names)) for side in (own, ~own)]
+        counts = [np.bincount(codes.compress(side), minlength=len(names)) for side in (own, ~own)]
         found += _beyond_chance(list(_commoner(kind, column, names, counts, sizes)), len(names))
 
     rng = np.random.default_rng(0)
