@@ -1,14 +1,16 @@
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
 import pytest
-from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtCore import QPoint, QPointF, QRect, Qt
 from PySide6.QtGui import QColor, QImage, QWheelEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from map_use import NO_BUTTON, NO_KEY, click, click_legend, drag, drawn, hover, legend_of, pixel_of
 from nodeloom.projection.settings import MapSettings
+from nodeloom_app.state.mapper import UmapState
 from nodeloom_app.views.map_view import MapView
 
 Key, SHIFT, CONTROL = Qt.Key, Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
@@ -114,6 +116,62 @@ def test_the_keyboard_reveals_pans_zooms_selects_and_filters(user, view):
     for key, n_shown in ((Key.Key_Space, 200), (Key.Key_Return, 100), (Key.Key_Return, 300)):
         press(rows, key)
         assert len(drawn(user).nodes) == n_shown
+
+
+def test_a_revealed_node_stays_in_view_on_another_map_until_the_user_moves(user, view):
+    session = user.session
+    user.type("seed", "5")
+    user.train("Train again")
+    drawn(user)
+    session.reveal(7)
+
+    def offset():
+        drawn(user)
+        return (pixel_of(user, 7) - QPointF(view.rect().center())).manhattanLength()
+
+    offset()
+    session.ledger.show(0)
+    assert offset() < 130 and not view.camera.is_following
+    session.timeline.seek(0)
+    assert offset() < 130
+    view.camera.go(moved := view.viewport.panned(5, 5))
+    session.timeline.seek(99)
+    drawn(user)
+    assert view.viewport == moved
+
+
+def test_the_caption_speaks_of_umap_only_while_the_map_waits_for_it(user, view):
+    mapper, record = user.session.mapper, user.session.trainer.result
+    mapper.umap_state = UmapState.FAILED
+    for method in ("PCA", "UMAP"):
+        mapper.show(replace(record, map=replace(record.map, method=method, settings=MapSettings())))
+        drawn(user)
+        assert ("UMAP" in user.window.map.caption.text()) == (method == "PCA")
+
+
+def test_listed_nodes_have_their_colour_on_the_map(user, view):
+    nearest = user.window.inspector.nearest.model
+    user.session.selection.pick(7)
+    user.wait(nearest.rowCount)
+    for key in ("label", "degree"):
+        view.styler.choose(colour=key)
+        look = drawn(user).look
+        dot = nearest.index(0, 0).data(Qt.ItemDataRole.DecorationRole).pixmap(8).toImage()
+        wanted = look.palette.colours(look.colour)[look.colour.codes[nearest.rows[0]]]
+        assert dot.pixelColor(4, 4) == QColor(wanted)
+
+
+def test_a_notice_covers_no_control_of_the_map_or_the_inspector(user, view):
+    window = user.window
+    window.resize(1280, 720)
+    user.session.selection.pick(7)
+    user.session.label("seven")
+    drawn(user)
+    for each in (*filter(QWidget.isVisible, view.overlays), window.inspector):
+        box = QRect(each.mapTo(window.centralWidget(), QPoint()), each.size())
+        assert user.notice and not box.intersects(window.banner.geometry())
+    user.click("Undo")
+    assert "seven" not in user.session.opened.network.nodes.labels.classes.names
 
 
 def test_every_offered_fact_gives_colours_and_sizes(user, view):

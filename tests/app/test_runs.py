@@ -251,6 +251,13 @@ def test_two_runs_of_any_dimension_stand_side_by_side(user):
     user.wait(lambda: comparer.nearest and all(view.is_settled for view in panel.views))
     wanted = [list(nodes.ids[each[session.selection.node]]) for each in lists]
     assert [each.names for each in panel.lists] == wanted
+    session.show_stage("map")
+    session.reveal(9)
+    session.show_stage("compare")
+    user.wait(lambda: comparer.nearest and all(view.is_settled for view in panel.views))
+    for view in panel.views:
+        assert view.rect().contains(*map(round, view.locate(np.array([9]))[0].tolist()))
+    session.selection.pick(7)
     panel.views[0].zoom(2)
     assert panel.views[0].viewport.scale == pytest.approx(panel.views[1].viewport.scale, 0.01)
 
@@ -259,6 +266,13 @@ def test_two_runs_of_any_dimension_stand_side_by_side(user):
     assert [each.names for each in panel.lists] == wanted[::-1]
     user.do("delete")
     assert session.stage == "map" and not comparer.frames
+
+
+def test_the_button_offers_again_only_the_model_on_show(user):
+    user.train()
+    assert user.button("Train").text().strip() == "Train again"
+    user.pick("Model", "DeepWalk")
+    assert user.button("Train").text().strip() == "Train"
 
 
 def test_the_runs_command_lists_renames_deletes_and_compares(files, tmp_path, capsys):

@@ -12,7 +12,7 @@ from nodeloom.questions.nearest import Nearest
 from nodeloom.record import RunRecord
 from nodeloom_app.state.notice import error_notice
 from nodeloom_app.state.selection import Selection
-from nodeloom_app.workers.job import Job, Work, cancel_jobs
+from nodeloom_app.workers.job import Job, Work, after_drawing, cancel_jobs
 
 if TYPE_CHECKING:
     from nodeloom.questions.summary import Summary
@@ -86,6 +86,8 @@ def _inspect(
         summary = yield from summarising(network, rows)
         yield summary
         return
+    if not len(rows):
+        yield from after_drawing(network.n_nodes)
     if record and not nearest:
         # Also with nothing selected, so that the first click need not measure every vector.
         nearest = Nearest(record.embedding(network).vectors)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, QTimer
@@ -75,17 +74,9 @@ class Ledger(QObject):
             trainer.runs.insert(index, taken.pop())
             self.show(index)
 
-        history = workspace.history
-        history.add(f"deleting run {index + 1}", put_back, take_out)
-        edit = history.done[-1]
+        workspace.history.add(f"deleting run {index + 1}", put_back, take_out)
         take_out()
-        workspace.noticed.emit(
-            Notice(
-                f"Deleted run {index + 1}.",
-                actions={"Undo": partial(_undo, workspace)},
-                when=lambda: bool(workspace.is_idle and history.done and history.done[-1] is edit),
-            )
-        )
+        workspace.offer_undo(f"Deleted run {index + 1}.")
 
     def keep_scores(self, task: str, result: Any, histories: Mapping[str, object]) -> None:
         """Keep an evaluation's figures. `histories` tell which run each of its names stood for."""
@@ -126,8 +117,3 @@ class Ledger(QObject):
             order = queue.orders[0]
             self._trainer.train(workspace.opened.network, replace(order, was_queued=True))
             queue.remove(order)
-
-
-def _undo(workspace: "Workspace") -> None:
-    workspace.history.undo()
-    workspace.changed.emit()

@@ -96,13 +96,14 @@ class Listing(QObject):
             self.moved.emit(None)
         else:
             self._arrange()
-            self.moved.emit(int(np.argmax(self.chosen[self.rows])) if len(nodes) else None)
+            first = int(np.argmax(self.rows == nodes[0])) if len(nodes) == 1 else 0
+            self.moved.emit(first if len(nodes) else None)
 
     def _arrange(self) -> None:
         self.rows = order = self._order
         if self._pinned:
-            first = self.chosen[order]
-            self.rows = np.concatenate([order[first], order[~first]])
+            first = self.chosen.take(order)
+            self.rows = np.concatenate([order.compress(first), order.compress(~first)])
 
     def _fail(self, error: Exception) -> None:
         self.is_current = True

@@ -12,12 +12,16 @@ Actions: TypeAlias = Mapping[str, Callable[[], None]]
 
 @dataclass(frozen=True)
 class Notice:
-    """The `actions` can be taken only while `when` holds."""
+    """The `actions` can be taken only while `when` holds.
+
+    An error stays, as does a notice with actions unless it `is_passing`. Any other goes by itself.
+    """
 
     text: str
     is_error: bool = False
     actions: Actions = field(default_factory=dict)
     when: Callable[[], bool] = lambda: True
+    is_passing: bool = False
 
 
 def error_notice(error: Exception, actions: Actions | None = None) -> Notice:

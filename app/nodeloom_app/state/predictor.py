@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 from nodeloom.network.network import Network
 from nodeloom.record import RunRecord
 from nodeloom_app.state.notice import error_notice
-from nodeloom_app.workers.job import Job, Work, cancel_jobs
+from nodeloom_app.workers.job import Job, Work, after_drawing, cancel_jobs
 
 if TYPE_CHECKING:
     from nodeloom.labelling.predict import Predictions
@@ -45,5 +45,6 @@ class Predictor(QObject):
 def _predict(network: Network, record: RunRecord) -> Work:
     from nodeloom.labelling.predict import predicting_labels
 
+    yield from after_drawing(network.n_nodes)
     predictions = yield from predicting_labels(network.nodes, record.embedding(network).vectors)
     yield predictions

@@ -14,7 +14,7 @@ from nodeloom.network.network import Network
 from nodeloom.record import RunRecord
 from nodeloom.wording import count, excerpt
 from nodeloom_app.state import grower
-from nodeloom_app.state.notice import Notice, error_notice
+from nodeloom_app.state.notice import error_notice
 from nodeloom_app.state.operations import Operations
 from nodeloom_app.state.sources import Draft, Held, More, Opened, Source
 from nodeloom_app.state.trainer import Phase
@@ -105,15 +105,7 @@ class Session(Operations):
         self.history.add(title, partial(take, self.opened), partial(take, edited))
         take(edited)
         text = f"Labelled {some} {excerpt(name.strip())}." if name else f"Unlabelled {some}."
-        self.noticed.emit(Notice(f"{text} Undo is in the Edit menu."))
-
-    def undo(self) -> None:
-        if self.is_idle and self.history.done:
-            self.noticed.emit(Notice(f"Undid {self.history.undo().title}."))
-
-    def redo(self) -> None:
-        if self.is_idle and self.history.undone:
-            self.noticed.emit(Notice(f"Redid {self.history.redo().title}."))
+        self.offer_undo(text)
 
     def _loaded(self, opened: Opened) -> None:
         if self.task.doing:

@@ -11,7 +11,7 @@ from nodeloom.record import RunRecord
 from nodeloom.training.devices import usable_cores
 from nodeloom_app.state.mapper import Mapper
 from nodeloom_app.state.notice import error_notice
-from nodeloom_app.workers.job import Job, Work, cancel_jobs
+from nodeloom_app.workers.job import Job, Work, after_drawing, cancel_jobs
 
 
 class Survey(QObject):
@@ -69,6 +69,7 @@ class Survey(QObject):
 def _survey(
     network: Network, record: RunRecord, frame: Frame, codes: Indices | None, with_trust: bool
 ) -> Work:
+    yield from after_drawing(network.n_nodes)
     # One core is left for the user, who is by now exploring the map.
     threads = max(usable_cores() - 1, 1)
     if codes is None:

@@ -25,6 +25,7 @@ from nodeloom_app.state.ledger import Ledger
 from nodeloom_app.state.listing import Listing
 from nodeloom_app.state.loader import Loader
 from nodeloom_app.state.mapper import Mapper
+from nodeloom_app.state.notice import Notice
 from nodeloom_app.state.predictor import Predictor
 from nodeloom_app.state.queue import Queue
 from nodeloom_app.state.recent import Recent
@@ -207,6 +208,23 @@ class Workspace(QObject):
         if self.stage in self._scores:
             self.show_stage("map")
         self.selection.select(np.atleast_1d(nodes).astype(np.int32), reveal=True)
+
+    def undo(self) -> None:
+        if self.is_idle and self.history.done:
+            self.noticed.emit(Notice(f"Undid {self.history.undo().title}."))
+
+    def redo(self) -> None:
+        if self.is_idle and self.history.undone:
+            self.noticed.emit(Notice(f"Redid {self.history.redo().title}."))
+
+    def offer_undo(self, text: str) -> None:
+        """Say what the latest edit did, with a button that takes it back."""
+        edit = self.history.done[-1]
+
+        def is_latest() -> bool:
+            return bool(self.is_idle and self.history.done and self.history.done[-1] is edit)
+
+        self.noticed.emit(Notice(text, False, {"Undo": self.undo}, is_latest, is_passing=True))
 
     def _dropping(self, then: Callable[[], None]) -> None:
         self._may_drop = True

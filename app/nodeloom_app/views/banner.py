@@ -4,7 +4,7 @@ from functools import partial
 from itertools import zip_longest
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QPushButton, QWidget
+from PySide6.QtWidgets import QBoxLayout, QPushButton, QWidget
 
 from nodeloom_app.state.notice import Notice
 from nodeloom_app.views.theme import Theme
@@ -40,9 +40,9 @@ class Banner(Panel):
         close.setIcon(theme.icon("close", theme.colour("other")))
         close.setShortcut("Esc")
         close.clicked.connect(self.hide)
-        self._layout = row(
-            column(self.text, row(*self.buttons, STRETCH)), column(close, STRETCH), margins=(14, 11)
-        )
+        self._body = column(self.text, row(*self.buttons, STRETCH))
+        self._body.setStretch(0, 1)
+        self._layout = row(self._body, column(close, STRETCH), margins=(14, 9))
         self._layout.setStretch(0, 1)
         self.setLayout(self._layout)
 
@@ -51,7 +51,7 @@ class Banner(Panel):
         self._expiry.stop()
         if notice is None:
             return
-        if not (notice.is_error or notice.actions):
+        if notice.is_passing or not (notice.is_error or notice.actions):
             self._expiry.start()
         set_wrapped(self.text, notice.text, self.WIDTH - 80)
         set_flag(self, "error", notice.is_error)
@@ -60,8 +60,13 @@ class Banner(Panel):
         for button, title in zip_longest(self.buttons, notice.actions):
             button.setText(title or "")
             button.setVisible(title is not None)
+        # A short notice is one line with its buttons, and covers no more of the map than it needs.
+        buttons = sum(each.sizeHint().width() + 12 for each in self.buttons if each.text())
+        line = self.text.fontMetrics().horizontalAdvance(self.text.text()) + buttons + 80
+        width, ways = min(line, self.WIDTH), QBoxLayout.Direction
+        self._body.setDirection(ways.LeftToRight if line == width else ways.TopToBottom)
         self._layout.activate()
-        self.resize(self.WIDTH, self._layout.totalHeightForWidth(self.WIDTH))
+        self.resize(width, self._layout.totalHeightForWidth(width))
         self.raise_()
 
     def refresh(self) -> None:

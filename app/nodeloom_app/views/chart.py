@@ -19,6 +19,13 @@ class _Axis(pg.AxisItem):
         return [self._write(value) for value in values]
 
 
+def curve_item(*points: object, **look: object) -> pg.PlotCurveItem:
+    """Make a smooth curve that is drawn piece by piece: as one wide path, it takes far longer."""
+    item = pg.PlotCurveItem(*points, antialias=True, **look)
+    item.setSegmentedLineMode("on")
+    return item
+
+
 class Chart(pg.PlotWidget):
     """`write` makes the text of a tick, and `background` names a colour of the theme."""
 

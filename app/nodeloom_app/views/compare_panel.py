@@ -27,10 +27,11 @@ from nodeloom_app.views.widgets import STRETCH, Panel, column, elided, label, ro
 
 # What a map can be coloured by that is found from one run's vectors.
 _OF_ONE_RUN = "cluster", "prediction", "confidence", "trust"
+_LISTS_WIDTH, _KEY_TEXT_WIDTH = 290, 450
 
 
 class ComparePanel(QWidget):
-    """The two lists of nearest nodes open below the maps while one node is selected."""
+    """The two lists of nearest nodes open beside the maps while one node is selected."""
 
     def __init__(self, session: Session, styler: Styler, theme: Theme) -> None:
         super().__init__()
@@ -38,30 +39,28 @@ class ComparePanel(QWidget):
         self._listed: object = None
         self.boxes = [RunBox(session, f"Run on the {side}") for side in ("left", "right")]
         self.views = [MapView(session, styler, theme) for _ in self.boxes]
-        self.lists = [NodeList("Nearest on the left"), NodeList("Nearest on the right")]
-        self.figures = [label(role="muted") for _ in self.boxes]
+        self.lists = [NodeList("Nearest, left"), NodeList("Nearest, right")]
+        self.figures = [label(role="muted", wrap=True) for _ in self.boxes]
         maps = Panel("halves")
         maps.setLayout(_evenly(*map(self._half, range(2)), spacing=1))
         self.views[0].link(self.views[1])
 
         self.title, self.summary = label(role="title", wrap=True), label(role="muted", wrap=True)
-        about = column(self.title, self.summary, STRETCH, spacing=4)
-        self._below, strip = Panel("lists"), Panel("lists")
-        self._below.setLayout(_evenly(self.lists[0], about, self.lists[1], margins=(18, 12)))
-        self._below.setMinimumHeight(120)
-        self._below.setMaximumHeight(270)
+        lists = _evenly(*self.lists, spacing=12)
+        self._beside, strip = Panel("beside"), Panel("lists")
+        self._beside.setLayout(column(self.title, lists, self.summary, STRETCH, margins=(16, 14)))
+        self._beside.setFixedWidth(_LISTS_WIDTH)
         self.footer = label(role="muted", wrap=True)
         # The legend is one line, so that it covers no node.
         self.key = label(role="muted", wrap=True)
         self.key.setTextFormat(Qt.TextFormat.RichText)
         self.footer.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         line = row(ChannelBox(styler, "colour"), self.key, self.footer, spacing=14, margins=(14, 6))
-        line.setStretch(1, 1)
-        line.setStretch(2, 1)
+        line.setStretch(1, 2)
+        line.setStretch(2, 3)
         strip.setLayout(line)
-        self.setLayout(layout := column(maps, self._below, strip, spacing=0))
-        layout.setStretch(0, 7)
-        layout.setStretch(1, 4)
+        self.setLayout(layout := column(row(maps, self._beside, spacing=0), strip, spacing=0))
+        layout.setStretch(0, 1)
         for signal in (self._comparer.changed, styler.changed):
             signal.connect(self._refresh)
 
@@ -69,6 +68,9 @@ class ComparePanel(QWidget):
         self.boxes[side].activated.connect(partial(self._comparer.choose, side))
         self.lists[side].picked.connect(self._session.reveal)
         self.figures[side].setMinimumWidth(1)
+        # Two lines on either side, or the maps would differ in height.
+        self.figures[side].setFixedHeight(30)
+        self.figures[side].setAlignment(Qt.AlignmentFlag.AlignTop)
         top = column(self.boxes[side], self.figures[side], spacing=5, margins=(14, 10))
         half = Panel("half")
         half.setLayout(layout := column(top, self.views[side], spacing=0))
@@ -84,10 +86,12 @@ class ComparePanel(QWidget):
         network, node = session.opened.network, session.selection.node
         for side, place in enumerate(comparer.places):
             self.boxes[side].show_run(place)
-            self.figures[side].setText("  ·  ".join(self._figures(network, side, place)))
-        self.key.setText("&nbsp;&nbsp; ".join(self._swatches()))
+            figures = self._figures(network, side, place)
+            self.figures[side].setText("  ·  ".join(figures))
+            self.figures[side].setToolTip("\n".join(figures))
+        self._show_key()
         self.footer.setText(" ".join(self._remarks()))
-        self._below.setVisible(node is not None)
+        self._beside.setVisible(node is not None)
         if node is not None and comparer.nearest is not self._listed:
             self._listed = comparer.nearest
             self._show_node(network.nodes, node)
@@ -96,20 +100,29 @@ class ComparePanel(QWidget):
         found, record = self._comparer.agreement, self._session.trainer.runs[place]
         scores = standing(record, network)
         score = headline(scores, CLASSIFY) or headline(scores, LINKS)
-        figures = (
-            [f"Nearest with the same label: {found.alike[side]:.0%}"]
-            if found and found.alike
-            else []
-        )
+        figures = []
+        if found and found.alike:
+            caveat = " (labels seen)" * bool(record.seen.labels)
+            figures.append(f"Nearest with the same label: {found.alike[side]:.0%}{caveat}")
         return figures + ([f"{score_title(score)}: {score.value:.1%}"] if score else [])
 
-    def _swatches(self) -> Iterator[str]:
+    def _show_key(self) -> None:
+        """Name as many colours as take two lines or so, and all in the tooltip."""
+        swatches = list(self._swatches())
+        widths = np.cumsum([self.key.fontMetrics().horizontalAdvance(text) for _, text in swatches])
+        entries = [f"{dot}&nbsp;{escape(text).replace(' ', '&nbsp;')}" for dot, text in swatches]
+        n_shown = int(np.searchsorted(widths, _KEY_TEXT_WIDTH))
+        rest = [f"+{len(entries) - n_shown}"] * (n_shown < len(entries))
+        self.key.setText("&nbsp;&nbsp; ".join(entries[:n_shown] + rest))
+        self.key.setToolTip("<br>".join(entries) if rest else "")
+
+    def _swatches(self) -> Iterator[tuple[str, str]]:
         look, hidden = self._styler.look, self._styler.hidden_rows()
         for line in legend_lines(look) if look else ():
             if line.aspect == "colour":
                 mark = "○" if ("colour", line.title) in hidden else "●"
-                title = escape(elided(self.key, line.title, 90)).replace(" ", "&nbsp;")
-                yield f'<span style="color:{QColor(line.colour).name()}">{mark}</span>&nbsp;{title}'
+                dot = f'<span style="color:{QColor(line.colour).name()}">{mark}</span>'
+                yield dot, elided(self.key, line.title, 90)
 
     def _remarks(self) -> list[str]:
         session, found = self._session, self._comparer.agreement
@@ -117,7 +130,7 @@ class ComparePanel(QWidget):
         if found:
             remarks.append(f"The runs agree on {found.shared:.0%} of a node's {TOP} nearest.")
         if session.selection.node is None:
-            remarks.append("Select one node to see them.")
+            remarks.append("Click a node to list them.")
         if self._styler.key("colour") in _OF_ONE_RUN:
             remarks.append(f"Both maps have the colours of run {session.trainer.index + 1}.")
         return remarks
@@ -126,13 +139,8 @@ class ComparePanel(QWidget):
         none: Found = np.empty(0, np.int32), np.empty(0, np.float32)
         found, labels = self._comparer.nearest or [none, none], nodes.labels
         for each, (own, cosines), (other, _) in zip(self.lists, found, found[::-1], strict=True):
-            classes = [labels.of(near)[:1] if labels else [] for near in own]
-            values = [
-                " · ".join([*(elided(each, name, 84) for name in names), f"{cosine:.2f}"])
-                for names, cosine in zip(classes, cosines, strict=True)
-            ]
-            each.show_nodes(nodes, own, values, np.isin(own, other))
-        set_wrapped(self.title, display_name(nodes, node)[:80], 180)
+            each.show_nodes(nodes, own, cosines, np.isin(own, other))
+        set_wrapped(self.title, display_name(nodes, node)[:80], _LISTS_WIDTH - 32)
         (left, _), (right, _) = found
         lines = [f"In both lists: {count(len(np.intersect1d(left, right)), 'node')}, in bold."]
         if labels and (named := first_few(labels.of(node), 2, excerpt)):

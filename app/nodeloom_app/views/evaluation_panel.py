@@ -86,6 +86,8 @@ class EvaluationPanel(ScorePanel):
                 result.shares, scores, pen=pg.mkPen(colour, width=2), antialias=True, **look
             )
         self.curve.setXRange(0, 1, padding=0.02)
+        self.curve.getAxis("bottom").setTicks([[(each, f"{each:.0%}") for each in result.shares]])
+        self.curve.getViewBox().setDefaultPadding(0.08)
         self._draw_confusion()
 
     def _draw_confusion(self) -> None:

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 from nodeloom.project.curves import spread
 from nodeloom.training.progress import Progress
 from nodeloom.wording import compact
-from nodeloom_app.views.chart import Chart
+from nodeloom_app.views.chart import Chart, curve_item
 from nodeloom_app.views.theme import Theme
 from nodeloom_app.views.widgets import column, label, row
 
@@ -97,7 +97,7 @@ class LossPlot(QWidget):
         if named != list(self.curves):
             for curve in self.curves.values():
                 self.plot.removeItem(curve)
-            self.curves = {name: pg.PlotCurveItem(antialias=True) for name in named}
+            self.curves = {name: curve_item() for name in named}
             for curve in self.curves.values():
                 self.plot.addItem(curve)
 

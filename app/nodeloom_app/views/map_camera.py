@@ -22,6 +22,8 @@ class Camera(QObject):
     def __init__(self, parent: QObject, fitted: Callable[[], Viewport | None]) -> None:
         super().__init__(parent)
         self.is_following = True
+        # Whether the goal is the selection, which is kept in view while the points move.
+        self.is_tracking = False
         self._fitted = fitted
         self._goal = Viewport(1, 1)
         self._start: Viewport | None = None
@@ -42,12 +44,15 @@ class Camera(QObject):
             self._start = None
         return replace(now, width=width, height=height, ratio=ratio)
 
-    def go(self, goal: Viewport | None, start: Viewport | None = None) -> None:
+    def go(
+        self, goal: Viewport | None, start: Viewport | None = None, tracks: bool = False
+    ) -> None:
         """Look at `goal`, or else at all points: at once, or by a flight from `start`."""
         self.is_following, self._goal = goal is None, goal or self._goal
+        self.is_tracking = tracks
         self._start, self._began = start, time.perf_counter()
         self.moved.emit()
 
     def ease(self, start: Viewport) -> None:
         """Fly from `start` to where the camera is bound already."""
-        self.go(None if self.is_following else self._goal, start)
+        self.go(None if self.is_following else self._goal, start, self.is_tracking)

@@ -10,7 +10,7 @@ from PySide6.QtGui import QPainter, QPaintEvent, QPicture, QResizeEvent, QShowEv
 from PySide6.QtWidgets import QWidget
 
 from nodeloom.arrays import Floats, Indices
-from nodeloom.drawing.plot import Plot
+from nodeloom.drawing.plot import Placing, Plot
 from nodeloom.drawing.tags import Box
 from nodeloom.drawing.viewport import Viewport, union
 from nodeloom.projection.frames import Frame
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from nodeloom.projection.clusters import Clusters
 
 # A node that is revealed is shown among about so many of its nearest.
-_SURROUNDING = 150
+_SURROUNDING = 60
 
 
 class MapCanvas(QWidget):
@@ -47,6 +47,7 @@ class MapCanvas(QWidget):
         self._linked = [self]
         self._shown: tuple[Frame | None, Clusters | None, bool] = None, None, True
         self._must_reveal = False
+        self._tracked: tuple[Indices, list[Placing]] | None = None
         self._hulls = Hulls(session, theme)
         self._hulls.changed.connect(self.update)
         self._viewport = Viewport(1, 1)
@@ -104,7 +105,8 @@ class MapCanvas(QWidget):
             goal = now.fitted(bounds, self.beside())
             if len(nodes) == 1 and len(plots) == 1:
                 goal = replace(goal, scale=max(goal.scale, now.scale))
-            self.camera.go(goal, now)
+            self.camera.go(goal, now, tracks=True)
+            self._tracked = nodes, self._placings()
 
     def locate(self, nodes: Indices) -> Floats:
         """Return the pixels at which some nodes are drawn, with NaN for those that are not."""
@@ -177,11 +179,19 @@ class MapCanvas(QWidget):
         if self.isVisible() or not (frame and look):
             self.renderer.show(frame, look, clusters, glide)
 
+    def _placings(self) -> list[Placing]:
+        return [each.renderer.plot.placing for each in self._linked if each.renderer.plot]
+
     def _take_plot(self) -> None:
-        if not any(each.renderer.plot for each in self._linked):
+        first = self._linked[0]
+        nodes, placings = first._tracked or (None, [])
+        if self.camera.is_tracking and nodes is self.session.selection.nodes:
+            first._must_reveal |= placings != self._placings()
+        if not self._placings():
+            first._tracked = None
             self.camera.go(None)
-        if self._must_reveal:
-            self.reveal()
+        if first._must_reveal:
+            first.reveal()
         for each in self._linked:
             each._ask()
         self.plotted.emit()

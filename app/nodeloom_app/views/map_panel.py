@@ -25,14 +25,14 @@ from nodeloom_app.views.map_export import ask_to_export_map
 from nodeloom_app.views.map_settings import SettingsPopup
 from nodeloom_app.views.map_view import ZOOM_STEP, MapView
 from nodeloom_app.views.theme import Theme
-from nodeloom_app.views.widgets import STRETCH, Panel, column, label, push_button, row, set_elided
+from nodeloom_app.views.widgets import STRETCH, Panel, column, label, push_button, row
 
 if TYPE_CHECKING:
     from nodeloom.linking.spaces import Space
 
 _TOO_FEW = {0: "This network has no nodes", 1: "This network has only one node"}
 _UMAP_NOTES = {
-    UmapState.LOADING: "UMAP follows once it has loaded; its first start compiles for a minute",
+    UmapState.LOADING: "UMAP is loading, for a minute on a first start",
     UmapState.FAILED: "UMAP has stopped working; choose it again to restart it",
 }
 _LEAST_FOR_LEGEND = 480
@@ -87,6 +87,7 @@ class MapPanel(Panel):
         for signal in (session.changed, session.mapper.changed, session.survey.changed):
             signal.connect(self._refresh)
         self.view.plotted.connect(self._describe)
+        self.view.renderer.drawn.connect(self._hint.hide)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._hint.resize(event.size())
@@ -163,7 +164,7 @@ class MapPanel(Panel):
             return
         if bool(plot) != self._tools.isVisibleTo(self):
             self._commands.refresh()
-        has_map = bool(plot and session.kernels.ready.is_set())
+        has_map = bool(self.view.renderer.drawing)
         for control in (self._tools, self.method):
             control.setVisible(bool(plot))
         self.legend.setVisible(bool(plot) or self.styler.key("colour") != "none")
@@ -178,7 +179,9 @@ class MapPanel(Panel):
         others = (each for each in (self.method, self.space, self.trust) if not each.isHidden())
         room = self.width() - 24 - sum(each.sizeHint().width() + 4 for each in others)
         text = SEPARATOR.join([*counts(plot), *self._notes()]) if plot else ""
-        set_elided(self.caption, text, room)
+        cut = self.caption.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, room)
+        self.caption.setText(cut)
+        self.caption.setToolTip(text * (cut != text))
 
     def _waiting_for(self, network: Network) -> str:
         trainer, kernels = self._session.trainer, self._session.kernels
@@ -197,6 +200,8 @@ class MapPanel(Panel):
             notes.append("mapping that space…")
         elif mapper.owes_final:
             notes.append("making the final map…")
-        if mapper.settings.method == "umap" and mapper.umap_state in _UMAP_NOTES:
+        frame, settings = scene and scene.frame, mapper.settings
+        has_umap = frame and frame.method == "UMAP" and frame.settings == settings
+        if settings.method == "umap" and mapper.umap_state in _UMAP_NOTES and not has_umap:
             notes.append(_UMAP_NOTES[mapper.umap_state])
         return notes

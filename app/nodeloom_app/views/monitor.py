@@ -27,7 +27,7 @@ _TITLES = {
     Phase.PAUSED: "Paused",
     Phase.STOPPING: "Finishing",
 }
-_WIDTH = 280
+_WIDTH = 270
 
 
 class Monitor(Panel):

@@ -1,17 +1,20 @@
 """A list of nodes by name, each with a figure."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from nodeloom.arrays import Indices
 from nodeloom.network.network import Nodes
 from nodeloom.questions.names import display_name
-from nodeloom_app.views.rows import Index, Pairs, Rows
+from nodeloom_app.state.styler import Styler
+from nodeloom_app.views.rows import Index, Pairs, Role, Rows
 from nodeloom_app.views.widgets import column, label
 
 # A function is given a row's place, and returns its figure and a line for its tooltip.
@@ -39,6 +42,12 @@ class NodeList(QWidget):
     def names(self) -> list[str]:
         return [self.model.index(row, 0).data() for row in range(len(self.model.rows))]
 
+    def colour_like(self, styler: Styler) -> None:
+        """Put a dot before each name, in the colour that the node has on the map."""
+        self.model.styler = styler
+        self.view.setIconSize(QSize(8, 8))
+        styler.changed.connect(self.view.viewport().update)
+
     def show_nodes(
         self,
         nodes: Nodes,
@@ -58,6 +67,16 @@ class _Model(Pairs):
     rows: Indices = np.empty(0, np.int32)
     values: Values = None
     marked: NDArray[np.bool_] | None = None
+    styler: Styler | None = None
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        if role != Role.DecorationRole or index.column():
+            return super().data(index, role)
+        look = self.styler.look if self.styler else None
+        if not (look and look.colour.title and look.nodes.ids is self.nodes.ids):
+            return None
+        code = look.colour.codes[self.rows[index.row()]]
+        return _dot(look.palette.colour(look.colour.rows[code]))
 
     def rowCount(self, parent: Index | None = None) -> int:
         return len(self.rows)
@@ -79,3 +98,18 @@ class _Model(Pairs):
         classes = nodes.labels.of(node) if nodes.labels else []
         facts = dict.fromkeys(filter(None, [name, nodes.ids[node], kind, *classes, more]))
         return name, figure, "\n".join(facts)
+
+
+@cache
+def _dot(colour: int) -> QIcon:
+    pixmap = QPixmap(32, 32)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colour))
+        painter.drawEllipse(pixmap.rect())
+    icon = QIcon(pixmap)
+    # Qt would tint the dot of a marked row.
+    icon.addPixmap(pixmap, QIcon.Mode.Selected)
+    return icon

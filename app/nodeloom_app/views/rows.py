@@ -38,7 +38,7 @@ def make_plain(table: QTableView, row_height: int = ROW_HEIGHT + 2) -> None:
     down.hide()
     down.setMinimumSectionSize(0)
     down.setDefaultSectionSize(row_height)
-    across.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+    across.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
     across.setHighlightSections(False)
 
 

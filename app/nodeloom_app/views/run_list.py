@@ -16,7 +16,7 @@ from nodeloom.wording import compact, count
 from nodeloom_app.state.queue import Order
 from nodeloom_app.state.session import Session
 from nodeloom_app.state.trainer import Phase
-from nodeloom_app.views.chart import Chart
+from nodeloom_app.views.chart import Chart, curve_item
 from nodeloom_app.views.commands import Command, Commands
 from nodeloom_app.views.curve_picture import CURVE_FORMATS, run_colour, write_curves
 from nodeloom_app.views.dialogs import ask_to_write
@@ -38,7 +38,7 @@ class RunList(QWidget):
         self.model = RunRows(self, session, theme)
         self.table = _table(self.model)
         self.plot, self.curves = Chart(theme, compact, "panel"), dict[int, pg.PlotCurveItem]()
-        self._caption = label(role="muted")
+        self._caption = label(role="muted", wrap=True)
         self._caption.setMinimumWidth(1)
         self._plotted: object = None
         self._followed: object = None
@@ -202,7 +202,7 @@ class RunList(QWidget):
         self.curves = {}
         for number, line in drawn.lines.items():
             pen = pg.mkPen(run_colour(self._theme, number), width=2.4 if number == marked else 1.2)
-            self.curves[number] = pg.PlotCurveItem(*line, pen=pen, antialias=True)
+            self.curves[number] = curve_item(*line, pen=pen)
             self.plot.addItem(self.curves[number])
         self.plot.getPlotItem().setVisible(bool(self.curves))
         caption = f"{drawn.y_title}, over {drawn.x_title}" if self.curves else ""

@@ -58,6 +58,7 @@ class Sidebar(Panel):
             *((each, training) for each in (self._stop, self._queue)),
         ):
             button.setVisible(shown)
-        self._train.setText(" Train again" if result else " Train")
+        again = result and result.model == self._session.choice.model.name
+        self._train.setText(" Train again" if again else " Train")
         stopped = result and not result.finished
         self._go_on.setText(" Continue" if stopped else " Train longer")

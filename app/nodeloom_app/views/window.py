@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QMargins, QMimeData, QSettings, QSize, Qt
+from PySide6.QtCore import QMargins, QMimeData, QPoint, QSettings, QSize, Qt
 from PySide6.QtGui import (
     QCloseEvent,
     QDragEnterEvent,
@@ -23,8 +23,10 @@ from nodeloom_app.views.file_menu import FileMenu
 from nodeloom_app.views.import_page import ImportPage
 from nodeloom_app.views.inspector import Inspector
 from nodeloom_app.views.link_panel import LinkPanel
+from nodeloom_app.views.map_marks import FOOT
 from nodeloom_app.views.map_panel import MapPanel
 from nodeloom_app.views.monitor import Monitor
+from nodeloom_app.views.node_list import NodeList
 from nodeloom_app.views.node_table import NodeTable
 from nodeloom_app.views.palette import Palette
 from nodeloom_app.views.reading_strip import ReadingStrip
@@ -62,6 +64,8 @@ class Window(QMainWindow):
         for page in (self._start, self.workbench, self._draft):
             self._pages.addWidget(page)
         self.setCentralWidget(self._pages)
+        for nodes in self.findChildren(NodeList):
+            nodes.colour_like(self.map.styler)
         self.banner = Banner(self._pages, theme)
         self.reading = ReadingStrip(self._pages, session.loader, Banner.WIDTH)
         self._veil = label("Drop to open", "hero")
@@ -76,6 +80,8 @@ class Window(QMainWindow):
         self.restoreGeometry(remembered("window"))
         self.setFocus()
         session.noticed.connect(self.banner.show_notice)
+        session.noticed.connect(self._place_banner)
+        self.workbench.stage.resized.connect(self._place_banner)
         self._may_close = False
         session.changed.connect(self._refresh)
         session.selection.changed.connect(self._refresh)
@@ -170,11 +176,13 @@ class Window(QMainWindow):
         self._place_banner()
 
     def _place_banner(self) -> None:
-        beside = self.sidebar.width() if self.sidebar.isVisibleTo(self) else 0
-        left = beside + (self.width() - beside - Banner.WIDTH) // 2
-        top = 56 if self._pages.currentWidget() is self.workbench else 12
+        """Keep the strips clear of the map's controls and the inspector: above the caption."""
+        stage, on_bench = self.workbench.stage, self._pages.currentWidget() is self.workbench
+        foot = stage.mapTo(self._pages, QPoint(stage.width() // 2, stage.height() - FOOT))
         for strip in (self.banner, self.reading):
-            strip.move(left, top)
+            left = (foot.x() if on_bench else self.width() // 2) - strip.width() // 2
+            top = max(foot.y() - strip.height(), 12) if on_bench else 12
+            strip.move(max(min(left, self.width() - strip.width() - 12), 0), top)
 
 
 def _paths(data: QMimeData) -> list[Path]:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtCore import QByteArray, QSettings, Qt
+from PySide6.QtCore import QByteArray, QSettings, Qt, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QApplication, QPushButton, QSplitter, QWidget
 
 from nodeloom_app.state.session import Session
@@ -22,6 +23,13 @@ class Page:
     shortcut: str
     widget: QWidget
     applies: Callable[[], object] = lambda: True
+
+
+class _Stage(QWidget):
+    resized = Signal()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.resized.emit()
 
 
 class Workbench(QWidget):
@@ -49,7 +57,7 @@ class Workbench(QWidget):
         for page in (*stage, *drawer):
             page.widget.hide()
 
-        self._bar, self.stage, self.drawer = Panel("bar"), QWidget(), Panel("drawer")
+        self._bar, self.stage, self.drawer = Panel("bar"), _Stage(), Panel("drawer")
         self._bar.setLayout(row(*stage_tabs, STRETCH, search, spacing=4, margins=(12, 6)))
         self.stage.setLayout(column(*(page.widget for page in stage), spacing=0))
         rail = Panel("rail")

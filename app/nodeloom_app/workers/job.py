@@ -1,6 +1,7 @@
 """Long work is a generator; a `Job` runs it on a QThread and hands each item to the GUI thread."""
 
 import threading
+import time
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from typing import Any, TypeAlias
@@ -11,6 +12,8 @@ Work: TypeAlias = Generator[Any, None, None]
 
 # BLAS and LLVM overflow the default stack of a thread on macOS.
 _STACK_BYTES = 16 << 20
+
+_NODES_A_SECOND, _LONGEST_WAIT = 2e6, 1.0
 
 _this_thread = threading.local()
 
@@ -105,6 +108,15 @@ class Job(QThread):
         self._undelivered = None
         if not self._cancelled:
             self._on_error(error)
+
+
+def after_drawing(n_nodes: int) -> Work:
+    """Wait while the window draws a network or run, before work that nobody has asked for yet.
+
+    That work would take the cores from the drawing, and is wasted on a run that is only passed by.
+    """
+    time.sleep(min(n_nodes / _NODES_A_SECOND, _LONGEST_WAIT))
+    yield None
 
 
 def cancel_jobs(owner: QObject) -> None:
