@@ -4,6 +4,7 @@ Needs only numpy, scipy, numba, torch, scikit-learn, pydantic and pytest.
 """
 
 import argparse
+import gc
 import os
 import subprocess
 import sys
@@ -81,6 +82,7 @@ def memory_share(network, settings):
     )
     need = chosen.resolved(network).need(network).on_gpu(chosen.dim)
     peak = torch.cuda.max_memory_allocated()
+    gc.collect()
     torch.cuda.reset_peak_memory_stats()
     return f"| {peak / 2**30:.2f} of {need / 2**30:.2f} GiB"
 

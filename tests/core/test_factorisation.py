@@ -123,7 +123,7 @@ def test_the_svm_finds_liblinears_weights(backend, several):
     # At the optimum, the objective equals that of the dual.
     linear = (backend.host(dual) * (2 * members - 1 if several else members)).sum()
     at_zero = 0.5 * (members.size if several else N)
-    loss = problem.loss(points, backend.array(members), backend.array(weights))
+    loss = float(problem.loss(points, backend.array(members), backend.array(weights)))
     assert loss == pytest.approx((linear - (weights**2).sum() / 2) / at_zero, rel=1e-3)
 
 
@@ -203,3 +203,12 @@ def test_smoothing_sums_over_the_other_nodes_within_two_steps():
     blend_neighbours(P, vectors, rounds=1, threads=1)
     unit = POINTS / np.linalg.norm(POINTS, axis=1, keepdims=True)
     np.testing.assert_allclose(vectors, blend @ unit, atol=1e-5)
+
+
+def test_the_sparse_product_in_torch_takes_hubs_and_empty_rows(torch_device):
+    rng = np.random.default_rng(0)
+    matrix = rng.random((1300, 1300)) * (rng.random((1300, 1300)) < 0.01)
+    matrix[3], matrix[4], matrix[-1], dense = 1, 0, 0, rng.random((1300, 4))
+    backend = TorchBackend(torch_device)
+    found = backend.sparse(csr_array(matrix))(backend.array(dense))
+    np.testing.assert_allclose(backend.host(found), matrix @ dense, rtol=1e-4)

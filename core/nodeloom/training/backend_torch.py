@@ -15,6 +15,7 @@ from nodeloom.errors import TrainingError
 from nodeloom.training.backend import Product
 
 T = TypeVar("T")
+_MOST_IN_BAG = 512
 
 
 class TorchBackend:
@@ -35,11 +36,22 @@ class TorchBackend:
 
     def sparse(self, matrix: csr_array) -> Product:
         columns = self.array(matrix.indices.astype(np.int64))
-        starts = self.array(matrix.indptr[:-1].astype(np.int64))
         weights = self.array(matrix.data)
-        return lambda dense: embedding_bag(
-            columns, dense.contiguous(), starts, mode="sum", per_sample_weights=weights
-        )
+        # A GPU adds each bag's entries one after the other, so a hub's row is cut into several.
+        n_pieces = -(-np.diff(matrix.indptr).clip(1) // _MOST_IN_BAG)
+        firsts, numbers = np.cumsum(n_pieces) - n_pieces, np.arange(n_pieces.sum())
+        offsets = (matrix.indptr[:-1] - firsts * _MOST_IN_BAG).repeat(n_pieces)
+        starts, pieces, rows = map(self.array, (offsets + numbers * _MOST_IN_BAG, numbers, firsts))
+
+        def product(dense: Tensor) -> Tensor:
+            sums = embedding_bag(
+                columns, dense.contiguous(), starts, mode="sum", per_sample_weights=weights
+            )
+            return (
+                sums if len(pieces) == len(rows) else embedding_bag(pieces, sums, rows, mode="sum")
+            )
+
+        return product
 
     def sort(self, rows: Tensor) -> Tensor:
         return rows.sort(dim=1).values
