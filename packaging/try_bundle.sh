@@ -7,9 +7,11 @@ nodeloom() { command "$program" "$@"; }
 
 echo source,target >edges.csv
 echo user,item >bought.csv
+echo user,item,tag >tagged.csv
 for node in $(seq 0 299); do
     for hop in 3 6 9 30; do echo "n$node,n$(((node + hop) % 300))"; done >>edges.csv
     for hop in 0 3 6; do echo "$node,$(((node + hop) % 60))"; done >>bought.csv
+    for hop in 0 3 6; do echo "$node,$(((node + hop) % 60)),$(((node + 2 * hop) % 21))"; done >>tagged.csv
 done
 
 step "Read, and train with numba"
@@ -27,6 +29,8 @@ if grep "data saved" cache.txt; then exit 1; fi
 step "Train with torch"
 nodeloom train bought.csv --as typed --model pme --dim 16 --out pme.nodeloom
 nodeloom predict pme.nodeloom user:0 --top 3
+nodeloom train tagged.csv --as hyper --model dhne --dim 16 --out dhne.nodeloom --out dhne.csv
+test "$(wc -l <dhne.csv)" -eq 382
 
 step "Export, with a map by UMAP"
 nodeloom export line.nodeloom --out out.parquet --out out.xlsx --out out.npz --out out.gexf

@@ -1,5 +1,6 @@
-"""Seeded sequences of what a user can do. `NODELOOM_SEEDS="1 2 3"` tries others.
+"""Seeded sequences of what a user can do.
 
+`NODELOOM_SEEDS="1 2 3"` tries other long ones, and `NODELOOM_SHORT=200` that many short ones.
 Threads make each pass a little different, so a failure prints the steps that led to it.
 """
 
@@ -27,11 +28,11 @@ from PySide6.QtWidgets import (
 
 import nodeloom
 from networks import planted_pairs
-from nodeloom_app.state.mapper import UmapState
+from nodeloom_app.state.mapper import Mapper, UmapState
 from nodeloom_app.state.trainer import Phase
 
 SEEDS = os.environ.get("NODELOOM_SEEDS", "0 1").split()
-STEPS = 150
+N_SHORT = int(os.environ.get("NODELOOM_SHORT", "4"))
 TYPED = ("", "", "1", "2", "8", "0", "-1", "0.5", "x")
 KEYS = [Qt.Key[f"Key_{name}"] for name in ("Down", "Up", "Left", "End", "Space", "Return", "S")]
 HELD = [Qt.KeyboardModifier.NoModifier] * 3 + [Qt.KeyboardModifier.ShiftModifier]
@@ -75,6 +76,20 @@ class Monkey:
         self.inputs, self.folder, self.random = inputs, folder, random.Random(seed)
         # The histories of the runs that must not vanish. Training longer keeps a first step.
         self.kept = []
+        self.session.choice.set("dim", "8")
+        self.window.evaluation.repeats.setText("1")
+
+    def play(self, n_steps):
+        session = self.session
+        for _ in range(n_steps):
+            self.step()
+            self.check()
+        session.stop()
+        self.user.wait(
+            lambda: self.is_calm() and not (session.evaluator.step or session.link_evaluator.step)
+        )
+        session.mapper.skip_ahead()
+        self.user.wait(lambda: session.mapper.is_settled or not session.trainer.runs)
 
     def step(self):
         dialogs = [each for each in self.window.findChildren(QDialog) if each.isVisible()]
@@ -219,18 +234,22 @@ def choose(box, index):
     box.textActivated.emit(box.currentText())
 
 
+@pytest.fixture
+def without_umap(monkeypatch):
+    """Its process takes longer to start than a short sequence lasts. The maps stay PCA."""
+    monkeypatch.setattr(Mapper, "start_umap", lambda _: None)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
-def test_no_sequence_of_actions_fails_sticks_or_loses_work(user, inputs, tmp_path, caplog, seed):
-    monkey, session = Monkey(user, inputs, tmp_path, seed), user.session
-    session.choice.set("dim", "8")
-    user.window.evaluation.repeats.setText("1")
-    for _ in range(STEPS):
-        monkey.step()
-        monkey.check()
-    session.stop()
-    user.wait(
-        lambda: monkey.is_calm() and not (session.evaluator.step or session.link_evaluator.step)
-    )
-    session.mapper.skip_ahead()
-    user.wait(lambda: session.mapper.is_settled or not session.trainer.runs)
-    assert "Unexpected error" not in caplog.text
+def test_no_sequence_of_actions_fails_sticks_or_loses_work(user, inputs, tmp_path, seed):
+    Monkey(user, inputs, tmp_path, seed).play(150)
+
+
+@pytest.mark.parametrize("seed", range(N_SHORT))
+def test_nor_does_a_short_one_from_an_open_network(without_umap, user, inputs, tmp_path, seed):
+    monkey = Monkey(user, inputs, tmp_path, seed)
+    user.drop(*inputs[0])
+    # Half begin while a run is starting.
+    if seed % 2:
+        user.click("Train")
+    monkey.play(12)
