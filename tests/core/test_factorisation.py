@@ -206,6 +206,8 @@ def test_smoothing_sums_over_the_other_nodes_within_two_steps():
 
 
 def test_the_sparse_product_in_torch_takes_hubs_and_empty_rows(torch_device):
+    from nodeloom.training.backend_torch import TorchBackend
+
     rng = np.random.default_rng(0)
     matrix = rng.random((1300, 1300)) * (rng.random((1300, 1300)) < 0.01)
     matrix[3], matrix[4], matrix[-1], dense = 1, 0, 0, rng.random((1300, 4))

@@ -22,7 +22,7 @@ def fused_update(
     n_groups, n_negatives = batch.negatives.shape
     dim = vertex.vectors.shape[1]
     width = triton.next_power_of_2(dim)
-    shape = {"dim": dim, "width": width, "group_size": GROUP, "num_warps": max(1, width // 32)}
+    shape = {"dim": dim, "width": width, "group_size": GROUP, "num_warps": max(2, width // 128)}
     _update_groups[(n_groups,)](*vertex, *context, *batch, loss, rate, n_negatives, **shape)
 
 
@@ -61,6 +61,9 @@ def _update_groups(
     loss = _softplus(-near)
     pull = rate * tl.sigmoid(-near)
     change = pull[:, None] * target
+    # Before the negatives, so that the targets no longer take up registers.
+    pulled = (pull * tl.load(context_damping + j))[:, None] * source
+    tl.atomic_add(target_at, pulled, used[None, :], sem="relaxed")
     for k in range(n_negatives):
         node = tl.load(negatives + group * n_negatives + k)
         negative_at = context + node * dim + columns
@@ -71,8 +74,6 @@ def _update_groups(
         change += push[:, None] * negative[None, :]
         pushed = tl.sum(push[:, None] * source, axis=0) * tl.load(context_damping + node)
         tl.atomic_add(negative_at, pushed, used, sem="relaxed")
-    pulled = (pull * tl.load(context_damping + j))[:, None] * source
-    tl.atomic_add(target_at, pulled, used[None, :], sem="relaxed")
     change *= tl.load(vertex_damping + i)[:, None]
     tl.atomic_add(source_at, change, used[None, :], sem="relaxed")
     tl.atomic_add(total_loss, tl.sum(loss), sem="relaxed")
