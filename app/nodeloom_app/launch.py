@@ -79,8 +79,11 @@ def start() -> tuple[QApplication, Window]:
     collector = QTimer(window, interval=1000)
     collector.timeout.connect(lambda: frozen() and gc.collect(1))
     collector.start()
+    # A moment later, so that it does not add to the time that drawing the new one takes.
+    sweeper = QTimer(window, singleShot=True, interval=250)
+    sweeper.timeout.connect(lambda: frozen() and gc.collect())
     for occasion in (window.session.loader.loaded, window.session.trainer.began):
-        occasion.connect(lambda: frozen() and gc.collect())
+        occasion.connect(lambda: sweeper.start())
     window.show()
     QTimer.singleShot(50, window.session.warm_up)
     return app, window

@@ -97,4 +97,5 @@ def test_a_large_map_says_which_samples_its_trust_rests_on(shadow, monkeypatch):
     np.testing.assert_allclose(found.kept, kept_by_formula(*shadow, sample[:80]), atol=1e-6)
     assert found.share == pytest.approx(kept_by_formula(*shadow, sample)[sample[:300]].mean())
     assert found.summary.startswith("about ")
+    assert replace(found, share=0.0004).summary == "under 0.1% of neighbours kept"
     assert "300 nodes" in found.explanation and "sample of 80" in found.explanation

@@ -45,7 +45,8 @@ def save_project(project: Project, path: Path) -> Generator[float, None, None]:
     contents = Contents(format="nodeloom", version=VERSION, network=network, runs=runs)
 
     with replacing(path) as draft, ZipFile(draft, "w") as archive:
-        archive.writestr(CONTENTS, json.dumps(contents.model_dump()))
+        # Piece by piece, since `json.dumps` would hold the GIL through every step of every history.
+        archive.writestr(CONTENTS, "".join(json.JSONEncoder().iterencode(contents.model_dump())))
         # A run at a time, since one that is on disk takes memory while its arrays are held.
         for number, record in enumerate([None, *project.runs]):
             folder, parts = (f"runs/{number}/", run_arrays(record)) if record else ("", arrays)

@@ -16,6 +16,7 @@ MOST_EXACT = 20_000
 _LEAST_COMPARED = 2_000
 _N_PROBES = 1_000
 _ROWS_AT_ONCE = 4096
+_LEAST_SHARE = 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,8 @@ class Trust:
 
     @property
     def summary(self) -> str:
-        return f"{'' if self.is_exact else 'about '}{_percent(self.share)} of neighbours kept"
+        about = "" if self.is_exact or self.share < _LEAST_SHARE else "about "
+        return f"{about}{_percent(self.share)} of neighbours kept"
 
     @property
     def explanation(self) -> str:
@@ -115,4 +117,6 @@ def _overlap(true: Indices, shown: Indices, own: Indices) -> Floats:
 
 
 def _percent(share: float) -> str:
+    if share < _LEAST_SHARE:
+        return f"under {_LEAST_SHARE:.1%}"
     return f"{share:.0%}" if share >= 0.0095 else f"{share:.1%}"
