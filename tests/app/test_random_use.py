@@ -28,6 +28,7 @@ from PySide6.QtWidgets import (
 
 import nodeloom
 from networks import planted_pairs
+from nodeloom.warm_up import warm_up_training
 from nodeloom_app.state.mapper import Mapper, UmapState
 from nodeloom_app.state.trainer import Phase
 
@@ -235,8 +236,9 @@ def choose(box, index):
 
 
 @pytest.fixture
-def without_umap(monkeypatch):
-    """Its process takes longer to start than a short sequence lasts. The maps stay PCA."""
+def no_helpers(monkeypatch):
+    """A process takes longer to start than a short sequence lasts. So the maps stay PCA."""
+    warm_up_training()
     monkeypatch.setattr(Mapper, "start_umap", lambda _: None)
 
 
@@ -246,7 +248,7 @@ def test_no_sequence_of_actions_fails_sticks_or_loses_work(user, inputs, tmp_pat
 
 
 @pytest.mark.parametrize("seed", range(N_SHORT))
-def test_nor_does_a_short_one_from_an_open_network(without_umap, user, inputs, tmp_path, seed):
+def test_nor_does_a_short_one_from_an_open_network(no_helpers, user, inputs, tmp_path, seed):
     monkey = Monkey(user, inputs, tmp_path, seed)
     user.drop(*inputs[0])
     # Half begin while a run is starting.

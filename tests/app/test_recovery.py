@@ -1,9 +1,11 @@
+import errno
 import json
 import os
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -201,3 +203,19 @@ def test_the_train_command_goes_on_where_it_was_stopped(stop, out, files, tmp_pa
         assert json.loads(capsys.readouterr().out)["samples"] == json.loads(printed.out)["samples"]
         whole, resumed = (np.load(tmp_path / name)["vectors"] for name in ("whole.npz", out))
         np.testing.assert_array_equal(resumed, whole)
+
+
+def test_a_finished_run_outlives_a_disk_too_full_for_its_file(files, tmp_path, capsys, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    words = ["train", str(files[0]), "--dim", "8", "--json", "--out", str(tmp_path / "p.nodeloom")]
+    replace = Path.replace
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", lambda a, b: (full if b.stem == "p" else replace)(a, b))
+        assert main(words) == 1
+    said = capsys.readouterr().err
+    assert "No space left" in said and "same command with --resume" in said
+    assert main([*words, "--resume"]) == 0
+    (run,) = Project.open(tmp_path / "p.nodeloom").runs
+    assert run.finished and len({step.total for step in run.history}) == 1

@@ -20,7 +20,7 @@ from nodeloom.project.checkpoints import Checkpoints, Pace, last_record
 from nodeloom.project.on_disk import Part, write_array
 from nodeloom.project.recovery import KEPT_DAYS, left_behind, recover
 from nodeloom.project.scores import with_scores
-from nodeloom.project.store import MANIFEST, Store
+from nodeloom.project.store import FOUND, MANIFEST, Store
 from nodeloom.training.progress import Progress
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and limits")
@@ -91,16 +91,22 @@ def test_only_work_without_an_owner_is_offered_and_stale_work_is_deleted(network
     for name in ("left", "stale", "empty"):
         leave(root / name, network, record)
     (root / "empty" / MANIFEST).unlink()
-    for path in (root / "stale" / MANIFEST, root / "empty"):
+    (root / "stale" / FOUND).touch()
+    # However old, "left" has never been offered.
+    for path in (root / "left" / MANIFEST, root / "stale" / FOUND, root / "empty"):
         os.utime(path, (0, time.time() - (KEPT_DAYS + 1) * 86_400))
     owner = Store(root / "owned")
     owner.commit(Project(network), None, {})
+    assert len(list(left_behind(root, spare=root / "stale"))) == 1 and (root / "stale").exists()
     assert [folder.name for folder, _ in left_behind(root)] == ["left"]
     assert {each.name for each in root.iterdir()} == {"left", "owned"}
 
     taker = Store(root / "left")
     assert recover(taker).about == {"title": "\udcff网"}
     assert list(left_behind(root)) == []
+    # Work that goes on gets its full time again.
+    taker.commit(Project(network), None, {})
+    assert not (root / "left" / FOUND).exists()
     with pytest.raises(ProjectError, match="another Nodeloom is using it"):
         recover(Store(root / "left"))
     for each in (owner, taker):
@@ -134,6 +140,40 @@ def test_a_run_goes_on_from_its_checkpoint(model, network, tmp_path):
         np.testing.assert_array_equal(resumed.embedding().vectors, run.embedding().vectors)
         assert list(kept.train(resumed))[-1].fraction == 1
     assert [each.name for each in folder.iterdir()] == ["notes.txt"]
+
+
+@pytest.mark.parametrize(
+    ("model", "change", "fits"),
+    [
+        ("line", {"weight": 2}, False),
+        ("line", {"n_words": 4, "n_classes": 2}, True),
+        ("tadw", {"n_words": 4}, False),
+        ("tadw", {"n_classes": 2}, True),
+        ("mmdw", {"n_classes": 2}, False),
+    ],
+)
+def test_a_checkpoint_fits_only_the_input_that_it_learnt_from(model, change, fits, write, tmp_path):
+    def read(weight=1, n_words=5, n_classes=3):
+        edges = "".join(f"{a},{b},{weight ** (a % 2)}\n" for a, b in planted_pairs(60, 400))
+        nodes = "".join(f"{at},c{at % n_classes},w{at % n_words} x{at % 7}\n" for at in range(60))
+        tables = write(f"source,target,weight\n{edges}"), write(f"id,label,text\n{nodes}", "n.csv")
+        return nodeloom.read(list(tables))
+
+    def interrupt(run):
+        with suppress(KeyboardInterrupt), Checkpoints(tmp_path / "store") as kept:
+            assert kept.write(run)
+            raise KeyboardInterrupt
+
+    interrupt(old := trained(read(), 0.6, model=model))
+    changed = read(**change)
+    if not fits:
+        refused = pytest.raises(ProjectError, match="another network")
+        with refused, Checkpoints(tmp_path / "store") as kept:
+            kept.resume(changed)
+    # The old one got further, but must give way if it cannot be taken up.
+    interrupt(new := trained(changed, 0.1, model=model))
+    with Checkpoints(tmp_path / "store") as kept:
+        assert kept.resume(changed).history == (old if fits else new).history
 
 
 @pytest.mark.parametrize("cost", [0.001, 0.5, 20])

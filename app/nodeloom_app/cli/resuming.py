@@ -36,12 +36,12 @@ class Interruption:
 def checkpoints_for(args: Namespace, model: str, settings: Mapping[str, object]) -> Checkpoints:
     """Return the checkpoints that belong to a command's files, model, settings and outputs."""
     root = user_folder("state") / "commands"
-    # Looking through them deletes the stale ones.
-    list(left_behind(root))
     parsed = find_model(model).settings.parse(settings)
     chosen = parsed.model_dump(exclude_defaults=True, exclude=set(MACHINE_SETTINGS))
     paths = [sorted(str(path.resolve()) for path in each) for each in (args.files, args.out)]
     name = hashlib.sha256(ascii([paths, model, chosen, args.run]).encode()).hexdigest()[:16]
+    # Looking through the others deletes the stale ones.
+    list(left_behind(root, spare=root / name))
     return Checkpoints(root / name, lambda text: print_notes([text]))
 
 

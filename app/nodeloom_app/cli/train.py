@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from tqdm import tqdm
 
-from nodeloom.errors import ProjectError, SettingsError
+from nodeloom.errors import ExportError, ProjectError, SettingsError
 from nodeloom.models.registry import find_model
 from nodeloom.project.checkpoints import Checkpoints, last_record
 from nodeloom.project.project import Project
@@ -51,7 +51,8 @@ def run(args: Namespace) -> None:
             vectors, trained_at = embedding.vectors, time.perf_counter()
             outputs.save(project)
             outputs.export(embedding)
-        except KeyboardInterrupt:
+        # A full disk at the very end must not cost the training.
+        except (KeyboardInterrupt, ExportError, MemoryError):
             print_notes([how_to_resume(training, checkpoints)])
             raise
     last = training.history[-1]

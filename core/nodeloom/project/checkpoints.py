@@ -9,12 +9,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from nodeloom.errors import ProjectError
+from nodeloom.models.classes import class_attributes
 from nodeloom.network.network import Network
+from nodeloom.project.loading import load_project
 from nodeloom.project.project import Project
 from nodeloom.project.recovery import read_manifest, recover
 from nodeloom.project.store import Store, cannot_write
-from nodeloom.record import RunRecord
+from nodeloom.record import RunRecord, Seen
 from nodeloom.run import MACHINE_SETTINGS, Run
 from nodeloom.training.progress import Progress
 
@@ -100,7 +104,7 @@ class Checkpoints:
         own, folder = found.project.network, self._store.folder
         if found.checkpoint is None:
             raise ProjectError(f"The checkpoint in {folder} is damaged. Train from the start.")
-        if network is not None and not own.trains_like(network):
+        if network is not None and not _same_input(own, network, found.checkpoint.seen):
             raise ProjectError(
                 f"The checkpoint in {folder} is of another network: the files have changed, or "
                 "are read in another way. Train from the start."
@@ -117,14 +121,14 @@ class Checkpoints:
     def write(self, run: Run) -> bool:
         """Write a checkpoint now, between two steps, and say whether that worked."""
         own = run.settings.model_dump(mode="json", exclude=set(MACHINE_SETTINGS))
-        last, found = run.history[-1] if run.history else None, self._found
+        last = run.history[-1] if run.history else None
         about: dict[str, Any] = {
             "run": [run.model.name, own, run.seen.n_nodes, run.seen.n_edges],
             "done": last.done if last else 0,
             "share": last.fraction if last else 0,
         }
         # A run that was started again by mistake must not cost the one that got further.
-        if found.get("run") == about["run"] and found["done"] > about["done"]:
+        if self._got_further(run, about):
             return True
         try:
             self._store.commit(Project(run.network), checkpoint(run, self._store), about)
@@ -137,3 +141,29 @@ class Checkpoints:
             return True
         self._store.sweep()
         return False
+
+    def _got_further(self, run: Run, about: dict[str, Any]) -> bool:
+        """Say whether the checkpoint that was found is of the same run, at a later step."""
+        found, folder = self._found, self._store.folder
+        if found.get("run") == about["run"] and found["done"] > about["done"]:
+            with suppress(ProjectError):
+                if manifest := read_manifest(folder):
+                    own = load_project(folder / manifest.network).network
+                    return _same_input(own, run.network, run.seen)
+        return False
+
+
+def _same_input(own: Network, other: Network, seen: Seen) -> bool:
+    """Say whether two networks agree in all that a run learns from."""
+
+    def described(network: Network) -> list[Any]:
+        nodes, labels = network.nodes, network.nodes.labels
+        parts: list[Any] = [labels.nodes, labels.classes.texts()] if labels and seen.labels else []
+        if seen.attributes:
+            names = sorted(nodes.attributes.keys() - set(class_attributes(nodes)))
+            parts += [names, *(nodes.attributes[name] for name in names)]
+        return parts
+
+    ours, theirs = described(own), described(other)
+    same = len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
+    return same and own.trains_like(other)

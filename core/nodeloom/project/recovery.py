@@ -14,7 +14,7 @@ from nodeloom.project.archive import UNREADABLE, Archive
 from nodeloom.project.contents import VERSION, RunEntry
 from nodeloom.project.loading import load_project, read_run
 from nodeloom.project.project import Project
-from nodeloom.project.store import ENTRY, MANIFEST, Manifest, Store
+from nodeloom.project.store import ENTRY, FOUND, MANIFEST, Manifest, Store
 from nodeloom.record import Keep, RunRecord, as_it_is
 
 KEPT_DAYS = 30
@@ -33,21 +33,23 @@ class Recovered:
     n_lost: int
 
 
-def left_behind(root: Path) -> Iterator[tuple[Path, Manifest]]:
+def left_behind(root: Path, spare: Path | None = None) -> Iterator[tuple[Path, Manifest]]:
     """Yield each store under `root` that has work and no owner, the latest first.
 
-    Those without work, and those that nobody took up for `KEPT_DAYS`, are deleted on the way.
+    Those without work are deleted on the way, as are those first found over `KEPT_DAYS` ago: work
+    must not expire while its user is away. `spare` is left alone.
     """
     folders = []
-    for folder in root.glob("*/"):
+    for folder in (each for each in root.glob("*/") if each != spare):
         with suppress(OSError):
             has_work = (folder / MANIFEST).exists()
             age = time.time() - (folder / MANIFEST if has_work else folder).stat().st_mtime
             folders += [(age, folder)] * (has_work or age > _SETTLED_SECONDS)
-    for age, folder in sorted(folders):
-        store, stale = Store(folder), age > KEPT_DAYS * 86_400
+    for _, folder in sorted(folders):
+        store, stale = Store(folder), False
         try:
             store.take(patience=0)
+            stale = _seconds_since_found(folder) > KEPT_DAYS * 86_400
             manifest = None if stale else read_manifest(folder)
         except (OSError, ProjectError):
             continue
@@ -106,6 +108,15 @@ def read_manifest(folder: Path) -> Manifest | None:
     if manifest is None or manifest.version > VERSION:
         raise ProjectError(f"{folder} is damaged, or from a newer Nodeloom. Start anew.")
     return manifest
+
+
+def _seconds_since_found(folder: Path) -> float:
+    # A full disk is no reason not to offer the work.
+    with suppress(OSError):
+        if not (folder / FOUND).exists():
+            (folder / FOUND).touch()
+        return time.time() - (folder / FOUND).stat().st_mtime
+    return 0
 
 
 def _read_run(

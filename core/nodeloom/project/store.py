@@ -34,9 +34,11 @@ from nodeloom.training.devices import usable_cores
 from nodeloom.training.stages import finish
 
 MANIFEST, ENTRY = "work.json", "run.json"
+# An empty file, from when the work was first found without an owner.
+FOUND = "left-behind"
 _LOCK = "lock"
 # Parts, and the drafts that saving leaves when it is killed. Other files are never deleted.
-_OURS = re.compile(r"part-[0-9a-f]{16}|\.nodeloom-[0-9a-f]{8}\.part")
+_OURS = re.compile(rf"part-[0-9a-f]{{16}}|\.nodeloom-[0-9a-f]{{8}}\.part|{FOUND}")
 UNWRITABLE = OSError, ExportError
 
 
