@@ -11,7 +11,6 @@ from pydantic import Field
 from nodeloom.arrays import Floats
 from nodeloom.errors import ExportError, SettingsError
 from nodeloom.exporters.atomic import check_destination
-from nodeloom.exporters.formats import mapping_beside
 from nodeloom.network.network import Network
 from nodeloom.settings import TypedSettings
 from nodeloom.training.stages import finish
@@ -104,9 +103,7 @@ def writing_positions(
 ) -> Generator[float, None, list[str]]:
     from nodeloom.exporters.positions import write_positions
 
-    for each in (path, mapping_beside(path)):
-        check_destination(each, network.files)
-    return (yield from write_positions(network.nodes, positions, path))
+    return (yield from write_positions(network, positions, path))
 
 
 def _write_picture(embedding: "Embedding", path: Path, settings: PictureSettings) -> None:

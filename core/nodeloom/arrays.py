@@ -1,4 +1,4 @@
-"""Names for the array types that pass between packages, and cutting arrays into blocks."""
+"""Names for the array types that pass between packages, and small helpers for them."""
 
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -17,3 +17,29 @@ Parameters: TypeAlias = Mapping[str, NDArray[Any]]
 def blocks(stop: int, size: int, start: int = 0) -> list[slice]:
     """Cut `range(start, stop)` into slices of at most `size`."""
     return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
+
+
+def spans(starts: NDArray[np.integer], sizes: NDArray[np.integer]) -> Offsets:
+    """Join `range(start, start + size)` for each start and its size.
+
+    >>> spans(np.array([7, 0, 2]), np.array([2, 0, 3])).tolist()
+    [7, 8, 2, 3, 4]
+    """
+    places: Offsets = np.arange(sizes.sum()) + np.repeat(starts + sizes - sizes.cumsum(), sizes)
+    return places
+
+
+def in_sorted(values: NDArray[Any], ordered: NDArray[Any]) -> NDArray[np.bool_]:
+    """Do as `np.isin` does, without sorting `ordered` again."""
+    return np.searchsorted(ordered, values, "right") > np.searchsorted(ordered, values)
+
+
+def row_dots(left: Floats, right: Floats) -> Floats:
+    """Multiply each row of `left` with the same row of `right`."""
+    dots: Floats = np.einsum("ij,ij->i", left, right)
+    return dots
+
+
+def row_squares(rows: Floats) -> Floats:
+    """Return each row's squared length, without the copy that `np.linalg.norm` makes."""
+    return row_dots(rows, rows)

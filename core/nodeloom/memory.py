@@ -13,7 +13,7 @@ from nodeloom.errors import TrainingError
 from nodeloom.models.settings import Settings
 from nodeloom.network.network import Network
 from nodeloom.training.devices import Device, choose_device, free_gpu_bytes
-from nodeloom.wording import count
+from nodeloom.wording import count, memory_size
 
 _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # For each version of cgroups, by the controller that it names: the files of the limit and of the
@@ -34,8 +34,8 @@ def device_with_room(network: Network, settings: Settings) -> Device:
     if need <= free:
         return device
     note = (
-        f"This run needs about {_size(need)} of GPU memory and {_size(free)} is free, so it trains "
-        "on the CPU. A lower dimension needs less."
+        f"This run needs about {memory_size(need)} of GPU memory and {memory_size(free)} is free, "
+        "so it trains on the CPU. A lower dimension needs less."
     )
     return replace(choose_device("cpu", device.threads), notes=(note,))
 
@@ -53,12 +53,12 @@ def check_memory(network: Network, settings: Settings, device: Device) -> None:
     fitting = bisect_right(range(settings.dim), 0.9 * free, _LEAST_DIM, key=need_at) - 1
     cure = f"Lower the dimension to {fitting} or less"
     if fitting < _LEAST_DIM:
-        cure = (
-            f"Even dimension {_LEAST_DIM} needs {_size(need_at(_LEAST_DIM))}. Use a smaller network"
-        )
+        least = memory_size(need_at(_LEAST_DIM))
+        cure = f"Even dimension {_LEAST_DIM} needs {least}. Use a smaller network"
     raise TrainingError(
         f"Training {count(network.n_nodes, 'node')} at dimension {settings.dim} needs about "
-        f"{_size(need)} of memory, and {_size(free)} is free. {cure}, or free some memory."
+        f"{memory_size(need)} of memory, and {memory_size(free)} is free. "
+        f"{cure}, or free some memory."
     )
 
 
@@ -90,7 +90,3 @@ def _left_in_groups() -> Iterator[int]:
                 # Cached files count as used, but make way.
                 cached = (stats.get(f"{prefix}{kind}_file", 0) for kind in ("active", "inactive"))
                 yield left + sum(map(int, cached))
-
-
-def _size(n_bytes: int) -> str:
-    return f"{n_bytes / 2**30:,.1f} GiB" if n_bytes >= 2**30 else f"{n_bytes / 2**20:.0f} MiB"

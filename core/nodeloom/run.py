@@ -24,6 +24,11 @@ from nodeloom.training.progress import Progress
 MACHINE_SETTINGS = ("device", "threads")
 
 
+def machine_part(settings: Mapping[str, object]) -> dict[str, object]:
+    """Pick the `MACHINE_SETTINGS` out of some settings."""
+    return {name: each for name, each in settings.items() if name in MACHINE_SETTINGS}
+
+
 class Run:
     """Sets a model up for training. `settings` are those that `nodeloom models` lists."""
 

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import cache
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from nodeloom.errors import SettingsError
-from nodeloom.wording import excerpt
+from nodeloom.wording import excerpt, suggestion
 
 BASIC: dict[str, Any] = {"basic": True}
 
@@ -38,8 +37,7 @@ class TypedSettings(BaseModel):
         given: dict[str, object] = {}
         for name, value in values.items():
             if name not in settings:
-                close = get_close_matches(name.lower(), settings, 1)
-                cure = f"Did you mean {close[0]}?" if close else f"Use {', '.join(settings)}."
+                cure = suggestion(name.lower(), settings) or f"Use {', '.join(settings)}."
                 raise SettingsError(f"There is no setting {excerpt(name)}. {cure}")
             if isinstance(value, str):
                 # Free text may hold names, whose case counts.

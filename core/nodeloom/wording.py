@@ -1,6 +1,7 @@
 """Phrases shared by notes, errors and both front ends."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from difflib import get_close_matches
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -95,3 +96,23 @@ def without_source(note: str, source: str) -> str:
 def excerpt(text: str) -> str:
     """Quote a user's text in a message, cut short if it is long."""
     return f'"{text}"' if len(text) <= 40 else f'"{text[:37]}..."'
+
+
+def suggestion(typed: str, names: Iterable[str]) -> str:
+    """Offer the name that is closest to a mistyped one, or nothing if none is close.
+
+    >>> suggestion("epoch", ["dim", "epochs"]), suggestion("x", ["dim"])
+    ('Did you mean epochs?', '')
+    """
+    return "".join(f"Did you mean {name}?" for name in get_close_matches(typed, names, 1))
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """Add `_` to a name until it is not taken."""
+    while name in taken:
+        name += "_"
+    return name
+
+
+def memory_size(n_bytes: int) -> str:
+    return f"{n_bytes / 2**30:,.1f} GiB" if n_bytes >= 2**30 else f"{n_bytes / 2**20:.0f} MiB"

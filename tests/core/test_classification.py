@@ -17,7 +17,8 @@ from networks import network_of, planted
 from nodeloom import Run, embed
 from nodeloom.errors import SettingsError, TrainingError
 from nodeloom.evaluation import classify as classify_module
-from nodeloom.evaluation.classify import Candidate, classify
+from nodeloom.evaluation.candidates import Candidate
+from nodeloom.evaluation.classify import classify
 from nodeloom.evaluation.metrics import compare, top_classes
 from nodeloom.evaluation.splits import Protocol, random_split
 from nodeloom.labelling import linear

@@ -5,7 +5,8 @@ import pytest
 
 import nodeloom
 from nodeloom.errors import SettingsError
-from nodeloom.evaluation.links import Candidate, LinkProtocol, evaluate_links
+from nodeloom.evaluation.candidates import Candidate
+from nodeloom.evaluation.links import LinkProtocol, evaluate_links
 from nodeloom.evaluation.ranking import Contest, Tally, contests
 from nodeloom.models.likeness import LikenessScorer
 from nodeloom.models.registry import MODELS

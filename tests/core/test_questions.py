@@ -12,7 +12,8 @@ import nodeloom
 from networks import network_of, planted
 from nodeloom.embedding import Embedding
 from nodeloom.errors import SettingsError
-from nodeloom.evaluation.classify import Candidate, classify
+from nodeloom.evaluation.candidates import Candidate
+from nodeloom.evaluation.classify import classify
 from nodeloom.network.network import Categories, Hyperedges, Labels, Network, Nodes
 from nodeloom.questions.adjacency import degrees, neighbours_of, with_neighbours
 from nodeloom.questions.editing import induced, labelled

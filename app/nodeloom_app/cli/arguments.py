@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from nodeloom.exporters.formats import FORMATS
+from nodeloom.exporters.formats import FORMATS, SUFFIXES
 from nodeloom.readers.options import EDGE_ROLES, PAIR_ROLES
 from nodeloom_app.cli.map_arguments import add_map_arguments
 
@@ -120,14 +120,13 @@ def _add_reading(parser: argparse.ArgumentParser, n_files: str) -> None:
 
 def _add_writing(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("writing").add_argument
-    suffixes = ", ".join(dict.fromkeys(each.suffixes[0] for each in FORMATS.values()))
     add(
         "--out",
         metavar="PATH",
         type=Path,
         action="append",
         required=True,
-        help=f"{suffixes}, or .nodeloom for a project; may repeat",
+        help=f"{SUFFIXES}, or .nodeloom for a project; may repeat",
     )
     add("--format", choices=FORMATS, help="where the extension does not say")
     add(

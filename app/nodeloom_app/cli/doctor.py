@@ -13,7 +13,7 @@ from typing import Any
 from nodeloom.errors import NodeloomError
 from nodeloom.folders import user_folder
 from nodeloom.training.devices import usable_cores
-from nodeloom.wording import count
+from nodeloom.wording import count, memory_size
 from nodeloom_app.cli import probes
 from nodeloom_app.cli.window import desktop_needs, has_display, how_to_install
 from nodeloom_app.log import installation, log_path, summary
@@ -83,7 +83,7 @@ def _lines(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Installation", report["installation"]
     yield "CPU", count(report["cores"], "core")
     if report["free_bytes"]:
-        yield "Free memory", f"{report['free_bytes'] / 2**30:.1f} GiB"
+        yield "Free memory", memory_size(report["free_bytes"])
     yield "GPU", gpu["name"] or f"Not in use. {gpu['why_not']}"
     display = f"on {window['platform']}" if window["platform"] else "but there is no display"
     yield (

@@ -8,16 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nodeloom.exporters.rows import write_table
 from nodeloom.linking.matching import find_nodes
 from nodeloom.project.project import Project
 from nodeloom.questions.tables import Neighbourhoods
 from nodeloom.training.stages import finish
 from nodeloom.wording import count
+from nodeloom_app.cli.asking import check_question, write_answer
 from nodeloom_app.cli.bar import with_bar
 from nodeloom_app.cli.columns import print_columns
-from nodeloom_app.cli.predict import check_question
-from nodeloom_app.cli.reading import print_notes
 
 
 def run(args: Namespace) -> None:
@@ -28,12 +26,7 @@ def run(args: Namespace) -> None:
     around = Neighbourhoods(network, project.runs[index], args.relation)
     nearest = with_bar("Searching", around.nearest(None if args.all else rows, args.top))
     notes = [] if len(nearest) else ["Nothing is near: there is no other vector, or this one is 0."]
-    report: dict[str, object] = {"run": index + 1, "rows": len(nearest)}
-    if args.out:
-        writing = write_table(args.out, nearest.columns, nearest.get_columns(), [args.project])
-        notes += with_bar(args.out.name, writing)
-        report["out"] = [str(args.out)]
-    print_notes(notes)
+    report = {"run": index + 1, **write_answer(args, nearest, notes)}
     if args.json:
         if not args.all:
             linked = pl.concat(around.linked(row, args.top)[0] for row in rows)

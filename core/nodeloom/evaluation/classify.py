@@ -10,8 +10,7 @@ from scipy.sparse import csr_array
 
 from nodeloom.arrays import Floats
 from nodeloom.evaluation.baselines import label_propagation, majority_class
-from nodeloom.evaluation.candidates import Candidate as Candidate
-from nodeloom.evaluation.candidates import by_name
+from nodeloom.evaluation.candidates import Candidate, by_name
 from nodeloom.evaluation.metrics import Metrics, compare, top_classes
 from nodeloom.evaluation.results import Classification, Outcome
 from nodeloom.evaluation.splits import (

@@ -10,6 +10,7 @@ from nodeloom.arrays import Offsets
 from nodeloom.errors import ReadError
 from nodeloom.linking.matching import UNKNOWN, find_nodes, rows_by_name
 from nodeloom.network.network import Labels, Network
+from nodeloom.network.series import name_series, text_series
 from nodeloom.readers.cells import Cells
 from nodeloom.readers.known import described
 from nodeloom.readers.node_table import find_id_column
@@ -57,7 +58,7 @@ def _bare_names(network: Network, cells: Cells) -> pl.Series | None:
 
 def _named_in_table(network: Network, cells: Cells) -> pl.Series:
     table = find_table(cells, None)
-    ids = pl.Series(network.nodes.ids.tolist(), dtype=pl.String)
+    ids = text_series(network.nodes.ids)
     names = table.column(find_id_column(table, list(range(table.width)), ids))
     if network.nodes.types and (types := column_for("type", table.header)) is not None:
         names = table.column(types) + ":" + names
@@ -84,7 +85,7 @@ def _with_labels(network: Network, path: Path) -> tuple[Network, Offsets] | None
         return None
     parts = [old and old.subset(~np.isin(old.nodes, given.nodes)), given]
     pairs = pl.concat(
-        pl.DataFrame({"node": each.nodes, "name": each.classes.texts().tolist()})
+        pl.DataFrame({"node": each.nodes, "name": name_series(each.classes)})
         for each in parts
         if each
     ).sort("node", maintain_order=True)

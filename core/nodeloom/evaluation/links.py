@@ -22,7 +22,7 @@ from nodeloom.training.blas import blas_threads
 from nodeloom.training.stages import Step
 from nodeloom.wording import count
 
-__all__ = ["Candidate", "LinkProtocol", "LinkResults", "evaluate_links"]
+__all__ = ["LinkProtocol", "LinkResults", "evaluate_links"]
 
 # Of a model's part in the progress, where it has to be trained.
 _TRAINING = 0.8

@@ -64,7 +64,7 @@ def _random(network: Network, share: float, seed: int) -> SetHoldout:
 
 
 def _given(network: Network, other: Network) -> SetHoldout:
-    own, given = (each.nodes.types.names if each.nodes.types else () for each in (network, other))
+    own, given = network.nodes.type_names, other.nodes.type_names
     if other.kind != "hyper" or set(given) - set(own) or (own and not given):
         types = f"members of the types {first_few(own, 8)}" if own else "no types"
         raise SettingsError(

@@ -11,7 +11,7 @@ import numpy as np
 from nodeloom.arrays import Offsets
 from nodeloom.errors import SettingsError
 from nodeloom.models.classes import class_attributes
-from nodeloom.network.network import Categories, Labels, Network
+from nodeloom.network.network import Categories, Network
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,13 +101,13 @@ def with_known_labels(network: Network, known: Sequence[int] | Offsets) -> Netwo
     nodes, labels = network.nodes, network.nodes.labels
     if labels is None:
         return network
-    kept = np.isin(labels.nodes, np.asarray(known, np.int64), kind="table")
-    # Numbered anew, because even the list of classes and its order come from all the labels.
-    present, first, codes = np.unique(
-        labels.classes.codes[kept], return_index=True, return_inverse=True
-    )
-    order = np.argsort(first)
-    names = tuple(labels.classes.names[code] for code in present[order])
-    classes = Categories(names, np.argsort(order).astype(np.int32)[codes])
-    visible = Labels(labels.nodes[kept], classes, labels.attribute)
+    visible = labels.subset(np.isin(labels.nodes, np.asarray(known, np.int64), kind="table"))
+    # Numbered anew, because even the order of the classes comes from all the labels.
+    visible = visible and replace(visible, classes=_as_they_appear(visible.classes))
     return replace(network, nodes=replace(nodes, labels=visible))
+
+
+def _as_they_appear(classes: Categories) -> Categories:
+    order = np.argsort(np.unique(classes.codes, return_index=True)[1])
+    names = tuple(classes.names[code] for code in order)
+    return Categories(names, np.argsort(order).astype(np.int32)[classes.codes])

@@ -16,7 +16,7 @@ from nodeloom.evaluation.roc import AucResults, roc_curve
 from nodeloom.evaluation.set_splits import SetHoldout, split_sets
 from nodeloom.network.network import Hyperedges, Network
 from nodeloom.project.growth import grow
-from nodeloom.run import MACHINE_SETTINGS
+from nodeloom.run import machine_part
 from nodeloom.training.stages import Step, finish
 
 # Of a model's part in the progress, where it has to be trained.
@@ -73,9 +73,7 @@ def _sit(
             record = yield from candidate.trained(name, training, notes, start, part * _TRAINING)
             start += part * _TRAINING
         if (whole := paper.network).n_nodes > training.n_nodes:
-            where = {
-                key: each for key, each in candidate.settings.items() if key in MACHINE_SETTINGS
-            }
+            where = machine_part(candidate.settings)
             record = finish(grow(training, [replace(record, map=None)], whole, **where)).runs[0]
         scores[name] = yield from _within(
             paper.scoring(record), start, (at + 1) * part, f"Scoring by {name}"

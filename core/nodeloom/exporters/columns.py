@@ -11,6 +11,7 @@ from nodeloom.arrays import Floats, Texts
 from nodeloom.errors import ExportError
 from nodeloom.exporters.blocks import blocks, number_columns
 from nodeloom.network.network import Nodes
+from nodeloom.network.series import name_series, text_series
 from nodeloom.wording import excerpt
 
 # polars hands the names of columns to Arrow as C strings.
@@ -50,11 +51,15 @@ class Columns:
         return self.keys["type"] + ":" + ids if "type" in self.keys else ids
 
 
+def key_columns(nodes: Nodes) -> dict[str, pl.Series]:
+    """Return `id`, and `type` where there are types."""
+    types = {"type": name_series(nodes.types)} if nodes.types else {}
+    return {"id": _series(nodes.ids), **types}
+
+
 def node_columns(nodes: Nodes, reserved: Collection[str], unsafe: str | None = None) -> Columns:
     """Attribute names get `_` for each `unsafe` character, and more until they are free."""
-    keys = {"id": _series(nodes.ids)}
-    if nodes.types:
-        keys["type"] = pl.Series(nodes.types.names, dtype=pl.String).gather(nodes.types.codes)
+    keys = key_columns(nodes)
     taken, attributes = {*keys, *reserved}, {}
     for original, texts in nodes.attributes.items():
         name = re.sub(unsafe, "_", original) if unsafe else original
@@ -71,7 +76,7 @@ def vector_names(dim: int) -> list[str]:
 
 def _series(texts: Texts) -> pl.Series:
     try:
-        parts = [pl.Series(texts[rows].tolist(), dtype=pl.String) for rows in blocks(len(texts))]
+        parts = [text_series(texts[rows]) for rows in blocks(len(texts))]
     except UnicodeEncodeError as error:
         # Half of a surrogate pair, which Python and JSON allow and UTF-8 does not.
         text = error.object.encode(errors="backslashreplace").decode()

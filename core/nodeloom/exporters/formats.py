@@ -36,6 +36,7 @@ FORMATS = {
     "atlas": Format("Embedding Atlas", (".parquet",), "parquet:write_atlas", needs_map=True),
     "gexf": Format("GEXF for Gephi", (".gexf",), "gexf:write_gexf", needs_map=True),
 }
+SUFFIXES = ", ".join(dict.fromkeys(each.suffixes[0] for each in FORMATS.values()))
 
 
 def choose_format(path: Path, name: str | None) -> str:
@@ -47,8 +48,7 @@ def choose_format(path: Path, name: str | None) -> str:
     for known, each in FORMATS.items():
         if path.suffix.lower() in each.suffixes:
             return known
-    suffixes = ", ".join(dict.fromkeys(each.suffixes[0] for each in FORMATS.values()))
-    raise ExportError(f"{path.name} names no format. End the name with one of {suffixes}.")
+    raise ExportError(f"{path.name} names no format. End the name with one of {SUFFIXES}.")
 
 
 def mapping_beside(path: Path) -> Path:

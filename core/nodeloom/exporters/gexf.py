@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array
 
 from nodeloom.arrays import Floats
 from nodeloom.exporters.blocks import glued, in_turn, joined, lines, write_blocks
@@ -14,6 +13,7 @@ from nodeloom.exporters.markup import DECLARATION, FORBIDDEN, escaped
 from nodeloom.exporters.names import forbidding
 from nodeloom.network.convert import as_plain
 from nodeloom.network.network import Edges, Hyperedges, Nodes
+from nodeloom.network.sets import incidence
 from nodeloom.wording import count
 
 _CONTROLS = forbidding(f"[{''.join(FORBIDDEN)}]", "that XML cannot hold")
@@ -144,9 +144,7 @@ def _colours(nodes: Nodes) -> pl.Series:
 
 
 def _centres(links: Hyperedges, positions: Floats) -> Floats:
-    sizes = np.diff(links.offsets)
-    ones = np.ones(len(links.members), np.float32)
-    members = csr_array((ones, links.members, links.offsets), (len(sizes), len(positions)))
+    members, sizes = incidence(links, len(positions)), links.sizes
     centres: Floats = members @ positions / np.maximum(sizes, 1).astype(np.float32)[:, None]
     return centres
 

@@ -8,6 +8,7 @@ import polars as pl
 from nodeloom.errors import ExportError
 from nodeloom.exporters.columns import UNSAFE_FOR_ARROW, node_columns
 from nodeloom.network.network import Edges, Network
+from nodeloom.network.series import name_series
 
 if TYPE_CHECKING:
     import networkx
@@ -20,7 +21,7 @@ def to_frames(network: Network) -> tuple[pl.DataFrame, pl.DataFrame]:
     nodes = pl.DataFrame(columns.typed().around({}))
     if not isinstance(links, Edges):
         names = columns.node_names().gather(links.members)
-        rows = np.repeat(np.arange(network.n_edges), np.diff(links.offsets))
+        rows = np.repeat(np.arange(network.n_edges), links.sizes)
         sets = pl.DataFrame({"row": rows, "members": names}).group_by("row", maintain_order=True)
         return sets.agg("members").select("members", weight=links.weights), nodes
     edges = {
@@ -30,7 +31,7 @@ def to_frames(network: Network) -> tuple[pl.DataFrame, pl.DataFrame]:
         if key in columns.keys
     }
     if links.relations:
-        edges["relation"] = pl.Series(links.relations.names).gather(links.relations.codes)
+        edges["relation"] = name_series(links.relations)
     return pl.DataFrame({**edges, "weight": links.weights}), nodes
 
 
@@ -66,6 +67,6 @@ def to_sparse(network: Network) -> "scipy.sparse.csr_array":
     links = network.links
     if isinstance(links, Edges):
         return weight_matrix(links, network.n_nodes)
-    weights = np.repeat(links.weights, np.diff(links.offsets))
+    weights = np.repeat(links.weights, links.sizes)
     shape = network.n_nodes, network.n_edges
     return csc_array((weights, links.members, links.offsets), shape=shape).tocsr()

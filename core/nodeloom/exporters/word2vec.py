@@ -1,13 +1,12 @@
 """word2vec: a line `count dim`, then each name, a space and its vector, as text or as float32."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import polars as pl
 
 from nodeloom.arrays import Floats
 from nodeloom.exporters.blocks import joined, lines, write_blocks
-from nodeloom.exporters.columns import node_columns
+from nodeloom.exporters.columns import Columns, key_columns
 from nodeloom.exporters.job import Job
 from nodeloom.exporters.names import forbidding
 
@@ -28,7 +27,7 @@ def write_binary(job: Job) -> Iterator[float]:
 
 
 def _write(job: Job, encode: Callable[[pl.Series, Floats], bytes]) -> Iterator[float]:
-    columns = node_columns(replace(job.network.nodes, attributes={}), ())
+    columns = Columns(key_columns(job.network.nodes), {})
     names = job.names.tell_apart(job.names.mend([columns.node_names()], _SPACES)[0], columns)
     job.files[0].write(f"{len(names)} {job.dim}\n".encode())
     yield from write_blocks(

@@ -11,6 +11,7 @@ from nodeloom.labelling import linear
 from nodeloom.models.classes import labelled_rows, membership_matrix
 from nodeloom.network.network import Categories, Nodes
 from nodeloom.training.stages import Stages, finish
+from nodeloom.wording import free_name
 
 _FOLDS = 5
 # Enough held-out nodes to fit one number to.
@@ -33,10 +34,8 @@ class Predictions:
         chances = np.array([str(each / 1000) for each in range(1001)], object)
         columns = self.classes.texts(), chances[np.rint(1000 * self.confidence).astype(int)]
         for name, values in zip(("predicted_label", "confidence"), columns, strict=True):
-            while name in attributes:
-                name += "_"
-            attributes[name] = np.full(len(nodes), None, object)
-            attributes[name][self.nodes] = values
+            column = attributes[free_name(name, attributes)] = np.full(len(nodes), None, object)
+            column[self.nodes] = values
         return replace(nodes, attributes=attributes)
 
 

@@ -13,7 +13,7 @@ from nodeloom.linking.linker import best_columns
 from nodeloom.linking.memberships import Memberships
 from nodeloom.models.likeness import MeanPairScorer
 from nodeloom.models.registry import find_model
-from nodeloom.network.by_relation import rows_by_code
+from nodeloom.network.by_relation import nodes_by_type
 from nodeloom.network.network import Hyperedges, Network
 from nodeloom.network.sets import KnownSets
 from nodeloom.record import RunRecord
@@ -43,8 +43,7 @@ class Completer:
         self.network, self.record = network, record
         make_scorer = find_model(record.model).set_scorer or MeanPairScorer
         self._scorer, self._types = make_scorer(record.trained(network)), network.nodes.type_codes
-        groups = rows_by_code(self._types, int(self._types.max()) + 1)
-        self._of_type = [rows.astype(np.int32) for rows in groups]
+        self._of_type = nodes_by_type(network.nodes)
 
     @cached_property
     def memberships(self) -> Memberships:

@@ -13,7 +13,7 @@ from nodeloom.linking.schema import Schema
 from nodeloom.models.likeness import LikenessScorer
 from nodeloom.models.registry import find_model
 from nodeloom.models.scoring import Scorer
-from nodeloom.network.by_relation import by_relation, rows_by_code
+from nodeloom.network.by_relation import by_relation, nodes_by_type, rows_by_code
 from nodeloom.network.network import Network
 from nodeloom.record import RunRecord
 
@@ -50,8 +50,7 @@ class Linker:
         self._relations, self._schema = by_relation(network), Schema(network)
         self._scorer = scorer_of(record, network)
         self._types = network.nodes.type_codes
-        groups = rows_by_code(self._types, int(self._types.max(initial=0)) + 1)
-        self._of_type = [rows.astype(np.int32) for rows in groups]
+        self._of_type = nodes_by_type(network.nodes)
 
     def relations_of(self, node: int) -> list[int]:
         """List the relations that the node's type takes part in."""

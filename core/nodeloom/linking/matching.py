@@ -1,7 +1,6 @@
 """Finding nodes and relations in a network by their names."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 
 import numpy as np
 import polars as pl
@@ -10,11 +9,12 @@ from nodeloom.arrays import Indices
 from nodeloom.errors import ReadError, SettingsError
 from nodeloom.linking.schema import Schema
 from nodeloom.network.by_relation import edges_of
-from nodeloom.network.network import Categories, Network, Nodes
+from nodeloom.network.network import Network, Nodes
+from nodeloom.network.series import name_series, text_series
 from nodeloom.readers.known import node_keys
 from nodeloom.readers.pairs import Pairs
 from nodeloom.readers.rows import typed_keys
-from nodeloom.wording import excerpt
+from nodeloom.wording import excerpt, suggestion
 
 UNKNOWN = -1
 
@@ -22,7 +22,9 @@ UNKNOWN = -1
 def find_nodes(network: Network, names: Sequence[object]) -> Indices:
     """Return the rows of nodes named `TYPE:ID`, or by an id that only one node has."""
     nodes, texts = network.nodes, [str(name) for name in names]
-    rows = rows_by_name(nodes, _texts([each.encode(errors="replace").decode() for each in texts]))
+    rows = rows_by_name(
+        nodes, text_series([each.encode(errors="replace").decode() for each in texts])
+    )
     for name in (texts[at] for at in np.flatnonzero(rows == UNKNOWN)):
         if len(alike := nodes.names()[nodes.ids == name]):
             raise SettingsError(
@@ -52,8 +54,7 @@ def rows_of(some: Nodes, nodes: Nodes) -> Indices:
 def find_relation(network: Network, name: str) -> int:
     names = network.relation_names
     if name not in names:
-        close = get_close_matches(name, names, 1)
-        cure = f"Did you mean {close[0]}?" if close else f"Use {', '.join(names[:20])}."
+        cure = suggestion(name, names) or f"Use {', '.join(names[:20])}."
         raise SettingsError(f"There is no relation {excerpt(name)}. {cure}")
     return names.index(name)
 
@@ -61,12 +62,12 @@ def find_relation(network: Network, name: str) -> int:
 def pairs_of(network: Network) -> Pairs:
     """Return a network's edges by their names."""
     edges, nodes = edges_of(network), network.nodes
-    ids, ends = _texts(nodes.ids.tolist()), (edges.sources, edges.targets)
-    types = [_column(nodes.types).gather(end) for end in ends] if nodes.types else None
+    ids, ends = text_series(nodes.ids), (edges.sources, edges.targets)
+    types = [name_series(nodes.types).gather(end) for end in ends] if nodes.types else None
     return Pairs(
         [ids.gather(end) for end in ends],
         types,
-        _column(edges.relations) if edges.relations else None,
+        name_series(edges.relations) if edges.relations else None,
     )
 
 
@@ -77,7 +78,7 @@ def identify(network: Network, pairs: Pairs) -> tuple[Indices, Indices, Indices]
     """
     nodes, schema, relations = network.nodes, Schema(network), None
     if network.relations and pairs.relations is not None:
-        relations = _places(pairs.relations, _texts(network.relation_names))
+        relations = _places(pairs.relations, text_series(network.relation_names))
     elif len(network.relation_names) == 1:
         relations = np.zeros(len(pairs.ids[0]), np.int32)
 
@@ -91,7 +92,9 @@ def identify(network: Network, pairs: Pairs) -> tuple[Indices, Indices, Indices]
             return np.where(rows < 0, rows_by_name(nodes, pairs.types[end] + ":" + ids), rows)
         if nodes.types and relations is not None:
             sole = [{nodes.types.names[join[end]] for join in each} for each in schema.joins]
-            implied = _texts([each.pop() if len(each) == 1 else None for each in [*sole, set()]])
+            implied = text_series(
+                [each.pop() if len(each) == 1 else None for each in [*sole, set()]]
+            )
             typed = _places(typed_keys(implied.gather(relations), ids), node_keys(nodes))
             return np.where(typed < 0, rows, typed)
         return rows
@@ -123,10 +126,10 @@ def _implied_relations(
 
 def rows_by_name(nodes: Nodes, names: pl.Series) -> Indices:
     """Do as `find_nodes` does, with `UNKNOWN` where a name fits no node or several."""
-    ids = _texts(nodes.ids.tolist())
+    ids = text_series(nodes.ids)
     if nodes.types is None:
         return _places(names, ids)
-    known = pl.concat([_column(nodes.types) + ":" + ids, ids.filter(ids.is_unique())])
+    known = pl.concat([name_series(nodes.types) + ":" + ids, ids.filter(ids.is_unique())])
     rows = np.r_[np.arange(len(ids)), ids.is_unique().arg_true()][known.is_first_distinct()]
     found: Indices = np.r_[rows, UNKNOWN].astype(np.int32)[
         _places(names, known.unique(maintain_order=True))
@@ -138,11 +141,3 @@ def _places(texts: pl.Series, known: pl.Series) -> Indices:
     """Return where each text stands among the distinct `known`, or `UNKNOWN`."""
     found = texts.cast(pl.Enum(known), strict=False).to_physical()
     return found.cast(pl.Int32).fill_null(UNKNOWN).to_numpy()
-
-
-def _column(categories: Categories) -> pl.Series:
-    return _texts(categories.names).gather(categories.codes)
-
-
-def _texts(values: Sequence[str | None]) -> pl.Series:
-    return pl.Series(values=values, dtype=pl.String)

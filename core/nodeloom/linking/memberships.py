@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
-from nodeloom.arrays import Indices, Offsets
+from nodeloom.arrays import Indices, Offsets, spans
 from nodeloom.network.network import Network
 from nodeloom.network.sets import incidence, sets_of
 
@@ -40,7 +40,7 @@ class Memberships:
             rows = np.concatenate([self._rows(node)[:_MOST_FOLLOWED] for node in nodes])
             starts = sets.offsets[rows]
             sizes = np.minimum(sets.offsets[rows + 1] - starts, _MOST_FOLLOWED)
-            places = np.arange(sizes.sum()) + np.repeat(starts + sizes - sizes.cumsum(), sizes)
+            places = spans(starts, sizes)
             ends.append(sets.members[places])
             nodes = np.unique(ends[-1]) if len(places) else nodes
         reached, paths = np.unique(np.concatenate(ends), return_counts=True)

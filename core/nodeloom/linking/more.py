@@ -122,12 +122,8 @@ def _with_relations(network: Network, more: Network) -> Network:
 
 
 def _types(network: Network) -> set[str]:
-    return _names(network.nodes.types)
+    return set(network.nodes.type_names)
 
 
 def _relations(network: Network) -> set[str]:
-    return _names(network.relations)
-
-
-def _names(column: Categories | None) -> set[str]:
-    return set(column.names if column else ())
+    return set(network.relations.names if network.relations else ())

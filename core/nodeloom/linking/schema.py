@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nodeloom.arrays import Indices
 from nodeloom.network.by_relation import edges_of
@@ -35,6 +36,10 @@ class Schema:
         ways = {(source_type, target_type)}
         ways |= set() if self._directed else {(target_type, source_type)}
         return [relation for relation, joins in enumerate(self.joins) if joins & ways]
+
+    def takes_part(self, relation: int) -> NDArray[np.bool_]:
+        """Mark the nodes of the types that a relation joins."""
+        return np.isin(self._types, [each for join in self.joins[relation] for each in join])
 
     def partners(self, node_type: int, relation: int) -> tuple[list[int], list[int]]:
         """Return the types to propose as a node's targets, and those to propose as its sources.

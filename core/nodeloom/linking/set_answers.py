@@ -11,6 +11,7 @@ from nodeloom.linking.completer import Completer, Completions
 from nodeloom.linking.matching import find_members, find_nodes
 from nodeloom.linking.set_table import SetTable
 from nodeloom.network.network import Hyperedges, Network
+from nodeloom.network.series import text_series
 from nodeloom.network.shapes import hyperedge_types
 from nodeloom.wording import count
 
@@ -75,7 +76,7 @@ def _frame(network: Network, found: list[tuple[Indices, Completions]]) -> pl.Dat
     texts["id"] = nodes.ids[others]
     rests = [" + ".join(names[rest]) or None for _, each in found for rest in each.rests]
     texts |= {"with": np.array(rests, object)} if any(rests) else {}
-    columns = {name: pl.Series(each.tolist(), dtype=pl.String) for name, each in texts.items()}
+    columns = {name: text_series(each) for name, each in texts.items()}
     scores = np.concatenate([np.empty(0, np.float32), *(each.scores for _, each in found)])
     ranks = 1 + np.arange(len(others)) - (sizes.cumsum() - sizes).repeat(sizes)
     return pl.DataFrame({**columns, "score": scores, "rank": ranks.astype(np.int32)})

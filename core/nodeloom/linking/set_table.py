@@ -139,8 +139,7 @@ def _members(table: Table, types: dict[int, str | None]) -> pl.DataFrame:
 
 
 def _type_named(name: str, network: Network) -> str | None:
-    types = network.nodes.types
-    known = {each.lower(): each for each in (types.names if types else ())}
+    known = {each.lower(): each for each in network.nodes.type_names}
     return known.get(name.lower()) or known.get(numbered_thing(name) or "")
 
 

@@ -45,8 +45,7 @@ def map_space(
     start = (
         completed(start, vectors, threads) if start else project(vectors, None, None, True, threads)
     )
-    types = [each for join in Schema(network).joins[relation] for each in join]
-    take_part = np.isin(network.nodes.type_codes, types)
+    take_part = Schema(network).takes_part(relation)
     moved, positions = take_part[start.nodes], start.positions.copy()
     method = start.method
     if moved.any():

@@ -11,7 +11,7 @@ import polars as pl
 
 from nodeloom.arrays import Floats, Indices
 from nodeloom.errors import SettingsError
-from nodeloom.exporters.columns import node_columns
+from nodeloom.exporters.columns import key_columns
 from nodeloom.exporters.rows import write_table
 from nodeloom.linking.completer import Completer
 from nodeloom.linking.linker import Linker, Proposals
@@ -23,7 +23,7 @@ from nodeloom.readers.options import PAIR_ROLES
 from nodeloom.readers.pairs import Pairs, PairTable, read_pairs
 from nodeloom.record import RunRecord
 from nodeloom.training.stages import finish
-from nodeloom.wording import at_lines, count, excerpt
+from nodeloom.wording import at_lines, count, excerpt, free_name
 
 
 def linker_for(network: Network, record: RunRecord) -> Linker | Completer:
@@ -79,7 +79,7 @@ def _frame(network: Network, found: list[Proposals]) -> pl.DataFrame:
     def joined(parts: Iterable[Indices]) -> Indices:
         return np.concatenate([np.empty(0, np.int32), *parts])
 
-    sizes, keys = [len(each.nodes) for each in found], node_columns(network.nodes, ()).keys
+    sizes, keys = [len(each.nodes) for each in found], key_columns(network.nodes)
     turned = np.repeat(np.array([each.backward for each in found], bool), sizes)
     nodes, others = joined(each.nodes for each in found), joined(each.others for each in found)
 
@@ -115,9 +115,7 @@ class Scored:
         """Return the candidates' columns as text, and `score`. A repeated name gains a `_`."""
         named: dict[str, pl.Series] = {}
         for name, column in zip(self._header, self._columns, strict=True):
-            while name in named:
-                name += "_"
-            named[name] = column
+            named[free_name(name, named)] = column
         return pl.DataFrame(named)
 
     def export(self, path: str | PathLike[str]) -> list[str]:

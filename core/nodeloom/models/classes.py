@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 
 from nodeloom.arrays import Offsets
 from nodeloom.errors import TrainingError
-from nodeloom.models.tadw_columns import words
 from nodeloom.network.network import Nodes
+from nodeloom.network.words import words
 
 HOW_TO_LABEL = (
     "Add a table with a node's id and its class in each row: drop it on the window, or pass it as "

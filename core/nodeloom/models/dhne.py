@@ -17,8 +17,7 @@ from nodeloom.errors import SettingsError
 from nodeloom.models.base import Model, Snapshot, Training
 from nodeloom.models.dhne_scorer import DhneScorer
 from nodeloom.models.need import ArcBytes, Need
-from nodeloom.models.settings import BASIC, Settings
-from nodeloom.models.skipgram import learning_rate_field
+from nodeloom.models.settings import BASIC, Settings, learning_rate_field
 from nodeloom.network.network import Hyperedges, Network
 from nodeloom.training.devices import Device
 from nodeloom.training.set_layers import MOST_BANKS

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from nodeloom.arrays import Floats, Indices, Offsets, blocks
+from nodeloom.arrays import Floats, Indices, Offsets, blocks, row_dots, row_squares
 from nodeloom.models.scoring import Trained
 from nodeloom.network.by_relation import by_relation
 from nodeloom.network.network import Network
@@ -44,7 +44,7 @@ class LikenessScorer:
         self._vectors = _Sharpened(trained.vectors, 2 * network.n_edges / network.n_nodes)
 
     def pairs(self, sources: Indices, targets: Indices, relation: int) -> Floats:
-        likeness: Floats = np.einsum("ij,ij->i", self._vectors[sources], self._vectors[targets])
+        likeness = row_dots(self._vectors[sources], self._vectors[targets])
         return likeness + self._degrees.pairs(sources, targets, relation)
 
     def table(self, sources: Indices, targets: Indices, relation: int) -> Floats:
@@ -69,7 +69,8 @@ class MeanPairScorer:
 
     def sets(self, offsets: Offsets, members: Indices) -> Floats:
         own, starts = self._vectors[members], offsets[:-1]
-        products = _squares(np.add.reduceat(own, starts)) - np.add.reduceat(_squares(own), starts)
+        products = row_squares(np.add.reduceat(own, starts))
+        products -= np.add.reduceat(row_squares(own), starts)
         degrees = np.add.reduceat(self._degrees[members], starts)
         return _mean_pair(products, degrees, np.diff(offsets))
 
@@ -77,7 +78,7 @@ class MeanPairScorer:
         own = self._vectors[members]
         total = own.sum(axis=0, keepdims=True)
         products = 2 * self._vectors.products(total, candidates)[0]
-        products += _squares(total) - _squares(own).sum()
+        products += row_squares(total) - row_squares(own).sum()
         degrees = self._degrees[members].sum() + self._degrees[candidates]
         return _mean_pair(products, degrees, len(members) + 1)
 
@@ -91,7 +92,9 @@ class _Sharpened:
     def __init__(self, vectors: Floats, mean_degree: float) -> None:
         self._vectors = vectors
         self._centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
-        parts = (_squares(vectors[rows] - self._centre) for rows in blocks(len(vectors), _AT_ONCE))
+        parts = (
+            row_squares(vectors[rows] - self._centre) for rows in blocks(len(vectors), _AT_ONCE)
+        )
         lengths = np.sqrt(np.concatenate(list(parts)))
         # A vector that only rounding sets apart from the centre has no direction.
         lengths[lengths <= 1e-5 * np.linalg.norm(self._centre)] = np.inf
@@ -117,11 +120,6 @@ def row_products(queries: Floats, table: Floats, rows: Indices | Offsets) -> Flo
         in_order = bool((np.diff(own) == 1).all())
         found[:, block] = queries @ (table[own[0] : own[-1] + 1] if in_order else table[own]).T
     return found
-
-
-def _squares(rows: Floats) -> Floats:
-    squares: Floats = np.einsum("ij,ij->i", rows, rows)
-    return squares
 
 
 def _mean_pair(products: Floats, degrees: Floats, sizes: Offsets | int) -> Floats:

@@ -15,8 +15,8 @@ from pydantic import Field
 from nodeloom.models.base import Model
 from nodeloom.models.need import ArcBytes
 from nodeloom.models.patterns import TypeLinks
-from nodeloom.models.settings import BASIC
-from nodeloom.models.skipgram import learning_rate_field, prepare_on
+from nodeloom.models.settings import BASIC, learning_rate_field
+from nodeloom.models.skipgram import prepare_on
 from nodeloom.models.skipgram_plan import Plan
 from nodeloom.models.skipgram_scorer import ContextScorer
 from nodeloom.models.skipgram_typed import TypedGraph, typed_edges

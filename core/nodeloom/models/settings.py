@@ -14,6 +14,12 @@ from nodeloom.training.devices import DeviceChoice, usable_cores
 _NODES_PER_THREAD = 500
 
 
+def learning_rate_field(rule: str) -> float | None:
+    """Declare the learning rate, whose "auto" follows `rule`."""
+    description = f"Falls linearly from this value to zero. Auto: {rule}."
+    return Field(default=None, gt=0, le=1000, title="Learning rate", description=description)
+
+
 class Settings(TypedSettings):
     """`None` means "auto": `resolved` fills it in by a rule."""
 

@@ -11,18 +11,12 @@ from pydantic import Field
 from nodeloom.arrays import Floats
 from nodeloom.models.base import Snapshot, Training
 from nodeloom.models.need import ArcBytes, Need, padded
-from nodeloom.models.settings import PairSettings, Setting
+from nodeloom.models.settings import PairSettings, Setting, learning_rate_field
 from nodeloom.models.skipgram_plan import G, Graph, Plan
 from nodeloom.network.network import Network
 from nodeloom.training.devices import Device
 
 WORD2VEC_RATE = 0.025
-
-
-def learning_rate_field(rule: str) -> float | None:
-    """Declare the learning rate, whose "auto" follows `rule`."""
-    description = f"Falls linearly from this value to zero. Auto: {rule}."
-    return Field(default=None, gt=0, le=1000, title="Learning rate", description=description)
 
 
 class SkipGramSettings(PairSettings):

@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import dijkstra
 from nodeloom.arrays import Floats, Indices
 from nodeloom.models.skipgram_plan import G, Plan
 from nodeloom.network.network import Hyperedges, Network
+from nodeloom.network.sets import random_keys, set_keys
 from nodeloom.training.skipgram import SkipGram
 from nodeloom.training.skipgram_fit import Growth, fit
 
@@ -57,8 +58,6 @@ def fit_new_rows(
 
 def _same_sets(old: Hyperedges, grown: Hyperedges, n_nodes: int) -> tuple[Indices, Indices]:
     """Return where the hyperedges that both have stand in each, since merging reorders them."""
-    keys = np.random.default_rng(0).integers(1 << 64, size=n_nodes, dtype=np.uint64)
-    # A set is known by the sum of its members' random keys.
-    sums = (np.add.reduceat(keys[sets.members], sets.offsets[:-1]) for sets in (old, grown))
-    _, was, now = np.intersect1d(next(sums), next(sums), return_indices=True)
+    keys = random_keys(n_nodes)
+    _, was, now = np.intersect1d(set_keys(old, keys), set_keys(grown, keys), return_indices=True)
     return was.astype(np.int32), now.astype(np.int32)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nodeloom.arrays import Floats, Indices, Offsets, blocks
+from nodeloom.arrays import Floats, Indices, Offsets, blocks, row_dots, row_squares
 from nodeloom.models.likeness import DegreeScorer, row_products
 from nodeloom.models.scoring import Trained
 
@@ -29,7 +29,7 @@ class ContextScorer:
         scores = _DEGREE_WEIGHT * self._degrees.pairs(sources, targets, relation)
         left, right = self._rows[sources], self._rows[targets]
         for first, second in self._ways:
-            scores += np.einsum("ij,ij->i", first[left], second[right]) / len(self._ways)
+            scores += row_dots(first[left], second[right]) / len(self._ways)
         return scores
 
     def table(self, sources: Indices, targets: Indices, relation: int) -> Floats:
@@ -51,7 +51,7 @@ def _trained_rows(trained: Trained, n_trained: int) -> Offsets:
     vectors, types = trained.vectors, trained.network.nodes.type_codes
     rows, size = np.arange(len(vectors)), max(1, _MOST_COSINES // n_trained)
     known = vectors[:n_trained]
-    lengths = np.sqrt(np.einsum("ij,ij->i", known, known)).clip(1e-20)
+    lengths = np.sqrt(row_squares(known)).clip(1e-20)
     for new in blocks(len(rows), size, start=n_trained):
         cosines = vectors[new] @ known.T / lengths
         cosines /= np.linalg.norm(vectors[new], axis=1, keepdims=True).clip(1e-20)

@@ -8,6 +8,7 @@ import numpy as np
 from nodeloom.arrays import Indices
 from nodeloom.models.skipgram_plan import Graph
 from nodeloom.network.network import Categories, Edges, Network
+from nodeloom.wording import free_name
 
 
 def typed_edges(network: Network) -> tuple[Edges, Categories]:
@@ -20,9 +21,7 @@ def typed_edges(network: Network) -> tuple[Edges, Categories]:
     edges, n_rows, _ = as_plain(network)
     types = network.nodes.types or Categories(("node",), network.nodes.type_codes)
     if n_rows > network.n_nodes:
-        centre = "hyperedge"
-        while centre in types.names:
-            centre += "_"
+        centre = free_name("hyperedge", types.names)
         centres = np.full(n_rows - network.n_nodes, len(types.names), np.int32)
         types = Categories((*types.names, centre), np.r_[types.codes, centres])
     return replace(edges, relations=network.relations), types

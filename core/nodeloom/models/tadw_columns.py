@@ -4,7 +4,6 @@ An encoder learns its scales and its vocabulary from some nodes, and then encode
 """
 
 import math
-import re
 from collections import Counter
 from collections.abc import Mapping
 
@@ -12,25 +11,13 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array, hstack
 
 from nodeloom.arrays import Texts, Weights
+from nodeloom.network.words import BLANKS, words
 
-# Chinese and Japanese put no spaces between words, so each of their characters counts as one.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
 _MOST_WORDS = 20_000
-_BLANKS = frozenset({"", "-", "?", "na", "n/a", "nan", "none", "null"})
 # A few slips do not turn a column of numbers into text.
 _LEAST_NUMERIC = 0.9
 # In standard deviations. A new node's wild value must not overflow.
 _FURTHEST = 100
-
-
-def words(text: str | None) -> list[str]:
-    """Split a text into words, without regard to case.
-
-    >>> words("Max-margin DeepWalk, 2016")
-    ['max', 'margin', 'deepwalk', '2016']
-    """
-    return _WORD.findall(text.casefold()) if text else []
 
 
 class Encoder:
@@ -43,7 +30,7 @@ class Encoder:
         for name, texts in columns.items():
             numbers = _numbers(texts)
             missing = np.isnan(numbers)
-            n_words = sum(bool(text) and text.lower() not in _BLANKS for text in texts[missing])
+            n_words = sum(bool(text) and text.lower() not in BLANKS for text in texts[missing])
             given = numbers[~missing]
             if len(given) == 0 or len(given) < _LEAST_NUMERIC * (len(given) + n_words):
                 self._learn_words(name, texts)

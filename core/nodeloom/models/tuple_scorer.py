@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nodeloom.arrays import Floats, Indices, blocks
+from nodeloom.arrays import Floats, Indices, blocks, row_dots, row_squares
 from nodeloom.models.scoring import Trained
 from nodeloom.models.tuple_settings import TupleSettings
 from nodeloom.models.weights import settle_weights
@@ -59,9 +58,9 @@ class TupleScorer:
                 left[carried] = carry(left[carried], own.parameters)
             if self._geometry.measure == "distance":
                 left -= right
-                near = -_dots(left, left)
+                near = -row_squares(left)
             else:
-                near = _dots(left, right)
+                near = row_dots(left, right)
             scores[block] = near + own.source_terms[first] + own.target_terms[second]
         return scores
 
@@ -86,8 +85,8 @@ class TupleScorer:
         scores = left @ right.T
         if self._geometry.measure == "distance":
             scores *= 2
-            scores -= _dots(left, left)[:, None]
-            scores -= _dots(right, right)
+            scores -= row_squares(left)[:, None]
+            scores -= row_squares(right)
         return scores
 
     def _in_space(self, nodes: Indices, relation: Relation) -> Floats:
@@ -102,8 +101,3 @@ class TupleScorer:
             self._geometry.relation(relation, trained.vectors.shape[1], trained.parameters),
             *((factor * np.log(popularity(each))).astype(np.float32) for each in degrees),
         )
-
-
-def _dots(left: Floats, right: Floats) -> NDArray[Any]:
-    dots: Floats = np.einsum("ij,ij->i", left, right)
-    return dots

@@ -5,8 +5,7 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from nodeloom.models.need import ArcBytes, Need
-from nodeloom.models.settings import BASIC, PairSettings, Setting
-from nodeloom.models.skipgram import learning_rate_field
+from nodeloom.models.settings import BASIC, PairSettings, Setting, learning_rate_field
 from nodeloom.network.network import Network
 
 _LEAST_SAMPLES = 2_000_000

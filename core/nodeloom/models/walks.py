@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, ClassVar, cast
 
 from pydantic import Field
 
-from nodeloom.models.settings import BASIC
-from nodeloom.models.skipgram import WORD2VEC_RATE, SkipGramSettings, learning_rate_field
+from nodeloom.models.settings import BASIC, learning_rate_field
+from nodeloom.models.skipgram import WORD2VEC_RATE, SkipGramSettings
 from nodeloom.models.skipgram_plan import Graph, Plan
 from nodeloom.network.network import Network
 

@@ -5,9 +5,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeloom.arrays import Indices, Offsets
+from nodeloom.arrays import Indices, Offsets, in_sorted, spans
 from nodeloom.errors import SettingsError
-from nodeloom.network.network import Edges, Network
+from nodeloom.network.degrees import end_degrees
+from nodeloom.network.network import Edges, Network, Nodes
 
 
 def edges_of(network: Network) -> Edges:
@@ -27,6 +28,12 @@ def rows_by_code(codes: Indices, n_codes: int) -> list[Offsets]:
     return np.split(order, np.cumsum(np.bincount(codes, minlength=n_codes))[:-1])
 
 
+def nodes_by_type(nodes: Nodes) -> list[Indices]:
+    """List the nodes of each type. Nodes without types are one group."""
+    codes = nodes.type_codes
+    return [rows.astype(np.int32) for rows in rows_by_code(codes, int(codes.max(initial=0)) + 1)]
+
+
 class Relation:
     """One relation's edges. Memory follows their number, so hundreds of relations cost no more."""
 
@@ -41,22 +48,18 @@ class Relation:
         return self._edges.sources[self._rows], self._edges.targets[self._rows]
 
     def degrees(self) -> tuple[Offsets, Offsets]:
-        """Count each node's edges as a source and as a target; both alike if undirected."""
-        out, into = (np.bincount(end, minlength=self._n_nodes) for end in self.ends)
-        return (out, into) if self._edges.directed else (out + into, out + into)
+        return end_degrees(*self.ends, self._n_nodes, self._edges.directed)
 
     def has(self, sources: Indices, targets: Indices) -> NDArray[np.bool_]:
         """Say which of these pairs are edges."""
-        keys = self._key(sources, targets)
-        return np.searchsorted(self._forward, keys, "right") > np.searchsorted(self._forward, keys)
+        return in_sorted(self._key(sources, targets), self._forward)
 
     def neighbours(self, nodes: Indices, backward: bool = False) -> tuple[Offsets, Offsets]:
         """Return (place in `nodes`, neighbour) for the edges from them, or `backward` to them."""
         keys = self._backward if backward and self._edges.directed else self._forward
         starts, stops = (np.searchsorted(keys, self._key(nodes + step, 0)) for step in (0, 1))
         places = np.repeat(np.arange(len(nodes)), stops - starts)
-        skipped = stops - np.cumsum(stops - starts)
-        return places, keys[np.arange(len(places)) + skipped[places]] % self._n_nodes
+        return places, keys[spans(starts, stops - starts)] % self._n_nodes
 
     @cached_property
     def _forward(self) -> Offsets:

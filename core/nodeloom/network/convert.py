@@ -16,7 +16,7 @@ def as_plain(network: Network) -> tuple[Edges, int, list[str]]:
     """
     links = network.links
     if isinstance(links, Hyperedges):
-        sizes = np.diff(links.offsets)
+        sizes = links.sizes
         n_nodes = network.n_nodes + len(sizes)
         centres = np.repeat(np.arange(network.n_nodes, n_nodes, dtype=np.int32), sizes)
         stars = Edges(links.members, centres, np.repeat(links.weights, sizes))

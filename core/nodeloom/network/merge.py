@@ -81,7 +81,7 @@ def merge_hyperedges(rows: Hyperedges) -> tuple[Hyperedges, Offsets]:
     Their weights add up. A set is known by the sum of 128 random bits for each of its members.
     """
     n_rows, n_nodes = len(rows.weights), int(rows.members.max(initial=0)) + 1
-    keys = np.sort(np.repeat(np.arange(n_rows), np.diff(rows.offsets)) * n_nodes + rows.members)
+    keys = np.sort(np.repeat(np.arange(n_rows), rows.sizes) * n_nodes + rows.members)
     row, members = np.divmod(keys[_run_starts(keys)], n_nodes)
     starts = _run_starts(row)
     bits = np.random.default_rng(0).integers(1 << 64, size=(2, n_nodes), dtype=np.uint64)

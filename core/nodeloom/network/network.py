@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeloom.arrays import Indices, Offsets, Texts, Weights
+from nodeloom.arrays import Indices, Offsets, Texts, Weights, spans
 from nodeloom.network.kind import Kind
 
 
@@ -27,8 +27,9 @@ class Categories:
 
     def in_use(self) -> "Categories":
         """Leave out the names that no item has."""
-        used, codes = np.unique(self.codes, return_inverse=True)
-        return Categories(tuple(self.names[code] for code in used), codes.astype(np.int32))
+        used = np.bincount(self.codes, minlength=len(self.names)) > 0
+        names = tuple(self.names[code] for code in np.flatnonzero(used))
+        return Categories(names, (np.cumsum(used, dtype=np.int32) - 1)[self.codes])
 
     def texts(self) -> Texts:
         """Return each item's name."""
@@ -73,6 +74,10 @@ class Nodes:
     def type_codes(self) -> Indices:
         """Each node's type, which is 0 where there are none."""
         return self.types.codes if self.types else np.zeros(len(self), np.int32)
+
+    @property
+    def type_names(self) -> tuple[str, ...]:
+        return self.types.names if self.types else ()
 
     @cached_property
     def lack_labels(self) -> bool:
@@ -169,8 +174,7 @@ class Hyperedges:
     def subset(self, rows: Offsets) -> "Hyperedges":
         """Return the hyperedges in these rows."""
         sizes = self.offsets[rows + 1] - self.offsets[rows]
-        offsets = np.r_[0, np.cumsum(sizes)]
-        places = np.arange(offsets[-1]) + np.repeat(self.offsets[rows] - offsets[:-1], sizes)
+        offsets, places = np.r_[0, np.cumsum(sizes)], spans(self.offsets[rows], sizes)
         return Hyperedges(offsets, self.members[places], self.weights[rows], self.directed)
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeloom.arrays import Indices, Offsets, Weights
+from nodeloom.arrays import Indices, Offsets, Weights, in_sorted
 from nodeloom.errors import SettingsError
 from nodeloom.network.network import Hyperedges, Network
 
@@ -25,21 +25,29 @@ def sets_of(network: Network) -> Hyperedges:
     return network.links
 
 
+def random_keys(n_keys: int) -> Keys:
+    """Return the same random 64 bits for an item, each time and however many there are."""
+    return np.random.default_rng(0).integers(1 << 64, size=n_keys, dtype=np.uint64)
+
+
+def set_keys(sets: Hyperedges, node_keys: Keys) -> Keys:
+    """Know each set by the sum of its members' keys, whatever their order."""
+    keys: Keys = np.add.reduceat(node_keys[sets.members], sets.offsets[:-1])
+    return keys
+
+
 class KnownSets:
-    """Tells whether a set is one of some hyperedges. Its key is the sum of its members' keys."""
+    """Tells whether a set is one of some hyperedges. It goes by `set_keys`."""
 
     def __init__(self, n_nodes: int, *known: Hyperedges) -> None:
-        self.node_keys: Keys = np.random.default_rng(0).integers(
-            1 << 64, size=n_nodes, dtype=np.uint64
-        )
+        self.node_keys = random_keys(n_nodes)
         self._keys = np.sort(np.concatenate([self.keys(each) for each in known]))
 
     def keys(self, sets: Hyperedges) -> Keys:
-        keys: Keys = np.add.reduceat(self.node_keys[sets.members], sets.offsets[:-1])
-        return keys
+        return set_keys(sets, self.node_keys)
 
     def has(self, keys: Keys) -> NDArray[np.bool_]:
-        return np.searchsorted(self._keys, keys, "right") > np.searchsorted(self._keys, keys)
+        return in_sorted(keys, self._keys)
 
 
 def incidence(sets: Hyperedges, n_nodes: int) -> "csr_array":

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from nodeloom.network.network import Hyperedges, Network
+from nodeloom.network.sets import random_keys, set_keys
 
 
 def hyperedge_sizes(network: Network) -> dict[int, int]:
@@ -18,8 +19,7 @@ def hyperedge_types(network: Network, most: int = 20) -> dict[str, int]:
     sets, types = network.links, network.nodes.types
     if not (isinstance(sets, Hyperedges) and types):
         return {}
-    bits = np.random.default_rng(0).integers(1 << 64, size=len(types.names), dtype=np.uint64)
-    keys = np.add.reduceat(bits[types.codes[sets.members]], sets.offsets[:-1])
+    keys = set_keys(sets, random_keys(len(types.names))[types.codes])
     _, rows, sizes = np.unique(keys, return_index=True, return_counts=True)
     mixes = {}
     for at in np.argsort(-sizes, kind="stable")[:most]:

@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeloom.arrays import Indices, Weights
+from nodeloom.arrays import Indices, Offsets, Weights
 from nodeloom.network.convert import as_plain
+from nodeloom.network.degrees import end_degrees
 from nodeloom.network.network import Network
 
 
@@ -40,12 +41,8 @@ class Tuples:
         relations, weights = np.zeros_like(rows), np.ones(len(rows))
         return replace(self, sources=rows, relations=relations, targets=rows, weights=weights)
 
-    def degrees(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Count each row's tuples as a source and as a target; without direction, as either."""
-        out, into = (
-            np.bincount(end, minlength=len(self.types)) for end in (self.sources, self.targets)
-        )
-        return (out, into) if self.directed else (out + into, out + into)
+    def degrees(self) -> tuple[Offsets, Offsets]:
+        return end_degrees(self.sources, self.targets, len(self.types), self.directed)
 
 
 def as_tuples(network: Network) -> tuple[Tuples, list[str]]:

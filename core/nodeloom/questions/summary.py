@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.special import xlogy
 
 from nodeloom.arrays import Indices, Texts, Weights
-from nodeloom.models.tadw_columns import words
 from nodeloom.network.network import Network
+from nodeloom.network.words import words
 from nodeloom.questions.adjacency import degrees, members_among
 from nodeloom.questions.texts import numbers, series
 from nodeloom.questions.traits import Kind, Trait

@@ -11,6 +11,7 @@ from nodeloom.arrays import Indices, Offsets
 from nodeloom.errors import ReadError
 from nodeloom.network.merge import merge_edges, merge_hyperedges
 from nodeloom.network.network import Edges, Hyperedges, Network
+from nodeloom.network.series import text_series
 from nodeloom.readers.nodes import build_nodes, type_column, typed_node_keys
 from nodeloom.readers.numbering import categories, number
 from nodeloom.readers.options import ReadOptions
@@ -214,7 +215,7 @@ def _as_kind(network: Network, tables: Sequence[NodeRows], options: ReadOptions)
         return network
     if name := next(filter(None, map(type_column, tables)), None):
         attributes = dict(nodes.attributes)
-        types = categories(pl.Series(attributes.pop(name).tolist(), dtype=pl.String).fill_null(""))
+        types = categories(text_series(attributes.pop(name)).fill_null(""))
         labels = nodes.labels if nodes.labels and nodes.labels.attribute != name else None
         return replace(
             network, nodes=replace(nodes, types=types, attributes=attributes, labels=labels)

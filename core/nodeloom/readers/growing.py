@@ -79,9 +79,7 @@ def _times(edges: Edges) -> Weights:
 
 
 def _check_alike(old: Network, more: Network) -> None:
-    types, new_types = (
-        set(each.nodes.types.names if each.nodes.types else ()) for each in (old, more)
-    )
+    types, new_types = set(old.nodes.type_names), set(more.nodes.type_names)
     if (old.kind == "hyper") != (more.kind == "hyper"):
         fault = "has hyperedges" if old.kind == "hyper" else "has no hyperedges"
     elif (types or new_types) and not types & new_types:

@@ -8,6 +8,7 @@ import polars as pl
 
 from nodeloom.network.network import Network, Nodes
 from nodeloom.network.prefix import first_nodes
+from nodeloom.network.series import name_series, text_series
 from nodeloom.readers.files import add_files
 from nodeloom.readers.options import Column, ReadOptions
 from nodeloom.readers.reading import Reading
@@ -19,14 +20,14 @@ _NO_EDGES = {"end0": pl.String, "end1": pl.String, "weight": pl.Float64, "one_wa
 
 def node_keys(nodes: Nodes) -> pl.Series:
     """Return a text for each node that no other has."""
-    ids = pl.Series(nodes.ids.tolist(), dtype=pl.String)
+    ids = text_series(nodes.ids)
     return typed_keys(_types(nodes)["type"], ids) if nodes.types else ids
 
 
 def described(network: Network, path: Path, column: Column | None) -> Network:
     """Return the network's nodes, and any others, with only what a node table says of them."""
     nodes, reading = network.nodes, Reading(ReadOptions(label_column=column), lambda _: None)
-    ids = NodeRows("the project", pl.Series(nodes.ids.tolist(), dtype=pl.String), _types(nodes))
+    ids = NodeRows("the project", text_series(nodes.ids), _types(nodes))
     no_edges = EdgeRows(pl.DataFrame(schema=_NO_EDGES), nodes.types is not None)
     reading.add(Contents(ids.source, no_edges, ids))
     files = add_files(reading, [], path)
@@ -51,4 +52,4 @@ def with_labels(network: Network, path: Path, column: Column | None) -> Network:
 
 
 def _types(nodes: Nodes) -> pl.DataFrame:
-    return pl.DataFrame({"type": nodes.types.texts().tolist()} if nodes.types else {})
+    return pl.DataFrame({"type": name_series(nodes.types)} if nodes.types else {})

@@ -1,5 +1,7 @@
 """Weights, as people write numbers."""
 
+from collections.abc import Callable
+
 import polars as pl
 
 from nodeloom.errors import WeightError
@@ -18,17 +20,24 @@ def read_weights(table: Table, column: int, wanted: pl.Series | bool = True) -> 
     weights = written.cast(pl.Float64, strict=False)
     if weights.null_count() > written.null_count() or table.separator == ";":
         weights = _plain_digits(table, written).cast(pl.Float64, strict=False)
-    bad = written.is_not_null() & ~(weights.abs() <= MOST_WEIGHT).fill_null(False)
-    if bad.any():
-        fault = (
-            "is too large" if abs(weights.filter(bad)[0] or 0) > MOST_WEIGHT else "is not a number"
-        )
-        raise WeightError(
-            f"{table.place(bad)}: the weight {excerpt(written.filter(bad)[0])} {fault}. "
-            "Mend it, or open the file as unweighted."
-        )
+    lines = table.rows["line"]
+    check_weights(written, weights, lambda row: f"{table.source}, line {lines[row]}", "file")
     table.note(written.is_null() & wanted, "without a weight given 1")
     return weights.fill_null(1.0)
+
+
+def check_weights(
+    written: pl.Series, weights: pl.Series, where: Callable[[int], str], source: str
+) -> None:
+    """Refuse what was `written` but gave no finite weight. `where` names a row's place."""
+    bad = written.is_not_null() & ~(weights.abs() <= MOST_WEIGHT).fill_null(False)
+    if bad.any():
+        row = bad.arg_true()[0]
+        cause = "is too large" if abs(weights[row] or 0) > MOST_WEIGHT else "is not a number"
+        raise WeightError(
+            f"{where(row)}: the weight {excerpt(str(written[row]))} {cause}. Mend it, or open the "
+            f"{source} as unweighted."
+        )
 
 
 def _plain_digits(table: Table, written: pl.Series) -> pl.Series:

@@ -1,8 +1,7 @@
 """Telling whether files that were read on their own need reading again to add to a network."""
 
-import polars as pl
-
 from nodeloom.network.network import Categories, Network
+from nodeloom.network.series import text_series
 from nodeloom.readers.growing import options_for_more
 
 
@@ -13,10 +12,7 @@ def has_chosen_columns(network: Network) -> bool:
 
 def shares_ids(old: Network, new: Network) -> bool:
     """Say whether any id is in both, whatever its type, and with or without `TYPE:` before it."""
-    own, other = (
-        pl.Series(each.nodes.ids.tolist(), dtype=pl.String).str.replace("^.*:", "")
-        for each in (old, new)
-    )
+    own, other = (text_series(each.nodes.ids).str.replace("^.*:", "") for each in (old, new))
     return other.is_in(own.implode()).any()
 
 

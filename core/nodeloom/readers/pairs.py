@@ -111,7 +111,7 @@ def _table(cells: Cells, options: ReadOptions, network: Network) -> Table:
 
 def _names_types(row: tuple[str, ...], network: Network) -> bool:
     """Say whether a row starts with the names of two node types, and names no node."""
-    types = set(network.nodes.types.names if network.nodes.types else ())
+    types = set(network.nodes.type_names)
     return len(row) > 1 and set(row[:2]) <= types and set(row).isdisjoint(network.nodes.ids)
 
 
@@ -162,7 +162,7 @@ def _with_roles(cells: Cells, network: Network, changed: dict[str, Any]) -> Tabl
 
 def _named_types(table: Table, network: Network) -> list[pl.Series] | None:
     """Return the types of the ends, if their headers or the table's name give the network's."""
-    known = set(network.nodes.types.names if network.nodes.types else ())
+    known = set(network.nodes.type_names)
     names = [table.name(at) for at in table.ends]
     one, other = map(end_type, names)
     for each in (names, [one or other, other or one], telling_words(table)):

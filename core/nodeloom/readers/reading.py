@@ -8,6 +8,7 @@ import polars as pl
 
 from nodeloom.errors import NoTableError, OnlyNodesError, ReadError, SettingsError
 from nodeloom.network.network import Network
+from nodeloom.network.series import text_series
 from nodeloom.readers.assemble import assemble
 from nodeloom.readers.cells import Cells
 from nodeloom.readers.header import Row
@@ -167,5 +168,5 @@ def _are_vectors(cells: Cells) -> bool:
 
 
 def _describes(table: Table, network: Network) -> bool:
-    known = pl.Series(network.nodes.ids.tolist(), dtype=pl.String)
+    known = text_series(network.nodes.ids)
     return not table.layout and table.share_known(0, known) >= 0.5 and describes_nodes(table, known)

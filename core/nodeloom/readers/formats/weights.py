@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from nodeloom.errors import ReadError, WeightError
+from nodeloom.errors import ReadError
 from nodeloom.readers.formats.attributes import Attributes
 from nodeloom.readers.formats.faults import listed, place
-from nodeloom.readers.limits import MOST_WEIGHT
+from nodeloom.readers.numbers import check_weights
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.roles import columns_for
 from nodeloom.wording import excerpt
@@ -47,14 +47,7 @@ def written_weights(
 def checked_weights(written: pl.Series, where: Callable[[int], str]) -> pl.Series:
     """Return text or numbers as finite weights, with 1 for null. `where` names a row's place."""
     weights = _numbers(written)
-    bad = written.is_not_null() & ~(weights.abs() <= MOST_WEIGHT).fill_null(False)
-    if bad.any():
-        row = bad.arg_true()[0]
-        cause = "is too large" if abs(weights[row] or 0) > MOST_WEIGHT else "is not a number"
-        raise WeightError(
-            f"{where(row)}: the weight {excerpt(str(written[row]))} {cause}. Mend it, or open the "
-            "network as unweighted."
-        )
+    check_weights(written, weights, where, "network")
     return weights.fill_null(1.0).alias("weight")
 
 
