@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QMargins, QMimeData, QPoint, QSettings, QSize, Qt
+from PySide6.QtCore import QMargins, QMimeData, QPoint, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import (
     QCloseEvent,
     QDragEnterEvent,
@@ -168,6 +168,9 @@ class Window(QMainWindow):
         page: QWidget = self.workbench if session.opened else self._start
         page = self._draft if session.loader.draft else page
         if self._pages.currentWidget() is not page:
+            # Filling a page and painting it get a turn of the event loop each.
+            self._pages.setUpdatesEnabled(False)
+            QTimer.singleShot(0, self, lambda: self._pages.setUpdatesEnabled(True))
             self._pages.setCurrentWidget(page)
             self.setFocus()
         self.workbench.refresh()
