@@ -4,13 +4,12 @@ from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
-import polars as pl
 import pytest
 import torch
 from sklearn.metrics import roc_auc_score
 
 from networks import network_of, planted
-from nodeloom import Project, Run, read
+from nodeloom import Run
 from nodeloom.errors import SettingsError
 from nodeloom.models.dhne_scorer import DhneScorer
 from nodeloom.network.as_sets import as_sets
@@ -215,6 +214,9 @@ def test_stand_ins_have_one_type_and_complete_the_same_others_from_the_same_end(
 
 
 def test_a_new_node_may_bring_a_new_relation():
+    pl = pytest.importorskip("polars")
+    from nodeloom import Project, read
+
     def edges(*rows):
         return pl.DataFrame(rows, ["source", "relation", "target"], orient="row")
 

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from nodeloom.arrays import Floats, Indices
 from nodeloom.network.as_sets import Sets
 from nodeloom.network.sets import Keys, KnownSets, pair_matrix
+from nodeloom.training.backend import Backend
 
 _ROUNDS = 8
 # How much larger than a row's own part the shared one can be, and the links that give half that.
@@ -43,7 +44,7 @@ def _with_rests(sets: Sets, rng: np.random.Generator) -> tuple[Indices, Keys]:
     return links.members[places], rests[places]
 
 
-def draw_together(table: Floats, sets: Sets, rng: np.random.Generator) -> None:
+def draw_together(table: Floats, sets: Sets, rng: np.random.Generator, backend: Backend) -> None:
     """Add to each random row of `table` what averaging over its stand-ins leaves of them."""
     links = stand_ins(sets, rng)
     rows = np.flatnonzero(np.diff(links.indptr))
@@ -52,8 +53,10 @@ def draw_together(table: Floats, sets: Sets, rng: np.random.Generator) -> None:
     links, kinds, shared = links[rows][:, rows], sets.kinds[rows], table[rows]
     degrees, spread = links.sum(axis=1), shared.std()
     links.data /= degrees.repeat(np.diff(links.indptr))
+    average, averaged = backend.sparse(links), backend.array(shared)
     for _ in range(_ROUNDS):
-        shared = links @ shared
+        averaged = average(averaged)
+    shared = backend.host(averaged)
     for kind in np.unique(kinds):
         own = kinds == kind
         shared[own] -= degrees[own] @ shared[own] / degrees[own].sum()

@@ -69,7 +69,9 @@ class SetEngine:
         self._dice = Dice(recipe.seed, device.kind)
         table, weights = self._coders.start(recipe.dim, rng)
         if self._coders.has_offsets:
-            draw_together(table, sets, rng)
+            # No lanes run yet, so this may take every thread.
+            with (whole := TorchBackend(device.kind, device.threads)).working(len(table)):
+                draw_together(table, sets, rng, whole)
         self._adjacency, self._degrees = sets.adjacency(), sets.degrees()
         layer = layer_of(recipe.form)
         with self._backend.working(len(table)):
