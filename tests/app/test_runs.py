@@ -16,7 +16,7 @@ import nodeloom
 from nodeloom.project.on_disk import SnapshotOnDisk
 from nodeloom.projection.frames import Frame
 from nodeloom.projection.settings import MapSettings
-from nodeloom.questions.nearest import nearest
+from nodeloom.questions.nearest import Nearest
 from nodeloom_app.cli.main import main
 from nodeloom_app.state.measures import measure_classes
 from nodeloom_app.state.timeline import MOST_FRAMES, size_of, thin
@@ -239,7 +239,8 @@ def test_two_runs_of_any_dimension_stand_side_by_side(user):
     # No further turn would bring the two closer.
     np.testing.assert_allclose(orthogonal_procrustes(right, left)[0], np.eye(2), atol=1e-3)
     nodes, found = session.opened.network.nodes, comparer.agreement
-    lists = [[nearest(run.snapshot.raw, n, 10)[0] for n in range(300)] for run in (first, second)]
+    searches = [Nearest(run.snapshot.raw) for run in (first, second)]
+    lists = [[search.to(n, 10)[0] for n in range(300)] for search in searches]
     classes = nodes.labels.classes.codes
     shared = np.mean([np.isin(*pair) for pair in zip(*lists, strict=True)])
     alike = [np.mean(classes[each] == classes[:, None]) for each in lists]

@@ -14,11 +14,12 @@ from nodeloom.embedding import Embedding
 from nodeloom.errors import SettingsError
 from nodeloom.evaluation.candidates import Candidate
 from nodeloom.evaluation.classify import classify
+from nodeloom.network.degrees import degrees
+from nodeloom.network.names import display_name, name_attributes
 from nodeloom.network.network import Categories, Hyperedges, Labels, Network, Nodes
-from nodeloom.questions.adjacency import degrees, neighbours_of, with_neighbours
+from nodeloom.questions.adjacency import neighbours_of, with_neighbours
 from nodeloom.questions.editing import induced, labelled
 from nodeloom.questions.explorer import Explorer
-from nodeloom.questions.names import display_name, name_attributes
 from nodeloom.questions.nearest import Nearest, largest
 from nodeloom.questions.texts import sort_order
 from nodeloom.training.stages import finish

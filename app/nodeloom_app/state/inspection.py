@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from nodeloom.arrays import Floats, Indices
+from nodeloom.network.degrees import degrees
 from nodeloom.network.network import Network
-from nodeloom.questions.adjacency import Neighbours, degrees, neighbours_of
+from nodeloom.questions.adjacency import Neighbours, neighbours_of
 from nodeloom.questions.nearest import Nearest
 from nodeloom.record import RunRecord
 from nodeloom_app.state.notice import error_notice

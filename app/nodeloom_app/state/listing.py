@@ -6,9 +6,9 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from nodeloom.arrays import Indices, Texts
+from nodeloom.network.degrees import degrees
+from nodeloom.network.names import name_attributes
 from nodeloom.network.network import Network
-from nodeloom.questions.adjacency import degrees
-from nodeloom.questions.names import name_attributes
 from nodeloom.record import RunRecord
 from nodeloom_app.state.notice import error_notice
 from nodeloom_app.state.selection import Selection

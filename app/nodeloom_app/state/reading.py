@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from nodeloom.errors import NodeloomError, OnlyNodesError
+from nodeloom.network.degrees import degrees
 from nodeloom.network.network import Network
-from nodeloom.questions.adjacency import degrees
 from nodeloom.readers.preview import Preview
 from nodeloom.record import Keep, as_it_is
 from nodeloom_app.state.sources import Held, More, Opened, Source

@@ -9,10 +9,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QBoxLayout, QWidget
 
+from nodeloom.network.names import display_name
 from nodeloom.network.network import Network, Nodes
 from nodeloom.project.comparing import TOP, with_its_label
 from nodeloom.project.scores import CLASSIFY, LINKS, headline, score_title, standing
-from nodeloom.questions.names import display_name
 from nodeloom.wording import count, excerpt, first_few
 from nodeloom_app.state.comparer import Found
 from nodeloom_app.state.session import Session

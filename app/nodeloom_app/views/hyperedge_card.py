@@ -7,8 +7,8 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from nodeloom.arrays import Indices
+from nodeloom.network.names import display_name
 from nodeloom.network.network import Network
-from nodeloom.questions.names import display_name
 from nodeloom.wording import count
 from nodeloom_app.state.completer import Answer
 from nodeloom_app.state.session import Session

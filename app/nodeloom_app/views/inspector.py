@@ -3,8 +3,8 @@
 import numpy as np
 from PySide6.QtCore import Qt
 
+from nodeloom.network.names import display_name
 from nodeloom.network.network import Network
-from nodeloom.questions.names import display_name
 from nodeloom.wording import count
 from nodeloom_app.state.inspection import Surroundings
 from nodeloom_app.state.session import Session

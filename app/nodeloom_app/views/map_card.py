@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from nodeloom.drawing.facts import TITLES
 from nodeloom.drawing.look import Look
-from nodeloom.questions.names import display_name
+from nodeloom.network.names import display_name
 from nodeloom_app.state.session import Session
 from nodeloom_app.views.widgets import Panel, column, elided, label, set_elided
 

@@ -11,8 +11,8 @@ from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from nodeloom.arrays import Indices
+from nodeloom.network.names import display_name
 from nodeloom.network.network import Nodes
-from nodeloom.questions.names import display_name
 from nodeloom_app.state.styler import Styler
 from nodeloom_app.views.rows import Index, Pairs, Role, Rows
 from nodeloom_app.views.widgets import column, label

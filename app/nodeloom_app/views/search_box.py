@@ -4,8 +4,8 @@ from PySide6.QtCore import QEvent, QObject, QPoint, Qt
 from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from nodeloom.network.names import display_name
 from nodeloom.network.network import Nodes
-from nodeloom.questions.names import display_name
 from nodeloom.wording import count
 from nodeloom_app.state.session import Session
 from nodeloom_app.views.commands import Command, Commands

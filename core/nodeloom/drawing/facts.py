@@ -1,7 +1,6 @@
 """What is known about the nodes, and so what colours and sizes can stand for."""
 
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,9 +8,9 @@ import numpy as np
 from nodeloom.arrays import Texts
 from nodeloom.drawing.channel import N_CLASSES, Channel, by_class, by_number, by_steps, uniform
 from nodeloom.errors import SettingsError
+from nodeloom.network.degrees import degrees
 from nodeloom.network.network import Categories, Labels, Network
-from nodeloom.questions.adjacency import degrees
-from nodeloom.wording import excerpt, first_few
+from nodeloom.wording import excerpt, first_few, suggestion
 
 if TYPE_CHECKING:
     from nodeloom.labelling.predict import Predictions
@@ -111,8 +110,8 @@ def find_key(network: Network, name: str) -> str:
             is_label = nodes.labels and nodes.labels.attribute == attribute
             return "label" if is_label else ATTRIBUTE + attribute
     names = list(dict.fromkeys([*facts, *nodes.attributes]))
-    close = name not in lacks and get_close_matches(name.lower(), names, 1)
-    cure = f"Did you mean {close[0]}?" if close else f"Choose from {first_few(names, 20)}."
+    close = name not in lacks and suggestion(name.lower(), names)
+    cure = close or f"Choose from {first_few(names, 20)}."
     cause = lacks.get(name, "the nodes have no such attribute")
     raise SettingsError(f"The map cannot show {excerpt(name)}: {cause}. {cure}")
 
@@ -141,9 +140,10 @@ def _by_attribute(name: str, values: Texts) -> Channel:
     """Make a scale of numbers, and classes of anything else."""
     import polars as pl
 
-    from nodeloom.questions.texts import numbers, series
+    from nodeloom.exporters.columns import unicode_series
+    from nodeloom.questions.texts import numbers
 
-    texts = series(values)
+    texts = unicode_series(values)
     if (found := numbers(texts)) is not None:
         return by_number(name, found)
     given = texts.drop_nulls()

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from nodeloom.arrays import Indices
 from nodeloom.drawing.channel import Channel
 from nodeloom.drawing.palette import Palette
+from nodeloom.network.degrees import degrees
 from nodeloom.network.network import Edges, Network, Nodes
-from nodeloom.questions.adjacency import degrees
 
 Aspect: TypeAlias = Literal["colour", "size"]
 Mask: TypeAlias = NDArray[np.bool_]

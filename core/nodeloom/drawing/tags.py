@@ -13,7 +13,7 @@ import numpy as np
 from nodeloom.arrays import Indices
 from nodeloom.drawing.plot import Plot
 from nodeloom.drawing.viewport import Viewport
-from nodeloom.questions.names import display_name
+from nodeloom.network.names import display_name
 
 if TYPE_CHECKING:
     from nodeloom.drawing.raster import Raster

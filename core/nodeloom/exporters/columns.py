@@ -54,7 +54,7 @@ class Columns:
 def key_columns(nodes: Nodes) -> dict[str, pl.Series]:
     """Return `id`, and `type` where there are types."""
     types = {"type": name_series(nodes.types)} if nodes.types else {}
-    return {"id": _series(nodes.ids), **types}
+    return {"id": unicode_series(nodes.ids), **types}
 
 
 def node_columns(nodes: Nodes, reserved: Collection[str], unsafe: str | None = None) -> Columns:
@@ -66,7 +66,7 @@ def node_columns(nodes: Nodes, reserved: Collection[str], unsafe: str | None = N
         while name in taken or (name != original and name in nodes.attributes):
             name += "_"
         taken.add(name)
-        attributes[name] = _series(texts)
+        attributes[name] = unicode_series(texts)
     return Columns(keys, attributes)
 
 
@@ -74,7 +74,8 @@ def vector_names(dim: int) -> list[str]:
     return [f"v{column}" for column in range(dim)]
 
 
-def _series(texts: Texts) -> pl.Series:
+def unicode_series(texts: Texts) -> pl.Series:
+    """Do as `text_series` does, with short holds of the GIL and a clear error for bad text."""
     try:
         parts = [text_series(texts[rows]) for rows in blocks(len(texts))]
     except UnicodeEncodeError as error:

@@ -5,9 +5,9 @@ from itertools import chain, count
 import numpy as np
 
 from nodeloom.arrays import Indices
+from nodeloom.network.degrees import degrees
+from nodeloom.network.names import display_name
 from nodeloom.network.network import Categories, Network
-from nodeloom.questions.adjacency import degrees
-from nodeloom.questions.names import display_name
 
 # A class or type names a cluster if most have it, and clearly more than in the whole network.
 _MAIN_SHARE, _LEAST_EXCESS = 0.5, 0.1

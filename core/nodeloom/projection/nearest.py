@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from nodeloom.arrays import Floats, Indices, blocks
+from nodeloom.arrays import Floats, Indices, blocks, row_squares
 from nodeloom.training.blas import blas_threads
 
 T = TypeVar("T")
@@ -15,8 +15,8 @@ _ROWS_AT_ONCE = 128
 
 def directions(points: Floats) -> Floats:
     """Scale each point to unit length."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", points, points))
-    scaled: Floats = points / np.maximum(lengths, 1e-12)[:, None]
+    lengths = np.sqrt(row_squares(points))
+    scaled: Floats = points / lengths.clip(1e-12)[:, None]
     return scaled
 
 
@@ -31,7 +31,7 @@ def nearest(
     scores = np.empty((len(queries), k), np.float32)
     # With one more column, a single product gives |q|² − |q − p|².
     left = np.hstack([queries, np.ones((len(queries), 1), np.float32)])
-    right = np.vstack([2 * points.T, -np.einsum("ij,ij->i", points, points)])
+    right = np.vstack([2 * points.T, -row_squares(points)])
     for part in blocks(len(queries), _ROWS_AT_ONCE):
         block = left[part] @ right
         rows = np.arange(len(block))
@@ -42,7 +42,7 @@ def nearest(
             indices[part, rank] = best = block.argmax(axis=1)
             scores[part, rank] = block[rows, best]
             block[rows, best] = -np.inf
-    squares = np.einsum("ij,ij->i", queries, queries)[:, None] - scores
+    squares = row_squares(queries)[:, None] - scores
     return indices, np.sqrt(np.maximum(squares, 0))
 
 

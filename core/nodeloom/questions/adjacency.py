@@ -1,15 +1,12 @@
 """A node's neighbours in the network. One pass over the edges is quick enough to need no index."""
 
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nodeloom.arrays import Indices, Weights
-from nodeloom.network.network import Edges, Hyperedges, Network
-
-_degrees: WeakKeyDictionary[Edges | Hyperedges, Indices] = WeakKeyDictionary()
+from nodeloom.network.network import Edges, Network
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,25 +43,13 @@ def neighbours_of(network: Network, node: int, relation: int | None = None) -> N
     else:
         places = np.flatnonzero(links.members == node)
         own = links.subset(np.searchsorted(links.offsets, places, "right") - 1)
-        ends, weights = own.members, np.repeat(own.weights, np.diff(own.offsets))
+        ends, weights = own.members, np.repeat(own.weights, own.sizes)
         codes, outward = np.zeros_like(ends), np.ones(len(ends), bool)
     kept = (ends != node) & (True if relation is None else codes == relation)
     nodes, which = np.unique(ends[kept], return_inverse=True)
     sums = np.bincount(which, weights[kept], len(nodes)).astype(np.float64)
     order = np.argsort(-sums, kind="stable")
     return Neighbours(nodes[order], sums[order], ends[kept], codes[kept], outward[kept])
-
-
-def degrees(network: Network) -> Indices:
-    """Count the ends of edges at each node, or the hyperedges that it is in."""
-    links = network.links
-    if (known := _degrees.get(links)) is None or len(known) != network.n_nodes:
-        ends = (links.sources, links.targets) if isinstance(links, Edges) else (links.members,)
-        known = np.zeros(network.n_nodes, np.int32)
-        for each in ends:
-            known += np.bincount(each, minlength=network.n_nodes)
-        _degrees[links] = known
-    return known
 
 
 def members_among(
@@ -76,7 +61,7 @@ def members_among(
         inside = chosen[links.sources].view(np.int8) + chosen[links.targets].view(np.int8)
         return inside, np.broadcast_to(np.int8(2), inside.shape)
     running = np.r_[np.int32(0), np.cumsum(chosen[links.members], dtype=np.int32)]
-    return np.diff(running[links.offsets]), np.diff(links.offsets).astype(np.int32)
+    return np.diff(running[links.offsets]), links.sizes.astype(np.int32)
 
 
 def with_neighbours(network: Network, rows: Indices) -> Indices:

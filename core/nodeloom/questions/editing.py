@@ -13,6 +13,7 @@ from nodeloom.exporters.export import FORMATS, Export
 from nodeloom.network.network import Categories, Edges, Labels, Network, Nodes
 from nodeloom.questions.adjacency import members_among
 from nodeloom.training.stages import finish
+from nodeloom.wording import free_name
 
 GIVEN_LABELS = "Some labels were given to a selection of nodes."
 
@@ -22,7 +23,7 @@ def labelled(network: Network, rows: Indices, name: str | None) -> Network:
     if name is not None and not (name := name.encode(errors="replace").decode().strip()):
         raise SettingsError("A label needs a name. Type one.")
     nodes, none = network.nodes, np.empty(0, np.int32)
-    old = nodes.labels or Labels(none, Categories((), none), _free_name(nodes))
+    old = nodes.labels or Labels(none, Categories((), none), _label_attribute(nodes))
     kept = np.ones(len(nodes), bool)
     kept[rows] = False
     kept = kept[old.nodes]
@@ -39,22 +40,15 @@ def labelled(network: Network, rows: Indices, name: str | None) -> Network:
     shown[rows] = name
     if not len(members):
         del attributes[old.attribute]
-    # As `in_use` does, without its sort.
-    used = np.bincount(codes, minlength=len(names)) > 0
-    classes = Categories(
-        tuple(names[code] for code in np.flatnonzero(used)),
-        (np.cumsum(used, dtype=np.int32) - 1)[codes],
-    )
+    classes = Categories(names, codes).in_use()
     labels = Labels(members, classes, old.attribute) if len(members) else None
     notes = tuple(dict.fromkeys([*network.notes, *[GIVEN_LABELS] * (name is not None)]))
     return replace(network, nodes=replace(nodes, attributes=attributes, labels=labels), notes=notes)
 
 
-def _free_name(nodes: Nodes) -> str:
+def _label_attribute(nodes: Nodes) -> str:
     name = "class" if "label" in map(str.lower, nodes.attributes) else "label"
-    while name in nodes.attributes:
-        name += "_"
-    return name
+    return free_name(name, nodes.attributes)
 
 
 def induced(network: Network, rows: Indices) -> Network:

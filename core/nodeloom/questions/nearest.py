@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeloom.arrays import Floats, Indices
+from nodeloom.arrays import Floats, Indices, blocks, row_squares
 
 # The most similarities held at once.
 _BLOCK = 1 << 24
@@ -20,19 +20,22 @@ class Nearest:
 
     def __init__(self, vectors: Floats, among: NDArray[np.bool_] | None = None) -> None:
         self.vectors = vectors
-        lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+        lengths = np.sqrt(row_squares(vectors))
         self._scales = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
         self._barred = np.flatnonzero((lengths == 0) | (False if among is None else ~among))
 
     def to(self, node: int, top: int) -> tuple[Indices, Floats]:
-        """Return the `top` other nodes, nearest first, and their cosines."""
+        """Return the `top` other nodes, nearest first, and their cosines.
+
+        >>> Nearest(np.array([[1, 0], [0, 1], [3, 0], [-1, 0]], np.float32)).to(0, 2)
+        (array([2, 1], dtype=int32), array([1., 0.], dtype=float32))
+        """
         return next(self.to_each(np.array([node], np.int32), top))
 
     def to_each(self, nodes: Indices, top: int) -> Iterator[tuple[Indices, Floats]]:
         """Do as `to` does for each node, with one matrix product for many of them."""
-        step = max(_BLOCK // max(len(self.vectors), 1), 1)
-        for start in range(0, len(nodes), step):
-            block = nodes[start : start + step]
+        for part in blocks(len(nodes), max(_BLOCK // max(len(self.vectors), 1), 1)):
+            block = nodes[part]
             cosines = (self.vectors[block] * self._scales[block, None]) @ self.vectors.T
             cosines *= self._scales
             cosines[:, self._barred] = -np.inf
@@ -42,15 +45,6 @@ class Nearest:
                 best = largest(own, top)
                 best = best[np.isfinite(own[best])]
                 yield best, own[best].clip(-1, 1)
-
-
-def nearest(vectors: Floats, node: int, top: int) -> tuple[Indices, Floats]:
-    """Return the `top` rows nearest to row `node` by cosine, and their cosines.
-
-    >>> nearest(np.array([[1, 0], [0, 1], [3, 0], [-1, 0]], np.float32), 0, 2)
-    (array([2, 1], dtype=int32), array([1., 0.], dtype=float32))
-    """
-    return Nearest(vectors).to(node, top)
 
 
 def largest(values: NDArray[np.floating], top: int) -> Indices:

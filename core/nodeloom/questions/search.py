@@ -9,11 +9,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from nodeloom.arrays import Indices, Texts, Weights
+from nodeloom.exporters.columns import unicode_series
+from nodeloom.network.degrees import degrees
+from nodeloom.network.names import name_attributes
 from nodeloom.network.network import Network
-from nodeloom.questions.adjacency import degrees
-from nodeloom.questions.names import name_attributes
 from nodeloom.questions.nearest import largest
-from nodeloom.questions.texts import folded, series
+from nodeloom.questions.texts import folded
 
 _LONGEST = 999
 
@@ -37,7 +38,7 @@ class NameIndex:
     def __init__(self, network: Network) -> None:
         self._nodes, self._degrees = network.nodes, degrees(network)
         self._texts = _searched(network)
-        self._folded = [folded(series(each)) for each in self._texts]
+        self._folded = [folded(unicode_series(each)) for each in self._texts]
 
     def fits(self, network: Network) -> bool:
         """Say whether this also serves a network that differs in what is not searched."""

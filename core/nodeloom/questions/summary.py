@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 from scipy.special import xlogy
 
 from nodeloom.arrays import Indices, Texts, Weights
+from nodeloom.exporters.columns import unicode_series
+from nodeloom.network.degrees import degrees
 from nodeloom.network.network import Network
 from nodeloom.network.words import words
-from nodeloom.questions.adjacency import degrees, members_among
-from nodeloom.questions.texts import numbers, series
+from nodeloom.questions.adjacency import members_among
+from nodeloom.questions.texts import numbers
 from nodeloom.questions.traits import Kind, Trait
 from nodeloom.training.stages import Stages
 
@@ -99,7 +101,7 @@ def _of_column(name: str, inside: Texts, outside: Texts, is_id: bool) -> tuple[l
     counts = [Counter(filter(None, each)) for each in sides]
     distinct, n_given = {*counts[0], *counts[1]}, counts[0].total() + counts[1].total()
     kind: Kind = "value"
-    if len(distinct) > 2 and (found := numbers(series(np.r_[inside, outside]))) is not None:
+    if len(distinct) > 2 and (found := numbers(unicode_series(np.r_[inside, outside]))) is not None:
         return [] if is_id else list(_shifted(name, *np.split(found, [len(inside)]))), 1
     if is_id or 2 * len(distinct) > n_given:
         kind = "word"

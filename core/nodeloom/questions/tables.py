@@ -7,12 +7,12 @@ import polars as pl
 
 from nodeloom.arrays import Indices
 from nodeloom.errors import SettingsError
-from nodeloom.exporters.columns import node_columns
+from nodeloom.exporters.columns import key_columns
 from nodeloom.linking.matching import find_relation
 from nodeloom.linking.schema import Schema
 from nodeloom.linking.spaces import space_vectors
 from nodeloom.models.registry import MODELS
-from nodeloom.network.network import Network, Nodes
+from nodeloom.network.network import Network
 from nodeloom.questions.adjacency import neighbours_of
 from nodeloom.questions.nearest import Nearest
 from nodeloom.record import RunRecord
@@ -26,15 +26,14 @@ class Neighbourhoods:
 
     def __init__(self, network: Network, record: RunRecord, relation: str | None = None) -> None:
         self._network, self._relation = network, relation
-        self._keys = node_columns(Nodes(network.nodes.ids, network.nodes.types), ()).keys
+        self._keys = key_columns(network.nodes)
         self._code, self._takes_part = None, np.ones(network.n_nodes, bool)
         vectors = record.embedding(network).vectors
         if relation is not None:
             if network.kind == "hyper":
                 raise SettingsError("A hypergraph has no relations. Leave the relation out.")
             self._code = find_relation(network, relation)
-            types = [each for join in Schema(network).joins[self._code] for each in join]
-            self._takes_part = np.isin(network.nodes.type_codes, types)
+            self._takes_part = Schema(network).takes_part(self._code)
             if record.model in MODELS and MODELS[record.model].relation_space:
                 vectors = space_vectors(network, record, self._code)
         self._nearest = Nearest(vectors, self._takes_part)

@@ -4,18 +4,13 @@ import numpy as np
 import polars as pl
 
 from nodeloom.arrays import Indices, Texts, Weights
-from nodeloom.exporters.columns import node_columns
-from nodeloom.network.network import Nodes
+from nodeloom.exporters.columns import unicode_series
+from nodeloom.network.words import BLANKS
 
 # Letters that Unicode does not take apart into a plain letter and an accent.
 _PLAIN = dict(
     zip("ßæœøłđðþıς", ["ss", "ae", "oe", "o", "l", "d", "d", "th", "i", "σ"], strict=True)
 )
-_BLANKS = ["", "-", "?", "na", "n/a", "nan", "none", "null"]
-
-
-def series(values: Texts) -> pl.Series:
-    return node_columns(Nodes(values), ()).keys["id"]
 
 
 def folded(texts: pl.Series) -> pl.Series:
@@ -34,7 +29,7 @@ def numbers(texts: pl.Series) -> Weights | None:
     """Return a column of numbers, with NaN for its gaps; or None if it holds anything else."""
     found = texts.cast(pl.Float64, strict=False)
     others = texts.filter(found.is_null()).drop_nulls()
-    if found.count() == 0 or not others.str.to_lowercase().is_in(_BLANKS).all():
+    if found.count() == 0 or not others.str.to_lowercase().is_in(BLANKS).all():
         return None
     return found.to_numpy()
 
@@ -45,7 +40,7 @@ def sort_order(values: Texts | Indices, descending: bool = False) -> Indices:
     >>> sort_order(np.array(["n10", None, "N9", "é"], object)).tolist()
     [3, 2, 0, 1]
     """
-    column = series(values) if values.dtype == object else pl.Series(values)  # type: ignore[arg-type]
+    column = unicode_series(values) if values.dtype == object else pl.Series(values)  # type: ignore[arg-type]
     if column.dtype != pl.String:
         keys = [column]
     elif (found := numbers(column)) is not None:
