@@ -1,6 +1,6 @@
-"""The GPU's checks and timings: `python tests/benchmarks/gpu.py [checks] [small] [large]`.
+"""The GPU's checks and timings: `python tests/benchmarks/gpu.py [checks] [small] [large] [threads]`.
 
-Needs only numpy, scipy, numba, torch, scikit-learn, pydantic and pytest.
+Needs only numpy, scipy, numba, torch, scikit-learn, pydantic, psutil and pytest.
 """
 
 import argparse
@@ -105,6 +105,21 @@ def compare(title, network, groups, cases, cpu_seconds=None):
         print(f"{line}| {totals[1] / totals[0]:.1f}x {memory_share(own, settings)}", flush=True)
 
 
+def threads(networks, cases):
+    print("\nThe loop's rate on 1, 2 and 16 CPU threads, against the first")
+    for name in cases:
+        rates = []
+        for n_threads in (1, 2, 16):
+            network = networks[MODELS[CASES[name]["model"]].takes]
+            steps = Run(network, threads=n_threads, device="cpu", **CASES[name]).train()
+            first = next(each for each in steps if each.seconds > 1)
+            last = next(
+                each for each in steps if each.seconds > first.seconds + 4 or each.fraction == 1
+            )
+            rates.append((last.done - first.done) / (last.seconds - first.seconds))
+        print(f"{name:13}", *(f"{rate / rates[0]:5.1f}" for rate in rates), flush=True)
+
+
 def checks():
     """Run the tests that need a GPU, and the models' contract, which takes one where it can."""
     files = [
@@ -129,7 +144,7 @@ def main():
     print(f"{device.title}, then two CPU threads", flush=True)
     status = checks() if "checks" in args.parts else 0
     tiny = dressed(planted(100, 400), np.arange(100, dtype=np.int32) % 20)
-    for name in cases if {"small", "large"} & set(args.parts) else ():
+    for name in cases if set(args.parts) - {"checks"} else ():
         for kind in ("cpu", device.kind):
             timed(tiny[MODELS[CASES[name]["model"]].takes], 1e-9, device=kind, **CASES[name])
     if "small" in args.parts:
@@ -141,6 +156,9 @@ def main():
     if "large" in args.parts:
         groups = np.arange(1_000_000) % 20
         compare("A million nodes", planted(1_000_000, 5_000_000), groups, cases, CPU_SECONDS)
+    if "threads" in args.parts:
+        groups = np.arange(1_000_000, dtype=np.int32) % 20
+        threads(dressed(planted(1_000_000, 5_000_000), groups), cases)
     sys.exit(status)
 
 
