@@ -1,4 +1,4 @@
-"""The GPU's checks and timings: `python tests/benchmarks/gpu.py [checks] [small] [large] [threads]`.
+"""GPU checks and timings: `python tests/benchmarks/gpu.py [checks] [small] [large] [threads]`.
 
 Needs only numpy, scipy, numba, torch, scikit-learn, pydantic, psutil and pytest.
 """
