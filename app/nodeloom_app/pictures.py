@@ -1,6 +1,6 @@
 """Saving maps and curves from a program or the command line, which needs no display."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from nodeloom.arrays import Floats
 from nodeloom.errors import ExportError, SettingsError
 from nodeloom.exporters.atomic import check_destination
 from nodeloom.network.network import Network
@@ -93,17 +92,11 @@ def check_map(
 def write_map_file(embedding: "Embedding", path: Path, settings: PictureSettings) -> list[str]:
     """Write a checked export of an embedding that has been `mapped`."""
     if path.suffix.lower() == ".csv":
-        return finish(writing_positions(embedding.network, embedding.positions, path))
+        from nodeloom.exporters.positions import write_positions
+
+        return finish(write_positions(embedding.network, embedding.positions, path))
     _write_picture(embedding, path, settings)
     return []
-
-
-def writing_positions(
-    network: Network, positions: Floats, path: Path
-) -> Generator[float, None, list[str]]:
-    from nodeloom.exporters.positions import write_positions
-
-    return (yield from write_positions(network, positions, path))
 
 
 def _write_picture(embedding: "Embedding", path: Path, settings: PictureSettings) -> None:

@@ -10,6 +10,7 @@ from nodeloom.network.degrees import degrees
 from nodeloom.network.names import name_attributes
 from nodeloom.network.network import Network
 from nodeloom.record import RunRecord
+from nodeloom.wording import free_name
 from nodeloom_app.state.notice import error_notice
 from nodeloom_app.state.selection import Selection
 from nodeloom_app.workers.job import Job, Work, cancel_jobs
@@ -131,8 +132,5 @@ def _columns(network: Network) -> Columns:
     columns["degree"] = degrees(network)
     first = [*name_attributes(nodes)[:1], nodes.labels and nodes.labels.attribute]
     for name in sorted(nodes.attributes, key=lambda name: name not in first):
-        header = name
-        while header in columns:
-            header += "_"
-        columns[header] = nodes.attributes[name]
+        columns[free_name(name, columns)] = nodes.attributes[name]
     return list(columns.items())

@@ -1,6 +1,5 @@
 """Turning snapshots into map frames, and playing them at a pace that can be watched."""
 
-import logging
 import threading
 import time
 from collections import deque
@@ -16,6 +15,7 @@ from nodeloom.projection.settings import DEFAULTS, MapSettings
 from nodeloom.projection.umap_layout import LEAST_POINTS, umap_layout
 from nodeloom.record import RunRecord
 from nodeloom.training.devices import usable_cores
+from nodeloom_app.log import LOGGER
 from nodeloom_app.state.notice import error_notice
 from nodeloom_app.workers.helper import Helper, HelperError
 from nodeloom_app.workers.job import Job
@@ -250,7 +250,7 @@ class Mapper(QObject):
         self.changed.emit()
 
     def _umap_failed(self, error: Exception) -> None:
-        logging.getLogger("nodeloom").warning("UMAP is not available: %s", error)
+        LOGGER.warning("UMAP is not available: %s", error)
         self.umap_state = UmapState.FAILED
         self._advance()
         self.changed.emit()

@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from nodeloom.arrays import Floats, Indices
 from nodeloom_app.state.session import Session
+from nodeloom_app.views.map_marks import translucent
 from nodeloom_app.views.theme import Theme
 
 _ANGLES = np.linspace(0, 2 * np.pi, 96, endpoint=False)
@@ -36,8 +37,8 @@ class Hulls(QObject):
             # The hulls overlap at the selected node, so each is fainter the more there are.
             strength = n_drawn**-0.5 if pointed is None else 1.4 if place == pointed else 0.12
             colour = hull_colour(self._theme, place)
-            painter.setPen(QPen(_faded(colour, 0.25 + 0.5 * strength), 1.2))
-            painter.setBrush(_faded(colour, 0.2 * strength))
+            painter.setPen(QPen(translucent(colour.rgb(), 0.25 + 0.5 * strength), 1.2))
+            painter.setBrush(translucent(colour.rgb(), 0.2 * strength))
             # Widths differ, so that outlines which share a member do not cover each other.
             outline = hull(points, 9 + 1.5 * (place % 6))
             painter.drawPolygon(QPolygonF([QPointF(*point) for point in outline.tolist()]))
@@ -53,7 +54,3 @@ def hull(points: Floats, radius: float) -> Floats:
     """Outline the convex hull of circles round the points, by its farthest reach each way."""
     outline: Floats = points[(points @ _WAYS.T).argmax(axis=0)] + radius * _WAYS
     return outline
-
-
-def _faded(colour: QColor, opacity: float) -> QColor:
-    return QColor(colour.red(), colour.green(), colour.blue(), round(255 * min(opacity, 1)))

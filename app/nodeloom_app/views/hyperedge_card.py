@@ -154,6 +154,6 @@ def _named(network: Network, members: Indices) -> str:
 
     def name(node: int) -> str:
         text = display_name(nodes, node)
-        return f"{types.names[types.codes[node]]} {text}" if types and text.isdecimal() else text
+        return f"{nodes.type_of(node)} {text}" if types and text.isdecimal() else text
 
     return " · ".join(map(name, shown[:_MOST_NAMED])) + " · …" * (len(members) > _MOST_NAMED)

@@ -106,7 +106,7 @@ class Inspector(Panel):
             note += "; none among the nearest"
         self.note.setText(note)
         name = display_name(nodes, node)
-        about = [nodes.types.names[nodes.types.codes[node]]] if nodes.types else []
+        about = [nodes.type_of(node)] if nodes.types else []
         about += [f"id {nodes.ids[node]}"] * (name != nodes.ids[node])
         return name, "  ·  ".join([*about, f"degree {report.degree:,}"])
 
@@ -115,8 +115,6 @@ class Inspector(Panel):
         blank = (None, "", "0") if len(nodes.attributes) > _MANY_ATTRIBUTES else (None, "")
         facts = [(name, each[node]) for name, each in nodes.attributes.items()]
         facts.sort(key=lambda fact: not (nodes.labels and fact[0] == nodes.labels.attribute))
-        if found and node in found.nodes:
-            at = found.nodes.searchsorted(np.int32(node))
-            guess = found.classes.names[found.classes.codes[at]]
-            facts.insert(0, ("predicted", f"{guess} ({found.confidence[at]:.0%})"))
+        if found:
+            facts.insert(0, ("predicted", found.text(node)))
         return [(name, value, f"{name}: {value}") for name, value in facts if value not in blank]

@@ -43,12 +43,9 @@ class HoverCard(Panel):
         if display_name(nodes, node) != nodes.ids[node]:
             facts.append(("id", nodes.ids[node]))
         if nodes.types:
-            facts.append(("type", nodes.types.names[nodes.types.codes[node]]))
+            facts.append(("type", nodes.type_of(node)))
         if found := self._session.predictor.predictions:
-            at = found.nodes.searchsorted(node)
-            if at < len(found.nodes) and found.nodes[at] == node:
-                guess = found.classes.names[found.classes.codes[at]]
-                facts.append(("predicted", f"{guess} ({found.confidence[at]:.0%})"))
+            facts.append(("predicted", found.text(node)))
         facts.append(("degree", f"{look.degrees[node]:,}"))
         shown = look.colour.title, look.size.title
         if trust and TITLES["trust"] in shown and node < len(trust.kept):

@@ -9,7 +9,7 @@ from nodeloom.network.network import Network
 from nodeloom.projection.frames import Frame
 from nodeloom.record import RunRecord
 from nodeloom.wording import count
-from nodeloom_app.pictures import HEIGHT, WIDTH, writing_positions
+from nodeloom_app.pictures import HEIGHT, WIDTH
 from nodeloom_app.state.task import Done
 from nodeloom_app.views.dialogs import ask_to_write
 from nodeloom_app.views.map_canvas import MapCanvas
@@ -67,6 +67,8 @@ def export_map(view: MapCanvas, path: Path) -> None:
 
 
 def _positions(network: Network, record: RunRecord, frame: Frame | None, path: Path) -> Work:
+    from nodeloom.exporters.positions import write_positions
+
     positions = frame.by_node(network.n_nodes) if frame else record.embedding(network).positions
-    notes = yield from writing_positions(network, positions, path)
+    notes = yield from write_positions(network, positions, path)
     yield Done(" ".join([f"Exported {count(len(positions), 'position')} to {path}.", *notes]))

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
+from PySide6.QtGui import QColor, QIcon
 from PySide6.QtWidgets import QWidget
 
 from nodeloom.arrays import Indices
@@ -15,7 +15,7 @@ from nodeloom.network.names import display_name
 from nodeloom.network.network import Nodes
 from nodeloom_app.state.styler import Styler
 from nodeloom_app.views.rows import Index, Pairs, Role, Rows
-from nodeloom_app.views.widgets import column, label
+from nodeloom_app.views.widgets import column, dot_icon, label
 
 # A function is given a row's place, and returns its figure and a line for its tooltip.
 Values: TypeAlias = NDArray[Any] | Sequence[str] | Callable[[int], tuple[str, str]] | None
@@ -94,7 +94,7 @@ class _Model(Pairs):
             value = self.values[row]
         figure = value if isinstance(value, str) else f"{value:.2f}"
         name = display_name(nodes, node)
-        kind = nodes.types.names[nodes.types.codes[node]] if nodes.types else ""
+        kind = nodes.type_of(node)
         classes = nodes.labels.of(node) if nodes.labels else []
         facts = dict.fromkeys(filter(None, [name, nodes.ids[node], kind, *classes, more]))
         return name, figure, "\n".join(facts)
@@ -102,14 +102,4 @@ class _Model(Pairs):
 
 @cache
 def _dot(colour: int) -> QIcon:
-    pixmap = QPixmap(32, 32)
-    pixmap.fill(Qt.GlobalColor.transparent)
-    with QPainter(pixmap) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(colour))
-        painter.drawEllipse(pixmap.rect())
-    icon = QIcon(pixmap)
-    # Qt would tint the dot of a marked row.
-    icon.addPixmap(pixmap, QIcon.Mode.Selected)
-    return icon
+    return dot_icon(QColor(colour))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QObject, Qt
-from PySide6.QtGui import QColor, QIcon
+from PySide6.QtGui import QColor
 
 from nodeloom.project.scores import headline, score_title, standing
 from nodeloom.record import RunKey, RunRecord, Score, written
@@ -16,7 +16,7 @@ from nodeloom_app.state.trainer import Phase
 from nodeloom_app.views.curve_picture import run_colour
 from nodeloom_app.views.rows import Index, Role, one_line, tooltip
 from nodeloom_app.views.theme import Theme
-from nodeloom_app.views.widgets import dot
+from nodeloom_app.views.widgets import dot_icon
 
 NUMBER, NAME, SETTINGS, STATE = range(4)
 
@@ -80,11 +80,7 @@ class RunRows(QAbstractTableModel):
         if role == Role.ToolTipRole and row.tip:
             return "Click to show or hide its curve" if column == NUMBER else tooltip(row.tip)
         if role == Role.DecorationRole and column == NUMBER:
-            swatch = dot(row.colour or QColor(Qt.GlobalColor.transparent))
-            icon = QIcon(swatch)
-            # Qt would tint it in the marked row.
-            icon.addPixmap(swatch, QIcon.Mode.Selected)
-            return icon
+            return dot_icon(row.colour or QColor(Qt.GlobalColor.transparent))
         if role == Role.ForegroundRole and (column == SETTINGS or isinstance(row.subject, Order)):
             return self._theme.colour("muted")
         return None

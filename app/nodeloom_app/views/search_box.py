@@ -134,6 +134,6 @@ def _beside(nodes: Nodes, node: int, matched: str) -> str:
     """Tell a match from others of its name: by what else matched or its id, its type or labels."""
     name, own_id = display_name(nodes, node), nodes.ids[node]
     other = matched if matched not in (name, own_id) else f"id {own_id}" * (own_id != name)
-    kind = nodes.types.names[nodes.types.codes[node]] if nodes.types else ""
+    kind = nodes.type_of(node)
     classes = nodes.labels.of(node) if nodes.labels else []
     return " · ".join(filter(None, [other, kind])) or "; ".join(classes)

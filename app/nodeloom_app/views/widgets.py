@@ -5,7 +5,7 @@ from functools import partial
 from html import escape
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QPainter, QPixmap
+from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QBoxLayout, QFrame, QLabel, QLayout, QPushButton, QScrollArea, QWidget
 
 STRETCH = None
@@ -88,6 +88,13 @@ def dot(colour: QColor) -> QPixmap:
         painter.drawEllipse(pixmap.rect())
     pixmap.setDevicePixelRatio(2)
     return pixmap
+
+
+def dot_icon(colour: QColor) -> QIcon:
+    """Return a swatch that keeps its colour in a marked row, where Qt would tint it."""
+    icon = QIcon(swatch := dot(colour))
+    icon.addPixmap(swatch, QIcon.Mode.Selected)
+    return icon
 
 
 def _box(

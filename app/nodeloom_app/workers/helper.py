@@ -1,6 +1,5 @@
 """A helper process, for work that would hold the GIL and freeze the window: compiling, and UMAP."""
 
-import logging
 import multiprocessing
 import signal
 import threading
@@ -9,6 +8,8 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
+
+from nodeloom_app.log import LOGGER
 
 T = TypeVar("T")
 MOST_DEATHS = 3
@@ -54,7 +55,7 @@ class Helper:
                 self._end()
                 pipe.close()
                 if not self._closed:
-                    logging.getLogger("nodeloom").warning("A helper process has died.")
+                    LOGGER.warning("A helper process has died.")
         raise HelperError(f"the helper process died {MOST_DEATHS} times in a row")
 
     def _started(self) -> "Connection[Any, Any]":

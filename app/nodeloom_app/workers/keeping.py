@@ -1,6 +1,5 @@
 """Keeping a run on disk: checkpoints while it trains, and the whole of it at its end."""
 
-import logging
 import math
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ from nodeloom.project.store import UNWRITABLE, Store
 from nodeloom.record import RunRecord
 from nodeloom.run import Run
 from nodeloom.training.progress import Progress
+from nodeloom_app.log import LOGGER
 from nodeloom_app.workers.job import Work, report
 
 # The longest that a checkpoint waits for a shot.
@@ -57,7 +57,7 @@ def _write(run: Run, store: Store) -> None:
         report(Checkpointed(checkpoint(run, store)))
     # Whatever went wrong here, it is no reason to lose the training.
     except Exception as error:
-        logging.getLogger("nodeloom").warning("A checkpoint failed: %r", error)
+        LOGGER.warning("A checkpoint failed: %r", error)
         # Its frames would keep the engine's tables alive.
         report(Checkpointed(error.with_traceback(None)))
         store.sweep()

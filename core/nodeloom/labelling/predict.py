@@ -28,6 +28,13 @@ class Predictions:
     classes: Categories
     confidence: Floats
 
+    def text(self, node: int) -> str | None:
+        """Write a node's likeliest class with its confidence, if it has no label."""
+        at = self.nodes.searchsorted(node)
+        if at == len(self.nodes) or self.nodes[at] != node:
+            return None
+        return f"{self.classes.names[self.classes.codes[at]]} ({self.confidence[at]:.0%})"
+
     def added_to(self, nodes: Nodes) -> Nodes:
         """Return the nodes with two more attributes, which are empty where a node has a label."""
         attributes = dict(nodes.attributes)

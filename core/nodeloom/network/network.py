@@ -79,6 +79,10 @@ class Nodes:
     def type_names(self) -> tuple[str, ...]:
         return self.types.names if self.types else ()
 
+    def type_of(self, node: int) -> str:
+        """Return the name of a node's type, which is empty where there are none."""
+        return str(self.types.names[self.types.codes[node]]) if self.types else ""
+
     @cached_property
     def lack_labels(self) -> bool:
         """Whether some nodes have no label, and others show classes to choose between."""
