@@ -201,7 +201,9 @@ class Monkey:
     def is_calm(self):
         session = self.session
         still = session.trainer.phase in (Phase.IDLE, Phase.PAUSED)
-        still &= session.trainer.phase is Phase.PAUSED or not session.queue.is_moving
+        # The queue also waits for an answer about a file's columns.
+        waits = session.trainer.phase is Phase.PAUSED or session.loader.draft is not None
+        still &= waits or not session.queue.is_moving
         return still and not (session.loader.reading or session.task.doing)
 
     def check(self):
@@ -255,3 +257,17 @@ def test_nor_does_a_short_one_from_an_open_network(no_helpers, user, inputs, tmp
     if seed % 2:
         user.click("Train")
     monkey.play(12)
+
+
+def test_the_queue_goes_on_once_a_dropped_file_is_declined(no_helpers, user, inputs, tmp_path):
+    session = user.session
+    user.drop(*inputs[0])
+    user.start_long_run()
+    session.choice.set("samples", "1000")
+    session.train()
+    user.drop(tmp_path / "ratings.csv")
+    session.trainer.stop()
+    user.wait(lambda: session.trainer.runs and not session.mapper.owes_final)
+    assert session.loader.draft and session.queue.is_moving
+    user.click("Cancel")
+    user.wait(lambda: len(session.trainer.runs) == 2, 20)
