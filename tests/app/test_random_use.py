@@ -214,7 +214,11 @@ class Monkey:
             return
         n_nodes, scene = session.opened.network.n_nodes, session.mapper.scene
         assert all(each.snapshot.n_nodes == n_nodes for each in trainer.runs)
-        assert scene is None or len(scene.frame.nodes) == n_nodes
+        if scene:
+            # A frame from training lacks the nodes that were added later.
+            assert sorted(scene.frame.nodes) == list(range(len(scene.frame.nodes)))
+            assert len(scene.frame.nodes) == n_nodes or not scene.final
+            assert len(scene.frame.nodes) <= n_nodes
         selected, listing = session.selection.nodes, session.listing
         assert np.array_equal(selected, np.unique(selected)) and all(selected < n_nodes)
         assert np.array_equal(np.flatnonzero(listing.chosen), selected)
@@ -271,3 +275,25 @@ def test_the_queue_goes_on_once_a_dropped_file_is_declined(no_helpers, user, inp
     assert session.loader.draft and session.queue.is_moving
     user.click("Cancel")
     user.wait(lambda: len(session.trainer.runs) == 2, 20)
+
+
+def test_going_back_leaves_out_a_selected_node_that_was_added_later(
+    no_helpers, user, inputs, tmp_path, write
+):
+    monkey, session = Monkey(user, inputs, tmp_path, 0), user.session
+    user.drop(*inputs[0])
+    user.start_long_run()
+    user.wait(lambda: len(session.timeline.stops) > 1)
+    session.stop()
+    user.wait(lambda: monkey.is_calm() and session.mapper.is_settled)
+    before = session.opened.network
+    session.add_nodes([write("source,target\n1,new\n", "new.csv")])
+    user.wait(lambda: session.opened.network is not before and session.mapper.is_settled)
+    assert session.opened.network.n_nodes > before.n_nodes
+    session.selection.pick(before.n_nodes)
+    session.timeline.seek(0)
+    assert len(session.mapper.scene.frame.nodes) == before.n_nodes
+    monkey.hover()
+    user.window.grab()
+    user.qtbot.wait(200)
+    monkey.check()
