@@ -7,12 +7,12 @@ training learns the rows by heart instead. Two nodes that complete the same othe
 import numpy as np
 from scipy.sparse import csr_array
 
-from nodeloom.arrays import Floats, Indices
+from nodeloom.arrays import Floats, Indices, blocks
 from nodeloom.network.as_sets import Sets
 from nodeloom.network.sets import Keys, KnownSets, pair_matrix
-from nodeloom.training.backend import Backend
+from nodeloom.training.backend import BLOCK, Backend
 
-_ROUNDS = 8
+_ROUNDS, _ROWS_AT_ONCE = 8, 4096
 # How much larger than a row's own part the shared one can be, and the links that give half that.
 _LEAD, _HALF_LEAD_LINKS = 2, 4
 
@@ -50,16 +50,20 @@ def draw_together(table: Floats, sets: Sets, rng: np.random.Generator, backend: 
     rows = np.flatnonzero(np.diff(links.indptr))
     if len(rows) == 0:
         return
-    links, kinds, shared = links[rows][:, rows], sets.kinds[rows], table[rows]
-    degrees, spread = links.sum(axis=1), shared.std()
+    links, kinds = links[rows][:, rows], sets.kinds[rows]
+    degrees, shared = links.sum(axis=1), np.empty((len(rows), table.shape[1]), np.float32)
     links.data /= degrees.repeat(np.diff(links.indptr))
-    average, averaged = backend.sparse(links), backend.array(shared)
-    for _ in range(_ROUNDS):
-        averaged = average(averaged)
-    shared = backend.host(averaged)
-    for kind in np.unique(kinds):
-        own = kinds == kind
-        shared[own] -= degrees[own] @ shared[own] / degrees[own].sum()
-    leads = _LEAD * degrees / (degrees + _HALF_LEAD_LINKS)
-    shared *= (leads * spread / shared.std(axis=1).clip(1e-6))[:, None]
-    table[rows] += shared
+    average, spread = backend.sparse(links), table[:_ROWS_AT_ONCE].std()
+    for columns in blocks(table.shape[1], BLOCK):
+        part = backend.array(table[rows, columns])
+        for _ in range(_ROUNDS):
+            part = average(part)
+        part = backend.host(part)
+        for kind in np.unique(kinds):
+            own = kinds == kind
+            part[own] -= degrees[own] @ part[own] / degrees[own].sum()
+        shared[:, columns] = part
+    leads = _LEAD * spread * degrees / (degrees + _HALF_LEAD_LINKS)
+    for some in blocks(len(rows), _ROWS_AT_ONCE):
+        scales = leads[some] / shared[some].std(axis=1).clip(1e-6)
+        table[rows[some]] += shared[some] * scales[:, None]
