@@ -47,8 +47,9 @@ class DenseDhne(nn.Module):
 
     @torch.no_grad()
     def scores(self, members):
-        codes = [
-            (torch.from_numpy(self.adjacency[column] @ each.weight.T.numpy()) + each.bias).tanh()
-            for column, each in zip(self.by_type(members).T, self.encoders, strict=True)
-        ]
+        codes = []
+        for column, each in zip(self.by_type(members).T, self.encoders, strict=True):
+            nodes, places = np.unique(column, return_inverse=True)
+            sums = torch.from_numpy(self.adjacency[nodes] @ each.weight.T.numpy())
+            codes.append((sums + each.bias).tanh()[places])
         return self.layer(torch.cat(codes, dim=1))[:, 0].numpy()
