@@ -93,7 +93,7 @@ def main():
     parser.add_argument("names", nargs="*", help="networks, or numbers of hyperedges")
     parser.add_argument("--data", type=Path, default=SHARED / "data")
     parser.add_argument("--form", action="append")
-    parser.add_argument("--seconds", type=float, default=120, help="for the baseline")
+    parser.add_argument("--seconds", type=float, default=45, help="for the baseline")
     args = parser.parse_args()
     if args.part == "scale":
         with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
