@@ -250,7 +250,9 @@ def test_two_runs_of_any_dimension_stand_side_by_side(user):
     at = QPoint(*map(round, panel.views[1].locate(np.array([7]))[0].tolist()))
     user.qtbot.mouseClick(panel.views[1], Qt.MouseButton.LeftButton, pos=at)
     user.wait(lambda: comparer.nearest and all(view.is_settled for view in panel.views))
-    wanted = [list(nodes.ids[each[session.selection.node]]) for each in lists]
+    # Another node may lie on top of the one aimed at.
+    clicked = session.selection.node
+    wanted = [list(nodes.ids[each[clicked]]) for each in lists]
     assert [each.names for each in panel.lists] == wanted
     session.show_stage("map")
     session.reveal(9)
@@ -258,7 +260,7 @@ def test_two_runs_of_any_dimension_stand_side_by_side(user):
     user.wait(lambda: comparer.nearest and all(view.is_settled for view in panel.views))
     for view in panel.views:
         assert view.rect().contains(*map(round, view.locate(np.array([9]))[0].tolist()))
-    session.selection.pick(7)
+    session.selection.pick(clicked)
     panel.views[0].zoom(2)
     assert panel.views[0].viewport.scale == pytest.approx(panel.views[1].viewport.scale, 0.01)
 

@@ -1,7 +1,6 @@
 """A widget that shows a frame. It only paints what was drawn off the GUI thread."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -104,7 +103,9 @@ class MapCanvas(QWidget):
         if bounds := union(found):
             goal = now.fitted(bounds, self.beside())
             if len(nodes) == 1 and len(plots) == 1:
-                goal = replace(goal, scale=max(goal.scale, now.scale))
+                # About the node, which lies off centre where something stands beside the map.
+                middle = np.array(bounds, np.float32).reshape(2, 2).mean(axis=0, keepdims=True)
+                goal = goal.zoomed(max(now.scale / goal.scale, 1), *goal.pixels(middle)[0].tolist())
             self.camera.go(goal, now, tracks=True)
             self._tracked = nodes, self._placings()
 
