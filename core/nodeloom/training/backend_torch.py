@@ -1,6 +1,6 @@
 """The backend in torch: the factorisation's on GPUs, and that of the tuple and set engines."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
+from nodeloom.arrays import Parameters
 from nodeloom.errors import TrainingError
 from nodeloom.training.backend import Product
 
@@ -83,3 +84,14 @@ class TorchBackend:
             ) from None
         finally:
             torch.set_num_threads(threads)
+
+
+def lend_state(state: Mapping[str, Tensor]) -> dict[str, NDArray[Any]]:
+    """Return an engine's tensors as arrays, which on the CPU share their memory."""
+    return {name: each.cpu().numpy() for name, each in state.items()}
+
+
+def restore_state(state: Mapping[str, Tensor], parameters: Parameters) -> None:
+    """Overwrite an engine's tensors with the `parameters` of their names."""
+    for name, each in state.items():
+        each.copy_(torch.tensor(parameters[name]).view_as(each))

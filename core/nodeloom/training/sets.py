@@ -14,7 +14,7 @@ from nodeloom.samplers.dice_torch import Dice
 from nodeloom.samplers.sets_torch import SetBatch, SetSampler, Shape
 from nodeloom.training.adagrad import Rows
 from nodeloom.training.adam import Dense
-from nodeloom.training.backend_torch import TorchBackend
+from nodeloom.training.backend_torch import TorchBackend, lend_state, restore_state
 from nodeloom.training.devices import Device
 from nodeloom.training.lanes import lanes_for
 from nodeloom.training.set_encoder import Autoencoders, scaled_rows
@@ -127,13 +127,11 @@ class SetEngine:
         coders, types, (means, outputs, offsets) = self._coders, self._types(batch.kinds), leaves
         kept = dice.coins(len(types)) < coders.chances(batch.degrees)
         codes = coders.encode(weights, types, means, offsets, batch.degrees, kept.float())
-        parts = [
-            list(torch.split(each, [len(outputs), len(each) - len(outputs)]))
-            for each in (codes, types)
-        ]
-        errors = coders.decode(weights, parts[1][0], parts[0][0], outputs) - batch.targets
+        sizes = [len(outputs), len(codes) - len(outputs)]
+        split_codes, split_types = (list(torch.split(each, sizes)) for each in (codes, types))
+        errors = coders.decode(weights, split_types[0], split_codes[0], outputs) - batch.targets
         layer = layer_of(self._recipe.form)(torch, weights)
-        tuples = self._cross_entropy(layer, batch, parts[0], parts[1], dice)
+        tuples = self._cross_entropy(layer, batch, split_codes, split_types, dice)
         return [tuples, (errors.square() * (batch.targets > 0)).sum()]
 
     def codes(self, rows: Indices) -> Floats:
@@ -166,12 +164,11 @@ class SetEngine:
 
     def parameters(self) -> Parameters:
         """The relations' codes follow from the rest, and are there for scoring."""
-        state = {name: each.cpu().numpy() for name, each in self._state().items()}
+        state = lend_state(self._state())
         return state | {"relations": self.codes(self._relations)}
 
     def restore(self, parameters: Parameters) -> None:
-        for name, each in self._state().items():
-            each.copy_(torch.tensor(parameters[name]).view_as(each))
+        restore_state(self._state(), parameters)
 
     def _state(self) -> dict[str, Tensor]:
         table = {"table": self._table.values, "table/squares": self._table.squares}

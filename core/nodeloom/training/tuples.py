@@ -13,7 +13,7 @@ from nodeloom.samplers.relations import RelationShares
 from nodeloom.samplers.tuples import TupleTables
 from nodeloom.samplers.tuples_torch import Shape, TupleBatch, TupleSampler
 from nodeloom.training.adagrad import Rows
-from nodeloom.training.backend_torch import TorchBackend
+from nodeloom.training.backend_torch import TorchBackend, lend_state, restore_state
 from nodeloom.training.devices import Device
 from nodeloom.training.geometry import Geometry
 from nodeloom.training.lanes import lanes_for
@@ -154,11 +154,10 @@ class TupleEngine:
         return self._backend.host(values if nodes is None else values[self._backend.array(nodes)])
 
     def parameters(self) -> Parameters:
-        return {name: each.cpu().numpy() for name, each in self._state().items()}
+        return lend_state(self._state())
 
     def restore(self, parameters: Parameters) -> None:
-        for name, each in self._state().items():
-            each.copy_(torch.tensor(parameters[name]).view_as(each))
+        restore_state(self._state(), parameters)
 
     def _state(self) -> dict[str, Tensor]:
         state = {"shares": self._shares.shares, "tally": self._shares.tally}
