@@ -12,7 +12,7 @@ from nodeloom.errors import ExportError, SettingsError
 from nodeloom.exporters.atomic import check_destination
 from nodeloom.network.network import Network
 from nodeloom.settings import TypedSettings
-from nodeloom.training.stages import finish
+from nodeloom.stages import finish
 
 if TYPE_CHECKING:
     from nodeloom.embedding import Embedding

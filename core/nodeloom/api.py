@@ -12,7 +12,7 @@ from nodeloom.project.project import Project
 from nodeloom.project.sources import open_files
 from nodeloom.readers.options import ReadOptions
 from nodeloom.run import Run
-from nodeloom.training.stages import finish
+from nodeloom.stages import finish
 
 if TYPE_CHECKING:
     from nodeloom.evaluation.candidates import Candidate

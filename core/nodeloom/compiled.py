@@ -28,5 +28,6 @@ def kernel(**options: object) -> Callable[[F], F]:
 @cache
 def _checksum() -> int:
     folders = (Path(__file__).with_name(name) for name in ("samplers", "training"))
-    sources = [path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py"))]
+    paths = [path for folder in folders for path in sorted(folder.glob("*.py"))]
+    sources = [path.read_bytes() for path in (*paths, *Path(__file__).parent.glob("simd.py"))]
     return zlib.crc32(b"".join(text for text in sources if b"\nimport torch" not in text))

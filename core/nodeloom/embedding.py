@@ -14,8 +14,8 @@ from nodeloom.projection.frames import Frame, project
 from nodeloom.projection.settings import MapSettings
 from nodeloom.projection.umap_layout import umap_layout
 from nodeloom.projection.whole import completed
+from nodeloom.stages import Stages, finish
 from nodeloom.training.devices import usable_cores
-from nodeloom.training.stages import Stages, finish
 from nodeloom.wording import count
 
 if TYPE_CHECKING:

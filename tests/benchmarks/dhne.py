@@ -19,7 +19,7 @@ from nodeloom.evaluation.set_splits import split_sets
 from nodeloom.linking.more import read_test
 from nodeloom.network.as_sets import as_sets
 from nodeloom.readers.files import read_files
-from nodeloom.training.stages import finish
+from nodeloom.stages import finish
 
 SETTINGS = {"model": "dhne", "threads": 2, "device": "cpu"}
 

@@ -25,7 +25,7 @@ from nodeloom.labelling import linear
 from nodeloom.labelling.predict import predict_labels
 from nodeloom.models.registry import MODELS
 from nodeloom.network.network import Hyperedges, Network, Nodes
-from nodeloom.training.stages import finish
+from nodeloom.stages import finish
 
 N = 400
 RNG = np.random.default_rng(0)

@@ -6,11 +6,11 @@ from scipy.sparse import csr_array
 from sklearn.svm import LinearSVC
 
 from networks import network_of, planted, planted_pairs
+from nodeloom.stages import finish
 from nodeloom.training import factorisation, sparse_numba, svm
 from nodeloom.training.backend import NumpyBackend
 from nodeloom.training.factorisation import Basis, Factorisation, Problem
 from nodeloom.training.proximity import Proximity, blend_neighbours, transition_matrix
-from nodeloom.training.stages import finish
 from nodeloom.training.svm import Margins, Svm
 
 N, WINDOW, RANK, PENALTY = 90, 3, 40, 0.05

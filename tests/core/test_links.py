@@ -13,7 +13,7 @@ from nodeloom.models.registry import MODELS
 from nodeloom.models.scoring import Trained
 from nodeloom.models.settings import Settings
 from nodeloom.network.by_relation import by_relation
-from nodeloom.training.stages import finish, following
+from nodeloom.stages import finish, following
 
 QUICK = {"dim": 16, "threads": 1, "device": "cpu"}
 

@@ -22,7 +22,7 @@ from nodeloom.questions.editing import induced, labelled
 from nodeloom.questions.explorer import Explorer
 from nodeloom.questions.nearest import Nearest, largest
 from nodeloom.questions.texts import sort_order
-from nodeloom.training.stages import finish
+from nodeloom.stages import finish
 
 
 def texts(values):

@@ -19,9 +19,9 @@ from nodeloom import Run
 from nodeloom.samplers.draw_numba import PAIR_ROWS, draw_pairs
 from nodeloom.samplers.pairs import pair_tables
 from nodeloom.samplers.tree import climb, depth_of, huffman_tree
+from nodeloom.simd import tiled_zeros
 from nodeloom.training import skipgram, skipgram_torch, skipgram_update
 from nodeloom.training.hot_rows import HotRows, exchange, redirect
-from nodeloom.training.simd import tiled_zeros
 from nodeloom.training.skipgram import GROUP
 from nodeloom.training.skipgram_fit import descend
 from nodeloom.training.skipgram_torch import Batch, Paths, Rows, TorchKernel

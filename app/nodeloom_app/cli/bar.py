@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
-from nodeloom.training.stages import Step, following
+from nodeloom.stages import Step, following
 
 T = TypeVar("T")
 

@@ -11,7 +11,7 @@ import polars as pl
 from nodeloom.linking.matching import find_nodes
 from nodeloom.project.project import Project
 from nodeloom.questions.tables import Neighbourhoods
-from nodeloom.training.stages import finish
+from nodeloom.stages import finish
 from nodeloom.wording import count
 from nodeloom_app.cli.asking import check_question, write_answer
 from nodeloom_app.cli.bar import with_bar

@@ -17,7 +17,7 @@ from nodeloom.questions.adjacency import with_neighbours
 from nodeloom.questions.editing import exporting_part, labelled
 from nodeloom.questions.search import NameIndex
 from nodeloom.questions.summary import Summary, summarising
-from nodeloom.training.stages import finish
+from nodeloom.stages import finish
 from nodeloom.wording import count, excerpt, first_few
 from nodeloom_app.cli.bar import with_bar
 from nodeloom_app.cli.columns import print_columns

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from nodeloom.network.network import Network
 from nodeloom.record import RunRecord
-from nodeloom.training.stages import Step
+from nodeloom.stages import Step
 from nodeloom_app.state.choice import Choice
 from nodeloom_app.state.notice import error_notice
 from nodeloom_app.workers.job import Job, Work, cancel_jobs

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nodeloom.network.network import Network
-from nodeloom.training.stages import following
+from nodeloom.stages import following
 from nodeloom_app.state.evaluator import Measure
 from nodeloom_app.workers.job import report
 

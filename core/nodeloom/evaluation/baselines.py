@@ -5,8 +5,8 @@ from scipy.sparse import csr_array
 
 from nodeloom.arrays import Floats, blocks
 from nodeloom.evaluation.splits import Split
+from nodeloom.stages import Stages
 from nodeloom.training.backend import BLOCK, Product
-from nodeloom.training.stages import Stages
 
 _ROUNDS = 30
 

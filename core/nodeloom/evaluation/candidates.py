@@ -12,7 +12,7 @@ from nodeloom.models.weights import settle_weights
 from nodeloom.network.network import Network
 from nodeloom.record import RunRecord
 from nodeloom.run import MACHINE_SETTINGS, Run
-from nodeloom.training.stages import Step
+from nodeloom.stages import Step
 from nodeloom.wording import excerpt
 
 

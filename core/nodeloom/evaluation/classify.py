@@ -25,9 +25,9 @@ from nodeloom.models.registry import find_model
 from nodeloom.network.network import Network
 from nodeloom.questions.editing import GIVEN_LABELS
 from nodeloom.run import Run
+from nodeloom.stages import Step
 from nodeloom.training.backend import NumpyBackend
 from nodeloom.training.proximity import transition_matrix
-from nodeloom.training.stages import Step
 from nodeloom.wording import count
 
 MAJORITY, PROPAGATION = "majority class", "label propagation"

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from nodeloom.blas import blas_threads
 from nodeloom.errors import SettingsError
 from nodeloom.evaluation.candidates import Candidate, by_name, without_dropped
 from nodeloom.evaluation.link_results import DEGREE, LinkResults
@@ -18,8 +19,7 @@ from nodeloom.models.likeness import DegreeScorer
 from nodeloom.models.scoring import Scorer
 from nodeloom.network.by_relation import by_relation
 from nodeloom.network.network import Network
-from nodeloom.training.blas import blas_threads
-from nodeloom.training.stages import Step
+from nodeloom.stages import Step
 from nodeloom.wording import count
 
 __all__ = ["LinkProtocol", "LinkResults", "evaluate_links"]

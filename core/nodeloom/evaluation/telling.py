@@ -17,7 +17,7 @@ from nodeloom.evaluation.set_splits import SetHoldout, split_sets
 from nodeloom.network.network import Hyperedges, Network
 from nodeloom.project.growth import grow
 from nodeloom.run import machine_part
-from nodeloom.training.stages import Step, finish
+from nodeloom.stages import Step, finish
 
 # Of a model's part in the progress, where it has to be trained.
 _TRAINING = 0.9

@@ -17,8 +17,8 @@ from scipy.sparse import csr_array
 
 from nodeloom.arrays import Floats, Offsets, blocks
 from nodeloom.errors import SettingsError
+from nodeloom.stages import Stages
 from nodeloom.training.backend import scale_to_unit
-from nodeloom.training.stages import Stages
 from nodeloom.wording import count
 
 # More known nodes than this hardly move a linear classifier.

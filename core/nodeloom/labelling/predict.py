@@ -10,7 +10,7 @@ from nodeloom.arrays import Floats, Offsets, blocks
 from nodeloom.labelling import linear
 from nodeloom.models.classes import labelled_rows, membership_matrix
 from nodeloom.network.network import Categories, Nodes
-from nodeloom.training.stages import Stages, finish
+from nodeloom.stages import Stages, finish
 from nodeloom.wording import free_name
 
 _FOLDS = 5

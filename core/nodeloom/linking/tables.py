@@ -22,7 +22,7 @@ from nodeloom.network.network import Network
 from nodeloom.readers.options import PAIR_ROLES
 from nodeloom.readers.pairs import Pairs, PairTable, read_pairs
 from nodeloom.record import RunRecord
-from nodeloom.training.stages import finish
+from nodeloom.stages import finish
 from nodeloom.wording import at_lines, count, excerpt, free_name
 
 

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nodeloom.arrays import Floats, Offsets, Weights, blocks
+from nodeloom.blas import blas_threads
 from nodeloom.errors import TrainingError
 from nodeloom.models.classes import class_attributes
 from nodeloom.models.tadw_columns import Encoder
 from nodeloom.network.network import Nodes
-from nodeloom.training.blas import blas_threads
 from nodeloom.wording import count, excerpt
 
 # Scales, words and singular vectors are learnt from a sample of this many nodes.

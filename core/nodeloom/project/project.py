@@ -87,7 +87,7 @@ class Project:
         """Measure how far two runs agree on each node's ten nearest."""
         from nodeloom.project.comparing import agreement
         from nodeloom.questions.nearest import Nearest
-        from nodeloom.training.stages import finish
+        from nodeloom.stages import finish
 
         left, right = (Nearest(self.embedding(each).vectors) for each in (first, second))
         return finish(agreement(left, right, self.network.nodes.labels))
@@ -98,7 +98,7 @@ class Project:
         from nodeloom.linking.more import read_more
         from nodeloom.project.growth import grow
         from nodeloom.readers.growing import joined
-        from nodeloom.training.stages import finish
+        from nodeloom.stages import finish
 
         more = read_more(self.network, lambda each: read(source, labels, **vars(each)), **options)
         growth = finish(grow(self.network, self.runs, joined(self.network, more)))
@@ -117,7 +117,7 @@ class Project:
         In a hypergraph, the nodes are members of one hyperedge, which is completed.
         """
         from nodeloom.linking.tables import predicting
-        from nodeloom.training.stages import finish
+        from nodeloom.stages import finish
 
         several = isinstance(nodes, Iterable) and not isinstance(nodes, str)
         names = None if nodes is None else list(cast(Any, nodes)) if several else [nodes]
@@ -128,7 +128,7 @@ class Project:
     ) -> "Scored":
         """Score each row of a file or a data frame, which is read like the network's own table."""
         from nodeloom.linking.tables import read_candidates, scoring
-        from nodeloom.training.stages import finish
+        from nodeloom.stages import finish
 
         linker, rows = self.linker(run), read_candidates(self.network, candidates, **options)
         return finish(scoring(linker, rows, relation))

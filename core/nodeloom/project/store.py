@@ -30,8 +30,8 @@ from nodeloom.project.on_disk import ParametersOnDisk, Part, SnapshotOnDisk, wri
 from nodeloom.project.project import Project
 from nodeloom.project.saving import run_arrays, run_entry, save_project
 from nodeloom.record import RunRecord
+from nodeloom.stages import finish
 from nodeloom.training.devices import usable_cores
-from nodeloom.training.stages import finish
 
 MANIFEST, ENTRY = "work.json", "run.json"
 # An empty file, from when the work was first found without an owner.

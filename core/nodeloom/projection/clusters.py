@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodeloom.arrays import Floats, Indices, Offsets
+from nodeloom.blas import blas_threads
 from nodeloom.network.network import Categories, Network
 from nodeloom.projection.cluster_names import name_clusters
 from nodeloom.projection.frames import Frame, shuffled
 from nodeloom.projection.landmarks import ROWS_AT_ONCE, Landmarks, Points
 from nodeloom.projection.nearest import in_blocks, nearest
-from nodeloom.training.blas import blas_threads
-from nodeloom.training.stages import Stages
+from nodeloom.stages import Stages
 
 _MOST_CLUSTERED = 5000
 _N_NEIGHBOURS = 10

@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from nodeloom.arrays import Floats, Indices
+from nodeloom.blas import blas_threads
 from nodeloom.errors import SettingsError
 from nodeloom.projection.align import align
 from nodeloom.projection.landmarks import ROWS_AT_ONCE, Points
@@ -15,7 +16,6 @@ from nodeloom.projection.pca import Components
 from nodeloom.projection.placing import Placer
 from nodeloom.projection.settings import DEFAULTS, MapSettings
 from nodeloom.projection.umap_layout import LEAST_POINTS
-from nodeloom.training.blas import blas_threads
 
 # Few landmarks and epochs are enough while the vectors still move.
 _LIVE_LANDMARKS, _LIVE_EPOCHS = 1_500, 24

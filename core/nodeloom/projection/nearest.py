@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from nodeloom.arrays import Floats, Indices, blocks, row_squares
-from nodeloom.training.blas import blas_threads
+from nodeloom.blas import blas_threads
 
 T = TypeVar("T")
 _ROWS_AT_ONCE = 128

@@ -7,7 +7,7 @@ import numpy as np
 from nodeloom.arrays import Floats, Indices
 from nodeloom.projection.frames import Frame
 from nodeloom.projection.nearest import directions, in_blocks, nearest
-from nodeloom.training.stages import Stages
+from nodeloom.stages import Stages
 from nodeloom.wording import count
 
 N_NEIGHBOURS = 10

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from nodeloom.arrays import Floats, Indices
+from nodeloom.blas import blas_threads
 from nodeloom.projection.lazy_compile import compiling_at_first_call
 from nodeloom.projection.nearest import in_blocks, nearest
 from nodeloom.projection.settings import MapSettings
-from nodeloom.training.blas import blas_threads
 
 LEAST_POINTS = 12
 _ROWS_AT_ONCE = 2048

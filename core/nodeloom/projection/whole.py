@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from nodeloom.arrays import Floats
+from nodeloom.blas import blas_threads
 from nodeloom.projection.frames import Frame, place_rows, shuffled
 from nodeloom.projection.landmarks import Points
 from nodeloom.projection.placing import Placer
-from nodeloom.training.blas import blas_threads
 
 
 def completed(frame: Frame, vectors: Floats, threads: int) -> Frame:

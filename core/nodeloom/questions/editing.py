@@ -12,7 +12,7 @@ from nodeloom.errors import SettingsError
 from nodeloom.exporters.export import FORMATS, Export
 from nodeloom.network.network import Categories, Edges, Labels, Network, Nodes
 from nodeloom.questions.adjacency import members_among
-from nodeloom.training.stages import finish
+from nodeloom.stages import finish
 from nodeloom.wording import free_name
 
 GIVEN_LABELS = "Some labels were given to a selection of nodes."

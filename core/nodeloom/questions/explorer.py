@@ -17,7 +17,7 @@ from nodeloom.questions.editing import exporting_part, labelled
 from nodeloom.questions.nearest import Nearest
 from nodeloom.questions.search import NameIndex
 from nodeloom.questions.summary import Summary, summarising
-from nodeloom.training.stages import finish
+from nodeloom.stages import finish
 
 
 class Explorer:

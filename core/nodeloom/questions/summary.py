@@ -16,7 +16,7 @@ from nodeloom.network.words import words
 from nodeloom.questions.adjacency import members_among
 from nodeloom.questions.texts import numbers
 from nodeloom.questions.traits import Kind, Trait
-from nodeloom.training.stages import Stages
+from nodeloom.stages import Stages
 
 # Attributes are compared on this many nodes of each side at most. Labels and types are exact.
 SAMPLE = 5000

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeloom.training.blas import blas_threads
+from nodeloom.blas import blas_threads
 from nodeloom.training.devices import Device
 from nodeloom.training.threads import copy_rows, over_rows
 

@@ -23,10 +23,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nodeloom.arrays import Floats, Indices, Parameters, blocks
+from nodeloom.stages import Stages
 from nodeloom.training.backend import BLOCK, Array, Backend
 from nodeloom.training.proximity import Proximity
 from nodeloom.training.sketching import mean_rows
-from nodeloom.training.stages import Stages
 from nodeloom.training.svm import Margins
 from nodeloom.training.tall import fill_uniform
 

@@ -6,8 +6,8 @@ from scipy.sparse import csr_array, eye_array
 from nodeloom.arrays import Floats, blocks
 from nodeloom.network.convert import adjacency_matrix, as_plain
 from nodeloom.network.network import Network
+from nodeloom.stages import Stages, finish
 from nodeloom.training.backend import BLOCK, Array, Backend, NumpyBackend
-from nodeloom.training.stages import Stages, finish
 from nodeloom.training.tall import scale_rows
 from nodeloom.training.threads import over_rows
 

@@ -19,7 +19,7 @@ from nodeloom.compiled import kernel
 from nodeloom.samplers.alias import AliasTable
 from nodeloom.samplers.partners import StrataPartners, draw_others, draw_partners
 from nodeloom.samplers.tree import climb
-from nodeloom.training.simd import TILE, fma, load, splat, store, tiled_zeros
+from nodeloom.simd import TILE, fma, load, splat, store, tiled_zeros
 from nodeloom.training.skipgram import Objective
 from nodeloom.training.skipgram_update import FAST, dot, sigmoid
 

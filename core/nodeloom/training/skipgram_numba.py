@@ -16,8 +16,8 @@ from nodeloom.samplers.strata import Strata
 from nodeloom.samplers.strata_numba import draw_alike, draw_turns, draw_windows_alike, to_nodes
 from nodeloom.samplers.walks import Walks
 from nodeloom.samplers.walks_numba import Trail, draw_walks, draw_windows, start_walks
+from nodeloom.simd import take_next, tiled_zeros
 from nodeloom.training.hot_rows import HotRows, exchange, redirect
-from nodeloom.training.simd import take_next, tiled_zeros
 from nodeloom.training.skipgram import GROUP, Objective, damping_for
 from nodeloom.training.skipgram_update import Rows, Terms, update, update_paths
 from nodeloom.training.tall import fill_uniform

@@ -7,8 +7,8 @@ import numpy as np
 from numba import njit
 
 from nodeloom.arrays import Floats, Indices
+from nodeloom.simd import TILE, fma, lane_sum, load, prefetch, splat, store, tiled_zeros
 from nodeloom.training.hot_rows import HotRows, redirect
-from nodeloom.training.simd import TILE, fma, lane_sum, load, prefetch, splat, store, tiled_zeros
 from nodeloom.training.skipgram import GROUP
 
 # NaN and infinity keep their meaning, so that a diverging run is noticed.

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nodeloom.arrays import Floats, blocks
-from nodeloom.training.simd import TILE, tiled_zeros
+from nodeloom.simd import TILE, tiled_zeros
 from nodeloom.training.sketching import WalkEnds
 from nodeloom.training.sparse_numba import MOST_COLUMNS, Multiplier
 from nodeloom.training.threads import copy_rows, new_pool, over_rows, using

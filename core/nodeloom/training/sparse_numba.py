@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from nodeloom.arrays import Floats, Indices, Offsets
 from nodeloom.compiled import kernel
-from nodeloom.training.simd import (
+from nodeloom.simd import (
     CACHE_LINE,
     TILE,
     fma,

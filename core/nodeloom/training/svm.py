@@ -16,8 +16,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nodeloom.arrays import Parameters, blocks
+from nodeloom.stages import Stages
 from nodeloom.training.backend import Array, Backend, scale_to_unit
-from nodeloom.training.stages import Stages
 
 _STEPS = 20
 _POWER_STEPS = 12
