@@ -113,23 +113,32 @@ def lane_sum(_: Any, tile: Any) -> Any:
     return types.float32(tile), emit
 
 
-def _prefetcher(for_writing: bool) -> Any:
-    """Make an intrinsic that starts bringing the tile at `table[row, column]` into the cache."""
-
+def _emit_prefetch(for_writing: bool) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
         keep_close, is_data = _INT32(3), _INT32(1)
         hints = [address, _INT32(int(for_writing)), keep_close, is_data]
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), hints)
 
-    def prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
-        return types.void(table, row, column), emit
-
-    return intrinsic(prefetch)
+    return emit
 
 
-# Fetching for writing takes the tile away from the other cores, which a mere reader must not do.
-prefetch, prefetch_to_read = _prefetcher(True), _prefetcher(False)
+@intrinsic
+def prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
+    """Start bringing the tile at `table[row, column]` into the cache, and away from other cores."""
+    return types.void(table, row, column), _emit_prefetch(True)
+
+
+@intrinsic
+def prefetch_to_read(_: Any, table: Any, row: Any, column: Any) -> Any:
+    """Do the same for a mere reader, who must leave the other cores their copies."""
+    return types.void(table, row, column), _emit_prefetch(False)
+
+
+@intrinsic
+def prefetch_item(_: Any, array: Any, index: Any) -> Any:
+    """Do as `prefetch_to_read` does for `array[index]`. An index out of range does no harm."""
+    return types.void(array, index), _emit_prefetch(False)
 
 
 @intrinsic

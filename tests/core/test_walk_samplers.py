@@ -7,7 +7,7 @@ import pytest
 import torch
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 
 from nodeloom.samplers.alias import chances
 from nodeloom.samplers.partners import draw_partners
@@ -39,7 +39,7 @@ class NumbaWalker:
     def windows(self, nodes, lengths, n_targets, run):
         trail = Trail(nodes, lengths, np.empty((nodes.size, 2), np.int32))
         sources, targets = np.empty(n_targets * run, np.int32), np.empty(n_targets, np.int32)
-        draw_windows(self._walks.rule.window, 0, trail, sources, targets)
+        draw_windows(self._walks, 0, trail, sources, targets)
         return sources, targets
 
 
@@ -146,6 +146,15 @@ def test_windows_shrink_as_in_word2vec_and_end_with_the_walk(walker, window, run
     sources, targets = sampler.windows(nodes, lengths, 40_000, run)
     assert_counts_follow(tally(18, targets), shares(expected.sum(axis=1)))
     assert_counts_follow(tally((18, 18), targets.repeat(run), sources), shares(expected))
+
+
+def test_on_a_large_network_targets_sweep_along_the_walks_and_stay_uniform():
+    walker = NumbaWalker(*walk_tables(eye_array(1 << 15, format="csr"), WalkRule(40, 2), 1))
+    nodes, lengths = np.arange(80, dtype=np.int32).reshape(40, 2), np.array([40, 7], np.int32)
+    _, targets = walker.windows(nodes, lengths, 40_000, 1)
+    on_walk = (np.arange(40)[:, None] < lengths).ravel()
+    assert_counts_follow(tally(80, targets), shares(on_walk * 1.0))
+    assert len(set(targets[:100])) <= 7
 
 
 def test_negatives_go_by_the_visits_of_walks():

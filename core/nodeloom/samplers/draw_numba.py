@@ -10,6 +10,7 @@ from numba import njit
 from nodeloom.arrays import Floats, Indices
 from nodeloom.compiled import kernel
 from nodeloom.samplers.pairs import PairTables
+from nodeloom.simd import prefetch_item
 
 DRAWS_PER_PAIR = 4
 PAIR_ROWS = 5
@@ -64,25 +65,41 @@ def slot_in_run(counter: int, i: int, n_slots: int) -> int:
     return slot if slot < n_slots else slot % n_slots
 
 
+@njit(nogil=True, _nrt=False)
+def choose(keep: Floats, alias: Indices, counter: int, slots: Indices) -> None:
+    """Turn uniform `slots` of an alias table into weighted ones, by the coins from `counter` on."""
+    for slot in slots:
+        prefetch_item(keep, slot)
+        prefetch_item(alias, slot)
+    for i in range(len(slots)):
+        slot, coin = slots[i], random(counter + i)[1]
+        slots[i] = toss(coin, keep[np.uint64(slot)], slot, alias[np.uint64(slot)])
+
+
 @kernel(_nrt=False)
 def draw_nodes(keep: Floats, alias: Indices, counter: int, nodes: Indices) -> None:
     """Fill `nodes` from an alias table, using the random numbers from `counter` on."""
     for i in range(len(nodes)):
-        bits, coin = random(counter + i)
-        slot = bits * len(keep) >> 32
-        nodes[i] = toss(coin, keep[np.uint64(slot)], slot, alias[np.uint64(slot)])
+        nodes[i] = random(counter + i)[0] * len(keep) >> 32
+    choose(keep, alias, counter, nodes)
 
 
 @njit(nogil=True, _nrt=False)
 def step(tables: PairTables, counter: int, nodes: Indices, reached: Indices) -> None:
     """Take one weighted step from each of `nodes`; a sink stays where it is.
 
-    Each pass has one chain of cache misses an item, so the CPU overlaps those of many items.
+    Each pass asks for what the next will read, so that the cache misses of many items overlap.
     """
+    for node in nodes:
+        prefetch_item(tables.offsets, node)
     for i in range(len(nodes)):
-        node = np.uint64(nodes[i])
-        start, end = tables.offsets[node], tables.offsets[node + np.uint64(1)]
+        row = np.uint64(nodes[i])
+        start, end = tables.offsets[row], tables.offsets[row + np.uint64(1)]
         reached[i] = start + (random(counter + i)[0] * (end - start) >> 32) if end > start else -1
+        prefetch_item(tables.neighbours, reached[i])
+        if len(tables.edge_keep):
+            prefetch_item(tables.edge_keep, reached[i])
+            prefetch_item(tables.edge_alias, reached[i])
     if len(tables.edge_keep):
         for i in range(len(nodes)):
             if reached[i] >= 0:
@@ -100,8 +117,8 @@ def draw_pairs(tables: PairTables, counter: int, nodes: Indices) -> None:
     """
     keep, alias, sources = tables.source_keep, tables.source_alias, nodes[0]
     for i in range(len(sources)):
-        slot, coin = slot_in_run(counter, i, len(keep)), random(counter + i)[1]
-        sources[i] = toss(coin, keep[np.uint64(slot)], slot, alias[np.uint64(slot)])
+        sources[i] = slot_in_run(counter, i, len(keep))
+    choose(keep, alias, counter, sources)
     draw_targets(tables, counter, nodes)
 
 
@@ -114,6 +131,8 @@ def draw_targets(tables: PairTables, counter: int, nodes: Indices) -> None:
     if len(tables.hops_on):
         # The pairs that go on are gathered first, so that the others cost nothing more.
         n_going = 0
+        for source in sources:
+            prefetch_item(tables.hops_on, source)
         for i in range(n_pairs):
             coin = random(counter + 2 * n_pairs + i)[1]
             going[n_going], vias[n_going] = i, targets[i]

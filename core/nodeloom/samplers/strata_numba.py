@@ -5,10 +5,12 @@ from numba import njit
 
 from nodeloom.arrays import Floats, Indices
 from nodeloom.compiled import kernel
-from nodeloom.samplers.draw_numba import random, slot_in_run, step, toss
+from nodeloom.samplers.draw_numba import choose, random, slot_in_run, step
 from nodeloom.samplers.pairs import PairTables
 from nodeloom.samplers.strata import Strata
-from nodeloom.samplers.walks_numba import Trail, draw_in_window
+from nodeloom.samplers.walks import Walks
+from nodeloom.samplers.walks_numba import Trail, draw_in_window, in_sweep
+from nodeloom.simd import prefetch_item
 
 _inner = njit(nogil=True, error_model="numpy", _nrt=False)
 
@@ -23,9 +25,8 @@ def draw_alike(
         stratum = strata.codes[leads[lead]]
         start, end = strata.offsets[stratum], strata.offsets[stratum + 1]
         for i in range(lead * run, (lead + 1) * run):
-            bits, coin = random(counter + i)
-            slot = start + (bits * (end - start) >> 32)
-            drawn[i] = toss(coin, keep[slot], slot, alias[slot])
+            drawn[i] = start + (random(counter + i)[0] * (end - start) >> 32)
+    choose(keep, alias, counter, drawn)
 
 
 @_inner
@@ -42,8 +43,8 @@ def draw_turns(
         stratum = strata.turns[(tick * len(leads) + group) % len(strata.turns)]
         start, end = strata.offsets[stratum], strata.offsets[stratum + 1]
         for i in range(group * size, (group + 1) * size):
-            slot, coin = start + slot_in_run(counter, i, end - start), random(counter + i)[1]
-            sources[i] = toss(coin, tables.source_keep[slot], slot, tables.source_alias[slot])
+            sources[i] = start + slot_in_run(counter, i, end - start)
+    choose(tables.source_keep, tables.source_alias, counter, sources)
     step(tables, counter + len(sources), sources, targets)
     for group in range(len(leads)):
         leads[group] = targets[group * size]
@@ -52,7 +53,7 @@ def draw_turns(
 @_inner
 def draw_windows_alike(
     strata: Strata,
-    window: int,
+    walks: Walks,
     counter: int,
     trail: Trail,
     bounds: Indices,
@@ -71,30 +72,37 @@ def draw_windows_alike(
         bounds[stratum] = 0
     for walk in range(len(lengths)):
         for place in range(lengths[walk]):
+            prefetch_item(strata.codes, nodes[place, walk])
+    for walk in range(len(lengths)):
+        for place in range(lengths[walk]):
             bounds[strata.codes[nodes[place, walk]]] += 1
     for stratum in range(1, len(bounds)):
         bounds[stratum] += bounds[stratum - 1]
-    for walk in range(len(lengths)):
-        for place in range(lengths[walk]):
-            stratum = strata.codes[nodes[place, walk]]
-            bounds[stratum] -= 1
-            places[bounds[stratum], 0], places[bounds[stratum], 1] = walk, place
+    for place in range(len(nodes)):
+        for walk in range(len(lengths)):
+            if place < lengths[walk]:
+                stratum = strata.codes[nodes[place, walk]]
+                bounds[stratum] -= 1
+                places[bounds[stratum], 0], places[bounds[stratum], 1] = walk, place
 
-    size = len(sources) // len(leads)
+    size, pace, window = len(sources) // len(leads), 1 / len(sources), walks.rule.window
     for group in range(len(leads)):
-        start, end = bounds[0], bounds[len(bounds) - 1]
-        for i in range(group * size, (group + 1) * size):
-            chosen = start + (random(counter + len(sources) + i)[0] * (end - start) >> 32)
+        first = group * size
+        chosen = random(counter + len(sources) + first)[0] * bounds[len(bounds) - 1] >> 32
+        leads[group] = nodes[places[chosen, 1], places[chosen, 0]]
+        start, end = bounds[strata.codes[leads[group]]], bounds[strata.codes[leads[group]] + 1]
+        for i in range(first, first + size):
+            if i > first:
+                chosen = start + in_sweep(walks, counter + len(sources) + i, i * pace, end - start)
             walk, place = places[chosen, 0], places[chosen, 1]
             targets[i] = nodes[place, walk]
             sources[i] = nodes[draw_in_window(window, counter + i, place, lengths[walk]), walk]
-            if i == group * size:
-                leads[group], stratum = targets[i], strata.codes[targets[i]]
-                start, end = bounds[stratum], bounds[stratum + 1]
 
 
 @_inner
 def to_nodes(strata: Strata, states: Indices) -> None:
     """Replace each state by its node."""
+    for state in states:
+        prefetch_item(strata.nodes, state)
     for i in range(len(states)):
         states[i] = strata.nodes[np.uint64(states[i])]

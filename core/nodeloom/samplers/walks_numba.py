@@ -13,6 +13,8 @@ from nodeloom.samplers.pairs import PairTables
 from nodeloom.samplers.walks import Walks
 
 _LEAST_PROPOSALS = 4
+# From so many nodes on, a sweep's band is halved so many times.
+_LEAST_SWEPT, _NARROWING = 1 << 15, 3
 _inner = njit(nogil=True, error_model="numpy", _nrt=False)
 
 
@@ -58,7 +60,7 @@ def draw_walks(tables: PairTables, walks: Walks, counter: int, trail: Trail) -> 
 
 @_inner
 def draw_windows(
-    window: int, counter: int, trail: Trail, sources: Indices, targets: Indices
+    walks: Walks, counter: int, trail: Trail, sources: Indices, targets: Indices
 ) -> None:
     """Draw `targets` from the walks, and for each an equal run of `sources` from its window.
 
@@ -66,18 +68,31 @@ def draw_windows(
     """
     nodes, lengths, places = trail
     n_places = 0
-    for walk in range(len(lengths)):
-        for place in range(lengths[walk]):
-            places[n_places, 0], places[n_places, 1] = walk, place
-            n_places += 1
-    run = len(sources) // len(targets)
+    for place in range(len(nodes)):
+        for walk in range(len(lengths)):
+            if place < lengths[walk]:
+                places[n_places, 0], places[n_places, 1] = walk, place
+                n_places += 1
+    run, pace = len(sources) // len(targets), 1 / len(targets)
     for i in range(len(targets)):
-        chosen = random(counter + len(sources) + i)[0] * n_places >> 32
+        chosen = in_sweep(walks, counter + len(sources) + i, i * pace, n_places)
         walk, place = places[chosen, 0], places[chosen, 1]
         targets[i] = nodes[place, walk]
         for pair in range(i * run, (i + 1) * run):
-            other = draw_in_window(window, counter + pair, place, lengths[walk])
+            other = draw_in_window(walks.rule.window, counter + pair, place, lengths[walk])
             sources[pair] = nodes[other, walk]
+
+
+@njit(inline="always")
+def in_sweep(walks: Walks, counter: int, progress: float, n_places: int) -> int:
+    """Draw a place from a band that goes once round all places as `progress` goes from 0 to 1.
+
+    Each is as likely as ever, but few rows are in use at a time, and new ones come at an even pace.
+    A small network's rows are all in the cache, so there the band is the whole round.
+    """
+    narrowing = _NARROWING * (len(walks.starts) >= _LEAST_SWEPT)
+    point = int(progress * 2.0**32) + (random(counter)[0] >> narrowing)
+    return (point & 0xFFFFFFFF) * n_places >> 32
 
 
 @njit(inline="always")

@@ -166,7 +166,7 @@ def _train_batches(
             start_walks(walks, tick, trail)
             draw_walks(tables, walks, counter + schedule.draws_per_tick - trail.nodes.size, trail)
             drawn = targets[:n_groups] if len(tree) else targets
-            draw_windows(walks.rule.window, counter, trail, sources, drawn)
+            draw_windows(walks, counter, trail, sources, drawn)
             if len(tree):
                 redirect(hot[0], sources)
                 loss += update_paths(
@@ -207,7 +207,7 @@ def _train_strata(
         else:
             start_walks(walks, tick, trail)
             draw_walks(tables, walks, counter + schedule.draws_per_tick - trail.nodes.size, trail)
-            draw_windows_alike(strata, walks.rule.window, counter, trail, bounds, nodes, leads)
+            draw_windows_alike(strata, walks, counter, trail, bounds, nodes, leads)
         counter += DRAWS_PER_PAIR * len(sources)
         draw_alike(strata, tables.noise_keep, tables.noise_alias, counter, leads, negatives)
         to_nodes(strata, sources)

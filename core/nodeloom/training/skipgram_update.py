@@ -1,4 +1,7 @@
-"""The update of `nodeloom.training.skipgram` in numba."""
+"""The update of `nodeloom.training.skipgram` in numba.
+
+Each of its passes fetches some of the next group's rows, so that memory is never idle or swamped.
+"""
 
 import math
 from typing import NamedTuple, Self
@@ -95,14 +98,16 @@ def _three(k: int, negatives: Indices) -> tuple[int, int, int]:
 
 @_part
 def _score(rows: Rows, sources: Indices, targets: Indices, negatives: Indices, out: Floats) -> None:
-    """Write a group's products u·c to `out`, with a row for each term."""
+    """Write a group's products u·c to `out`, a row for each term; fetch the next one's targets."""
     vertex, context, _ = rows
     for k in range(0, len(negatives), _AT_ONCE):
         a, b, c = _three(k, negatives)
         for pair in range(GROUP):
             i, j = sources[pair], targets[pair]
+            next_j = targets[min(pair + GROUP, len(targets) - 1)]
             by_j = by_a = by_b = by_c = splat(0.0)
             for column in range(0, vertex.shape[1], TILE):
+                prefetch(context, next_j, column)
                 own = load(vertex, i, column)
                 by_j = fma(own, load(context, j, column), by_j)
                 by_a = fma(own, load(context, a, column), by_a)
@@ -113,11 +118,17 @@ def _score(rows: Rows, sources: Indices, targets: Indices, negatives: Indices, o
 
 
 @_part
-def _gather(rows: Rows, sources: Indices, n_negatives: int, terms: Terms) -> None:
-    """Add up, in `terms.changes`, what a group does to each of its negatives."""
+def _gather(
+    rows: Rows, sources: Indices, negatives: Indices, n_negatives: int, terms: Terms
+) -> None:
+    """Add up, in `terms.changes`, what a group does to its negatives; fetch the next group's."""
     _, steps, changes = terms
     for k in range(0, n_negatives, _AT_ONCE):
+        next_a, next_b, next_c = _three(min(n_negatives + k, len(negatives) - 1), negatives)
         for column in range(0, rows.vertex.shape[1], TILE):
+            prefetch(rows.context, next_a, column)
+            prefetch(rows.context, next_b, column)
+            prefetch(rows.context, next_c, column)
             to_a = to_b = to_c = splat(0.0)
             for pair in range(GROUP):
                 own = load(rows.vertex, sources[pair], column)
@@ -133,13 +144,13 @@ def _gather(rows: Rows, sources: Indices, n_negatives: int, terms: Terms) -> Non
 def _move(
     rows: Rows, sources: Indices, targets: Indices, negatives: Indices, steps: Floats
 ) -> None:
-    """Move a group's sources and targets, while fetching those of the group that follows them."""
+    """Move a group's sources and targets, and fetch the next group's sources."""
     vertex, context, damping = rows
     for k in range(0, len(negatives), _AT_ONCE):
         a, b, c = _three(k, negatives)
         for pair in range(GROUP):
             i, j, ahead = sources[pair], targets[pair], min(pair + GROUP, len(sources) - 1)
-            next_i, next_j, factor = sources[ahead], targets[ahead], _factor(damping, 0, i)
+            next_i, factor = sources[ahead], _factor(damping, 0, i)
             pull, by_a = splat(factor * steps[0, pair]), splat(factor * steps[k + 1, pair])
             by_b, by_c = splat(factor * steps[k + 2, pair]), splat(factor * steps[k + 3, pair])
             target_step = splat(_factor(damping, 1, j) * steps[0, pair])
@@ -149,7 +160,6 @@ def _move(
                 change = fma(by_c, load(context, c, column), change)
                 if k == 0:
                     prefetch(vertex, next_i, column)
-                    prefetch(context, next_j, column)
                     old = load(context, j, column)
                     store(context, j, column, fma(target_step, load(vertex, i, column), old))
                     change = fma(pull, old, change)
@@ -186,10 +196,7 @@ def update(
         for k in range(n_negatives + 1, n_negatives + _AT_ONCE):
             for pair in range(GROUP):
                 steps[k, pair] = 0
-        for upcoming in negatives[(group + 1) * n_negatives : (group + 2) * n_negatives]:
-            for column in range(0, context.shape[1], TILE):
-                prefetch(context, upcoming, column)
-        _gather(rows, source, n_negatives, terms)
+        _gather(rows, source, negatives[group * n_negatives :], n_negatives, terms)
         _move(rows, source, target, negative, steps)
         for k, row in enumerate(negative):
             factor = splat(_factor(damping, 1, row))
