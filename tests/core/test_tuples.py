@@ -15,6 +15,7 @@ from nodeloom.samplers.tuples import Drawing, bounded_weights, tuple_tables
 from nodeloom.samplers.tuples_torch import Shape, TupleBatch, TupleSampler
 from nodeloom.training.adagrad import Rows
 from nodeloom.training.devices import Device
+from nodeloom.training.products import matmul
 from nodeloom.training.tuple_loss import Loss
 from prepared import one_torch_thread, prepared_model, typed
 
@@ -61,11 +62,34 @@ def test_gradients_are_those_of_the_formula(torch_device, kind, distance, both_e
     torch.testing.assert_close(torch.stack(gradients), sides.grad, atol=1e-5, rtol=1e-4)
 
 
+@pytest.mark.parametrize("stack", [(), (3,)])
+def test_products_have_the_values_and_gradients_of_torchs_own(torch_device, stack):
+    rng = np.random.default_rng(0)
+    left, right, by_result = (
+        torch.tensor(rng.normal(size=(*stack, *shape)).astype("f4"), device=torch_device)
+        for shape in ((5, 4), (2, 4), (5, 2))
+    )
+    leaves = [each.requires_grad_() for each in (left, right)]
+    ours, theirs = (
+        [result, *torch.autograd.grad(result, leaves, by_result)]
+        for result in (matmul(left, right.mT), left @ right.mT)
+    )
+    torch.testing.assert_close(ours, theirs)
+
+
+@pytest.mark.parametrize("model", ["transe", "transh", "transr", "eoe", "heer"])
+def test_an_untrained_relation_carries_nothing(model):
+    geometry = prepared_model(TYPED, model, 1, dim=4).engine._recipe.geometry
+    vectors = np.random.default_rng(0).random((3, 4), np.float32)
+    np.testing.assert_array_equal(geometry.carry(vectors, geometry.relation(0, 4, {})), vectors)
+
+
 def test_adagrad_adds_up_a_repeated_row_and_leaves_the_others(torch_device):
     rows = Rows(torch.zeros(3, 2, device=torch_device))
     gradients = torch.tensor([[3.0, 0], [0, 2], [0, 4]], device=torch_device)
     for _ in range(2):
-        rows.move(torch.tensor([0, 2, 0], device=torch_device), gradients, 1)
+        named = torch.tensor([0, 2, 0], device=torch_device)
+        rows.move([(named[:2], gradients[:2]), (named[2:], gradients[2:])], 1)
     expected = -np.array([[0.6, 0.8], [0, 0], [0, 1]]) * (1 + 0.5**0.5)
     np.testing.assert_allclose(rows.values.cpu(), expected, rtol=1e-5)
     assert rows.squares.tolist() == pytest.approx([50, 0, 8])

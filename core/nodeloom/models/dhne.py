@@ -72,11 +72,15 @@ class DhneSettings(Settings):
         n_types = len(network.nodes.types.names) if network.nodes.types else 1
         n_types += len(network.relation_names) > 1
         banks = 2 * min(n_types, MOST_BANKS) if self.form == "paper" else 1
-        # A has an entry for each of a member's partners, and there are two arcs to a member.
-        partners = 2.0
+        # A has an entry for each of a member's partners.
         if isinstance(links := network.links, Hyperedges) and network.n_edges:
             partners = float(np.average(links.sizes.clip(2, MOST_PAIRED) - 1, weights=links.sizes))
-        per_arc = ArcBytes(int(20 * partners + 25), int(15 * partners + 15))
+            members_per_arc = 0.5
+        else:
+            partners = 1 + (len(network.relation_names) > 1)
+            members_per_arc = (partners + 1) / 2
+        per_member = 16 * partners + 25, 16 * partners + 16
+        per_arc = ArcBytes(*(int(members_per_arc * each) for each in per_member))
         return Need.of(network, per_arc, banks * self.dim, self.dim, stars=False)
 
     def _rules(self, network: Network) -> dict[str, object]:

@@ -34,7 +34,7 @@ def _translate(vectors: Any, relation: Mapping[str, Any]) -> Any:
 
 def _onto_hyperplane(vectors: Any, relation: Mapping[str, Any]) -> Any:
     normal = relation["normals"]
-    return vectors - (vectors @ normal.mT) * (normal / (normal @ normal.mT))
+    return vectors + (vectors @ normal.mT) @ (normal / -(normal @ normal.mT))
 
 
 def _translate_on_hyperplane(vectors: Any, relation: Mapping[str, Any]) -> Any:

@@ -84,7 +84,7 @@ class TupleSettings(PairSettings):
     def need(self, network: Network) -> Need:
         # Each relation has a matrix, and so has each group of a batch, with its gradient.
         matrices = self.has_matrices * self.dim**2 * (2 * len(network.relation_names) + 48)
-        return Need.of(network, ArcBytes(45, 12), self.dim, self.dim, others=matrices)
+        return Need.of(network, ArcBytes(26, 9), self.dim, self.dim, others=matrices)
 
     def _rules(self, network: Network) -> dict[str, object]:
         paper = self.form == "paper"

@@ -62,6 +62,7 @@ def _prepare(design: Design, network: Network, settings: Any, device: Device) ->
     from nodeloom.models.tuple_new_nodes import fit_new_nodes
     from nodeloom.network.tuples import as_tuples
     from nodeloom.samplers.tuples import Drawing, tuple_tables
+    from nodeloom.training.tall import fill_uniform
     from nodeloom.training.tuple_loss import Loss
     from nodeloom.training.tuples import Recipe, TupleEngine
 
@@ -82,12 +83,11 @@ def _prepare(design: Design, network: Network, settings: Any, device: Device) ->
         design.still_epochs,
         settings.seed,
     )
-    codes = np.unique(tuples.relations).tolist()
-    rng = np.random.default_rng(settings.seed)
-    vectors = rng.standard_normal((len(tuples.types), dim), np.float32)
-    vectors *= _START_LENGTH / dim**0.5
+    tables, vectors = tuple_tables(tuples, drawing), np.empty((len(tuples.types), dim), np.float32)
+    fill_uniform(vectors, _START_LENGTH * (12 / dim) ** 0.5, settings.seed, device.threads)
+    codes = np.unique(tables.relations).tolist()
     engine = TupleEngine(
-        tuple_tables(tuples, drawing),
+        tables,
         tuples.directed,
         {code: network.relation_names[code] for code in codes},
         {"vectors": vectors, **geometry.relations(codes[-1] + 1, dim, {})},

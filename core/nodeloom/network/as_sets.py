@@ -41,6 +41,7 @@ class Sets:
         """Add up the weights of the sets that each two rows share, among the `member_pairs`."""
         rows, first, second = member_pairs(self.links)
         upper = pair_matrix(first, second, self.links.weights[rows], len(self.kinds))
+        del rows, first, second
         upper = upper.astype(np.float32)
         return upper + upper.T
 
@@ -69,7 +70,8 @@ def as_sets(network: Network) -> tuple[Sets, list[str]]:
             notes = ["Each edge is trained as a hyperedge of its two ends and its relation."]
         offsets = np.arange(network.n_edges + 1) * len(columns)
         sets = Hyperedges(offsets, np.stack(columns, axis=1).ravel(), links.weights)
-    sets = sets.subset(np.flatnonzero(sets.weights > 0))
+    if not sets.weights.all():
+        sets = sets.subset(np.flatnonzero(sets.weights))
     if len(logs := np.log(sets.weights)):
         logs = (logs - np.median(logs)).clip(-_LOG_WEIGHT_LIMIT, _LOG_WEIGHT_LIMIT)
     ordered = links.directed and not isinstance(links, Hyperedges)

@@ -64,15 +64,19 @@ def member_pairs(sets: Hyperedges) -> tuple[Indices, Indices, Indices]:
     Above `MOST_PAIRED` members, each has only as many partners as at that size, so that no
     hyperedge costs its size squared. They stand at the same random distances round the list.
     """
-    parts, sizes = [np.empty((3, 0), np.int32)], sets.sizes
+    sizes = sets.sizes
     order = np.argsort(sizes, kind="stable").astype(np.int32)
     distinct, starts = np.unique(sizes[order], return_index=True)
+    n_pairs = sizes * (sizes.clip(max=MOST_PAIRED) - 1) // 2
+    pairs, done = np.empty((3, n_pairs.sum()), np.int32), 0
     for size, rows in zip(distinct.tolist(), np.split(order, starts[1:]), strict=False):
         members = sets.members[sets.offsets[rows, None] + np.arange(size)]
-        first, second = (members[:, places].ravel() for places in _paired_places(size))
-        parts.append(np.stack([rows.repeat(len(first) // len(rows)), first, second]))
-    rows, first, second = np.concatenate(parts, axis=1)
-    return rows, first, second
+        stop = done + len(rows) * n_pairs[rows[0]]
+        pairs[0, done:stop] = rows.repeat(n_pairs[rows[0]])
+        for end, places in enumerate(_paired_places(size), 1):
+            pairs[end, done:stop] = members[:, places].ravel()
+        done = stop
+    return pairs[0], pairs[1], pairs[2]
 
 
 def pair_matrix(first: Indices, second: Indices, weights: Weights, n_nodes: int) -> "csr_array":

@@ -51,9 +51,10 @@ def as_tuples(network: Network) -> tuple[Tuples, list[str]]:
     own = network.nodes.type_codes
     types = np.r_[own, np.full(n_rows - len(own), own.max() + 1, np.int32)]
     sources, targets = edges.sources, edges.targets
-    if not edges.directed:
-        turn = types[sources] > types[targets]
+    if not edges.directed and (turn := types[sources] > types[targets]).any():
         sources, targets = np.where(turn, targets, sources), np.where(turn, sources, targets)
     relations = network.relations.codes if network.relations else np.zeros_like(sources)
     tuples = Tuples(sources, relations, targets, edges.weights, types, edges.directed)
-    return tuples.subset(edges.weights > 0), notes if network.kind == "hyper" else []
+    if not edges.weights.all():
+        tuples = tuples.subset(edges.weights > 0)
+    return tuples, notes if network.kind == "hyper" else []

@@ -15,6 +15,10 @@ class AliasTable(NamedTuple):
     alias: Indices
 
 
+# Stands for a table of equal weights, which would keep every slot.
+NO_TABLE = AliasTable(np.empty(0, np.float32), np.empty(0, np.int32))
+
+
 def alias_table(weights: Weights, offsets: Offsets | None = None) -> AliasTable:
     """Build a table that draws an index in proportion to `weights`.
 
@@ -28,8 +32,9 @@ def alias_table(weights: Weights, offsets: Offsets | None = None) -> AliasTable:
     if offsets is None:
         offsets = np.array([0, len(weights)])
     table = AliasTable(np.ones(len(weights), np.float32), np.arange(len(weights), dtype=np.int32))
-    stack = np.empty(np.diff(offsets).max(), np.int32)
-    _fill(weights.astype(np.float64), offsets.astype(np.int64), stack, *table)
+    longest = np.diff(offsets).max()
+    scratch = np.empty(longest), np.empty(longest, np.int32)
+    _fill(np.require(weights, np.float64, ["C", "W"]), offsets.astype(np.int64), *scratch, *table)
     return table
 
 
@@ -39,16 +44,18 @@ def chances(keep: Floats, alias: Indices) -> Weights:
 
 
 @kernel(error_model="numpy")
-def _fill(mass: Weights, offsets: Offsets, stack: Indices, keep: Floats, alias: Indices) -> None:
+def _fill(
+    weights: Weights, offsets: Offsets, mass: Weights, stack: Indices, keep: Floats, alias: Indices
+) -> None:
     for run in range(len(offsets) - 1):
-        start, end = offsets[run], offsets[run + 1]
+        start, size = offsets[run], offsets[run + 1] - offsets[run]
         total = 0.0
-        for slot in range(start, end):
-            total += mass[slot]
+        for slot in range(size):
+            total += weights[start + slot]
         # Light slots stack up from the bottom of `stack`, heavy ones down from its top.
         n_light, heavy_top = 0, len(stack)
-        for slot in range(start, end):
-            mass[slot] = mass[slot] / total * (end - start)
+        for slot in range(size):
+            mass[slot] = weights[start + slot] / total * size
             if mass[slot] < 1.0:
                 stack[n_light] = slot
                 n_light += 1
@@ -57,7 +64,7 @@ def _fill(mass: Weights, offsets: Offsets, stack: Indices, keep: Floats, alias: 
                 stack[heavy_top] = slot
         while n_light > 0 and heavy_top < len(stack):
             light, heavy = stack[n_light - 1], stack[heavy_top]
-            keep[light], alias[light] = mass[light], heavy
+            keep[start + light], alias[start + light] = mass[light], start + heavy
             mass[heavy] -= 1.0 - mass[light]
             if mass[heavy] < 1.0:
                 stack[n_light - 1] = heavy

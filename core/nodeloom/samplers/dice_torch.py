@@ -39,5 +39,7 @@ class Dice:
         return starts + self.bits(*starts.shape) % sizes
 
     def choose(self, slots: Tensor, keep: Tensor, alias: Tensor) -> Tensor:
-        """Turn uniform `slots` of an alias table into weighted ones."""
+        """Turn uniform `slots` of an alias table into weighted ones. `NO_TABLE` leaves them."""
+        if len(keep) == 0:
+            return slots
         return torch.where(self.coins(*slots.shape) < keep[slots], slots, alias[slots])

@@ -38,7 +38,5 @@ class TorchSampler(Dice):
         start = self._offsets[nodes]
         degree = self._offsets[nodes + 1] - start
         slots = start + self.bits(len(nodes)) % degree.clamp(min=1)
-        slots = slots.clamp(max=len(self._neighbours) - 1)
-        if len(self._edges[0]):
-            slots = self.choose(slots, *self._edges)
+        slots = self.choose(slots.clamp(max=len(self._neighbours) - 1), *self._edges)
         return torch.where(degree > 0, self._neighbours[slots], nodes)

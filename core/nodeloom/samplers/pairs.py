@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nodeloom.arrays import Floats, Indices, Offsets, Weights
-from nodeloom.samplers.alias import AliasTable, alias_table
+from nodeloom.samplers.alias import NO_TABLE, alias_table
 
 NOISE_POWER = 0.75
 
@@ -47,10 +47,9 @@ def pair_tables(
     weights = adjacency.data
     n_neighbours = np.diff(offsets)
     expands = (n_neighbours > 0) & (n_neighbours < expand_below)
-    none = AliasTable(np.empty(0, np.float32), np.empty(0, np.int32))
     sources = alias_table(adjacency.sum(axis=1) * (1 + expands) if visits is None else visits)
-    edges = none if weights.min() == weights.max() else alias_table(weights, offsets)
+    edges = NO_TABLE if weights.min() == weights.max() else alias_table(weights, offsets)
     noise = alias_table((adjacency.sum(axis=0) if visits is None else visits) ** NOISE_POWER)
     neighbours = adjacency.indices.astype(np.int32, copy=False)
-    hops_on = expands.astype(np.float32) / 2 if expands.any() else none.keep
+    hops_on = expands.astype(np.float32) / 2 if expands.any() else NO_TABLE.keep
     return PairTables(*sources, offsets, neighbours, *edges, hops_on, *noise)

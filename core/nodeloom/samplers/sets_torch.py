@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 from torch import Tensor
 
 from nodeloom.network.as_sets import Sets
@@ -72,12 +72,14 @@ class SetSampler:
         self._kinds, self._by_kind = moved(sets.kinds, np.argsort(sets.kinds, kind="stable"))
         n_of_kind = np.bincount(sets.kinds)
         self._kind_spans = moved(np.cumsum(n_of_kind) - n_of_kind, n_of_kind)
-        # Empty rows draw a last entry of weight 0.
-        starts, counts = adjacency.indptr, np.r_[adjacency.data, np.float32(0)]
-        lengths = np.diff(starts)
-        self._row_spans = moved(np.where(lengths, starts[:-1], adjacency.nnz), lengths.clip(1))
-        self._entries = moved(*alias_table(np.log1p(counts), starts))
-        self._columns, self._counts = moved(np.r_[adjacency.indices, np.int32(0)], counts)
+        # An empty row draws some other row's entry, which then counts for nothing.
+        matrix = adjacency if adjacency.nnz else eye_array(1, dtype=np.float32, format="csr")
+        lengths = np.diff(adjacency.indptr)
+        self._row_spans = moved(adjacency.indptr[:-1].clip(max=matrix.nnz - 1), lengths.clip(1))
+        self._entries = moved(*alias_table(np.log1p(matrix.data, dtype=np.float64), matrix.indptr))
+        self._columns, self._counts, self._is_linked = moved(
+            matrix.indices, matrix.data, lengths > 0
+        )
         largest = adjacency.max(axis=1).toarray().ravel()
         (self._largest,) = moved(np.log1p(largest).clip(1e-9))
 
@@ -96,6 +98,7 @@ class SetSampler:
         spans = (each[nodes, None].expand(-1, shape.entries) for each in self._row_spans)
         slots = dice.choose(dice.in_spans(*spans), *self._entries)
         entries, counts, degrees = self._columns[slots], self._counts[slots], self._degrees[nodes]
+        counts *= self._is_linked[nodes, None]
         targets = counts[:n_members, 0].log1p() / self._largest[members]
         shares = (counts > 0).float()
         if self._hide_own:

@@ -1,5 +1,6 @@
 """What a tuple model samples: edges of one relation at a time, and negatives for their ends."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -7,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nodeloom.arrays import Floats, Indices, Offsets, Weights
+from nodeloom.network.by_relation import rows_by_code
+from nodeloom.network.degrees import end_degrees
 from nodeloom.network.tuples import Tuples
-from nodeloom.samplers.alias import alias_table
+from nodeloom.samplers.alias import NO_TABLE, alias_table
 
 # In a pool of negatives, this stands for a uniform draw among all nodes of the type.
 ANYONE = -1
@@ -29,6 +32,7 @@ class TupleTables(NamedTuple):
     The first six have a row for each channel. A span is a (start, size): `edge_spans` of the
     edges, and for each end, `pool_spans` of the pools and `type_spans` of `by_type`. A pool lists
     only the nodes that have an edge in the relation, so 200 relations take no more room than 5.
+    `stretches` and the edges' alias table are empty where weights play no part in them.
     """
 
     relations: Offsets
@@ -59,16 +63,24 @@ def bounded_weights(weights: Weights, relations: Indices) -> Weights:
     [0.5, 1.0, 2.0, 1.0]
     """
     logs = np.log(weights)
-    means = np.bincount(relations, logs)[relations] / np.bincount(relations)[relations]
-    return np.exp2(np.tanh(logs - means))
+    logs -= (np.bincount(relations, logs) / np.bincount(relations).clip(1))[relations]
+    return np.exp2(np.tanh(logs, out=logs), out=logs)
 
 
 def tuple_tables(tuples: Tuples, drawing: Drawing, context: Tuples | None = None) -> TupleTables:
     """Build the tables for at least one tuple. Degrees are those in `context`, if it is given."""
     types = tuples.types
     channels, order, offsets = _channels(tuples)
-    weights = bounded_weights(tuples.weights, tuples.relations)[order]
-    ones = np.ones(len(tuples))
+    ends = np.empty((len(tuples), 2), np.int32)
+    ends[:, 0], ends[:, 1] = tuples.sources[order], tuples.targets[order]
+    stretches, edges = NO_TABLE.keep, NO_TABLE
+    if drawing.weights != "ignore" and tuples.weights.min() < tuples.weights.max():
+        weights = bounded_weights(tuples.weights, tuples.relations)[order]
+        if drawing.weights == "distance":
+            stretches = np.square(weights, dtype=np.float32)
+        else:
+            edges = alias_table(weights, offsets)
+    del order
     kinds = types if drawing.within_type else np.zeros_like(types)
     end_kinds = channels[:, 1:] * drawing.within_type
     kind_offsets = np.r_[0, np.cumsum(np.bincount(kinds))]
@@ -82,9 +94,9 @@ def tuple_tables(tuples: Tuples, drawing: Drawing, context: Tuples | None = None
         _spans(offsets),
         _spans(pool_offsets).reshape(-1, 2, 2),
         _spans(kind_offsets)[end_kinds],
-        np.c_[tuples.sources, tuples.targets][order],
-        (weights**2 if drawing.weights == "distance" else ones).astype(np.float32),
-        *alias_table(weights if drawing.weights == "draws" else ones, offsets),
+        ends,
+        stretches,
+        *edges,
         pool_nodes.astype(np.int32),
         *alias_table(pool_weights, pool_offsets),
         np.argsort(kinds, kind="stable"),
@@ -95,11 +107,14 @@ def _channels(tuples: Tuples) -> tuple[Offsets, Offsets, Offsets]:
     """Return each channel's relation and two types, an order by channel, and offsets into it."""
     n_types = int(tuples.types.max()) + 1
     shape = int(tuples.relations.max()) + 1, n_types, n_types
-    columns = tuples.relations, tuples.types[tuples.sources], tuples.types[tuples.targets]
-    keys = np.ravel_multi_index(columns, shape)
+    # Short keys take little room, and are sorted by counting.
+    keys = tuples.relations.astype(np.min_scalar_type(math.prod(shape)))
+    for nodes in (tuples.sources, tuples.targets):
+        keys = keys * n_types + tuples.types.astype(keys.dtype)[nodes]
     order = np.argsort(keys, kind="stable")
-    distinct, sizes = np.unique(keys, return_counts=True)
-    return np.stack(np.unravel_index(distinct, shape), axis=1), order, np.r_[0, np.cumsum(sizes)]
+    keys = keys[order]
+    offsets = np.r_[0, 1 + np.flatnonzero(keys[1:] != keys[:-1]), len(keys)]
+    return np.stack(np.unravel_index(keys[offsets[:-1]], shape), axis=1), order, offsets
 
 
 def _pools(
@@ -107,10 +122,10 @@ def _pools(
 ) -> list[tuple[Offsets, Weights]]:
     """For each end of each channel, list nodes with their weight above that of `ANYONE`."""
     pools, least, n_of_kind = [], popularity(0) ** power, np.bincount(kinds)
-    order = np.argsort(tuples.relations, kind="stable")
-    offsets = np.r_[0, np.cumsum(np.bincount(tuples.relations))]
+    rows = rows_by_code(tuples.relations, int(tuples.relations.max()) + 1)
     for relation in np.unique(relations):
-        degrees = tuples.subset(order[offsets[relation] : offsets[relation + 1]]).degrees()
+        ends = tuples.sources[rows[relation]], tuples.targets[rows[relation]]
+        degrees = end_degrees(*ends, len(kinds), tuples.directed)
         linked = [np.flatnonzero(each) for each in degrees]
         for pair in end_kinds[relations == relation]:
             for end, kind in enumerate(pair):

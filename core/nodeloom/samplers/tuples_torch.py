@@ -36,6 +36,7 @@ class TupleSampler:
         in_relation = np.bincount(tables.relations, tables.sizes)[tables.relations]
         self._parts = torch.tensor(tables.sizes / in_relation, dtype=torch.float32, device=device)
         self._groups = torch.arange(shape.groups, device=device)
+        self._unstretched = torch.ones(shape.groups, shape.edges, device=device)
 
     def batch(self, number: int, shares: Tensor) -> TupleBatch:
         """Draw a batch in which each relation is expected to have its share of the groups."""
@@ -51,7 +52,7 @@ class TupleSampler:
         ends = tables["ends"][edges].permute(2, 0, 1).long()
         return TupleBatch(
             torch.cat([ends, negatives.transpose(0, 1)], dim=2),
-            tables["stretches"][edges],
+            tables["stretches"][edges] if len(tables["stretches"]) else self._unstretched,
             tables["relations"][channels],
             tables["across_types"][channels],
         )

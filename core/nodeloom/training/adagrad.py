@@ -1,5 +1,7 @@
 """Adagrad on the rows of a table, at a cost that depends only on the rows that are touched."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -12,14 +14,21 @@ class Rows:
 
     def __init__(self, values: Tensor, n_lanes: int = 1) -> None:
         self.values, self.squares = values, values.new_zeros(len(values))
-        self._places = values.new_zeros(n_lanes, len(values), dtype=torch.int64)
+        self._places = values.new_zeros(n_lanes, len(values), dtype=torch.int32)
 
-    def move(self, rows: Tensor, gradients: Tensor, rate: float, lane: int = 0) -> None:
-        """Take a step in `rows`. The gradients of a row that repeats are added up first."""
+    def move(self, parts: Sequence[tuple[Tensor, Tensor]], rate: float, lane: int = 0) -> None:
+        """Take one step for all `parts`, each of which has some rows and their gradients.
+
+        The gradients of a row that repeats are added up first.
+        """
+        rows = torch.cat([some for some, _ in parts])
         # One place of each row wins, and collects. `unique` would make the host wait for a GPU.
-        places = self._places[lane].scatter_(0, rows, torch.arange(len(rows), device=rows.device))
-        flat = gradients.reshape(len(rows), -1)
-        summed = torch.zeros_like(flat).index_add_(0, places.index_select(0, rows), flat)
+        numbers = torch.arange(len(rows), dtype=torch.int32, device=rows.device)
+        places = self._places[lane].scatter_(0, rows, numbers)
+        summed = self.values.new_zeros(len(rows), self.values[0].numel())
+        for some, gradients in parts:
+            winners = places.index_select(0, some).long()
+            summed.index_add_(0, winners, gradients.reshape(len(some), -1))
         squares = torch.linalg.vector_norm(summed, dim=1).square_()
         steps = self.squares.index_select(0, rows).add_(squares).add_(1e-6).rsqrt_().mul_(-rate)
         self.squares.index_add_(0, rows, squares)

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from nodeloom.arrays import Floats, Parameters
+from nodeloom.training.products import matmul
 
 # Takes vectors (..., nodes, dim) and a relation's parameters (..., rows, dim), of either library.
 Move: TypeAlias = Callable[[Any, Mapping[str, Any]], Any]
@@ -17,8 +18,8 @@ class Geometry:
     """Both ends go into the relation's `space`, and then `carry` moves the source alone.
 
     The score is minus their squared distance, or their dot product. `starts` makes each of a
-    relation's parameters for a dimension. `carries` says for which edges `carry` applies: those
-    between two types, also those that have a direction, or all.
+    relation's parameters for a dimension, and with those `carry` must change nothing. `carries`
+    says for which edges it applies: those between two types, also those with a direction, or all.
     """
 
     measure: Literal["distance", "product"]
@@ -47,4 +48,4 @@ class Geometry:
 
 def project(vectors: Any, relation: Mapping[str, Any]) -> Any:
     """Multiply each vector by the relation's matrix, as Mv."""
-    return vectors @ relation["matrices"].mT
+    return matmul(vectors, relation["matrices"].mT)

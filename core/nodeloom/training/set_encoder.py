@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from nodeloom.arrays import Floats
+from nodeloom.training.backend import Array
 from nodeloom.training.set_layers import MOST_BANKS, normal
 
 # A node with this degree has its offset dropped half as often as one with hardly any.
@@ -46,11 +47,11 @@ class Autoencoders:
             weights |= {"degree_bias": zeros, "rarity_bias": zeros}
         return table, weights
 
-    def encoding_rows(self, columns: Tensor, kinds: Tensor) -> Tensor:
+    def encoding_rows(self, columns: Array, kinds: Array) -> Array:
         """Return the table's rows for these columns of A, in the encoders of these types."""
         return columns if self.has_offsets else columns + kinds % self.n_banks * self._n_rows
 
-    def decoding_rows(self, columns: Tensor, kinds: Tensor) -> Tensor:
+    def decoding_rows(self, columns: Array, kinds: Array) -> Array:
         rows = self.encoding_rows(columns, kinds)
         return rows if self.has_offsets else rows + self.n_banks * self._n_rows
 

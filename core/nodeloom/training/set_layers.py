@@ -12,6 +12,7 @@ import numpy as np
 
 from nodeloom.arrays import Floats
 from nodeloom.training.backend import Array
+from nodeloom.training.products import matmul
 
 HIDDEN = 64
 # In the paper's form, so many types have weights of their own; further ones share them in turn.
@@ -80,10 +81,10 @@ class ProductLayer:
         share = 1 / others.clip(min=1)
         pair_share = (others > 1) / (others * (others - 1)).clip(min=1)
         mean, product = total * share, (total * total - squares) * pair_share
-        hidden = mean @ weights["hidden"][0] + product @ weights["hidden"][1]
+        hidden = matmul(mean, weights["hidden"][0]) + matmul(product, weights["hidden"][1])
         hidden = hidden + types @ weights["hidden_bias"] + share * weights["hidden_size"]
         hidden = hidden.clip(min=0)
-        vectors = hidden @ weights["output"] + types @ weights["output_bias"]
+        vectors = matmul(hidden, weights["output"]) + types @ weights["output_bias"]
         vectors = vectors + mean * weights["shortcut"][0] + product * weights["shortcut"][1]
         return Queries(vectors, hidden @ weights["odds"] + types @ weights["odds_bias"])
 
@@ -93,7 +94,7 @@ class ProductLayer:
 
     def table(self, queries: Queries, keys: Array) -> Array:
         """Match every query with every key."""
-        return queries.vectors @ keys.mT + queries.odds
+        return matmul(queries.vectors, keys.mT) + queries.odds
 
 
 class PaperLayer(ProductLayer):

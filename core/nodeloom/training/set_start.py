@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from nodeloom.arrays import Floats, Indices, blocks
 from nodeloom.network.as_sets import Sets
-from nodeloom.network.sets import Keys, KnownSets, pair_matrix
+from nodeloom.network.sets import Keys, pair_matrix, random_keys, set_keys
 from nodeloom.training.backend import BLOCK, Backend
 
 _ROUNDS, _ROWS_AT_ONCE = 8, 4096
@@ -35,9 +35,9 @@ def stand_ins(sets: Sets, rng: np.random.Generator) -> csr_array:
 def _with_rests(sets: Sets, rng: np.random.Generator) -> tuple[Indices, Keys]:
     """Return the members in a random order, and a key for the gap that each leaves in its set."""
     links, sizes = sets.links, sets.links.sizes
-    known = KnownSets(len(sets.kinds), links)
-    rests = known.keys(links).repeat(sizes)
-    rests -= (known.node_keys - 2 * sets.kinds.astype(np.uint64))[links.members]
+    node_keys = random_keys(len(sets.kinds))
+    rests = set_keys(links, node_keys).repeat(sizes)
+    rests -= (node_keys - 2 * sets.kinds.astype(np.uint64))[links.members]
     rests[1 :: sizes[0]] += np.uint64(sets.ordered)
     places = np.flatnonzero(((sizes > 2) | sets.ordered).repeat(sizes))
     rng.shuffle(places)

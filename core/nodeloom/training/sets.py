@@ -16,16 +16,16 @@ from nodeloom.training.adagrad import Rows
 from nodeloom.training.adam import Dense
 from nodeloom.training.backend_torch import TorchBackend, lend_state, restore_state
 from nodeloom.training.devices import Device
-from nodeloom.training.lanes import lanes_for
+from nodeloom.training.lanes import Lanes
 from nodeloom.training.set_encoder import Autoencoders, scaled_rows
 from nodeloom.training.set_layers import layer_of
 from nodeloom.training.set_loss import SetLoss
 from nodeloom.training.set_start import draw_together
-from nodeloom.training.threads import on_threads
 
 _MEMBERS_PER_THREAD = 1024
 _MOST_IN_GROUP, _MEMBERS_PER_NEGATIVE = 256, 4
-_MOST_MEMBERS_ON_GPU, _TICKS_AN_EPOCH = 3 << 15, 128
+_MOST_MEMBERS_ON_GPU, _BATCHES_ON_GPU = 3 << 15, 128
+_TICKS_AN_EPOCH = 16
 _DENSE_RATES = {"improved": 0.02, "paper": 0.1}
 # Without offsets, a code has nothing but its row, and so needs a closer look at it.
 _ENTRIES = {"improved": 4, "paper": 32}
@@ -57,43 +57,37 @@ class SetEngine:
         self._relations = np.arange(sets.n_nodes, len(sets.kinds), dtype=np.int32)
         shape = _shape(len(sets.links.members), recipe, device)
         batch = shape.groups * shape.members
-        self._n_lanes, threads = lanes_for(
-            device,
-            len(sets.links.members) // batch // _TICKS_AN_EPOCH,
-            batch // _MEMBERS_PER_THREAD,
-        )
-        self.tick_size = batch * self._n_lanes
-        self._backend = TorchBackend(device.kind, threads)
+        most_lanes = len(sets.links.members) // batch // _TICKS_AN_EPOCH
+        self._lanes = Lanes(device, most_lanes, batch // _MEMBERS_PER_THREAD, len(sets.kinds))
+        self.tick_size, self._backend = batch * self._lanes.count, self._lanes.backend
         n_types, rng = int(sets.kinds.max()) + 1, np.random.default_rng(recipe.seed)
         self._coders = Autoencoders(len(sets.kinds), n_types, recipe.form, recipe.dropout)
         self._dice = Dice(recipe.seed, device.kind)
+        # The tables come first, so that what it takes to build them never lies beside the rows.
+        self._adjacency, self._degrees = sets.adjacency(), sets.degrees()
+        with self._backend.working(len(sets.kinds)):
+            self._sampler = SetSampler(
+                sets, self._adjacency, shape, self._coders.has_offsets, self._dice
+            )
         table, weights = self._coders.start(recipe.dim, rng)
         if self._coders.has_offsets:
             # No lanes run yet, so this may take every thread.
             with (whole := TorchBackend(device.kind, device.threads)).working(len(table)):
                 draw_together(table, sets, rng, whole)
-        self._adjacency, self._degrees = sets.adjacency(), sets.degrees()
         layer = layer_of(recipe.form)
         with self._backend.working(len(table)):
-            self._table = Rows(torch.as_tensor(table, device=device.kind), self._n_lanes)
+            self._table = Rows(torch.as_tensor(table, device=device.kind), self._lanes.count)
             self._dense = Dense(weights | layer.start(recipe.dim, n_types, rng), device.kind)
             self._all_types = torch.arange(n_types, device=device.kind)
-            self._sampler = SetSampler(
-                sets, self._adjacency, shape, self._coders.has_offsets, self._dice
-            )
         self._cross_entropy = SetLoss(self._sampler.n_sets, sets.ordered)
 
     def advance(self, ticks: range, n_ticks: int) -> dict[str, float]:
-        def work(lane: int) -> Tensor:
-            total = self._table.values.new_zeros(2)
-            for tick in ticks:
-                rate = self._recipe.rate * (1 - tick / n_ticks)
-                total += self._learn(tick * self._n_lanes + lane, rate, lane)
-            return total
+        def step(tick: int, lane: int) -> Tensor:
+            rate = self._recipe.rate * (1 - tick / n_ticks)
+            return self._learn(tick * self._lanes.count + lane, rate, lane)
 
-        with self._backend.working(len(self._kinds)), torch.enable_grad():
-            total = torch.stack(on_threads(work, self._n_lanes)).sum(dim=0)
-            tuples, reconstruction = (total / (len(ticks) * self.tick_size)).tolist()
+        total = self._lanes.run(ticks, step)
+        tuples, reconstruction = (total / (len(ticks) * self.tick_size)).tolist()
         return {"tuples": tuples, "reconstruction": reconstruction}
 
     def _learn(self, number: int, rate: float, lane: int) -> Tensor:
@@ -114,9 +108,8 @@ class SetEngine:
         with torch.no_grad():
             # One entry of each row takes the gradient for all: it is as good, and costs far less.
             by_mean *= batch.shares[:, :1] * batch.shares.shape[1]
-            rows = torch.cat([inputs[:, 0], outputs, batch.nodes])
-            gradients = torch.cat([by_mean, by_output, by_offset])
-            self._table.move(rows, gradients, rate * table.shape[1] ** 0.5, lane)
+            parts = (inputs[:, 0], by_mean), (outputs, by_output), (batch.nodes, by_offset)
+            self._table.move(parts, rate * table.shape[1] ** 0.5, lane)
             self._dense.move(by_weight, rate * _DENSE_RATES[self._recipe.form], number + 1)
             return torch.stack(losses)
 
@@ -148,15 +141,9 @@ class SetEngine:
             for block in blocks(len(rows), _ROWS_AT_ONCE):
                 inputs = scaled_rows(adjacency[rows[block]])
                 row, kind, degree = self._dice.moved(rows[block], kinds[block], degrees[block])
-                starts, columns, shares = self._dice.moved(
-                    inputs.indptr, inputs.indices, inputs.data
-                )
-                columns = coders.encoding_rows(
-                    columns.long(), kind.repeat_interleave(starts.diff())
-                )
-                means = embedding_bag(
-                    columns, table, starts[:-1].long(), mode="sum", per_sample_weights=shares
-                )
+                readers = kinds[block].repeat(np.diff(inputs.indptr))
+                entries = inputs.data, coders.encoding_rows(inputs.indices, readers), inputs.indptr
+                means = self._backend.sparse(csr_array(entries, (len(row), len(table))))(table)
                 offsets, kept = table[row] if known else means, coders.chances(degree) * known
                 found = coders.encode(weights, self._types(kind), means, offsets, degree, kept)
                 torch.from_numpy(codes[block]).copy_(found)
@@ -182,6 +169,6 @@ def _shape(n_members: int, recipe: Recipe, device: Device) -> Shape:
     batch = recipe.batch
     if device.kind != "cpu":
         # A GPU wants large batches, but training needs its number of steps.
-        batch = int(np.clip(n_members // _TICKS_AN_EPOCH, batch, _MOST_MEMBERS_ON_GPU))
+        batch = int(np.clip(n_members // _BATCHES_ON_GPU, batch, _MOST_MEMBERS_ON_GPU))
     members = min(_MEMBERS_PER_NEGATIVE * recipe.negatives, _MOST_IN_GROUP, batch)
     return Shape(batch // members, members, recipe.negatives, _ENTRIES[recipe.form])

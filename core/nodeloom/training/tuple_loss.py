@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from nodeloom.samplers.tuples_torch import TupleBatch
+from nodeloom.training.products_torch import product
 
 # Shared negatives stand in for the few that each edge would have had to itself.
 LOGISTIC_NEGATIVES = 5
@@ -58,18 +59,25 @@ class Loss:
         These are the sources and the targets as they are compared, each followed by its negatives.
         """
         n_edges = batch.stretches.shape[1]
-        ends, negatives = zip(*(side.tensor_split([n_edges], dim=1) for side in sides), strict=True)
+        gradients = [torch.empty_like(side) for side in sides]
+        (ends, negatives), (by_end, by_negative) = (
+            zip(*(side.tensor_split([n_edges], dim=1) for side in each), strict=True)
+            for each in (sides, gradients)
+        )
         stretches = batch.stretches[..., None]
         if distance:
             apart = ends[0] - ends[1]
-            near = -stretches * (apart * apart).sum(dim=2, keepdim=True)
+            near = -stretches * _squares(apart)
         else:
             near = (ends[0] * ends[1]).sum(dim=2, keepdim=True)
         losses, pulls = [], near.new_zeros(2, *near.shape)
-        by_end, by_negative = {}, {}
         for kept, replaced in ((0, 1), (1, 0))[: 1 + self.both_ends]:
+            # −‖a − b‖² is a·2b − ‖a‖² − ‖b‖².
             own, others = ends[kept], negatives[replaced]
-            far = _minus_squared_distances(own, others) if distance else own @ others.mT
+            factors = 2 * others if distance else others
+            far = product(own, factors.mT)
+            if distance:
+                far.sub_(_squares(own)).sub_(_squares(others).mT)
             # A node is always nearest to itself, which says nothing about its links.
             itself = (
                 batch.nodes[kept, :, :n_edges, None] == batch.nodes[replaced, :, None, n_edges:]
@@ -77,12 +85,14 @@ class Loss:
             loss, pull, push = self.slopes(near, far.masked_fill_(itself, _OUT_OF_THE_QUESTION))
             losses.append(loss)
             pulls[kept if self.kept_end_only else slice(None)] += pull
-            by_end[kept], by_negative[replaced] = push @ others, push.mT @ own
+            product(push, factors, by_end[kept])
+            product(push.mT, own, by_negative[replaced])
             if distance:
-                by_end[kept].addcmul_(push.sum(dim=2, keepdim=True), own, value=-1).mul_(2)
+                by_end[kept].addcmul_(push.sum(dim=2, keepdim=True), own, value=-2)
                 by_negative[replaced].addcmul_(push.sum(dim=1)[..., None], others, value=-1).mul_(2)
         if not self.both_ends:
-            by_end[1], by_negative[0] = torch.zeros_like(ends[1]), torch.zeros_like(negatives[0])
+            by_end[1].zero_()
+            by_negative[0].zero_()
         for end, sign in enumerate((-2, 2)):
             if distance:
                 by_end[end].addcmul_(pulls[end] * stretches, apart, value=sign)
@@ -90,13 +100,9 @@ class Loss:
                 by_end[end].addcmul_(pulls[end], ends[1 - end])
             if self.kept_end_only:
                 by_negative[end].zero_()
-        gradients = [torch.cat([by_end[end], by_negative[end]], dim=1) for end in range(2)]
         return torch.cat(losses, dim=1).mean(dim=(1, 2)), gradients
 
 
-def _minus_squared_distances(rows: Tensor, columns: Tensor) -> Tensor:
-    row_squares, column_squares = (
-        torch.linalg.vector_norm(each, dim=2, keepdim=True).square_() for each in (rows, columns)
-    )
-    squares: Tensor = row_squares + column_squares.mT
-    return squares.baddbmm_(rows, columns.mT, beta=-1, alpha=2)
+def _squares(rows: Tensor) -> Tensor:
+    squares: Tensor = torch.linalg.vector_norm(rows, dim=2, keepdim=True).square_()
+    return squares

@@ -7,24 +7,26 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.functional import embedding
 
 from nodeloom.arrays import Floats, Indices, Parameters
 from nodeloom.samplers.relations import RelationShares
 from nodeloom.samplers.tuples import TupleTables
 from nodeloom.samplers.tuples_torch import Shape, TupleBatch, TupleSampler
 from nodeloom.training.adagrad import Rows
-from nodeloom.training.backend_torch import TorchBackend, lend_state, restore_state
+from nodeloom.training.backend_torch import lend_state, restore_state
 from nodeloom.training.devices import Device
 from nodeloom.training.geometry import Geometry
-from nodeloom.training.lanes import lanes_for
-from nodeloom.training.threads import on_threads
+from nodeloom.training.lanes import Lanes
 from nodeloom.training.tuple_loss import Loss
 
 _GROUP_SIZES = 32, 256
-_MOST_EDGES_ON_CPU, _MOST_EDGES_ON_GPU = 1 << 12, 1 << 16
+_MOST_EDGES_ON_CPU, _EDGES_ON_GPU = 1 << 13, (1 << 12, 1 << 16)
+# An edge of a batch brings a number for each dimension and each negative.
+_NUMBERS_ON_CPU, _NUMBERS_PER_ROW = (5 << 16, 5 << 18), 5
 _BATCHES_AN_EPOCH, _BATCHES_ON_GPU = 4, 64
 _EDGES_PER_THREAD = 1024
-_TICKS_AN_EPOCH = 32
+_TICKS_AN_EPOCH = 4
 # At the vectors' rate, matrices grow to undo the penalty on the vectors, and the model overfits.
 _RELATION_RATE = 0.1
 
@@ -66,19 +68,21 @@ class TupleEngine:
         self._recipe, self._names = recipe, names
         self._carries_all = recipe.geometry.carries_within_type(directed)
         self._carries_some = self._carries_all or bool(tables.across_types.any())
-        shape = _shape(tables, recipe.negatives, device)
+        n_rows, dim = start["vectors"].shape
+        shape = _shape(tables, recipe.negatives, dim, device)
         batch, self._epoch_size = shape.groups * shape.edges, max(len(tables.ends), shape.edges)
-        self._n_lanes, threads = lanes_for(
-            device, self._epoch_size // batch // _TICKS_AN_EPOCH, batch // _EDGES_PER_THREAD
-        )
-        self.tick_size = batch * self._n_lanes
-        self._backend = backend = TorchBackend(device.kind, threads)
-        with backend.working(len(start["vectors"])):
+        most_lanes = self._epoch_size // batch // _TICKS_AN_EPOCH
+        self._lanes = Lanes(device, most_lanes, batch // _EDGES_PER_THREAD, n_rows)
+        self.tick_size = batch * self._lanes.count
+        self._backend = backend = self._lanes.backend
+        with backend.working(n_rows):
             self._sampler = TupleSampler(tables, shape, recipe.seed, device.kind)
             self._rows = {
-                name: Rows(torch.as_tensor(each, device=device.kind), self._n_lanes)
+                name: Rows(torch.as_tensor(each, device=device.kind), self._lanes.count)
                 for name, each in start.items()
             }
+        untrained = recipe.geometry.relation(0, dim, {})
+        self._untrained = {name: backend.array(each) for name, each in untrained.items()}
         self._nodes = self._rows["vectors"]
         self._shares = RelationShares(backend.array(np.bincount(tables.relations, tables.sizes)))
 
@@ -90,23 +94,20 @@ class TupleEngine:
         """Do `ticks`. A relation that none of them drew reports its recent loss."""
         recipe, shares = self._recipe, self._shares
 
-        def work(lane: int) -> Tensor:
-            tally = torch.zeros_like(shares.tally)
-            for tick in ticks:
-                batch = self._sampler.batch(tick * self._n_lanes + lane, shares.shares)
-                still = tick < self.ticks_in(recipe.still_epochs)
-                losses = self.learn(batch, recipe.rate * (1 - tick / n_ticks), still, lane)
-                entries = torch.stack([losses, torch.ones_like(losses)], dim=1)
-                tally.index_add_(0, batch.relations, entries)
-                if lane == 0:
-                    shares.tally.index_add_(0, batch.relations, entries)
-                    if (tick + 1) % self.ticks_in(1) == 0:
-                        shares.end_epoch(recipe.relation_sampling)
+        def step(tick: int, lane: int) -> Tensor:
+            batch = self._sampler.batch(tick * self._lanes.count + lane, shares.shares)
+            still = tick < self.ticks_in(recipe.still_epochs)
+            losses = self.learn(batch, recipe.rate * (1 - tick / n_ticks), still, lane)
+            entries = torch.stack([losses, torch.ones_like(losses)], dim=1)
+            tally = torch.zeros_like(shares.tally).index_add_(0, batch.relations, entries)
+            if lane == 0:
+                shares.tally += tally
+                if (tick + 1) % self.ticks_in(1) == 0:
+                    shares.end_epoch(recipe.relation_sampling)
             return tally
 
-        with self._backend.working(len(self._nodes.values)), torch.enable_grad():
-            sums, counts = torch.stack(on_threads(work, self._n_lanes)).sum(dim=0).unbind(1)
-            return self._by_name(torch.where(counts > 0, sums / counts, shares.losses()))
+        sums, counts = self._lanes.run(ticks, step).unbind(1)
+        return self._by_name(torch.where(counts > 0, sums / counts, shares.losses()))
 
     def shares(self) -> dict[str, float]:
         """Return each relation's share of the samples, if they adapt."""
@@ -115,28 +116,35 @@ class TupleEngine:
 
     def learn(self, batch: TupleBatch, rate: float, still: bool, lane: int) -> Tensor:
         """Take one step, with all gradients taken at once, and return each group's loss."""
+        losses, by_vector, by_relation = self._gradients(batch, still)
+        self._nodes.move(list(zip(batch.nodes.flatten(1), by_vector, strict=True)), rate, lane)
+        if self._recipe.unit_ball:
+            self._nodes.shorten(batch.nodes.flatten())
+        for name, gradient in by_relation.items():
+            self._rows[name].move([(batch.relations, gradient)], rate * _RELATION_RATE, lane)
+        return losses
+
+    def _gradients(
+        self, batch: TupleBatch, still: bool
+    ) -> tuple[Tensor, list[Tensor], dict[str, Tensor]]:
+        """Return the losses, and the gradients by each end's vectors and the relations in use."""
         recipe, geometry = self._recipe, self._recipe.geometry
-        nodes = batch.nodes.flatten()
-        vectors = self._nodes.values.index_select(0, nodes).view(*batch.nodes.shape, -1)
+        vectors = [embedding(nodes, self._nodes.values) for nodes in batch.nodes]
         relation = {
             name: self._rows[name].values.index_select(0, batch.relations)
             for name in geometry.starts
         }
-        leaves = [each.requires_grad_() for each in (vectors, *relation.values())]
+        moving = {} if still else relation
+        leaves = [each.requires_grad_() for each in (*vectors, *moving.values())]
         sides = self._placed(vectors, relation, batch.across_types)
         with torch.no_grad():
             losses, by_side = recipe.loss.gradients(sides, batch, geometry.measure == "distance")
-        by_vector, *by_relation = torch.autograd.grad(sides, leaves, by_side, allow_unused=True)
-        with torch.no_grad():
+            found = torch.autograd.grad(sides, leaves, by_side, allow_unused=True)
             ends = slice(batch.stretches.shape[1])
-            by_vector[:, :, ends].add_(vectors[:, :, ends], alpha=2 * recipe.regularisation)
-            self._nodes.move(nodes, by_vector, rate, lane)
-            if recipe.unit_ball:
-                self._nodes.shorten(nodes)
-            for name, gradient in zip(relation, by_relation, strict=True):
-                if gradient is not None and not still:
-                    self._rows[name].move(batch.relations, gradient, rate * _RELATION_RATE, lane)
-        return losses
+            for own, gradient in zip(vectors, found, strict=False):
+                gradient[:, ends].add_(own[:, ends], alpha=2 * recipe.regularisation)
+        named = zip(moving, found[2:], strict=True)
+        return losses, list(found[:2]), {name: each for name, each in named if each is not None}
 
     def freeze(self, nodes: NDArray[np.bool_]) -> None:
         """Keep these nodes and all relations as they are: Adagrad now gives them no step."""
@@ -166,28 +174,34 @@ class TupleEngine:
         return state
 
     def _placed(
-        self, ends: Tensor, relation: dict[str, Tensor], across_types: Tensor
+        self, ends: list[Tensor], relation: dict[str, Tensor], across_types: Tensor
     ) -> list[Tensor]:
         space, carry = self._recipe.geometry.space, self._recipe.geometry.carry
-        sources, targets = (space(each, relation) if space else each for each in ends.unbind())
+        sources, targets = (space(each, relation) if space else each for each in ends)
         if not (carry and self._carries_some):
             return [sources, targets]
-        carried = carry(sources, relation)
         if not self._carries_all:
-            carried = torch.lerp(sources, carried, across_types.float()[:, None, None])
-        return [carried, targets]
+            carries = across_types[:, None, None]
+            relation = {
+                name: torch.where(carries, each, self._untrained[name])
+                for name, each in relation.items()
+            }
+        return [carry(sources, relation), targets]
 
     def _by_name(self, values: Tensor) -> dict[str, float]:
         listed = values.tolist()
         return {name: listed[code] for code, name in self._names.items()}
 
 
-def _shape(tables: TupleTables, n_negatives: int, device: Device) -> Shape:
+def _shape(tables: TupleTables, n_negatives: int, dim: int, device: Device) -> Shape:
     """Small networks need several steps an epoch, and many small relations need small groups."""
     batch = len(tables.ends) // _BATCHES_AN_EPOCH
     edges = int(np.clip(batch // max(len(tables.sizes), 4) // 32 * 32, *_GROUP_SIZES))
-    most = _MOST_EDGES_ON_CPU
-    if device.kind != "cpu":
+    if device.kind == "cpu":
+        # Python takes less of a large batch's time, but its copies must be small beside the table.
+        numbers = int(np.clip(len(tables.by_type) * _NUMBERS_PER_ROW, *_NUMBERS_ON_CPU))
+        most = min(numbers // (dim + n_negatives), _MOST_EDGES_ON_CPU)
+    else:
         # A GPU wants large batches, but training needs its number of steps.
-        most = int(np.clip(len(tables.ends) // _BATCHES_ON_GPU, most, _MOST_EDGES_ON_GPU))
+        most = int(np.clip(len(tables.ends) // _BATCHES_ON_GPU, *_EDGES_ON_GPU))
     return Shape(max(min(batch, most) // edges, 4), edges, n_negatives)
