@@ -1,5 +1,7 @@
-"""Refusing a run that cannot fit, before the system kills the process for trying."""
+"""Refusing a run that cannot fit, before the system kills the process for trying; and freeing."""
 
+import ctypes
+import platform
 import sys
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -60,6 +62,12 @@ def check_memory(network: Network, settings: Settings, device: Device) -> None:
         f"{memory_size(need)} of memory, and {memory_size(free)} is free. "
         f"{cure}, or free some memory."
     )
+
+
+def return_freed() -> None:
+    """Hand freed arrays back to the system. glibc would keep those of up to 32 MiB for itself."""
+    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def free_bytes() -> int:

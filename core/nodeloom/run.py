@@ -9,7 +9,7 @@ import numpy as np
 from nodeloom.arrays import Floats, Indices
 from nodeloom.embedding import Embedding
 from nodeloom.errors import DivergedError, ProjectError, SettingsError, TrainingError
-from nodeloom.memory import check_memory, device_with_room
+from nodeloom.memory import check_memory, device_with_room, return_freed
 from nodeloom.models.base import Snapshot
 from nodeloom.models.expansion import as_trained
 from nodeloom.models.registry import find_model
@@ -62,6 +62,7 @@ class Run:
             ) from None
         self.notes = self.device.notes + expanded + self._training.notes
         self._loop = Loop(self._training.engine, self._training.planned)
+        return_freed()
 
     @classmethod
     def resume(cls, network: Network, record: RunRecord, **where: object) -> Self:
@@ -94,9 +95,12 @@ class Run:
 
         Called again, it takes a stopped run to its end, or trains a finished one as long again.
         """
-        for progress in self._loop:
-            self.history.append(progress)
-            yield progress
+        try:
+            for progress in self._loop:
+                self.history.append(progress)
+                yield progress
+        finally:
+            return_freed()
 
     def snapshot(self) -> Snapshot:
         """Copy the vectors as they stand. Call it between steps, on the thread that trains."""

@@ -28,7 +28,7 @@ _WALKS = 4
 
 
 class MetapathSettings(WalkSettings):
-    arc_bytes: ClassVar = ArcBytes(80, 22)
+    arc_bytes: ClassVar = ArcBytes(52, 22)
     paper: ClassVar = {"walk_length": 100, "window": 7, "negatives": 5}
 
     patterns: str | None = Field(

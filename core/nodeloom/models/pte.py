@@ -27,7 +27,7 @@ _SIZE_POWER = 0.5
 
 
 class PteSettings(SkipGramSettings):
-    arc_bytes: ClassVar = ArcBytes(72, 22)
+    arc_bytes: ClassVar = ArcBytes(48, 22)
 
     samples: int | None = Field(
         default=None,

@@ -80,7 +80,8 @@ def prepare_on(
         return Smoother(graph.undirected, rounds, device.threads) if rounds else None
 
     with ThreadPoolExecutor(1) as pool:
-        meanwhile = device.threads > 1 and not graph.plans_by_matrix
+        # Both at once take more memory, which is worth it only where training itself is brief.
+        meanwhile = device.kind != "cpu" and not graph.plans_by_matrix
         smoother = pool.submit(make_smoother).result if meanwhile else make_smoother
         plan = make_plan(graph, settings)
     engine = SkipGram(plan.objectives, cast(float, settings.learning_rate), settings.seed, device)

@@ -54,7 +54,8 @@ class TypedGraph(Graph):
         An edge between two types leads both ways, since the types already tell its ends apart.
         """
         edges, codes = self.edges, self.types.codes
-        edges = replace(edges, weights=edges.weights / (edges.weights.max(initial=0) or 1))
+        if (scale := edges.weights.max(initial=0) or 1) != 1:
+            edges = replace(edges, weights=edges.weights / scale)
         edges = edges if edges.weights.all() else edges.subset(edges.weights > 0)
         if len(edges.weights) == 0:
             return self.loops()

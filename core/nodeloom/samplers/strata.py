@@ -59,16 +59,21 @@ def key_type(n_keys: int) -> type[np.signedinteger[Any]]:
 
 
 def link_states(sources: Offsets, targets: Offsets, weights: Weights) -> tuple[Offsets, csr_array]:
-    """Number the states that these arcs join, in order of their keys; return keys and weights."""
+    """Number the states that these arcs join, in order of their keys; return keys and weights.
+
+    The numbers overwrite the keys in `sources` and `targets`.
+    """
     span = max(sources.max(), targets.max()) + 1
     if span <= _KEYS_PER_ARC * len(weights):
         used = np.zeros(span, bool)
         used[sources] = used[targets] = True
         keys, numbers = np.flatnonzero(used), np.cumsum(used, dtype=np.int32) - 1
-        ends = [numbers[sources], numbers[targets]]
+        sources[:] = numbers[sources]
+        targets[:] = numbers[targets]
     else:
         keys, joined = np.unique(np.r_[sources, targets], return_inverse=True)
-        ends = np.split(joined.astype(np.int32), 2)
+        sources[:], targets[:] = np.split(joined, 2)
+    ends = [each.astype(np.int32, copy=False) for each in (sources, targets)]
     matrix = coo_array((weights, ends), shape=(len(keys), len(keys)))
     # Drawing by weight needs rows neither sorted nor free of repeats, so that work is skipped.
     matrix.has_canonical_format = True

@@ -20,17 +20,20 @@ def turn_tables(arcs: Edges, types: Categories, size_power: float) -> tuple[Pair
     relations = arcs.codes
     n_keys = (int(relations.max()) + 1) * n_types**2 * n_nodes
 
-    def state_keys(own: Indices, other: Indices) -> Offsets:
+    def state_keys(relations: Indices, own: Indices, other: Indices) -> Offsets:
         linked = (relations.astype(key_type(n_keys)) * n_types + types.codes[own]) * n_types
         keys: Offsets = (linked + types.codes[other]) * n_nodes + own
         return keys
 
-    ends = arcs.sources, arcs.targets
-    keys, adjacency = link_states(state_keys(*ends), state_keys(*ends[::-1]), arcs.weights)
+    sources = state_keys(relations, arcs.sources, arcs.targets)
+    targets = state_keys(relations, arcs.targets, arcs.sources)
+    n_arcs, weights = np.bincount(relations), arcs.weights
+    del arcs, relations
+    keys, adjacency = link_states(sources, targets, weights)
     stratum_keys, nodes = np.divmod(keys, n_nodes)
     relation, as_source = stratum_keys // n_types**2, adjacency.sum(axis=1)
     amounts = as_source / np.bincount(relation, as_source)[relation]
-    amounts *= np.bincount(relations)[relation] ** size_power
+    amounts *= n_arcs[relation] ** size_power
     strata = strata_of(n_nodes, nodes, stratum_keys, amounts)
     tables = stratified(pair_tables(adjacency, 0), strata, as_source, adjacency.sum(axis=0))
     return tables, strata._replace(turns=_spread(strata.shares))

@@ -77,7 +77,11 @@ class Factorisation:
         self._features = backend.array(basis.features) if basis else None
         self._n_confined = basis.n_columns if basis else 0
         self._forward = Proximity(transition, window, backend)
-        self._backward = Proximity(transition.T.tocsr(), window, backend)
+        backward = transition.T.tocsr()
+        if np.array_equal(backward.indices, transition.indices):
+            # As in any undirected network, where one copy will do.
+            backward.indices = transition.indices
+        self._backward = Proximity(backward, window, backend)
         n_rows, rng = transition.shape[0], np.random.default_rng(seed)
         start = np.empty((n_rows, rank), np.float32)
         fill_uniform(start, (12 / n_rows) ** 0.5, int(rng.integers(1 << 62)), threads)
@@ -115,10 +119,17 @@ class Factorisation:
 
     def vectors(self, n_context: int) -> Floats:
         """Return a copy of X, joined with the first `n_context` columns of Y."""
-        vertex = self._backend.host(self._vertex)
         if n_context == 0:
-            return vertex
-        return np.hstack([vertex, self._backend.host(self._context[:, :n_context])])
+            return self._backend.host(self._vertex)
+        n_rows, rank = self._vertex.shape
+        joined = np.empty((n_rows, rank + n_context), np.float32)
+
+        def copy(rows: slice) -> None:
+            joined[rows, :rank] = self._backend.host(self._vertex[rows])
+            joined[rows, rank:] = self._backend.host(self._context[rows, :n_context])
+
+        self._backend.by_rows(copy, n_rows)
+        return joined
 
     def mean_vectors(self, bags: Indices, nodes: Indices, n_context: int, threads: int) -> Floats:
         """Return the mean of X over each bag, joined with the first columns of Y at `nodes`."""

@@ -11,6 +11,8 @@ from nodeloom.training.backend import BLOCK, Array, Backend, NumpyBackend
 from nodeloom.training.tall import scale_rows
 from nodeloom.training.threads import over_rows
 
+_ROWS_AT_ONCE = 1024
+
 
 def transition_matrix(network: Network, follow_direction: bool) -> tuple[csr_array, list[str]]:
     """Return P, the weights with each row scaled to sum to 1, and notes on what was converted.
@@ -58,6 +60,12 @@ class Proximity:
         return total
 
 
+def _two_step_returns(transition: csr_array) -> Floats:
+    """Return the diagonal of P²."""
+    backward, parts = transition.T.tocsr(), blocks(transition.shape[0], _ROWS_AT_ONCE)
+    return np.concatenate([(transition[rows] * backward[rows]).sum(axis=1) for rows in parts])
+
+
 def blend_neighbours(transition: csr_array, vectors: Floats, rounds: int, threads: int) -> None:
     """Replace each vector, in place, by a sum over the other nodes within two steps.
 
@@ -68,7 +76,7 @@ def blend_neighbours(transition: csr_array, vectors: Floats, rounds: int, thread
     """
     step, loops = NumpyBackend(threads).sparse(transition), transition.diagonal()
     alone = np.diff(transition.indptr) == (loops > 0)
-    returns = (loops + 2 * (transition * transition.T).sum(axis=1) - alone)[:, None]
+    returns = (loops + 2 * _two_step_returns(transition) - alone)[:, None]
 
     def blend(own: Floats) -> None:
         def join_own(rows: slice) -> None:
