@@ -87,7 +87,7 @@ def merge_hyperedges(rows: Hyperedges) -> tuple[Hyperedges, Offsets]:
     bits = np.random.default_rng(0).integers(1 << 64, size=(2, n_nodes), dtype=np.uint64)
     sums = np.stack([np.add.reduceat(half[members], starts) for half in bits])
     order = np.lexsort(sums)
-    sets = np.union1d(*(_run_starts(half[order]) for half in sums))
+    sets = np.flatnonzero(np.r_[n_rows > 0, np.diff(sums[:, order]).any(axis=0)])
     weights = np.zeros(n_rows)
     weights[order[sets]] = np.add.reduceat(rows.weights[order], sets)
     distinct = Hyperedges(np.r_[starts, len(row)], members.astype(np.int32), weights, rows.directed)

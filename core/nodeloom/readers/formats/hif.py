@@ -9,7 +9,6 @@ from nodeloom.errors import ReadError, WeightError
 from nodeloom.readers.file import File
 from nodeloom.readers.formats.attributes import Attributes
 from nodeloom.readers.formats.json_text import id_text, reported
-from nodeloom.readers.formats.records import member_lists
 from nodeloom.readers.formats.weights import checked_weights, written_weights
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.rows import Contents, MemberRows, NodeRows
@@ -22,16 +21,16 @@ def read_hif(file: File, document: Any, options: ReadOptions) -> Contents:
     _validate(name, document, options.weighted)
     nodes = _described(document, "node")
     edges = _described(document, "edge")
-    members: dict[object, list[str]] = {edge: [] for edge in edges}
-    texts = {node: id_text(node) or "" for node in nodes}
+    edge_rows, node_rows = ({key: row for row, key in enumerate(each)} for each in (edges, nodes))
+    owners, places = [], []
     n_weighted = n_negative = 0
     for incidence in reported(file, document["incidences"], 0.4, 0.9):
-        node = incidence["node"]
-        if node not in texts:
-            texts[node] = id_text(node) or ""
-        members.setdefault(incidence["edge"], []).append(texts[node])
+        owners.append(edge_rows.setdefault(incidence["edge"], len(edge_rows)))
+        places.append(node_rows.setdefault(incidence["node"], len(node_rows)))
         if options.weighted and (weight := incidence.get("weight", 1)) != 1:
             n_weighted, n_negative = n_weighted + 1, n_negative + (weight < 0)
+    ids = pl.Series("id", [id_text(node) or "" for node in node_rows], pl.String)
+    members = _grouped(ids.gather(pl.Series(places, dtype=pl.Int64)), owners, len(edge_rows))
 
     node_values, edge_values = Attributes(), Attributes()
     for store, described in ((node_values, nodes), (edge_values, edges)):
@@ -39,15 +38,14 @@ def read_hif(file: File, document: Any, options: ReadOptions) -> Contents:
             store.update(row, values)
     written = written_weights(name, edge_values, len(members), options, guess=False)
     weights = checked_weights(written, lambda row: f"{name}, edge {excerpt(str([*edges][row]))}")
-    frame = pl.DataFrame([member_lists(list(members.values())), weights])
+    frame = pl.DataFrame([members, weights])
     # An edge without members is dropped, and must not make the network weighted.
     frame = frame.with_columns(
         weight=pl.when(pl.col("members").list.len() > 0).then("weight").otherwise(1.0)
     )
     directed = document.get("network-type") == "directed"
 
-    attributes, remarks = node_values.frame(len(texts))
-    ids = pl.Series("id", list(texts.values()), pl.String)
+    attributes, remarks = node_values.frame(len(ids))
     if n_alike := len(ids) - ids.n_unique():
         remarks.append(f"{count(n_alike, 'id')} given both as a number and as text merged")
     if n_weighted:
@@ -57,6 +55,14 @@ def read_hif(file: File, document: Any, options: ReadOptions) -> Contents:
     links = MemberRows(frame, directed=directed, weighted=bool(n_weighted))
     notes = tuple(f"{name}: {remark}." for remark in remarks)
     return Contents(name, links, NodeRows(name, ids, attributes), notes)
+
+
+def _grouped(ids: pl.Series, owners: list[int], n_edges: int) -> pl.Series:
+    """List each edge's members, once each. Python's lists would keep its collector busy."""
+    pairs = pl.DataFrame({"edge": pl.Series(owners, dtype=pl.Int64), "members": ids})
+    edges = pl.select(edge=pl.int_range(n_edges))
+    lists = edges.join(pairs.group_by("edge").all(), "edge", "left", maintain_order="left")
+    return lists["members"].fill_null([]).list.unique(maintain_order=True)
 
 
 def _described(document: Any, noun: str) -> dict[object, dict[str, Any]]:

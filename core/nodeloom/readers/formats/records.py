@@ -1,7 +1,6 @@
 """A graph whose nodes and edges come one at a time, each with named values."""
 
 from array import array
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -147,13 +146,10 @@ class Records:
     def _member_rows(self, frame: pl.DataFrame) -> MemberRows:
         pairs = enumerate(frame.select("end0", "end1").iter_rows())
         members = [self._members.get(row, ends) for row, ends in pairs]
-        rows = frame.select("line", "weight").with_columns(member_lists(members))
+        rows = frame.select("line", "weight").with_columns(
+            text_lists("members", members).list.unique(maintain_order=True)
+        )
         return MemberRows(rows, directed=bool(self.directed))
-
-
-def member_lists(sets: Sequence[Sequence[str]]) -> pl.Series:
-    """Return the column `members`, with each member once in its list."""
-    return text_lists("members", sets).list.unique(maintain_order=True)
 
 
 def _with_types(links: EdgeRows, nodes: NodeRows, name: str) -> tuple[EdgeRows, NodeRows]:
