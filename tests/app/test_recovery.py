@@ -184,7 +184,7 @@ def test_the_train_command_goes_on_where_it_was_stopped(stop, out, files, tmp_pa
     with subprocess.Popen(
         [sys.executable, "-c", script, *words], stderr=subprocess.PIPE
     ) as process:
-        while not list(stores.glob("*/work.json")) and process.poll() is None:
+        while not list(stores.glob("*/nodeloom-work.json")) and process.poll() is None:
             time.sleep(0.01)
         process.send_signal(stop)
         said = process.stderr.read().decode()

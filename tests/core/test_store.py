@@ -113,6 +113,16 @@ def test_only_work_without_an_owner_is_offered_and_stale_work_is_deleted(network
         each.close(discard=True)
 
 
+def test_checkpoints_leave_the_other_files_of_their_folder_alone(network, tmp_path):
+    (folder := tmp_path / "mine").mkdir()
+    names = ["left-behind", "lock", "run.json", "work.json"]
+    for name in names:
+        (folder / name).write_text(name)
+    with Checkpoints(folder) as kept:
+        assert kept.write(trained(network, 0.1))
+    assert sorted(path.read_text() for path in folder.iterdir()) == names
+
+
 def test_a_damaged_run_does_not_cost_the_others(network, tmp_path):
     good = trained(network).record()
     bad = replace(good, parameters={"first order/vertex": np.full(3, np.nan)})

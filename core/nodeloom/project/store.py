@@ -1,6 +1,6 @@
 """A folder that holds runs in place of memory, and from which work comes back after a crash.
 
-It has a `lock`, parts that are written once, and `work.json`, which names the parts that make up
+It has a lock, parts that are written once, and a `MANIFEST`, which names the parts that make up
 the work. That is replaced only when all of those are on the disk, so a kill at any moment leaves
 either the last state or the one before it.
 """
@@ -33,10 +33,11 @@ from nodeloom.record import RunRecord
 from nodeloom.stages import finish
 from nodeloom.training.devices import usable_cores
 
-MANIFEST, ENTRY = "work.json", "run.json"
+# The folder may be one of the user's own, so our files have names that theirs will not.
+MANIFEST, ENTRY = "nodeloom-work.json", "run.json"
 # An empty file, from when the work was first found without an owner.
-FOUND = "left-behind"
-_LOCK = "lock"
+FOUND = "nodeloom-left-behind"
+_LOCK = "nodeloom.lock"
 # Parts, and the drafts that saving leaves when it is killed. Other files are never deleted.
 _OURS = re.compile(rf"part-[0-9a-f]{{16}}|\.nodeloom-[0-9a-f]{{8}}\.part|{FOUND}")
 UNWRITABLE = OSError, ExportError
