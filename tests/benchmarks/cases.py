@@ -63,18 +63,22 @@ def quick():
 
 
 def standard():
-    """Every target, with large runs cut short, and some cases for one model of each kernel."""
-    some = "line", "deepwalk", "mfdw", "pme"
+    """Every target, with some large runs cut short, and some cases for one model of each kernel."""
+    whole = "line", "deepwalk", "pte", "metapath2vec", "mfdw", "mmdw", "pme"
     return [
         *START,
         *_races(),
-        *_each("train", MODELS, SPARSE[:2], cap=8),
-        *_each("train", ["line"], SPARSE[2:]),
-        *_each("train", list(MODELS)[1:], SPARSE[2:], cap=4),
-        *_each("train", KERNELS, SPARSE[2:], threads=1, cap=4),
-        *_each("train", some, SHAPES, cap=4),
+        *_each("train", MODELS, SPARSE[:2]),
+        *_each("train", whole, SPARSE[2:]),
+        *_each("train", [each for each in MODELS if each not in whole], SPARSE[2:], cap=8),
+        *_each("train", KERNELS, SPARSE[2:], threads=1, cap=8),
+        *_each("train", KERNELS, SHAPES, cap=4),
         *_each("train", ["line"], ["hub-100k"], threads=1),
-        *(case for dim in (16, 512) for case in _each("train", some, SPARSE[1:2], dim=dim, cap=4)),
+        *(
+            case
+            for dim in (16, 512)
+            for case in _each("train", KERNELS, SPARSE[1:2], dim=dim, cap=4)
+        ),
         *_others(["sparse-10k", "sparse-100k"]),
         *_each("read", ["csv"], SPARSE[1:2], ["networkx"]),
         *(replace(case, via="library") for case in _fronts(SPARSE[2])[::2] if case.kind != "train"),

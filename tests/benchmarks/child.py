@@ -28,7 +28,7 @@ from nodeloom_app.cli.main import main
 atexit.register(shutil.copyfile, "/proc/self/status", sys.argv.pop(1))
 sys.exit(main())
 """
-now = time.perf_counter
+now, BRIEF = time.perf_counter, 3
 
 
 class Ways(NamedTuple):
@@ -64,7 +64,7 @@ def train(case, scratch):
         started, run = now(), Run(network, case.name, **settings)
         last = next(each for each in run.train() if each.seconds > case.cap or run.finished)
         vectors = run.embedding().vectors
-        found = {"seconds": now() - started + last.seconds_left, "peak": mebibytes("VmHWM")}
+        found = {"seconds": now() - started + _seconds_left(run), "peak": mebibytes("VmHWM")}
         parameters = sum(each.nbytes for each in run.checkpoint().parameters.values())
         found |= {"needed": (parameters + _bytes_of(network)) / 2**20, "libraries": libraries}
         found |= {"done": last.fraction, "rate": last.rate, "unit": last.unit}
@@ -85,6 +85,14 @@ def train(case, scratch):
         window,
         lambda _: {"quality": vector_quality(case.input, np.load(out)["vectors"])},
     )
+
+
+def _seconds_left(run):
+    """Go by the later half of the run so far, since first touches of memory slow its start."""
+    last = run.history[-1]
+    half = [each for each in run.history if each.seconds <= last.seconds / 2]
+    done, seconds = (half[-1].done, half[-1].seconds) if half else (0, 0)
+    return (last.total - last.done) * (last.seconds - seconds) / (last.done - done)
 
 
 def _bytes_of(network):
@@ -216,6 +224,14 @@ def timed(work):
     return {"seconds": now() - started, "peak": mebibytes("VmHWM")} | found
 
 
+def fastest(work):
+    """A run of under `BRIEF` seconds is too noisy alone, so it gets the best time of three."""
+    found = timed(work)
+    if found["seconds"] < BRIEF:
+        found["seconds"] = min(each["seconds"] for each in (found, timed(work), timed(work)))
+    return found
+
+
 def command(words, scratch):
     line, started = [sys.executable, "-c", COMMAND, scratch / "status", *map(str, words)], now()
     printed = subprocess.run(line, stdout=subprocess.PIPE, check=True).stdout
@@ -264,7 +280,7 @@ def main():
         # Once more in a new process, in which making the input has left nothing behind.
         os.execv(sys.executable, sys.orig_argv)
     elif case.via == "library":
-        finish(timed(ways.library))
+        finish(fastest(ways.library))
     elif case.via == "command":
         found, printed = command([*ways.words, ways.file(), "--json"], scratch)
         finish(found | ways.judge(json.loads(printed)))
