@@ -114,7 +114,7 @@ def read(case, _):
 
         reader = getattr(networkx, f"read_{case.name.replace('net', 'pajek')}", None)
         reader = reader or (lambda path: networkx.read_edgelist(path, "source", ","))
-        return timed(lambda: judge({"edges": reader(path).number_of_edges()}))
+        return fastest(lambda: judge({"edges": reader(path).number_of_edges()}))
     from nodeloom import read
 
     read(inputs.file_of("sparse-1k", case.name))

@@ -84,6 +84,16 @@ def test_an_untrained_relation_carries_nothing(model):
     np.testing.assert_array_equal(geometry.carry(vectors, geometry.relation(0, 4, {})), vectors)
 
 
+@pytest.mark.parametrize("model", ["pme", "transh", "heer"])
+def test_a_step_in_pieces_is_the_same_step(model):
+    whole, cut = (prepared_model(TYPED, model, 1, dim=4).engine for _ in range(2))
+    assert len(whole._pieces) == 1
+    cut._pieces = [slice(1), slice(1, None)]
+    assert cut.advance(range(12), 12) == pytest.approx(whole.advance(range(12), 12), rel=1e-4)
+    for name, values in whole.parameters().items():
+        np.testing.assert_allclose(cut.parameters()[name], values, rtol=1e-3, atol=1e-4)
+
+
 def test_adagrad_adds_up_a_repeated_row_and_leaves_the_others(torch_device):
     rows = Rows(torch.zeros(3, 2, device=torch_device))
     gradients = torch.tensor([[3.0, 0], [0, 2], [0, 4]], device=torch_device)

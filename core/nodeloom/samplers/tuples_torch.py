@@ -26,6 +26,9 @@ class TupleBatch(NamedTuple):
     relations: Tensor
     across_types: Tensor
 
+    def of_groups(self, groups: slice) -> "TupleBatch":
+        return TupleBatch(self.nodes[:, groups], *(each[groups] for each in self[1:]))
+
 
 class TupleSampler:
     """A batch depends only on the seed, its number and the relations' shares."""

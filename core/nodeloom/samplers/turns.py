@@ -28,6 +28,7 @@ def turn_tables(arcs: Edges, types: Categories, size_power: float) -> tuple[Pair
     sources = state_keys(relations, arcs.sources, arcs.targets)
     targets = state_keys(relations, arcs.targets, arcs.sources)
     n_arcs, weights = np.bincount(relations), arcs.weights
+    # Arcs that nobody else holds are freed before the matrix is built.
     del arcs, relations
     keys, adjacency = link_states(sources, targets, weights)
     stratum_keys, nodes = np.divmod(keys, n_nodes)

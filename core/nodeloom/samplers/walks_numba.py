@@ -13,7 +13,7 @@ from nodeloom.samplers.pairs import PairTables
 from nodeloom.samplers.walks import Walks
 
 _LEAST_PROPOSALS = 4
-# From so many nodes on, a sweep's band is halved so many times.
+# From so many starts on, a sweep's band is halved so many times.
 _LEAST_SWEPT, _NARROWING = 1 << 15, 3
 _inner = njit(nogil=True, error_model="numpy", _nrt=False)
 

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+# Some rows, and their gradients.
+Part = tuple[Tensor, Tensor]
+
 
 class Rows:
     """`squares` has each row's sum of squared gradients, so no step is longer than the rate.
@@ -16,11 +19,8 @@ class Rows:
         self.values, self.squares = values, values.new_zeros(len(values))
         self._places = values.new_zeros(n_lanes, len(values), dtype=torch.int32)
 
-    def move(self, parts: Sequence[tuple[Tensor, Tensor]], rate: float, lane: int = 0) -> None:
-        """Take one step for all `parts`, each of which has some rows and their gradients.
-
-        The gradients of a row that repeats are added up first.
-        """
+    def move(self, parts: Sequence[Part], rate: float, lane: int = 0) -> None:
+        """Take one step for all `parts`. The gradients of a row that repeats are added up first."""
         rows = torch.cat([some for some, _ in parts])
         # One place of each row wins, and collects. `unique` would make the host wait for a GPU.
         numbers = torch.arange(len(rows), dtype=torch.int32, device=rows.device)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+# Gives `matmul` its way for tensors.
 import nodeloom.training.products_torch  # noqa: F401
 from nodeloom.blas import blas_threads
 from nodeloom.training.backend_torch import TorchBackend
@@ -20,7 +21,7 @@ _MOST_LANES = 8
 
 
 class Lanes:
-    """Lanes miss each other's latest changes, so `most_lanes` must be little of an epoch.
+    """Lanes miss each other's latest changes, so `most_lanes` must be only part of an epoch.
 
     Threads that get no lane help with the operations of others, up to `most_threads` in each.
     """

@@ -46,6 +46,7 @@ class _Product(torch.autograd.Function):
 
 @matmul.register
 def _(left: Tensor, right: Tensor) -> Tensor:
-    apply: Any = _Product.apply if _suits_numpy(left) else torch.matmul
+    is_plain = left.ndim > 1 and right.ndim > 1 and left.shape[:-2] == right.shape[:-2]
+    apply: Any = _Product.apply if is_plain and _suits_numpy(left) else torch.matmul
     result: Tensor = apply(left, right)
     return result

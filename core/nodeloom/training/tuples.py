@@ -1,5 +1,6 @@
 """The engine for scored tuples. Samples, parameters and the loss all stay on the device."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,11 +10,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import embedding
 
-from nodeloom.arrays import Floats, Indices, Parameters
+from nodeloom.arrays import Floats, Indices, Parameters, blocks
 from nodeloom.samplers.relations import RelationShares
 from nodeloom.samplers.tuples import TupleTables
 from nodeloom.samplers.tuples_torch import Shape, TupleBatch, TupleSampler
-from nodeloom.training.adagrad import Rows
+from nodeloom.training.adagrad import Part, Rows
 from nodeloom.training.backend_torch import lend_state, restore_state
 from nodeloom.training.devices import Device
 from nodeloom.training.geometry import Geometry
@@ -21,14 +22,15 @@ from nodeloom.training.lanes import Lanes
 from nodeloom.training.tuple_loss import Loss
 
 _GROUP_SIZES = 32, 256
-_MOST_EDGES_ON_CPU, _EDGES_ON_GPU = 1 << 13, (1 << 12, 1 << 16)
-# An edge of a batch brings a number for each dimension and each negative.
-_NUMBERS_ON_CPU, _NUMBERS_PER_ROW = (5 << 16, 5 << 18), 5
-_BATCHES_AN_EPOCH, _BATCHES_ON_GPU = 4, 64
+# Below 4,096 edges a step, the models find fewer links.
+_EDGES_ON_CPU, _EDGES_ON_GPU = (1 << 12, 1 << 13), (1 << 12, 1 << 16)
+_BATCHES_AN_EPOCH, _BATCHES_ON_GPU, _ROWS_PER_EDGE = 4, 64, 32
+# What a lane works on at once. An edge brings a number for each dimension and each negative.
+_LEAST_NUMBERS, _NUMBERS_PER_ROW = 3 << 17, 5
 _EDGES_PER_THREAD = 1024
-_TICKS_AN_EPOCH = 4
 # At the vectors' rate, matrices grow to undo the penalty on the vectors, and the model overfits.
-_RELATION_RATE = 0.1
+# They travel as far as their rate times the root of the steps, so a long run gives them less.
+_RELATION_RATES, _RELATION_TRAVEL = (0.03, 0.1), 1.3
 
 
 @dataclass(frozen=True)
@@ -69,9 +71,10 @@ class TupleEngine:
         self._carries_all = recipe.geometry.carries_within_type(directed)
         self._carries_some = self._carries_all or bool(tables.across_types.any())
         n_rows, dim = start["vectors"].shape
-        shape = _shape(tables, recipe.negatives, dim, device)
+        shape = _shape(tables, recipe.negatives, device)
+        self._pieces = _pieces(shape, n_rows, dim, device)
         batch, self._epoch_size = shape.groups * shape.edges, max(len(tables.ends), shape.edges)
-        most_lanes = self._epoch_size // batch // _TICKS_AN_EPOCH
+        most_lanes = self._epoch_size // batch // _BATCHES_AN_EPOCH
         self._lanes = Lanes(device, most_lanes, batch // _EDGES_PER_THREAD, n_rows)
         self.tick_size = batch * self._lanes.count
         self._backend = backend = self._lanes.backend
@@ -93,11 +96,13 @@ class TupleEngine:
     def advance(self, ticks: range, n_ticks: int) -> dict[str, float]:
         """Do `ticks`. A relation that none of them drew reports its recent loss."""
         recipe, shares = self._recipe, self._shares
+        n_steps, first_move = n_ticks * self._lanes.count, self.ticks_in(recipe.still_epochs)
+        pace = float(np.clip(_RELATION_TRAVEL / n_steps**0.5, *_RELATION_RATES))
 
         def step(tick: int, lane: int) -> Tensor:
             batch = self._sampler.batch(tick * self._lanes.count + lane, shares.shares)
-            still = tick < self.ticks_in(recipe.still_epochs)
-            losses = self.learn(batch, recipe.rate * (1 - tick / n_ticks), still, lane)
+            rate = recipe.rate * (1 - tick / n_ticks)
+            losses = self._learn(batch, rate, rate * pace * (tick >= first_move), lane)
             entries = torch.stack([losses, torch.ones_like(losses)], dim=1)
             tally = torch.zeros_like(shares.tally).index_add_(0, batch.relations, entries)
             if lane == 0:
@@ -114,20 +119,19 @@ class TupleEngine:
         adapts = self._recipe.relation_sampling != "edges" and len(self._names) > 1
         return self._by_name(self._shares.shares) if adapts else {}
 
-    def learn(self, batch: TupleBatch, rate: float, still: bool, lane: int) -> Tensor:
+    def _learn(self, batch: TupleBatch, rate: float, relation_rate: float, lane: int) -> Tensor:
         """Take one step, with all gradients taken at once, and return each group's loss."""
-        losses, by_vector, by_relation = self._gradients(batch, still)
-        self._nodes.move(list(zip(batch.nodes.flatten(1), by_vector, strict=True)), rate, lane)
+        still = relation_rate == 0
+        pieces = [self._gradients(batch.of_groups(some), still) for some in self._pieces]
+        for name, rows in self._rows.items():
+            if parts := [part for _, by_table in pieces for part in by_table.get(name, ())]:
+                rows.move(parts, rate if rows is self._nodes else relation_rate, lane)
         if self._recipe.unit_ball:
             self._nodes.shorten(batch.nodes.flatten())
-        for name, gradient in by_relation.items():
-            self._rows[name].move([(batch.relations, gradient)], rate * _RELATION_RATE, lane)
-        return losses
+        return torch.cat([losses for losses, _ in pieces])
 
-    def _gradients(
-        self, batch: TupleBatch, still: bool
-    ) -> tuple[Tensor, list[Tensor], dict[str, Tensor]]:
-        """Return the losses, and the gradients by each end's vectors and the relations in use."""
+    def _gradients(self, batch: TupleBatch, still: bool) -> tuple[Tensor, dict[str, list[Part]]]:
+        """Return the losses, and for each table that is to move, its rows and their gradients."""
         recipe, geometry = self._recipe, self._recipe.geometry
         vectors = [embedding(nodes, self._nodes.values) for nodes in batch.nodes]
         relation = {
@@ -141,10 +145,12 @@ class TupleEngine:
             losses, by_side = recipe.loss.gradients(sides, batch, geometry.measure == "distance")
             found = torch.autograd.grad(sides, leaves, by_side, allow_unused=True)
             ends = slice(batch.stretches.shape[1])
-            for own, gradient in zip(vectors, found, strict=False):
+            for own, gradient in zip(vectors, found[:2], strict=True):
                 gradient[:, ends].add_(own[:, ends], alpha=2 * recipe.regularisation)
         named = zip(moving, found[2:], strict=True)
-        return losses, list(found[:2]), {name: each for name, each in named if each is not None}
+        by_table = {name: [(batch.relations, each)] for name, each in named if each is not None}
+        by_table["vectors"] = list(zip(batch.nodes.flatten(1), found[:2], strict=True))
+        return losses, by_table
 
     def freeze(self, nodes: NDArray[np.bool_]) -> None:
         """Keep these nodes and all relations as they are: Adagrad now gives them no step."""
@@ -193,15 +199,21 @@ class TupleEngine:
         return {name: listed[code] for code, name in self._names.items()}
 
 
-def _shape(tables: TupleTables, n_negatives: int, dim: int, device: Device) -> Shape:
+def _shape(tables: TupleTables, n_negatives: int, device: Device) -> Shape:
     """Small networks need several steps an epoch, and many small relations need small groups."""
     batch = len(tables.ends) // _BATCHES_AN_EPOCH
     edges = int(np.clip(batch // max(len(tables.sizes), 4) // 32 * 32, *_GROUP_SIZES))
     if device.kind == "cpu":
-        # Python takes less of a large batch's time, but its copies must be small beside the table.
-        numbers = int(np.clip(len(tables.by_type) * _NUMBERS_PER_ROW, *_NUMBERS_ON_CPU))
-        most = min(numbers // (dim + n_negatives), _MOST_EDGES_ON_CPU)
+        # Python takes less of a large batch's time.
+        most = int(np.clip(len(tables.by_type) // _ROWS_PER_EDGE, *_EDGES_ON_CPU))
     else:
         # A GPU wants large batches, but training needs its number of steps.
         most = int(np.clip(len(tables.ends) // _BATCHES_ON_GPU, *_EDGES_ON_GPU))
     return Shape(max(min(batch, most) // edges, 4), edges, n_negatives)
+
+
+def _pieces(shape: Shape, n_rows: int, dim: int, device: Device) -> list[slice]:
+    """Cut a batch's groups so that, on the CPU, a piece takes little room beside the table."""
+    numbers = shape.groups * shape.edges * (dim + shape.negatives)
+    most = max(n_rows * _NUMBERS_PER_ROW, _LEAST_NUMBERS) if device.kind == "cpu" else numbers
+    return blocks(shape.groups, math.ceil(shape.groups / math.ceil(numbers / most)))
