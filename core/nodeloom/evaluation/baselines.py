@@ -5,6 +5,7 @@ from scipy.sparse import csr_array
 
 from nodeloom.arrays import Floats, blocks
 from nodeloom.evaluation.splits import Split
+from nodeloom.models.need import padded
 from nodeloom.stages import Stages
 from nodeloom.training.backend import BLOCK, Product
 
@@ -28,13 +29,14 @@ def label_propagation(step: Product, membership: csr_array, split: Split) -> Sta
     seeds = membership[known].astype(np.float32)
     found = np.empty((len(split.test), membership.shape[1]), np.float32)
     for classes in blocks(membership.shape[1], BLOCK):
-        held = seeds[:, classes].toarray()
-        spread = np.zeros((membership.shape[0], held.shape[1]), np.float32)
+        held, width = seeds[:, classes].toarray(), classes.stop - classes.start
+        # Rows of whole cache lines spare each product a copy.
+        spread = np.zeros((membership.shape[0], padded(width)), np.float32)
         for _ in range(_ROUNDS):
-            spread[known] = held
+            spread[known, :width] = held
             spread = step(spread)
             yield
-        found[:, classes] = spread[split.test]
+        found[:, classes] = spread[split.test, :width]
     unreached = ~found.any(axis=1)
     found[unreached] = majority_class(membership, split)[unreached]
     return found
