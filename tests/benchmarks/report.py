@@ -6,7 +6,7 @@ START_LIMITS = {"help": 0.3, "info": 0.7, "train": 3, "dimension": 3}
 # Ten times the input, and what timings vary by from run to run.
 MOST_GROWTH, LEAST_GAIN = 12, 1.7
 # Below these, fixed costs and noise decide.
-LEAST_SECONDS, LEAST_MEBIBYTES = 0.1, 30
+LEAST_SECONDS, LEAST_MEBIBYTES = 0.02, 30
 TITLES = {"read": "Reading", "export": "Export", "evaluate": "Evaluation", "map": "Projection"}
 RACE_COLUMNS = {
     "name": "Model", "input": "Input", "rival": "Other", "rival_seconds": "Its seconds",

@@ -10,11 +10,13 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from networks import network_of, planted
 from nodeloom.models.registry import MODELS
 from nodeloom.network.tuples import as_tuples
+from nodeloom.samplers.dice_torch import Dice
 from nodeloom.samplers.relations import RelationShares
 from nodeloom.samplers.tuples import Drawing, bounded_weights, tuple_tables
 from nodeloom.samplers.tuples_torch import Shape, TupleBatch, TupleSampler
 from nodeloom.training.adagrad import Rows
 from nodeloom.training.devices import Device
+from nodeloom.training.lanes import Lanes
 from nodeloom.training.products import matmul
 from nodeloom.training.tuple_loss import Loss
 from prepared import one_torch_thread, prepared_model, typed
@@ -200,6 +202,30 @@ def test_a_step_never_waits_for_the_device_nor_grows_with_the_nodes(torch_device
     assert small.n_numbers == large.n_numbers
     assert not {"_local_scalar_dense", "nonzero", "_unique2", "masked_select"} & large.names
     assert torch.float64 not in large.types
+
+
+@pytest.mark.parametrize("form", ["improved", "paper"])
+@pytest.mark.parametrize("model", ["pme", "transe", "transh", "transr", "eoe", "heer", "dhne"])
+def test_steps_stay_on_a_device_whose_values_the_host_cannot_read(model, form, monkeypatch):
+    """Torch's meta device stands in for a GPU. It has only shapes, and no dice of its own."""
+    run, totals = Lanes.run, []
+
+    def with_the_hosts_generator(dice, seed, device):
+        dice.seed, dice.device, dice.generator = seed, device, torch.Generator()
+
+    monkeypatch.setattr(Dice, "__init__", with_the_hosts_generator)
+    monkeypatch.setattr("nodeloom.training.sets.draw_together", lambda *_: None)
+
+    def until_the_report(*arguments):
+        totals.append(run(*arguments))
+        raise InterruptedError
+
+    monkeypatch.setattr(Lanes, "run", until_the_report)
+    settings = MODELS[model].settings(dim=8, form=form).resolved(TYPED)
+    engine = MODELS[model].prepare(TYPED, settings, Device("meta", "", 2)).engine
+    with pytest.raises(InterruptedError):
+        engine.advance(range(30, 33), 40)
+    assert [each.is_meta for each in totals] == [True]
 
 
 @pytest.mark.parametrize(("model", "n_edges"), [("pme", 280_000), ("dhne", 420_000)])
