@@ -228,6 +228,15 @@ def test_steps_stay_on_a_device_whose_values_the_host_cannot_read(model, form, m
     assert [each.is_meta for each in totals] == [True]
 
 
+@pytest.mark.parametrize(
+    ("model", "n_edges", "n_lanes"),
+    [("pme", 20_000, 1), ("pme", 100_000, 2), ("pme", 700_000, 5), ("dhne", 700_000, 2)],
+)
+def test_many_threads_take_no_more_lanes_than_quality_allows(model, n_edges, n_lanes):
+    engine = prepared_model(planted(20_000, n_edges), model, 16, dim=2).engine
+    assert engine._lanes.count == n_lanes
+
+
 @pytest.mark.parametrize(("model", "n_edges"), [("pme", 280_000), ("dhne", 420_000)])
 def test_threads_take_lanes_of_a_large_network_and_learn_as_one_does(model, n_edges):
     network = planted(20_000, n_edges)

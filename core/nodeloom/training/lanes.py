@@ -17,19 +17,24 @@ from nodeloom.training.devices import Device
 from nodeloom.training.threads import on_threads
 
 # Between operations a lane holds the GIL, which leaves no room for more.
-_MOST_LANES = 8
+MOST_LANES = 8
+_BATCHES_FOR_TWO, _BATCHES_PER_LANE = 16, 32
 
 
 class Lanes:
-    """Lanes miss each other's latest changes, so `most_lanes` must be only part of an epoch.
+    """Up to `most_lanes`, for an epoch of `n_batches` in which `n_rows` are trained.
 
-    Threads that get no lane help with the operations of others, up to `most_threads` in each.
+    They miss each other's latest changes. That costs two lanes nothing, but more of them need a
+    long epoch. Threads that get no lane help with others' operations, up to `most_threads` in each.
     """
 
-    def __init__(self, device: Device, most_lanes: int, most_threads: int, n_rows: int) -> None:
-        most = min(most_lanes, _MOST_LANES) if device.kind == "cpu" else 1
-        self.count, self._n_rows = max(min(device.threads, most), 1), n_rows
+    def __init__(
+        self, device: Device, n_batches: int, most_lanes: int, most_threads: int, n_rows: int
+    ) -> None:
+        harmless = max(n_batches // _BATCHES_PER_LANE, 1 + (n_batches >= _BATCHES_FOR_TWO))
+        self.count = min(device.threads, harmless, most_lanes) if device.kind == "cpu" else 1
         self.backend = TorchBackend(device.kind, min(device.threads // self.count, most_threads))
+        self._n_rows = n_rows
 
     def run(self, ticks: range, step: Callable[[int, int], Tensor]) -> Tensor:
         """Call `step(tick, lane)` for each tick in each lane, and add up what it returns."""

@@ -22,10 +22,10 @@ from nodeloom.training.set_layers import layer_of
 from nodeloom.training.set_loss import SetLoss
 from nodeloom.training.set_start import draw_together
 
-_MEMBERS_PER_THREAD = 1024
+# More lanes lose quality at any size, so further threads share larger batches instead.
+_MOST_LANES, _MEMBERS_PER_THREAD = 2, 1024
 _MOST_IN_GROUP, _MEMBERS_PER_NEGATIVE = 256, 4
-_MOST_MEMBERS_ON_GPU, _BATCHES_ON_GPU = 3 << 15, 128
-_TICKS_AN_EPOCH = 16
+_MOST_MEMBERS_ON_GPU, _BATCHES_ON_GPU, _BATCHES_ON_CPU = 3 << 15, 128, 256
 _DENSE_RATES = {"improved": 0.02, "paper": 0.1}
 # Without offsets, a code has nothing but its row, and so needs a closer look at it.
 _ENTRIES = {"improved": 4, "paper": 32}
@@ -34,7 +34,7 @@ _ROWS_AT_ONCE = 1 << 12
 
 @dataclass(frozen=True)
 class Recipe:
-    """`batch` is the number of members in a step on the CPU."""
+    """`batch` is the least number of members in a step."""
 
     form: str
     dim: int
@@ -57,8 +57,8 @@ class SetEngine:
         self._relations = np.arange(sets.n_nodes, len(sets.kinds), dtype=np.int32)
         shape = _shape(len(sets.links.members), recipe, device)
         batch = shape.groups * shape.members
-        most_lanes = len(sets.links.members) // batch // _TICKS_AN_EPOCH
-        self._lanes = Lanes(device, most_lanes, batch // _MEMBERS_PER_THREAD, len(sets.kinds))
+        n_batches, most_threads = len(sets.links.members) // batch, batch // _MEMBERS_PER_THREAD
+        self._lanes = Lanes(device, n_batches, _MOST_LANES, most_threads, len(sets.kinds))
         self.tick_size, self._backend = batch * self._lanes.count, self._lanes.backend
         n_types, rng = int(sets.kinds.max()) + 1, np.random.default_rng(recipe.seed)
         self._coders = Autoencoders(len(sets.kinds), n_types, recipe.form, recipe.dropout)
@@ -166,9 +166,11 @@ class SetEngine:
 
 
 def _shape(n_members: int, recipe: Recipe, device: Device) -> Shape:
-    batch = recipe.batch
-    if device.kind != "cpu":
-        # A GPU wants large batches, but training needs its number of steps.
-        batch = int(np.clip(n_members // _BATCHES_ON_GPU, batch, _MOST_MEMBERS_ON_GPU))
+    # A GPU or many threads want large batches, but training needs its number of steps.
+    if device.kind == "cpu":
+        wanted = min(n_members // _BATCHES_ON_CPU, device.threads * _MEMBERS_PER_THREAD)
+    else:
+        wanted = min(n_members // _BATCHES_ON_GPU, _MOST_MEMBERS_ON_GPU)
+    batch = max(recipe.batch, wanted)
     members = min(_MEMBERS_PER_NEGATIVE * recipe.negatives, _MOST_IN_GROUP, batch)
     return Shape(batch // members, members, recipe.negatives, _ENTRIES[recipe.form])

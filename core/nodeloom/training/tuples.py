@@ -18,7 +18,7 @@ from nodeloom.training.adagrad import Part, Rows
 from nodeloom.training.backend_torch import lend_state, restore_state
 from nodeloom.training.devices import Device
 from nodeloom.training.geometry import Geometry
-from nodeloom.training.lanes import Lanes
+from nodeloom.training.lanes import MOST_LANES, Lanes
 from nodeloom.training.tuple_loss import Loss
 
 _GROUP_SIZES = 32, 256
@@ -74,8 +74,8 @@ class TupleEngine:
         shape = _shape(tables, recipe.negatives, device)
         self._pieces = _pieces(shape, n_rows, dim, device)
         batch, self._epoch_size = shape.groups * shape.edges, max(len(tables.ends), shape.edges)
-        most_lanes = self._epoch_size // batch // _BATCHES_AN_EPOCH
-        self._lanes = Lanes(device, most_lanes, batch // _EDGES_PER_THREAD, n_rows)
+        n_batches, most_threads = self._epoch_size // batch, batch // _EDGES_PER_THREAD
+        self._lanes = Lanes(device, n_batches, MOST_LANES, most_threads, n_rows)
         self.tick_size = batch * self._lanes.count
         self._backend = backend = self._lanes.backend
         with backend.working(n_rows):
