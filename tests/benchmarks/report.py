@@ -7,6 +7,7 @@ START_LIMITS = {"help": 0.3, "info": 0.7, "train": 3, "dimension": 3}
 MOST_GROWTH, LEAST_GAIN = 12, 1.7
 # Below these, fixed costs and noise decide.
 LEAST_SECONDS, LEAST_MEBIBYTES = 0.02, 30
+USUAL = "library", "d100", "t2"
 TITLES = {"read": "Reading", "export": "Export", "evaluate": "Evaluation", "map": "Projection"}
 RACE_COLUMNS = {
     "name": "Model", "input": "Input", "rival": "Other", "rival_seconds": "Its seconds",
@@ -95,13 +96,13 @@ def _is_plain(case):
 def _target(item):
     target, found = item
     figures = sorted({_number(figure) for _, figure, _ in found}, key=float)
-    missed = (
-        f"{' '.join(name.split('/')[:3])} ({_number(figure)})".removeprefix("train ")
-        for name, figure, met in found
-        if not met
-    )
+    missed = (f"{_short(name)} ({_number(figure)})" for name, figure, met in found if not met)
     n_met, span = sum(met for *_, met in found), dict.fromkeys([figures[0], figures[-1]])
     return [target, f"{n_met} of {len(found)}", " to ".join(span), ", ".join(missed)]
+
+
+def _short(name):
+    return " ".join(part for part in name.split("/") if part not in ("train", *USUAL))
 
 
 def _race(case):
@@ -113,7 +114,7 @@ def _grid(cases, turned=False):
     cells, has_kinds = {}, len({each["kind"] for each in cases}) > 1
     for case in cases:
         kind, name, _, via, *rest = case["id"].split("/")
-        marks = [mark for mark in (via, *rest) if mark not in ("library", "d100", "t2")]
+        marks = [mark for mark in (via, *rest) if mark not in USUAL]
         place = f"{kind} {name}" if has_kinds else name, ", ".join([case["input"], *marks])
         cells[place[::-1] if turned else place] = _cell(case)
     rows, columns = (list(dict.fromkeys(place[axis] for place in cells)) for axis in range(2))
