@@ -29,6 +29,15 @@ def spans(starts: NDArray[np.integer], sizes: NDArray[np.integer]) -> Offsets:
     return places
 
 
+def run_starts(values: NDArray[Any]) -> Offsets:
+    """Return where each run of equal values starts.
+
+    >>> run_starts(np.array([4, 4, 7, 4])).tolist()
+    [0, 2, 3]
+    """
+    return np.flatnonzero(np.r_[len(values) > 0, values[1:] != values[:-1]])
+
+
 def in_sorted(values: NDArray[Any], ordered: NDArray[Any]) -> NDArray[np.bool_]:
     """Do as `np.isin` does, without sorting `ordered` again."""
     return np.searchsorted(ordered, values, "right") > np.searchsorted(ordered, values)

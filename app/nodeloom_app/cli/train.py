@@ -13,7 +13,7 @@ from nodeloom.project.checkpoints import Checkpoints, last_record
 from nodeloom.project.project import Project
 from nodeloom.project.recovery import put_in_place
 from nodeloom.project.sources import is_project, open_files
-from nodeloom.run import MACHINE_SETTINGS, Run
+from nodeloom.run import Run, machine_part
 from nodeloom.wording import count
 from nodeloom_app.cli.reading import print_notes, read_options
 from nodeloom_app.cli.resuming import Interruption, checkpoints_for, how_to_resume
@@ -91,7 +91,7 @@ def _begin(
     settings: Mapping[str, object],
 ) -> Run:
     """Return a new run, or with --resume one from this command's checkpoint or else the project."""
-    where = {name: each for name, each in settings.items() if name in MACHINE_SETTINGS}
+    where = machine_part(settings)
     share = checkpoints.share_done
     if not args.resume:
         if share is not None:

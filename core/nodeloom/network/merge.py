@@ -4,7 +4,7 @@ from dataclasses import astuple, replace
 
 import numpy as np
 
-from nodeloom.arrays import Offsets, Weights
+from nodeloom.arrays import Offsets, Weights, run_starts
 from nodeloom.network.network import Edges, Hyperedges, Repeats
 
 _PRIME = 1_000_003
@@ -30,9 +30,9 @@ def merge_edges(rows: Edges, n_nodes: int) -> tuple[Edges, Offsets, Offsets]:
     by_key = np.argsort(keys)
     order, keys = order[by_key], keys[by_key]
 
-    arcs = _run_starts(keys)
+    arcs = run_starts(keys)
     arc_rows, weights = np.minimum.reduceat(order, arcs), np.add.reduceat(rows.weights[order], arcs)
-    pairs = _run_starts(keys[arcs] >> 1)
+    pairs = run_starts(keys[arcs] >> 1)
     pair_rows = np.minimum.reduceat(arc_rows, pairs)
     most, least = np.maximum.reduceat(weights, pairs), np.minimum.reduceat(weights, pairs)
     merged = replace(rows, weights=rows.weights.copy())
@@ -82,8 +82,8 @@ def merge_hyperedges(rows: Hyperedges) -> tuple[Hyperedges, Offsets]:
     """
     n_rows, n_nodes = len(rows.weights), int(rows.members.max(initial=0)) + 1
     keys = np.sort(np.repeat(np.arange(n_rows), rows.sizes) * n_nodes + rows.members)
-    row, members = np.divmod(keys[_run_starts(keys)], n_nodes)
-    starts = _run_starts(row)
+    row, members = np.divmod(keys[run_starts(keys)], n_nodes)
+    starts = run_starts(row)
     bits = np.random.default_rng(0).integers(1 << 64, size=(2, n_nodes), dtype=np.uint64)
     sums = np.stack([np.add.reduceat(half[members], starts) for half in bits])
     order = np.lexsort(sums)
@@ -107,7 +107,3 @@ def _rows_that_may_repeat(keys: Offsets) -> Offsets:
 
 def _heavier(most: Weights, least: Weights) -> Weights:
     return np.where(most > -least, most, least)
-
-
-def _run_starts(keys: Offsets) -> Offsets:
-    return np.flatnonzero(np.r_[len(keys) > 0, keys[1:] != keys[:-1]])

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from nodeloom.arrays import Indices
+from nodeloom.arrays import Indices, run_starts
 from nodeloom.network.network import Categories
 
 
@@ -53,7 +53,7 @@ def _first_seen(values: pl.Series) -> Indices:
     rows = packed.astype(np.int32)
     rows &= (1 << n_bits) - 1
     packed >>= n_bits
-    starts = np.flatnonzero(np.r_[len(values) > 0, packed[1:] != packed[:-1]])
+    starts = run_starts(packed)
     del packed
     first = np.empty(len(values), np.int32)
     first[rows] = np.repeat(rows[starts], np.diff(starts, append=len(values)))

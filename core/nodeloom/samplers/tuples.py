@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeloom.arrays import Floats, Indices, Offsets, Weights
+from nodeloom.arrays import Floats, Indices, Offsets, Weights, run_starts
 from nodeloom.network.by_relation import rows_by_code
 from nodeloom.network.degrees import end_degrees
 from nodeloom.network.tuples import Tuples
@@ -113,8 +113,8 @@ def _channels(tuples: Tuples) -> tuple[Offsets, Offsets, Offsets]:
         keys = keys * n_types + tuples.types.astype(keys.dtype)[nodes]
     order = np.argsort(keys, kind="stable")
     keys = keys[order]
-    offsets = np.r_[0, 1 + np.flatnonzero(keys[1:] != keys[:-1]), len(keys)]
-    return np.stack(np.unravel_index(keys[offsets[:-1]], shape), axis=1), order, offsets
+    starts = run_starts(keys)
+    return np.stack(np.unravel_index(keys[starts], shape), axis=1), order, np.r_[starts, len(keys)]
 
 
 def _pools(
