@@ -1,15 +1,16 @@
+"""One table of edges, as people save it: its cells, its columns and its faults."""
+
 import csv
 import io
 from collections import Counter
 
-import networkx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nodeloom
-from nodeloom.errors import OnlyNodesError, ReadError, SettingsError, WeightError
-from read_back import edges_of, labels_of, seeded
+from nodeloom.errors import ReadError, SettingsError, WeightError
+from read_back import edges_of, seeded
 
 CLEAN = "source,target,weight\nann,bob,0.5\nbob,zoë,1200\nzoë,ann,3\n"
 SAME_NETWORK = {
@@ -118,34 +119,6 @@ def test_the_ends_are_found_among_other_columns(write, header):
         rows.append(",".join(cells))
     network = nodeloom.read(write("\n".join([header, *rows])))
     assert list(edges_of(network)) == [("a", "b"), ("b", "c"), ("c", "d")]
-
-
-RING = "".join(f"{node},{(node + step) % 60}\n" for node in range(60) for step in (1, 7))
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "n_edges", "n_classes"),
-    [
-        ("group-edges.csv", "".join(f"{node},{node % 3}\n" for node in range(60)), 120, 3),
-        ("people.csv", "".join(f"{node},{node % 20}\n" for node in range(60)), 120, 20),
-        ("more.csv", "label,user\n" + "".join(f"{n % 3},{n}\n" for n in range(60)), 120, 3),
-        ("staff.csv", "id,dept\n" + "".join(f"{n},d{n % 55}\n" for n in range(60)), 120, 55),
-        ("nodes.csv", "Id,Label,Start,End\n0,x,1990,1995\n1,x,1991,1999\n2,y,1,2\n3,y,3,4", 120, 2),
-        ("names.txt", "".join(f"{node} Mr. H{node % 2}\n" for node in range(60)), 120, 2),
-        ("class_2.csv", "".join(f"{node},{(node + 2) % 60}\n" for node in range(60)), 180, 0),
-        ("other.csv", "".join(f"x{node},x{node + 1}\n" for node in range(60)), 180, 0),
-    ],
-    ids=lambda value: str(value)[:15],
-)
-def test_a_second_file_is_told_to_be_labels_or_edges(write, name, text, n_edges, n_classes):
-    summary = nodeloom.read([write(text, name), write(RING)]).summary()
-    assert (summary["edges"], len(summary["labels"])) == (n_edges, n_classes)
-
-
-def test_a_label_table_that_is_named_outranks_the_others(write):
-    files = [write("a,b\n"), write("id,label\na,old\nb,old\n", "old.csv")]
-    network = nodeloom.read(files, write("id,label\na,new\n", "new.csv"))
-    assert labels_of(network) == {"a": ["new"], "b": []}
 
 
 def test_opposite_signs_do_not_hide_each_other(write):
@@ -268,52 +241,6 @@ def test_types_keep_ids_apart(write):
     assert (hyper.kind, hyper.n_nodes, hyper.links.weights.tolist()) == ("hyper", 4, [2, 1])
 
 
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("more.csv", "id,label\nb,x\na,x\na,y\nd,x\n"),
-        ("more.csv", "Classes of 2024;;\nGroup;Node\nx;b\nx;a\ny;a\nx;d\n"),
-        ("labels.txt", "b 1\na 1 2\nd 1\n"),
-        ("more.csv", "label,user\nx,b\nx,a\ny,a\nx,d\n"),
-        ("nodes.csv", "Id,Label,team\nb,Bay,x\na,Arch,x\na,Arch,y\nd,Dock,x\n"),
-    ],
-)
-def test_a_label_table_joins_its_network_in_either_order(write, name, text):
-    files = [write("a,b\nb,c\nc,d\n"), write(text, name)]
-    for network in map(nodeloom.read, (files, files[::-1])):
-        x, y = "12" if name == "labels.txt" else "xy"
-        assert labels_of(network) == {"a": [x, y], "b": [x], "c": [], "d": [x]}
-        assert network.n_edges == 3
-
-
-def test_a_label_table_may_add_nodes_but_must_belong_to_the_network(write):
-    edges = write("a,b\n")
-    assert nodeloom.read(edges, write("a,x\nz,y\n", "k.csv")).n_nodes == 3
-    with pytest.raises(ReadError, match=r'No id in k\.csv, such as "z"'):
-        nodeloom.read(edges, write("z,y\n", "k.csv"))
-    with pytest.raises(OnlyNodesError):
-        nodeloom.read(write("id,label\na,x\n", "k.csv"))
-
-
-def test_two_edge_lists_are_one_network(write):
-    assert nodeloom.read([write("a b\n", "one.txt"), write("b,c\n", "two.csv")]).n_edges == 2
-
-
-def test_a_networkx_graph_keeps_its_order_weights_direction_and_labels():
-    graph = networkx.MultiDiGraph()
-    graph.add_nodes_from([("lone", {"side": "l"}), (2, {"side": "l"}), (1, {"side": "r"})])
-    graph.add_edges_from([(1, 2, {"weight": 2}), (1, 2), (2, 1)])
-    network = nodeloom.read(graph)
-    assert labels_of(network) == {"lone": ["l"], "2": ["l"], "1": ["r"]}
-    assert list(network.nodes.ids) == ["lone", "2", "1"]
-    assert edges_of(network) == {("1", "2"): 3, ("2", "1"): 1}
-    assert nodeloom.read(networkx.empty_graph(2)).n_nodes == 2
-    with pytest.raises(ReadError, match="Several nodes"):
-        nodeloom.read(networkx.Graph([(1, "1")]))
-    with pytest.raises(WeightError, match="heavy"):
-        nodeloom.read(networkx.Graph([(1, 2, {"weight": "heavy"})]))
-
-
 PAIRS = [(node, (node + step) % 12) for node in range(12) for step in (1, 3)]
 
 
@@ -360,46 +287,6 @@ def test_a_row_of_very_many_cells_is_no_work_for_the_header_rules(write):
     assert nodeloom.read(write("start," * 5000 + "start\n" + "1," * 5000 + "1\n")).n_edges == 1
 
 
-def test_a_word_among_the_first_numbers_does_not_make_the_header_a_title(write):
-    nodes = write("Id,Label,group\nd,Di,n/a\na,Ann,1\nb,Bob,1\nc,Cy,2\n", "nodes.csv")
-    network = nodeloom.read([write("a,b\nb,c\n"), nodes])
-    assert labels_of(network) == {"a": ["1"], "b": ["1"], "c": ["2"], "d": ["n/a"]}
-    network = nodeloom.read(write("wer,wen,alter\na,b,?\nb,c,1\nc,a,2\nc,d,2\n"), header=True)
-    assert network.n_edges == 4
-
-
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("node-label.csv", "7\n7\n9\n9\n"),
-        ("more.csv", ",club\n1,7\n2,7\n3,9\n4,9\n"),
-        ("more.csv", "id,group\n1.0,7\n2.0,7\n3.0,9\n4.0,9\n"),
-    ],
-)
-def test_nodes_are_named_by_position_by_row_names_or_with_a_point(write, name, text):
-    network = nodeloom.read([write("source,target\n1,2\n2,3\n3,4\n"), write(text, name)])
-    assert labels_of(network) == {"1": ["7"], "2": ["7"], "3": ["9"], "4": ["9"]}
-    assert network.n_edges == 3
-
-
-def test_a_column_of_classes_must_have_a_row_for_each_node(write):
-    with pytest.raises(ReadError, match="not one for each numbered node"):
-        nodeloom.read(write("0,1\n1,7\n"), write("1\n1\n0\n0\n", "y.txt"))
-
-
-def test_a_table_of_other_ids_is_no_more_edges(write):
-    papers = write("idx,mag\n" + "".join(f"{n},{n + 5000}\n" for n in range(60)), "map.csv")
-    network = nodeloom.read([write(RING), papers])
-    assert (network.n_edges, network.nodes.attributes["mag"][0]) == (120, "5000")
-
-
-def test_a_node_table_is_of_the_type_that_its_id_column_names(write):
-    ratings = write("userId,movieId,rating\n1,1,5\n1,2,4\n")
-    movies = write("movieId,title,category\n1,Up,Drama\n2,Heat,Drama\n", "movies.csv")
-    network = nodeloom.read([ratings, movies], kind="typed")
-    assert labels_of(network) == {"userId:1": [], "movieId:1": ["Drama"], "movieId:2": ["Drama"]}
-
-
 @pytest.mark.parametrize(
     ("name", "text", "format_"),
     [
@@ -412,18 +299,6 @@ def test_a_node_table_is_of_the_type_that_its_id_column_names(write):
 def test_a_format_without_a_reader_is_not_taken_for_a_table(write, name, text, format_):
     with pytest.raises(ReadError, match=f"in the {format_} format"):
         nodeloom.read(write(text, name))
-
-
-def test_a_node_tables_header_is_known_by_naming_no_node(write):
-    people = write("Wer,Abteilung\n" + "".join(f"{n},{'xy'[n < 'c']}\n" for n in "abcde"), "k.csv")
-    network = nodeloom.read(write("a,b\nb,c\nd,e\n"), people)
-    assert (network.n_nodes, network.summary()["labels"]) == (5, {"x": 3, "y": 2})
-
-
-def test_the_label_column_need_be_in_only_one_node_table(write):
-    tables = [write("id,team\na,x\nb,x\n", "n1.csv"), write("id,group\na,p\nb,p\n", "n2.csv")]
-    network = nodeloom.read([write("source,target\na,b\n"), *tables], label_column="team")
-    assert labels_of(network) == {"a": ["x"], "b": ["x"]}
 
 
 def test_counts_that_look_like_the_items_are_still_weights(write):

@@ -13,7 +13,7 @@ import pytest
 from scipy.sparse import coo_array
 
 import nodeloom
-from nodeloom.errors import ReadError, SettingsError
+from nodeloom.errors import ReadError, SettingsError, WeightError
 from nodeloom.readers import gather
 from nodeloom.readers.files import read_files
 from nodeloom.readers.options import ReadOptions
@@ -292,3 +292,22 @@ def test_a_cell_that_is_merged_down_a_column_counts_in_each_row(write):
     book.save(data)
     network = nodeloom.read(write(data.getvalue(), "book.xlsx"))
     assert list(edges_of(network)) == [("a", "b"), ("a", "c"), ("b", "c")]
+
+
+def test_two_edge_lists_are_one_network(write):
+    assert nodeloom.read([write("a b\n", "one.txt"), write("b,c\n", "two.csv")]).n_edges == 2
+
+
+def test_a_networkx_graph_keeps_its_order_weights_direction_and_labels():
+    graph = networkx.MultiDiGraph()
+    graph.add_nodes_from([("lone", {"side": "l"}), (2, {"side": "l"}), (1, {"side": "r"})])
+    graph.add_edges_from([(1, 2, {"weight": 2}), (1, 2), (2, 1)])
+    network = nodeloom.read(graph)
+    assert labels_of(network) == {"lone": ["l"], "2": ["l"], "1": ["r"]}
+    assert list(network.nodes.ids) == ["lone", "2", "1"]
+    assert edges_of(network) == {("1", "2"): 3, ("2", "1"): 1}
+    assert nodeloom.read(networkx.empty_graph(2)).n_nodes == 2
+    with pytest.raises(ReadError, match="Several nodes"):
+        nodeloom.read(networkx.Graph([(1, "1")]))
+    with pytest.raises(WeightError, match="heavy"):
+        nodeloom.read(networkx.Graph([(1, 2, {"weight": "heavy"})]))
