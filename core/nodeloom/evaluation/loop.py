@@ -40,13 +40,15 @@ _TRAINING, _SCORING = 0.75, 0.25
 class Candidate:
     """A model to evaluate, with the settings that `Run` takes, and the `name` of its row.
 
-    An existing run's `record` is scored as it is, unless that would leak the test data.
+    An existing run's `record` is scored as it is, unless that would leak the test data. With
+    `train`, that function makes the run from the training network, and `model` is only a name.
     """
 
     model: str
     settings: Mapping[str, object] = field(default_factory=dict)
     name: str = ""
     record: RunRecord | None = None
+    train: Callable[[Network], Work[RunRecord]] | None = None
 
     @classmethod
     def from_run(cls, record: RunRecord, name: str = "") -> Self:
@@ -55,6 +57,11 @@ class Candidate:
     @property
     def trainable(self) -> bool:
         return self.record is None or self.record.trainable
+
+    @property
+    def is_supervised(self) -> bool:
+        """Whether it is still to be trained, and may read labels then, as any `train` may."""
+        return self.record is None and (bool(self.train) or find_model(self.model).supervised)
 
 
 class Evaluator(ABC, Generic[S, F, R]):
@@ -138,11 +145,11 @@ class LinkEvaluator(Evaluator[S, F, R]):
 
 
 def resolve_settings(candidates: Sequence[Candidate], network: Network) -> list[Settings]:
-    """Parse the trainable candidates' settings, so that a typo is refused before any training."""
+    """Parse the settings of the models to train, so that a typo is refused before any training."""
     return [
         find_model(candidate.model).settings.parse(candidate.settings).resolved(network)
         for candidate in candidates
-        if candidate.trainable
+        if candidate.trainable and not candidate.train
     ]
 
 
@@ -188,7 +195,7 @@ def _measure_candidate(
     evaluator: Evaluator[S, F, R], name: str, candidate: Candidate, progress: _Progress
 ) -> Generator[TaskProgress, None, list[F]]:
     """Return the figures of every split. A supervised model is trained for each of them."""
-    supervised = candidate.record is None and find_model(candidate.model).supervised
+    supervised = candidate.is_supervised
     n_runs, figures = evaluator.n_splits if supervised else 1, []
     for split in range(evaluator.n_splits):
         if split < n_runs:
@@ -203,6 +210,10 @@ def _measure_candidate(
 
 
 def _train(candidate: Candidate, network: Network, notes: list[Note]) -> Work[RunRecord]:
+    if candidate.train:
+        record = yield from candidate.train(network)
+        notes.extend(Note(note.code, f"{candidate.model}: {note}") for note in record.notes)
+        return record
     run = Run(network, candidate.model, init=None, **candidate.settings)
     notes.extend(Note(note.code, f"{run.model.title}: {note}") for note in run.notes)
     for progress in run.train():
@@ -213,7 +224,9 @@ def _train(candidate: Candidate, network: Network, notes: list[Note]) -> Work[Ru
 def _by_name(candidates: Sequence[Candidate], reserved: Sequence[str]) -> dict[str, Candidate]:
     named: dict[str, Candidate] = {}
     for candidate in candidates:
-        name = candidate.name or find_model(candidate.model).name
+        name = candidate.name or (
+            candidate.model if candidate.train else find_model(candidate.model).name
+        )
         if name in (*named, *reserved):
             raise SettingsError(f"{excerpt(name)} is listed twice. List it once, or rename one.")
         named[name] = candidate
