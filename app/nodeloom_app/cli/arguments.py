@@ -79,6 +79,7 @@ def parser_for(command: str) -> ArgumentParser:
             add("vectors VECTORS", f"{formats}, or a project")
         case "export":
             add("--space RELATION", "the vectors as this relation sees them")
+            add("--relations", "the relations' vectors, in place of the nodes'")
         case "predict":
             _add_query(
                 add,
@@ -86,6 +87,13 @@ def parser_for(command: str) -> ArgumentParser:
                 top="links for each node and relation, or members of each type",
                 relation="only this one (default: each of the node's type)",
             )
+            add(
+                "--find tails|heads|relations",
+                "heads ranks the sources of links to the nodes; relations ranks those between two "
+                "nodes (default: tails)",
+                default="tails",
+            )
+            add("--explain", "add the shared neighbours, paths or hyperedges that weigh most")
         case "neighbours":
             _add_query(
                 add,
@@ -114,6 +122,8 @@ def parser_for(command: str) -> ArgumentParser:
             edit("--compare N", "how far two runs agree on each node's nearest", nargs=2, type=int)
     if command in ("train", "import", "export", "add"):
         _add_writing(parser)
+    if command == "train":
+        add("--relations-out PATH", "also export the relations' vectors")
     if command != "runs" and command in ("train", "import", "add", *_ON_PROJECTS):
         add("--force", "let --out replace a project's work, or a file that is no earlier output")
     if command not in (*_ON_PROJECTS, "models", "doctor"):
@@ -188,7 +198,8 @@ def _format_name(name: str) -> str:
 def _add_training(parser: ArgumentParser, command: str) -> None:
     add = _Adder(parser, "training")
     if command == "train":
-        add("--model NAME", "see `nodeloom models` (default: line)")
+        add("--model NAME", "see `nodeloom models`; auto searches for the best (default: line)")
+        add("--task classify|links", "what auto is to be best at (default: classify, given labels)")
         add(
             "--init VECTORS",
             "start from the vectors of a file, or of a project's --run; they set --dim",
@@ -199,8 +210,9 @@ def _add_training(parser: ArgumentParser, command: str) -> None:
             "again",
         )
     if command == "evaluate":
-        add("--model NAME", "may repeat (default: line, or a project's run)", **_REPEATED)
+        add("--model NAME", "or auto; may repeat (default: line, or a project's run)", **_REPEATED)
     if command != "add":
+        add("--budget SECONDS", "for auto's search and training (default: 60 to 600, by size)")
         add("--dim N", "length of each exported vector (default: 128)")
         add("--seed N", "seed of all random choices (default: 0)")
         add("--set KEY=VALUE", "any setting; may repeat", **_REPEATED)
