@@ -31,9 +31,17 @@ _DATE_ORDERS = (("%d-%m-%Y", "%d-%m-%y"), ("%m-%d-%Y", "%m-%d-%y"), ("%y-%m-%d",
 _TIME_ADVICE = "Write it like 2024-03-31 or 2024-03-31 14:05, or as a number."
 
 
+def without_missing(raw: pl.Series) -> pl.Series:
+    """Turn NaN, and markers such as `NA` and `-`, into null."""
+    if raw.dtype != pl.String:
+        return raw.fill_nan(None) if raw.dtype.is_float() else raw
+    missing = raw.is_in(MISSING).fill_null(False)
+    return raw.set(missing, None) if missing.any() else raw
+
+
 def read_weights(table: Table, column: int, wanted: pl.Series | bool = True) -> pl.Series:
-    """Parse a column as finite weights. An empty cell becomes 1, with a note in `wanted` rows."""
-    raw = table.column(column)
+    """Parse a column as finite weights. A missing one is 1, with a note in `wanted` rows."""
+    raw = without_missing(table.column(column))
     weights = raw.cast(pl.Float64, strict=False)
     if weights.null_count() > raw.null_count() or table.separator == ";":
         weights = _normalise_numbers(table, raw).cast(pl.Float64, strict=False)
@@ -56,7 +64,8 @@ def chosen_weight(source: str, names: Sequence[str], options: ReadOptions) -> st
 
 
 def parse_weights(raw: pl.Series, where: Callable[[int], str]) -> pl.Series:
-    """Parse text or numbers as finite weights, with 1 for null. `where` gives a row's location."""
+    """Parse text or numbers as finite weights, 1 where missing. `where` gives a row's location."""
+    raw = without_missing(raw)
     weights = to_numbers(raw)
     _check_weights(raw, weights, where, "network")
     return weights.fill_null(1.0).alias("weight")
@@ -134,7 +143,7 @@ def edge_times(table: Table, options: ReadOptions) -> pl.Series | None:
 
 def _parse_times(table: Table, raw: pl.Series) -> pl.Series:
     """Return numbers as they are, and dates as seconds since 1970. The default zone is UTC."""
-    raw = raw.set(raw.is_in(MISSING).fill_null(False), None)
+    raw = without_missing(raw)
     numbers = raw.cast(pl.Float64, strict=False)
     if numbers.is_finite().sum() == raw.count():
         return numbers
