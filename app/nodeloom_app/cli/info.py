@@ -42,6 +42,7 @@ def _format_value(value: object) -> str:
 
 
 def run_models(args: Namespace) -> None:
+    from nodeloom.auto.suitability import group_of, grouped_models
     from nodeloom.models.registry import MODELS
 
     if args.json:
@@ -51,15 +52,20 @@ def run_models(args: Namespace) -> None:
                 "title": model.title,
                 "summary": model.summary,
                 "takes": model.network_kind,
+                "group": group_of(model).title,
                 "settings": [asdict(setting) for setting in model.settings.describe()],
             }
             for model in MODELS.values()
         ]
         print(json.dumps({"models": models}))
         return
-    for model in MODELS.values():
-        print(f"{model.name}: {model.summary} For {model.network_kind} networks.\n")
-        for setting in model.settings.describe():
-            default = "auto" if setting.default is None else setting.default
-            print(f"  {setting.name}={default}  ({'|'.join(setting.choices) or setting.type})")
-            print(textwrap.indent(textwrap.fill(setting.description, 80), " " * 6))
+    for title, members in grouped_models().items():
+        print(f"{title}\n{'=' * len(title)}\n")
+        for model in members:
+            print(f"{model.name}: {model.summary}\n")
+            for setting in model.settings.describe():
+                default = "auto" if setting.default is None else setting.default
+                print(f"  {setting.name}={default}  ({'|'.join(setting.choices) or setting.type})")
+                print(textwrap.indent(textwrap.fill(setting.description, 80), " " * 6))
+            print()
+    print("auto: Tries those that suit the network, and keeps the best. See `nodeloom train -h`.")

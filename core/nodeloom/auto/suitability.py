@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 from nodeloom.models.base import Model
 from nodeloom.models.registry import MODELS
+from nodeloom.network.attributes import name_attributes
 from nodeloom.network.network import Network
+from nodeloom.network.schema import is_knowledge_graph
 
 
 class Group(NamedTuple):
@@ -23,22 +25,21 @@ def has_labels(network: Network) -> bool:
 
 
 def has_attributes(network: Network) -> bool:
-    """Whether the nodes have an attribute besides their class."""
-    labels = network.nodes.labels
-    return bool(network.nodes.attributes.keys() - {labels and labels.attribute})
+    """Whether the nodes have an attribute besides their class and their names."""
+    nodes, labels = network.nodes, network.nodes.labels
+    return bool(nodes.attributes.keys() - {labels and labels.attribute, *name_attributes(nodes)})
 
 
-def is_knowledge_graph(network: Network) -> bool:
-    """Whether several directed relations link nodes of one type."""
-    return network.kind == "typed" and network.directed and len(network.nodes.type_names) < 2
+def has_types(network: Network) -> bool:
+    """Whether edges join several node types, or have relations without being a knowledge graph."""
+    has_node_types = len(network.nodes.type_names) > 1
+    return network.kind == "typed" and (has_node_types or not is_knowledge_graph(network))
 
 
 PLAIN = Group("Plain networks", "line", lambda network: network.kind == "plain")
 ATTRIBUTES = Group("Words or numbers on nodes", "sgc", has_attributes)
 LABELS = Group("Labels on some nodes", "mmdw", has_labels)
-TYPED = Group(
-    "Node types", "pme", lambda network: network.kind == "typed" and not is_knowledge_graph(network)
-)
+TYPED = Group("Node types and relations", "pme", has_types)
 KNOWLEDGE = Group("Knowledge graphs", "complex", is_knowledge_graph)
 HYPER = Group("Hypergraphs", "dhne", lambda network: network.kind == "hyper")
 GROUPS = PLAIN, ATTRIBUTES, LABELS, TYPED, KNOWLEDGE, HYPER
@@ -75,5 +76,5 @@ def suits(model: Model[Any], network: Network) -> bool:
 
 def starting_model(network: Network) -> Model[Any]:
     """Return the model to offer first: one for this kind of network that needs only its links."""
-    group = next(group for group in (HYPER, KNOWLEDGE, TYPED, PLAIN) if group.suits(network))
+    group = next(group for group in (HYPER, TYPED, KNOWLEDGE, PLAIN) if group.suits(network))
     return grouped_models()[group.title][0]

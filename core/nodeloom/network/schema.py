@@ -69,3 +69,8 @@ class Schema:
             self._types[sources] * np.int64(self._n_types) + self._types[targets], backward
         )
         return np.where(swap, targets, sources), np.where(swap, sources, targets)
+
+
+def is_knowledge_graph(network: Network) -> bool:
+    """Say whether the edges are triples: directed, and of several relations."""
+    return network.directed and len(network.relation_names) > 1
