@@ -1,8 +1,10 @@
 """The commands that query a run: `predict`, `score`, `neighbours` and `select`."""
 
 from argparse import Namespace
+from collections.abc import Callable, Generator
 from dataclasses import asdict
 from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,19 +35,23 @@ from nodeloom_app.cli.console import print_columns, print_json, print_notes, sho
 def run_predict(args: Namespace) -> None:
     project = _open_for_query(args)
     predictor = project.embedding(args.run).predictor
-    work = predictor.predict(args.nodes or None, args.relation, args.top)
+    work = predictor.predict(args.nodes or None, args.relation, args.top, args.find, args.explain)
     found = show_progress("Predicting", work)
     links, notes = found.table, list(found.notes)
-    report = {"run": project.index(args.run) + 1, **_write_answer(args, links, notes)}
+    report = {"run": project.index(args.run) + 1, **_write_answer(args, links, notes, found.write)}
     if args.json:
         print_json(report | ({} if args.all else {"predictions": links.to_dicts()}), notes)
     elif args.out:
         print(f"Wrote {count(len(links), predictor.noun)} to {args.out}.")
     elif len(links):
-        texts = links.select(pl.exclude("score", "rank")).fill_null("")
-        rows = zip(texts.rows(), links["score"], links["rank"], strict=True)
-        body = [[*cells, f"{score:.3f}", str(rank)] for cells, score, rank in rows]
-        print_columns([[*texts.columns, "score", "rank"], *body], texts.width)
+        _print_links(links)
+
+
+def _print_links(links: pl.DataFrame) -> None:
+    texts = links.select(pl.exclude("score", "rank", "why")).fill_null("")
+    rows = zip(texts.rows(), links["score"], links["rank"], strict=True)
+    body = [[*cells, f"{score:.3f}", str(rank)] for cells, score, rank in rows]
+    print_columns([[*texts.columns, "score", "rank"], *body], texts.width)
 
 
 def run_score(args: Namespace) -> None:
@@ -77,7 +83,11 @@ def run_neighbours(args: Namespace) -> None:
     if not (len(nearest) or notes):
         text = "Nothing is near: there is no other vector, or this one is 0."
         notes.append(Note("no-nearest-nodes", text))
-    report = {"run": project.index(args.run) + 1, **_write_answer(args, nearest, notes)}
+
+    def write(path: Path, inputs: list[Path]) -> Generator[float, None, list[Note]]:
+        return write_table(path, nearest.columns, nearest.get_columns(), inputs)
+
+    report = {"run": project.index(args.run) + 1, **_write_answer(args, nearest, notes, write)}
     if args.json:
         if not args.all:
             linked = pl.concat(neighbourhoods.linked(row, args.top)[0] for row in rows)
@@ -105,12 +115,16 @@ def _open_for_query(args: Namespace) -> Project:
     return project
 
 
-def _write_answer(args: Namespace, table: pl.DataFrame, notes: list[Note]) -> dict[str, object]:
+def _write_answer(
+    args: Namespace,
+    table: pl.DataFrame,
+    notes: list[Note],
+    write: Callable[[Path, list[Path]], Generator[float, None, list[Note]]],
+) -> dict[str, object]:
     """Write any `--out`, extend and print `notes`, and return the table's JSON keys."""
     report: dict[str, object] = {"rows": len(table)}
     if args.out:
-        work = write_table(args.out, table.columns, table.get_columns(), [args.project])
-        notes += show_progress(args.out.name, work)
+        notes += show_progress(args.out.name, write(args.out, [args.project]))
         report["out"] = [str(args.out)]
     print_notes(notes)
     return report

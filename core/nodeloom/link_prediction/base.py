@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 import polars as pl
@@ -16,14 +16,25 @@ from nodeloom.exporters.overwriting import force_overwrite
 from nodeloom.exporters.tables import write_table
 from nodeloom.models.evidence import Evidence, warn_no_evidence
 from nodeloom.network.adjacency import nodes_by_type
+from nodeloom.network.attributes import display_names
 from nodeloom.network.lookup import find_nodes
 from nodeloom.network.network import Network
+from nodeloom.network.series import text_series
 from nodeloom.readers.supplementary.hyperedge_table import HyperedgeTable
 from nodeloom.readers.supplementary.pair_table import PairTable
 from nodeloom.utils.arrays import Floats, Indices
 from nodeloom.utils.notes import Note
 from nodeloom.utils.progress import run_to_end
 from nodeloom.utils.text import at_lines, count, excerpt, unique_name
+
+# The part of a link that is asked for.
+Find: TypeAlias = Literal["tails", "heads", "relations"]
+# Among more candidates than this, a ranker looks only at those nearby and the most popular.
+MAX_SCANNED = 1 << 17
+
+
+class Ranker:
+    """A scorer that ranks a shortlist, and so takes all of a query's candidates at once."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +43,12 @@ class PredictedLinks:
 
     table: pl.DataFrame
     notes: tuple[Note, ...]
+    _inputs: tuple[Path, ...] = ()
+
+    def write(self, path: Path, inputs: Iterable[Path] = ()) -> Generator[float, None, list[Note]]:
+        """Write a `.csv` or `.tsv` file other than the `inputs`, yielding the fraction done."""
+        table = self.table
+        return write_table(path, table.columns, table.get_columns(), [*self._inputs, *inputs])
 
     def warn(self) -> None:
         """Warn the caller of a library method about the nodes that have no evidence."""
@@ -106,24 +123,44 @@ class Predictor(ABC):
         self._types, self._of_type = network.nodes.type_codes, nodes_by_type(network.nodes)
 
     def predict(
-        self, nodes: object = None, relation: str | None = None, top: int = 10
+        self,
+        nodes: object = None,
+        relation: str | None = None,
+        top: int = 10,
+        find: Find = "tails",
+        explain: bool = False,
     ) -> Generator[float, None, PredictedLinks]:
         """List the `top` missing links of a named node, of several, or with None of all.
 
-        In a hypergraph, the nodes are members of one hyperedge, which is completed.
+        `find` asks for the links from the nodes, for those to them, or for the relations between
+        two. In a hypergraph, the nodes are members of one hyperedge, which is completed. `explain`
+        adds the evidence for each row, as the column `why`.
         """
-        if top < 1:
-            raise SettingsError(f"Ask for the top 1 or more {self.noun}s.")
         rows = None
         if nodes is not None:
             names = nodes if isinstance(nodes, Iterable) and not isinstance(nodes, str) else [nodes]
             rows = find_nodes(self.network, list(names))
+        return (yield from self.predict_rows(rows, relation, top, find, explain))
+
+    def predict_rows(
+        self,
+        rows: Indices | None = None,
+        relation: str | None = None,
+        top: int = 10,
+        find: Find = "tails",
+        explain: bool = False,
+    ) -> Generator[float, None, PredictedLinks]:
+        """Do the same as `predict` for rows of the node table."""
+        if top < 1:
+            raise SettingsError(f"Ask for the top 1 or more {self.noun}s.")
+        if find not in get_args(Find):
+            raise SettingsError(f"Find tails, heads or relations, not {excerpt(str(find))}.")
         notes = self.evidence.notes("links", self.network.nodes, rows)
-        table = yield from self._predict(rows, relation, top)
+        table = yield from self._predict(rows, relation, top, find, explain)
         if table.is_empty() and not notes:
             text = f"No {self._link_noun} is missing among the nodes that a path joins."
             notes.append(Note("no-missing-links", text))
-        return PredictedLinks(table, tuple(notes))
+        return PredictedLinks(table, tuple(notes), self.network.files)
 
     @abstractmethod
     def score(
@@ -137,6 +174,12 @@ class Predictor(ABC):
 
     @abstractmethod
     def _predict(
-        self, nodes: Indices | None, relation: str | None, top: int
+        self, nodes: Indices | None, relation: str | None, top: int, find: Find, explain: bool
     ) -> Generator[float, None, pl.DataFrame]:
         """Return the table of `predict` for these rows of the node table, or for all."""
+
+
+def name_column(network: Network, title: str, rows: Indices) -> dict[str, pl.Series]:
+    """Return a column of the nodes' names, or none if they have only ids."""
+    names = display_names(network.nodes, rows)
+    return {} if names is None else {title: text_series(names)}

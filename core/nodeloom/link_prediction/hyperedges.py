@@ -11,7 +11,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from nodeloom.errors import SettingsError
-from nodeloom.link_prediction.base import Predictor, ScoredCandidates
+from nodeloom.link_prediction.base import Find, Predictor, Ranker, ScoredCandidates, name_column
+from nodeloom.link_prediction.explanations import Explanation, explain_member
 from nodeloom.link_prediction.incidence import IncidenceIndex
 from nodeloom.models.base import HyperedgeScorer
 from nodeloom.models.evidence import Evidence
@@ -94,6 +95,10 @@ class HyperedgePredictor(Predictor):
             pools = {code: self._local_pool(nearby, code, size) for code in pools}
         return [self._rank(members, code, pools[code], fillers[code], top) for code in pools]
 
+    def explain(self, members: Indices, other: int) -> Explanation:
+        """Return the evidence that `other` belongs with the `members`."""
+        return explain_member(self.incidence, members, int(other))
+
     def score(
         self, candidates: Any, relation: str | None = None, **options: Any
     ) -> Generator[float, None, ScoredCandidates]:
@@ -126,22 +131,30 @@ class HyperedgePredictor(Predictor):
         return ScoredCandidates.build(network, table, scores, notes, {cause: np.isnan(scores)})
 
     def _predict(
-        self, nodes: Indices | None, relation: str | None, top: int
+        self, nodes: Indices | None, relation: str | None, top: int, find: Find, explain: bool
     ) -> Generator[float, None, pl.DataFrame]:
         _refuse_relation(relation)
-        network = self.network
+        if find != "tails":
+            raise SettingsError(f"Hyperedges have no {find}. Ask for further members instead.")
+        network, budget = self.network, None
         if nodes is None:
-            results, budget = [], max(_MAX_SETS_IN_TOTAL // network.n_nodes, _MIN_SETS_PER_NODE)
-            for members in np.arange(network.n_nodes, dtype=np.int32)[:, None]:
-                results += [(members, ranked) for ranked in self.complete(members, top, budget)]
-                yield members[0] / network.n_nodes
-            return _completion_table(network, results)
-        members = np.array(list(dict.fromkeys(nodes)), np.int32)
-        if len(members) == 0:
+            queries = np.arange(network.n_nodes, dtype=np.int32)[:, None]
+            budget = max(_MAX_SETS_IN_TOTAL // network.n_nodes, _MIN_SETS_PER_NODE)
+        elif len(nodes):
+            queries = np.array([list(dict.fromkeys(nodes))], np.int32)
+        else:
             raise SettingsError("Name one or more members of the hyperedge.")
-        if not (completions := self.complete(members, top)):
+        results, reasons = [], []
+        for done, members in enumerate(queries):
+            yield done / len(queries)
+            for ranked in self.complete(members, top, budget):
+                results.append((members, ranked))
+                if explain:
+                    reasons += [self.explain(members, other).text for other in ranked.others]
+        if nodes is not None and not results:
             raise SettingsError(f"{explain_no_room(network)} Name fewer nodes.")
-        return _completion_table(network, [(members, ranked) for ranked in completions])
+        table = _completion_table(network, results)
+        return table.with_columns(why=text_series(reasons)) if explain else table
 
     def _comparable(self, members: Indices, nodes: Indices) -> NDArray[np.bool_]:
         """Mark the nodes that share an evidence component with at least one member."""
@@ -200,9 +213,7 @@ class HyperedgePredictor(Predictor):
 
     def _shortlist(self, members: Indices, pool: Indices, top: int) -> Indices:
         """Return the `top` nodes of `pool` to form a new hyperedge with `members`, best first."""
-        batches = (pool[block] for block in blocks(len(pool), _BATCH_SIZE))
-        parts = [self._scorer.completions(members, batch) for batch in batches]
-        scores = np.concatenate([_NO_SCORES, *parts])
+        scores = score_completions(self._scorer, members, pool)
         # At most this many nodes are members already, or complete an existing hyperedge.
         n_excluded = len(members) + int(self.incidence.degrees[members].min())
         best: Indices = pool[top_k(scores, top + n_excluded)]
@@ -218,6 +229,15 @@ class HyperedgePredictor(Predictor):
     @cached_property
     def _existing(self) -> HyperedgeIndex:
         return HyperedgeIndex(self.network.n_nodes, self.incidence.hyperedges)
+
+
+def score_completions(scorer: HyperedgeScorer, members: Indices, candidates: Indices) -> Floats:
+    """Score candidates in batches, except by a ranker, which picks one shortlist from them all."""
+    size = max(len(candidates), 1) if isinstance(scorer, Ranker) else _BATCH_SIZE
+    parts = (
+        scorer.completions(members, candidates[rows]) for rows in blocks(len(candidates), size)
+    )
+    return np.concatenate([_NO_SCORES, *parts])
 
 
 def score_hyperedges(scorer: SetScorer, sets: Hyperedges) -> Generator[float, None, NDArray[Any]]:
@@ -254,9 +274,10 @@ def _completion_table(network: Network, results: list[tuple[Indices, Completions
     texts = {"members": queries.repeat(sizes)}
     texts |= {"type": nodes.types.texts()[others]} if nodes.types else {}
     texts["id"] = nodes.ids[others]
-    fillers = [" + ".join(names[filler]) or None for ranked in lists for filler in ranked.fillers]
-    texts |= {"with": np.array(fillers, object)} if any(fillers) else {}
     columns = {name: text_series(column) for name, column in texts.items()}
+    columns |= name_column(network, "name", others)
+    fillers = [" + ".join(names[filler]) or None for ranked in lists for filler in ranked.fillers]
+    columns |= {"with": text_series(np.array(fillers, object))} if any(fillers) else {}
     scores = np.concatenate([_NO_SCORES, *(ranked.scores for ranked in lists)])
     ranks = 1 + np.arange(len(others)) - (sizes.cumsum() - sizes).repeat(sizes)
     return pl.DataFrame({**columns, "score": scores, "rank": ranks.astype(np.int32)})

@@ -19,8 +19,8 @@ class IncidenceIndex:
 
     def __init__(self, network: Network) -> None:
         self.network, self.hyperedges = network, hyperedges_of(network)
-        self._of_node = csr_array(incidence(self.hyperedges, network.n_nodes).T)
-        self.degrees = np.diff(self._of_node.indptr)
+        self.of_node = csr_array(incidence(self.hyperedges, network.n_nodes).T)
+        self.degrees = np.diff(self.of_node.indptr)
         self.smallest_with_types = lru_cache(16)(self._smallest_with_types)
 
     def overlapping(self, nodes: Indices) -> tuple[Offsets, Offsets]:
@@ -32,10 +32,10 @@ class IncidenceIndex:
         rows, counts = self.overlapping(nodes)
         return self._heaviest_first(rows[counts == len(nodes)])
 
-    def nearby(self, nodes: Indices) -> Indices:
-        """List nodes within two hops of `nodes`, ordered by the number of paths to them."""
+    def nearby(self, nodes: Indices, hops: int = 2) -> Indices:
+        """List nodes within some hops of `nodes`, ordered by the number of paths to them."""
         ends, sets = [nodes[:0]], self.hyperedges
-        for _ in range(2):
+        for _ in range(hops):
             nodes = nodes[np.argsort(self.degrees[nodes], kind="stable")[:20]]
             rows = np.concatenate([self._rows(node)[:_MAX_FAN_OUT] for node in nodes])
             starts = sets.offsets[rows]
@@ -74,5 +74,5 @@ class IncidenceIndex:
         return csc_array((ones, (rows, types[self.hyperedges.members])), shape=shape)
 
     def _rows(self, node: int) -> Offsets:
-        rows: Offsets = self._of_node.indices[slice(*self._of_node.indptr[node : node + 2])]
+        rows: Offsets = self.of_node.indices[slice(*self.of_node.indptr[node : node + 2])]
         return rows

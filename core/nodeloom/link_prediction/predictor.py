@@ -7,8 +7,9 @@ import numpy as np
 from nodeloom.link_prediction.base import Predictor
 from nodeloom.link_prediction.edges import LinkPredictor
 from nodeloom.link_prediction.hyperedges import HyperedgePredictor
-from nodeloom.models.base import HyperedgeScorer, Scorer, TrainedModel
+from nodeloom.models.base import RANKER_PREFIX, HyperedgeScorer, Scorer, TrainedModel
 from nodeloom.models.evidence import evidence_of
+from nodeloom.models.preprocessing import resolve_negative_weights
 from nodeloom.models.provenance import Provenance
 from nodeloom.models.registry import MODELS
 from nodeloom.models.scorers import CosineScorer, MeanPairScorer
@@ -31,7 +32,10 @@ def make_predictor(
 def make_scorer(
     network: Network, vectors: Floats, provenance: Provenance | None, parameters: Parameters
 ) -> Scorer | HyperedgeScorer:
-    """Return the model's scorer for this kind of network, or else one by cosine and degree."""
+    """Return the model's scorer for this kind of network, or else one by cosine and degree.
+
+    If the `parameters` include a link ranker, that is put on top.
+    """
     model = MODELS.get(provenance.model) if provenance else None
     settings = model.settings.parse(provenance.settings) if model and provenance else Settings()
     if provenance and (mask := provenance.has_vector) is not None and mask.any():
@@ -40,6 +44,17 @@ def make_scorer(
         centre = vectors[mask].mean(axis=0, dtype=np.float64).astype(np.float32)
         vectors = np.where(mask[:, None], vectors, centre)
     trained = TrainedModel(network, settings, vectors, parameters)
+    scorer: Scorer | HyperedgeScorer
     if network.kind == "hyper":
-        return ((model and model.hyperedge_scorer) or MeanPairScorer)(trained)
-    return ((model and model.scorer) or CosineScorer)(trained)
+        scorer = ((model and model.hyperedge_scorer) or MeanPairScorer)(trained)
+    else:
+        scorer = ((model and model.scorer) or CosineScorer)(trained)
+    # Without its model, a ranker would take cosines for the scores that it learnt to weigh.
+    if model is None or not any(name.startswith(RANKER_PREFIX) for name in parameters):
+        return scorer
+    # Imported here, because it loads numba.
+    from nodeloom.link_prediction.ranker import with_ranker
+
+    if settings.negative_weights in ("absolute", "unweighted"):
+        network = resolve_negative_weights(network, settings)
+    return with_ranker(network, vectors, scorer, parameters)

@@ -24,6 +24,8 @@ S = TypeVar("S", bound=Settings)
 WarmStart: TypeAlias = Callable[[Floats, NDArray[np.bool_]], tuple[Note, ...] | None]
 # The code of a note that a warm start ignores part of the given vectors.
 PARTIAL_START = "warm-start-partial"
+# Starts the names of the link ranker's weights among a run's parameters.
+RANKER_PREFIX = "ranker."
 
 
 class Snapshot:
@@ -137,6 +139,9 @@ class Model(Generic[S]):
     # A supervised model learns from labels, so evaluations hide the test labels from it.
     supervised: bool = False
     reads_attributes: bool = False
+    # A structural model describes each node by the shape of its surroundings, so its vectors
+    # compare across components, and do not say which nodes are near each other.
+    structural: bool = False
     # By default, links are scored by cosine similarity, and a hyperedge by its pairs of members.
     scorer: Callable[[TrainedModel], Scorer] | None = None
     hyperedge_scorer: Callable[[TrainedModel], HyperedgeScorer] | None = None
@@ -144,6 +149,8 @@ class Model(Generic[S]):
     scorer_reads: Callable[[str], bool] = lambda key: True
     # Projects all nodes' vectors into the space of one relation.
     relation_space: Callable[[TrainedModel, int], Floats] | None = None
+    # Returns each relation's parameters as one row, (n_relations, width), for export.
+    relation_vectors: Callable[[TrainedModel], Floats] | None = None
     # For a model that reads attributes: marks the nodes whose attributes it can use, given how many
     # of the nodes it was trained on.
     has_features: Callable[[Nodes, int], NDArray[np.bool_]] | None = None

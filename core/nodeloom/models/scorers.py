@@ -43,8 +43,8 @@ class CosineScorer:
 
     def __init__(self, trained: TrainedModel) -> None:
         network = trained.network
-        self._degrees = DegreeScorer(network)
-        self._vectors = _ScaledVectors(trained.vectors, 2 * network.n_edges / network.n_nodes)
+        self._degrees, mean_degree = DegreeScorer(network), 2 * network.n_edges / network.n_nodes
+        self._vectors = ScaledVectors(trained.vectors, _sharpness(mean_degree))
 
     def pairs(self, sources: Indices, targets: Indices, relation: int) -> Floats:
         cosines = row_dots(self._vectors[sources], self._vectors[targets])
@@ -68,7 +68,7 @@ class MeanPairScorer:
     def __init__(self, trained: TrainedModel) -> None:
         members = hyperedges_of(trained.network).members
         degrees = np.bincount(members, minlength=len(trained.vectors))
-        self._vectors = _ScaledVectors(trained.vectors, degrees.mean())
+        self._vectors = ScaledVectors(trained.vectors, _sharpness(degrees.mean()))
         self._degrees: Floats = np.log1p(degrees, dtype=np.float32)
 
     def sets(self, offsets: Offsets, members: Indices) -> Floats:
@@ -87,34 +87,35 @@ class MeanPairScorer:
         return _mean_pair(products, degrees, len(members) + 1)
 
 
-class _ScaledVectors:
-    """Centres and rescales vectors lazily, so that dot(u, v) = s · cos(u, v).
+def _sharpness(mean_degree: float) -> float:
+    """Return the inverse temperature of cosines. In a denser network, degree tells more."""
+    return float(_INVERSE_TEMPERATURE / max(mean_degree, 1) ** 0.5)
 
-    The inverse temperature is s = 24 / √(mean degree): in a denser network, degree tells more.
-    """
 
-    def __init__(self, vectors: Floats, mean_degree: float) -> None:
-        self._vectors = vectors
+class ScaledVectors:
+    """Centres and rescales the `raw` vectors lazily, so that dot(u, v) = s · cos(u, v)."""
+
+    def __init__(self, vectors: Floats, inverse_temperature: float) -> None:
+        self.raw = vectors
         # Nodes that imported vectors lack have rows of zeros, which must not shift the centre.
         n_present = max(np.count_nonzero(squared_norms(vectors)), 1)
-        self._centre = (vectors.sum(axis=0, dtype=np.float64) / n_present).astype(np.float32)
-        centred = (vectors[rows] - self._centre for rows in blocks(len(vectors), _BLOCK_ROWS))
+        self.centre = (vectors.sum(axis=0, dtype=np.float64) / n_present).astype(np.float32)
+        centred = (vectors[rows] - self.centre for rows in blocks(len(vectors), _BLOCK_ROWS))
         norms = np.sqrt(np.concatenate([squared_norms(block) for block in centred]))
         # A vector that equals the centre up to rounding has no direction.
-        norms[norms <= 1e-5 * np.linalg.norm(self._centre)] = np.inf
-        inverse_temperature = float(_INVERSE_TEMPERATURE / max(mean_degree, 1) ** 0.5)
-        self._scales: Floats = inverse_temperature**0.5 / norms
+        norms[norms <= 1e-5 * np.linalg.norm(self.centre)] = np.inf
+        self.scales: Floats = inverse_temperature**0.5 / norms
 
     def __getitem__(self, nodes: Indices) -> Floats:
-        vectors: Floats = self._vectors[nodes] - self._centre
-        vectors *= self._scales[nodes, None]
+        vectors: Floats = self.raw[nodes] - self.centre
+        vectors *= self.scales[nodes, None]
         return vectors
 
     def products(self, queries: Floats, nodes: Indices) -> Floats:
         """Return `queries @ self[nodes].T`, without copying those rows."""
-        products = row_products(queries, self._vectors, nodes)
-        products -= (queries @ self._centre)[:, None]
-        products *= self._scales[nodes]
+        products = row_products(queries, self.raw, nodes)
+        products -= (queries @ self.centre)[:, None]
+        products *= self.scales[nodes]
         return products
 
 

@@ -50,7 +50,7 @@ class Settings(TypedSettings):
 
     # For each setting that an earlier release lacked, the value that reproduces its behaviour.
     # A saved run without the setting takes this value, so that it resumes as it began.
-    legacy_defaults: ClassVar[Mapping[str, object]] = {"heavy_weights": "keep"}
+    legacy_defaults: ClassVar[Mapping[str, object]] = {"heavy_weights": "keep", "ranker": False}
     # Whether the model normalises edge weights within each relation.
     weights_per_relation: ClassVar[bool] = False
 
@@ -67,6 +67,11 @@ class Settings(TypedSettings):
     heavy_weights: Literal["damp", "keep"] = auto(
         "damp: where a few edges would take nearly all of the training, even the weights out just "
         "enough. Auto: damp, or keep in the paper's form."
+    )
+    ranker: Annotated[bool, Field(title="Link ranker")] = default(
+        False,
+        "Rank links by the vectors and the network's paths together. To learn how, the model is "
+        "trained again without a tenth of the links, once or on a small network up to six times.",
     )
     seed: Annotated[int, Field(ge=0)] = default(
         0, "On one CPU thread, the same seed gives the same vectors."

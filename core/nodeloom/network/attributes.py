@@ -3,8 +3,10 @@
 import re
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from nodeloom.network.nodes import Nodes
-from nodeloom.utils.arrays import Texts
+from nodeloom.utils.arrays import Indices, Texts
 
 # Chinese and Japanese put no spaces between words, so each of their characters counts as one.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
@@ -40,6 +42,15 @@ def display_name(nodes: Nodes, node: int) -> str:
     """Return a node's name from an attribute such as `name` or `title`, or else its id."""
     names = (nodes.attributes[name][node] for name in _find_name_attributes(nodes)[0])
     return str(next(filter(None, names), nodes.ids[node]))
+
+
+def display_names(nodes: Nodes, rows: Indices) -> Texts | None:
+    """Return the `display_name` of each of the `rows`, or None if no attribute holds names."""
+    names = None
+    for attribute in reversed(_find_name_attributes(nodes)[0]):
+        values = nodes.attributes[attribute][rows]
+        names = np.where(values.astype(bool), values, nodes.ids[rows] if names is None else names)
+    return names
 
 
 def name_attributes(nodes: Nodes) -> list[str]:

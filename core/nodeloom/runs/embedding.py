@@ -14,8 +14,11 @@ from nodeloom.errors import ExportError
 from nodeloom.exporters.export import Export
 from nodeloom.exporters.formats import FORMATS
 from nodeloom.exporters.overwriting import force_overwrite
+from nodeloom.exporters.relations import relation_network
+from nodeloom.models.base import TrainedModel
 from nodeloom.models.evidence import Evidence, evidence_of, warn_no_evidence
 from nodeloom.models.provenance import Provenance
+from nodeloom.models.registry import MODELS
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Nodes
 from nodeloom.network.subgraph import induced_subgraph
@@ -34,7 +37,7 @@ if TYPE_CHECKING:
     import polars
 
     from nodeloom.classification.predict import LabelPredictions
-    from nodeloom.link_prediction.base import Predictor, ScoredCandidates
+    from nodeloom.link_prediction.base import Find, Predictor, ScoredCandidates
     from nodeloom.projection.clusters import Clusters
     from nodeloom.projection.trust import Trust
 
@@ -149,13 +152,20 @@ class Embedding:
         )
 
     def predict(
-        self, nodes: object = None, relation: str | None = None, top: int = 10
+        self,
+        nodes: object = None,
+        relation: str | None = None,
+        top: int = 10,
+        find: "Find" = "tails",
+        explain: bool = False,
     ) -> "polars.DataFrame":
         """List the likeliest missing links of a node, of a list of nodes, or else of all.
 
-        In a hypergraph, the nodes are members of one hyperedge, which is completed.
+        `find="heads"` lists links to the nodes, and `"relations"` those between two. In a
+        hypergraph, the nodes are members of one hyperedge, which is completed. `explain` adds the
+        evidence, as the column `why`.
         """
-        links = run_to_end(self.predictor.predict(nodes, relation, top))
+        links = run_to_end(self.predictor.predict(nodes, relation, top, find, explain))
         links.warn()
         return links.table
 
@@ -170,8 +180,23 @@ class Embedding:
         """Does the work of `predict` and `score`, with progress and notes."""
         from nodeloom.link_prediction.predictor import make_predictor
 
-        vectors = self.vectors if self.link_vectors is None else self.link_vectors
-        return make_predictor(self.network, vectors, self.provenance, self.parameters)
+        return make_predictor(self.network, self._own_vectors, self.provenance, self.parameters)
+
+    def relation_vectors(self) -> "Embedding":
+        """Return the relations' parameters, as an embedding whose ids are the relations' names."""
+        provenance = self.provenance
+        model = MODELS.get(provenance.model) if provenance else None
+        if not (provenance and model and model.relation_vectors):
+            having = ", ".join(name for name, other in MODELS.items() if other.relation_vectors)
+            raise ExportError(f"This run has no relation vectors. These models have: {having}.")
+        settings = model.settings.parse(provenance.settings)
+        trained = TrainedModel(self.network, settings, self._own_vectors, self.parameters)
+        network = relation_network(self.network)
+        return Embedding(network, model.relation_vectors(trained), origin=self.origin)
+
+    @property
+    def _own_vectors(self) -> Floats:
+        return self.vectors if self.link_vectors is None else self.link_vectors
 
     def predict_labels(self) -> dict[str, tuple[str, float]]:
         """Return the likeliest class of each node that has none, with its confidence.

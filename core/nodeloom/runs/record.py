@@ -25,6 +25,10 @@ from nodeloom.utils.text import excerpt
 
 # These choose the hardware, not the model, so a run may resume with other values.
 MACHINE_SETTINGS = ("device", "threads")
+# Marks a run that was stopped before it had the link ranker that its settings ask for.
+RANKER_PENDING = Note(
+    "ranker-pending", "The run was stopped before it learnt its link ranker. Train on to learn it."
+)
 # The placeholder in a record without vectors, such as a checkpoint.
 NO_VECTORS = Snapshot(np.empty((0, 0), np.float32), 0)
 
@@ -115,7 +119,12 @@ class RunRecord:
 
     @property
     def finished(self) -> bool:
-        return self.history[-1].fraction == 1 if self.history else self.model == IMPORTED
+        trained = self.history[-1].fraction == 1 if self.history else self.model == IMPORTED
+        return trained and not self.ranker_pending
+
+    @property
+    def ranker_pending(self) -> bool:
+        return any(note.code == RANKER_PENDING.code for note in self.notes)
 
     @property
     def provenance(self) -> Provenance:

@@ -1,16 +1,17 @@
 """A run in training: one model, on one network, with one set of settings."""
 
 import weakref
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from typing import Any, Self
+from collections.abc import Generator, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nodeloom.errors import DivergedError, ProjectError, SettingsError, TrainingError
-from nodeloom.models.base import Snapshot
-from nodeloom.models.preprocessing import preprocess
+from nodeloom.models.base import RANKER_PREFIX, Snapshot
+from nodeloom.models.preprocessing import preprocess, resolve_negative_weights
 from nodeloom.models.provenance import Provenance, TrainingScope
 from nodeloom.models.registry import find_model
 from nodeloom.models.settings import Settings
@@ -19,19 +20,35 @@ from nodeloom.network.network import Network
 from nodeloom.runs.embedding import Embedding, VectorOrigin
 from nodeloom.runs.imported import VectorSource, load_vectors
 from nodeloom.runs.memory import check_memory, choose_fitting_device, trim_heap
-from nodeloom.runs.record import MACHINE_SETTINGS, NO_VECTORS, RunRecord
+from nodeloom.runs.record import MACHINE_SETTINGS, NO_VECTORS, RANKER_PENDING, RunRecord
 from nodeloom.training.loop import Progress, TrainingLoop
 from nodeloom.utils.arrays import Floats, Indices, Parameters
 from nodeloom.utils.notes import Note
+from nodeloom.utils.progress import scaled
 from nodeloom.utils.text import count
 
-_WARM_START_CODES = "warm-started", "warm-start-partial"
+# Imported where it is used, because it loads numba and polars.
+if TYPE_CHECKING:
+    from nodeloom.link_prediction.ranker import Fold
+
+_NO_RANKER = "no-ranker"
+# The notes that a resumed run would not make again.
+_LASTING_CODES = "warm-started", "warm-start-partial", _NO_RANKER
+
+
+@dataclass(frozen=True)
+class RankerProgress(Progress):
+    """Repeats the last report of training, while the fraction `learned` of the ranker grows."""
+
+    learned: float = 0
 
 
 class Run:
     """Sets a model up for training. `settings` are those that `nodeloom models` lists.
 
-    `init` gives vectors to start from, in any form that `import_vectors` takes.
+    `init` gives vectors to start from, in any form that `import_vectors` takes. `ranker` holds
+    the link ranker's weights. If the settings ask for one and it is still None when training ends,
+    it is learnt then.
     """
 
     def __init__(
@@ -73,14 +90,15 @@ class Run:
         self.chosen: Mapping[str, object] = given.model_dump(exclude_defaults=True)
         self.settings: Settings = given.resolved(network)
         self.history: list[Progress] = []
+        self.ranker: Parameters | None = None
+        self._ranker_done = 0.0
         if network.n_nodes == 0:
             raise TrainingError("The network has no nodes. Open one that has some.")
         attributes = tuple(network.nodes.attributes) if self.model.reads_attributes else ()
         labels = self.settings.training_labels(network)
         scope = scope or TrainingScope(network.n_nodes, network.n_edges, attributes, labels)
         self.seen = scope
-        visible = prefix_network(scope.shown(network), scope.n_nodes, scope.n_edges)
-        prepared, conversion_notes = preprocess(visible, self.settings)
+        prepared, conversion_notes = preprocess(self._trained_network(), self.settings)
         self.device = choose_fitting_device(prepared, self.settings)
         check_memory(prepared, self.settings, self.device)
         try:
@@ -95,6 +113,9 @@ class Run:
         self._shared: weakref.WeakSet[_SharedParameters] = weakref.WeakSet()
         trim_heap()
 
+    def _trained_network(self) -> Network:
+        return prefix_network(self.seen.shown(self.network), self.seen.n_nodes, self.seen.n_edges)
+
     @classmethod
     def resume(cls, network: Network, record: RunRecord, **where: object) -> Self:
         """Restore a recorded run. `where` may override the `MACHINE_SETTINGS`."""
@@ -105,15 +126,19 @@ class Run:
         machine = {"device": device, "threads": record.chosen.get("threads")} | where
         run = cls.__new__(cls)
         run._set_up(network, record.model, {**record.settings, **machine}, record.seen)
+        tables = dict(record.parameters)
+        ranker = {name: tables.pop(name) for name in record.parameters if _is_ranker(name)}
+        if not record.ranker_pending:
+            run.ranker = {name: np.array(values) for name, values in ranker.items()}
         try:
-            run._training.engine.restore(record.parameters)
+            run._training.engine.restore(tables)
         except (KeyError, ValueError, RuntimeError):
             raise ProjectError(
                 "The saved parameters do not fit the run's settings and node attributes, so it "
                 "cannot go on. Its vectors can still be exported."
             ) from None
         run.chosen, run.history, run.origin = record.chosen, list(record.history), record.origin
-        run.notes += tuple(note for note in record.notes if note.code in _WARM_START_CODES)
+        run.notes += tuple(note for note in record.notes if note.code in _LASTING_CODES)
         if run.history:
             run._loop.resume_from(run.history[-1])
         return run
@@ -121,7 +146,17 @@ class Run:
     @property
     def finished(self) -> bool:
         """Whether the last call of `train` was followed to its end."""
-        return self._loop.finished
+        return self._loop.finished and not self._ranker_pending
+
+    @property
+    def fraction(self) -> float:
+        """The fraction done of training and of learning any ranker, which takes longer."""
+        trained = self.history[-1].fraction if self.history else 0
+        return (trained + 2 * self._ranker_done) / 3 if self._ranker_pending else trained
+
+    @property
+    def _ranker_pending(self) -> bool:
+        return self.settings.ranker and self.ranker is None
 
     def train(self) -> Iterator[Progress]:
         """Train, reporting after each step. Leave the loop to stop.
@@ -130,12 +165,33 @@ class Run:
         """
         try:
             self._unshare()
-            for progress in self._loop:
+            for progress in () if self._loop.finished and self._ranker_pending else self._loop:
                 self.history.append(progress)
                 yield progress
                 self._unshare()
+            if self._ranker_pending:
+                for learned in chain(self._learn_ranker(), [1.0]):
+                    self._ranker_done = learned
+                    yield RankerProgress(**vars(self.history[-1]), learned=learned)
         finally:
             trim_heap()
+
+    def _learn_ranker(self) -> Iterator[float]:
+        """Set `ranker`, yielding the fraction done. Where none can be learnt, a note says why."""
+        from nodeloom.link_prediction.ranker import learn_ranker, n_folds
+
+        network, settings, folds = self._trained_network(), self.settings, []
+        share, reason = 1 / (n_folds(network) + 1), "no link can be hidden to learn from."
+        try:
+            for number in range(n_folds(network)):
+                work = train_fold(network, self.model.name, dict(settings), settings.seed + number)
+                folds.append((yield from scaled(work, number * share, share)))
+            self.ranker = yield from scaled(learn_ranker(folds, settings.seed), 1 - share, share)
+        # The run's own training must not be lost.
+        except (TrainingError, DivergedError) as error:
+            self.ranker, reason = {}, f"training on a part of the links failed. {error}"
+        if not self.ranker:
+            self.notes += (Note(_NO_RANKER, f"The run has no link ranker, because {reason}"),)
 
     def snapshot(self) -> Snapshot:
         """Copy the current vectors. Call it between steps, on the training thread."""
@@ -173,13 +229,17 @@ class Run:
             chosen=self.chosen,
             settings=self.settings.model_dump(),
             device=self.device.title,
-            notes=self.notes,
+            notes=self._all_notes,
             history=tuple(self.history),
             seen=self.seen,
-            parameters=self._training.engine.parameters(),
+            parameters={**self._training.engine.parameters(), **(self.ranker or {})},
             snapshot=NO_VECTORS,
             origin=self.origin,
         )
+
+    @property
+    def _all_notes(self) -> tuple[Note, ...]:
+        return self.notes + (RANKER_PENDING,) * self._ranker_pending
 
     def final_record(self) -> RunRecord:
         """Return a record that shares the engine's parameters. Do not train any further."""
@@ -199,20 +259,43 @@ class Run:
             self._training.engine.parameters() if model.scorer or model.hyperedge_scorer else {}
         )
         needed = {name: tables[name] for name in filter(model.scorer_reads, tables)}
-        self._shared.add(shared := _SharedParameters(needed, self))
+        self._shared.add(shared := _SharedParameters({**needed, **(self.ranker or {})}, self))
         return Embedding(
             self.network,
             vectors,
             provenance=Provenance(model.name, self.settings.model_dump(), self.seen),
             parameters=shared,
             chosen=self.chosen,
-            notes=self.notes,
+            notes=self._all_notes,
             origin=self.origin,
         )
 
     def _unshare(self) -> None:
         while self._shared:
             self._shared.pop().detach()
+
+
+def train_fold(
+    network: Network, model: str, settings: Mapping[str, object], seed: int
+) -> Generator[float, None, "Fold"]:
+    """Train a model without a random tenth of the links, yielding the fraction done."""
+    from nodeloom.link_prediction.predictor import make_scorer
+    from nodeloom.link_prediction.ranker import HIDDEN_SHARE, Fold, hide_links
+
+    network = resolve_negative_weights(network, find_model(model).settings.parse(settings))
+    training, hidden = hide_links(network, HIDDEN_SHARE, seed)
+    run = Run(training, model, init=None, **{**settings, "ranker": False})
+    for progress in run.train():
+        yield progress.fraction
+    found = run.embedding()
+    # Without its run, the embedding need not copy the parameters.
+    del run
+    scorer = make_scorer(training, found.vectors, found.provenance, found.parameters)
+    return Fold(training, found.vectors, scorer, hidden)
+
+
+def _is_ranker(parameter: str) -> bool:
+    return parameter.startswith(RANKER_PREFIX)
 
 
 class _SharedParameters(Mapping[str, NDArray[Any]]):

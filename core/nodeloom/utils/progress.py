@@ -44,3 +44,17 @@ def chain_progress(*stages: tuple[float, Iterable[float]]) -> Iterator[float]:
         for fraction in fractions:
             yield (done + fraction * cost) / total
         done += cost
+
+
+def scaled(
+    task: Generator[float, None, T], start: float, share: float
+) -> Generator[float, None, T]:
+    """Run a task as the part of a larger one that begins at `start` and takes up `share`."""
+    with closing(task):
+        while True:
+            try:
+                fraction = next(task)
+            except StopIteration as end:
+                result: T = end.value
+                return result
+            yield start + share * fraction
