@@ -13,6 +13,7 @@ from functools import reduce
 from pathlib import Path
 
 import nodeloom
+from nodeloom.auto.suitability import grouped_models
 from nodeloom.exporters.formats import FORMATS
 from nodeloom.models.registry import MODELS
 from nodeloom.models.settings import Settings
@@ -26,8 +27,9 @@ _PART = r"(?s)(<!-- generated: (\w+) -->\n).*?(<!-- end of generated -->)"
 _MEMBERS = {
     "Network": "summary",
     "Embedding": "ids export to_polars to_pandas predict score predict_labels mapped positions "
-    "clusters trust",
+    "clusters trust relation_vectors",
     "Run": "train finished embedding",
+    "Search": "trials leaderboard winner",
     "Project": "open save add embedding resume add_nodes predict score rename scores curves "
     "compare aligned_maps",
     "Explorer": "search nearest neighbours describe labelled export",
@@ -40,15 +42,12 @@ _GENERAL = "help", "json", "run", "project", "files"
 
 def models() -> str:
     rows = [
-        (
-            f"`{model.name}`",
-            model.network_kind,
-            "Labels" if model.supervised else "Attributes" if model.reads_attributes else "",
-            model.summary,
-        )
-        for model in MODELS.built_in.values()
+        (f"`{model.name}`", title, model.summary)
+        for title, members in grouped_models().items()
+        for model in members
+        if model.name in MODELS.built_in
     ]
-    return _table(("Model", "Made for", "Also learns from", "Idea"), rows)
+    return _table(("Model", "Made for", "Idea"), rows)
 
 
 def common_settings() -> str:
@@ -131,7 +130,7 @@ def library() -> str:
     sections = [f"### Functions\n\n{_table(('Call', 'Does'), map(_member, functions))}"]
     for name, members in _MEMBERS.items():
         # The others come from a function, or have fields that the page lists.
-        made = [name] * (name in ("Run", "Explorer", "Checkpoints"))
+        made = [name] * (name in ("Run", "Search", "Explorer", "Checkpoints"))
         rows = map(_member, [*made, *(f"{name}.{member}" for member in members.split())])
         sections.append(f"### {name}\n\n{_table(('Member', 'Does'), rows)}")
     return "\n".join(sections)

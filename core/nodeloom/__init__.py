@@ -14,6 +14,7 @@ from nodeloom.utils.forking import guard_forks
 
 if TYPE_CHECKING:
     from nodeloom.api import classify, embed, evaluate_links, import_vectors, read, reconstruct
+    from nodeloom.auto.search import Search
     from nodeloom.explore.explorer import Explorer
     from nodeloom.exporters.objects import to_frames, to_networkx, to_sparse
     from nodeloom.network.network import Network
@@ -33,6 +34,7 @@ __all__ = [
     "Progress",
     "Project",
     "Run",
+    "Search",
     "classify",
     "embed",
     "evaluate_links",
@@ -47,6 +49,7 @@ __all__ = [
 # Imported on first use, so that each command and helper process loads only what it needs.
 _NAMES_BY_MODULE = {
     "api": ("classify", "embed", "evaluate_links", "import_vectors", "read", "reconstruct"),
+    "auto.search": ("Search",),
     "explore.explorer": ("Explorer",),
     "exporters.objects": ("to_frames", "to_networkx", "to_sparse"),
     "network.network": ("Network",),

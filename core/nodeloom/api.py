@@ -1,9 +1,11 @@
 """The library's main functions."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
+from nodeloom.auto.leaderboard import AUTO
 from nodeloom.errors import SettingsError
 from nodeloom.network.network import Network
 from nodeloom.project.project import Project, import_project, resolve_vectors
@@ -38,10 +40,16 @@ def embed(
 ) -> Embedding:
     """Train `model` to the end, on a network or on anything that `read` takes.
 
-    `init` gives vectors to start from, in any form that `import_vectors` takes.
+    `init` gives vectors to start from, in any form that `import_vectors` takes. The model "auto"
+    takes the arguments of `Search`, and trains its winner.
     """
-    start = None if init is None else resolve_vectors(init)
-    run = Run(_as_project(source).network, model, start, **settings)
+    if model.lower() != AUTO:
+        start = None if init is None else resolve_vectors(init)
+        run = Run(_as_project(source).network, model, start, **settings)
+    elif init is None:
+        run = _search(_as_project(source).network, settings)
+    else:
+        raise SettingsError("`init` suits only some models, and auto may choose any. Name one.")
     for _ in run.train():
         pass
     return run.embedding()
@@ -79,7 +87,7 @@ def classify(
     from nodeloom.evaluation.node_splits import NodeSplitConfig
     from nodeloom.network.lookup import find_nodes
 
-    network, candidates = _evaluation_inputs(source, models)
+    network, candidates = _evaluation_inputs(source, models, "classify")
     rows = None
     if test is not None:
         rows = find_nodes(network, [test] if isinstance(test, str) else list(test)).tolist()
@@ -95,28 +103,35 @@ def evaluate_links(
     share: float | None = None,
     by_time: bool = False,
     seed: int = 0,
+    protocol: str = "sampled",
+    filter: Any = None,
 ) -> "LinkResults | AucResults":
     """Measure how well models find held-out edges or hyperedges. `models` may map to settings.
 
     `test` gives the edges to test on, in place of a `share` of all: random ones, or the latest
-    `by_time`.
+    `by_time`. The `protocol` "filtered" is that of published figures. `filter` gives more true
+    edges, such as a validation set, which then do not count as wrong answers.
     """
     from nodeloom.evaluation import links
     from nodeloom.evaluation.link_splits import LinkSplitConfig
     from nodeloom.readers.supplementary.extra_edges import read_test_edges
 
+    def read_links(given: Any) -> Network:
+        if isinstance(given, Network):
+            return given
+        return read_test_edges(network, lambda options: load_source(given, None, options).network)
+
     if test is not None and share is not None:
         raise SettingsError("The test edges are given, so no share is held out. Leave it out.")
-    network, candidates = _evaluation_inputs(source, models)
-    edges = test
-    if not isinstance(test, Network | None):
-        edges = read_test_edges(network, lambda options: load_source(test, None, options).network)
+    network, candidates = _evaluation_inputs(source, models, "links")
+    edges = None if test is None else read_links(test)
+    filters = [] if filter is None else [read_links(filter)]
     may_add_nodes = isinstance(source, Embedding) and network.kind == "hyper" and edges
     if may_add_nodes and not set(edges.nodes.names()) <= set(source.ids):
         # Folding in the test's new nodes needs all of a run's parameters, which an embedding lacks.
         candidates = [replace(one, record=None) if one.trainable else one for one in candidates]
     share = LinkSplitConfig.share if share is None else share
-    config = LinkSplitConfig(share, seed, edges, by_time)
+    config = LinkSplitConfig(share, seed, edges, by_time, protocol, filters)
     results = run_to_end(links.evaluate_links(network, candidates, config))
     return _with_reading_notes(results, source, network)
 
@@ -125,9 +140,20 @@ def reconstruct(source: Any, models: Models | None = None, seed: int = 0) -> "Au
     """Measure how well models tell the edges or hyperedges that they trained on from negatives."""
     from nodeloom.evaluation import links
 
-    network, candidates = _evaluation_inputs(source, models)
+    network, candidates = _evaluation_inputs(source, models, "reconstruct")
     results = run_to_end(links.reconstruct(network, candidates, seed))
     return _with_reading_notes(results, source, network)
+
+
+def _search(network: Network, arguments: Mapping[str, Any]) -> Run:
+    """Return the winner of a search. An interrupt ends the search with the best so far."""
+    from nodeloom.auto.search import Search
+
+    search = Search(network, **arguments)
+    with suppress(KeyboardInterrupt):
+        for _ in search.trials():
+            pass
+    return search.winner()
 
 
 def _as_project(source: Any) -> Project:
@@ -136,7 +162,9 @@ def _as_project(source: Any) -> Project:
     return Project.from_source(source, None, ReadOptions())
 
 
-def _evaluation_inputs(source: Any, models: Models | None) -> "tuple[Network, list[Candidate]]":
+def _evaluation_inputs(
+    source: Any, models: Models | None, task: str
+) -> "tuple[Network, list[Candidate]]":
     """Without `models`, evaluate an embedding, or a project's last run, or else LINE."""
     from nodeloom.evaluation.loop import Candidate
 
@@ -145,9 +173,20 @@ def _evaluation_inputs(source: Any, models: Models | None) -> "tuple[Network, li
         return project.network, [Candidate.from_run(project.runs[-1])]
     models = "line" if models is None else models
     return project.network, [
-        Candidate(name, models[name] if isinstance(models, Mapping) else {})
+        _candidate(name, models[name] if isinstance(models, Mapping) else {}, task)
         for name in ([models] if isinstance(models, str) else models)
     ]
+
+
+def _candidate(model: str, settings: Mapping[str, Any], task: str) -> "Candidate":
+    from nodeloom.evaluation.loop import Candidate
+
+    if model.lower() != AUTO:
+        return Candidate(model, settings)
+    from nodeloom.auto.search import auto_candidate
+
+    common = dict(settings)
+    return auto_candidate(task, common.pop("budget", None), common)
 
 
 def _with_reading_notes(results: Results, source: Any, network: Network) -> Results:

@@ -231,12 +231,18 @@ def _add_evaluation(parser: ArgumentParser) -> None:
     add = _Adder(parser, "with --task classify")
     add("--shares LIST", "of labels known, in %% (default: 10,50,90)", **_REPEATED)
     add("--repeats N", "random splits at each share (default: 5)")
+    add("--per-class N", "know N labels of each class, in place of --shares")
     add = _Adder(parser, "with --task links")
     add("--test-share X", "of edges held out, in %% (default: 20)")
     add(
         "--split random|time",
         "hold out random edges or the latest (default: time with --time-column)",
     )
+    add(
+        "--protocol sampled|filtered",
+        "rank among a sample of nodes (the default), or among all, as published figures do",
+    )
+    add("--filter FILE", "more true links, such as a validation set; may repeat", **_REPEATED)
 
 
 def _add_query(add: _Adder, nodes: str, top: str, relation: str) -> None:

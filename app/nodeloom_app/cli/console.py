@@ -23,14 +23,20 @@ def print_json(report: Mapping[str, object], notes: Sequence[Note]) -> None:
 
 
 def print_columns(rows: Sequence[Sequence[str]], n_texts: int) -> None:
-    """Print a table whose first `n_texts` columns are aligned left, and the others right."""
+    for line in format_columns(rows, n_texts):
+        print(line)
+
+
+def format_columns(rows: Sequence[Sequence[str]], n_texts: int) -> list[str]:
+    """Lay out a table whose first `n_texts` columns are aligned left, and the others right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = (
+    return [
+        "  ".join(
             cell.ljust(width) if index < n_texts else cell.rjust(width)
             for index, (cell, width) in enumerate(zip(row, widths, strict=True))
         )
-        print("  ".join(cells))
+        for row in rows
+    ]
 
 
 def show_progress(title: str, work: Generator[float | TaskProgress, None, T]) -> T:

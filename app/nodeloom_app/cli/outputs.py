@@ -3,10 +3,13 @@
 from argparse import Namespace
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from nodeloom.errors import SettingsError
 from nodeloom.exporters.export import Export
 from nodeloom.exporters.formats import FORMATS
+from nodeloom.exporters.relations import relation_network
+from nodeloom.models.base import Model
 from nodeloom.network.network import Network
 from nodeloom.project.data import SUFFIX, ProjectData, is_project
 from nodeloom.project.replacing import RunRecipe
@@ -39,6 +42,20 @@ class Outputs:
         self._exports = list(zip(exports, _formats_for(exports, args.format), strict=True))
         for path, format in self._exports:
             Export(network, path, format)
+        self._relations: Path | None = getattr(args, "relations_out", None)
+        if self._relations:
+            check_writable(self._relations, [vectors] if vectors else [])
+            if self._relations.resolve() in (path.resolve() for path in paths):
+                raise SettingsError("--relations-out is also an --out. Give it a file of its own.")
+            Export(relation_network(network), self._relations, None)
+
+    def check_relations(self, model: Model[Any]) -> None:
+        """Raise now if --relations-out asks for vectors that the model will not have."""
+        if self._relations and not model.relation_vectors:
+            raise SettingsError(
+                f"{model.title} learns no relation vectors. Leave out --relations-out, or choose a "
+                "model such as complex."
+            )
 
     def prepare(self, project: ProjectData, planned: Sequence[RunRecipe] = ()) -> None:
         """Raise now if saving `project`, with its `planned` runs, would destroy work."""
@@ -50,8 +67,11 @@ class Outputs:
             self._report([path], show_progress(path.name, save_project(project, path)))
 
     def export(self, embedding: Embedding) -> None:
-        for path, format in self._exports:
-            export = show_progress(path.name, embedding.write(path, format, self._args.predictions))
+        files = [(embedding, path, format) for path, format in self._exports]
+        if self._relations:
+            files.append((embedding.relation_vectors(), self._relations, None))
+        for vectors, path, format in files:
+            export = show_progress(path.name, vectors.write(path, format, self._args.predictions))
             self._report(export.paths, export.notes)
 
     def finish(self, summary: str, report: Mapping[str, object], notes: Iterable[Note]) -> None:

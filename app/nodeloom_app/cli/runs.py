@@ -79,15 +79,21 @@ def run_export(args: Namespace) -> None:
     outputs = Outputs(project.network, args)
     if args.space is not None and outputs.projects:
         raise SettingsError("A project holds every relation's space. Leave out --space.")
+    if args.relations and (args.space is not None or outputs.projects):
+        raise SettingsError("--relations writes a file of vectors. Leave out --space and projects.")
     embedding = project.embedding(args.run, args.space)
+    n_vectors, counted = project.runs[index].n_vectors, "nodes"
+    if args.relations:
+        embedding = embedding.relation_vectors()
+        n_vectors, counted = len(embedding.vectors), "relations"
     # An exported project holds only this run, so it must not replace the one that holds them all.
     for path in outputs.projects:
         check_writable(path, [args.project])
     outputs.save(Project(project.network, [project.runs[index]]))
     outputs.export(embedding)
-    n_vectors, dim = project.runs[index].n_vectors, embedding.vectors.shape[1]
+    dim = embedding.vectors.shape[1]
     if args.json:
-        report = {"run": index + 1, "nodes": n_vectors, "dim": dim, "out": outputs.written}
+        report = {"run": index + 1, counted: n_vectors, "dim": dim, "out": outputs.written}
         print_json(report, outputs.notes)
     else:
         vectors = count(n_vectors, "vector")

@@ -13,31 +13,33 @@ from typing import Self
 
 from tqdm import tqdm
 
+from nodeloom.auto.leaderboard import AUTO, Leaderboard
 from nodeloom.errors import ExportError, OverwriteError, ProjectError, SettingsError
 from nodeloom.models.registry import find_model
+from nodeloom.network.network import Network
 from nodeloom.project.checkpoints import Checkpoints
 from nodeloom.project.data import SUFFIX, is_project
 from nodeloom.project.project import Project, open_files, resolve_vectors
 from nodeloom.project.recovery import find_orphaned_stores, upsert_run
 from nodeloom.project.replacing import RunRecipe
 from nodeloom.runs.record import machine_settings, model_settings
-from nodeloom.runs.run import Run
+from nodeloom.runs.run import RankerProgress, Run
 from nodeloom.utils.text import count
 from nodeloom_app.cli.arguments import given_settings, read_options
+from nodeloom_app.cli.auto import follow_search, print_leaderboard
 from nodeloom_app.cli.console import print_notes
 from nodeloom_app.cli.outputs import Outputs
 from nodeloom_app.log import user_folder
 
 
 def run(args: Namespace) -> None:
-    settings, model = given_settings(args), args.model or "line"
-    parsed = find_model(model).settings.parse(settings)
-    chosen = model_settings(parsed.model_dump(exclude_defaults=True))
-    if args.run is not None and not (args.resume or args.init):
-        raise SettingsError(
-            "--run picks the run to go on with or start from. Add --resume or --init, or leave it "
-            "out."
-        )
+    settings, model = given_settings(args), (args.model or "line").lower()
+    _check_flags(args, model)
+    if model == AUTO:
+        chosen = model_settings(settings) | {"task": args.task, "budget": args.budget}
+    else:
+        parsed = find_model(model).settings.parse(settings)
+        chosen = model_settings(parsed.model_dump(exclude_defaults=True))
 
     started = time.perf_counter()
     project = open_files(args.files, args.labels, read_options(args))
@@ -48,8 +50,13 @@ def run(args: Namespace) -> None:
     with _checkpoints_for(args, model, chosen) as checkpoints:
         # A run that is resumed from the project replaces its earlier state, and adds no new run.
         adds_run = not args.resume or checkpoints.fraction_done is not None
-        training = _begin(args, project, checkpoints, model, settings)
-        outputs.prepare(project, [RunRecipe.of(training)] if adds_run else [])
+        if model == AUTO and not args.resume:
+            outputs.prepare(project, [RunRecipe(model, chosen, None)])
+            training, board = _search(args, network, settings)
+        else:
+            training, board = _begin(args, project, checkpoints, model, settings), None
+            outputs.prepare(project, [RunRecipe.of(training)] if adds_run else [])
+        outputs.check_relations(training.model)
         print_notes(training.notes)
         with _Interruption() as interruption:
             _train_with_bar(training, checkpoints, interruption)
@@ -94,9 +101,43 @@ def run(args: Namespace) -> None:
         "settings": training.settings.model_dump(),
         "init": training.origin and training.origin.name,
     }
+    if board:
+        report |= {"task": board.goal, "leaderboard": board.rows()}
+        if board.entries and not args.json:
+            print_leaderboard(board)
     vectors = f"{count(network.n_nodes, 'vector')} of dimension {dim}"
     summary = f"Trained {vectors} in {seconds['train']:.1f} s."
     outputs.finish(summary, report, [*network.notes, *training.notes])
+
+
+def _check_flags(args: Namespace, model: str) -> None:
+    if args.run is not None and not (args.resume or args.init):
+        raise SettingsError(
+            "--run picks the run to go on with or start from. Add --resume or --init, or leave it "
+            "out."
+        )
+    if model != AUTO and (args.task or args.budget):
+        raise SettingsError(
+            "--task and --budget are for --model auto. Add that, or leave them out."
+        )
+    if model == AUTO and (args.init or args.relations_out):
+        raise SettingsError(
+            "--init and --relations-out suit only some models, and auto may choose any. Name one."
+        )
+
+
+def _search(
+    args: Namespace, network: Network, settings: Mapping[str, object]
+) -> tuple[Run, Leaderboard]:
+    """Return the winner, yet to be trained. Ctrl+C ends the search with the best so far."""
+    from nodeloom.auto.search import Search
+
+    search = Search(network, args.task, args.budget, **settings)
+    with _Interruption() as interruption:
+        follow_search(search.trials(), lambda: interruption.requested)
+    if interruption.requested:
+        print_notes(["The search is stopped, and its best is trained. Ctrl+C stops that too."])
+    return search.winner(), search.leaderboard
 
 
 def _begin(
@@ -138,10 +179,13 @@ def _train_with_bar(training: Run, checkpoints: Checkpoints, interruption: "_Int
         return
     title = f"{training.model.title} on {training.device.title}"
     done = training.history[-1].done if training.history else 0
-    with tqdm(desc=title, unit_scale=True, mininterval=0.2, initial=done) as bar:
+    with tqdm(desc=title, unit_scale=True, mininterval=0.2, miniters=0, initial=done) as bar:
         for progress in checkpoints.train(training):
             bar.total, bar.unit = progress.total, f" {progress.unit}s"
-            bar.set_postfix_str(f"loss {sum(progress.losses.values()):.3f}", refresh=False)
+            status = f"loss {sum(progress.losses.values()):.3f}"
+            if isinstance(progress, RankerProgress):
+                status = f"learning the link ranker: {progress.learned:.0%}"
+            bar.set_postfix_str(status, refresh=False)
             bar.update(progress.done - bar.n)
             if interruption.requested:
                 break
@@ -204,7 +248,7 @@ def _checkpoints_for(args: Namespace, model: str, chosen: Mapping[str, object]) 
 
 def _checkpoint_and_advise(run: Run, checkpoints: Checkpoints) -> str:
     """Write a checkpoint, and say what the user can do with it."""
-    stopped = f"Stopped at {int(100 * run.history[-1].fraction)}%"
+    stopped = f"Stopped at {int(100 * run.fraction)}%"
     if checkpoints.write(run):
         return f"{stopped}. To go on from there, run the same command with --resume."
     return f"{stopped}, and no checkpoint could be written."
