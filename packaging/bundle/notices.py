@@ -16,6 +16,7 @@ _TEXTS = ROOT / "packaging/licences"
 # libraries that are built into it.
 _OWN_TEXTS = {
     "jsonschema_rs": ("jsonschema_rs.txt",),
+    "pyoxigraph": ("pyoxigraph.txt",),
     "PySide6_Essentials": ("LGPL-3.0.txt", "GPL-3.0.txt"),
     "shiboken6": ("LGPL-3.0.txt", "GPL-3.0.txt"),
     "tqdm": ("MPL-2.0.txt",),

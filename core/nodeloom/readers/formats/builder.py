@@ -11,9 +11,10 @@ import polars as pl
 
 from nodeloom.readers.checks import MAX_COLUMNS, Source, count_note, name_list
 from nodeloom.readers.column_names import columns_for
+from nodeloom.readers.formats.weights import edge_weights
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.rows import EdgeRows, HyperedgeRows, NodeRows, RawNetwork
-from nodeloom.readers.tabular.values import chosen_weight, parse_weights, to_numbers
+from nodeloom.readers.tabular.values import chosen_weight, to_numbers, without_missing
 from nodeloom.utils.text import count, excerpt
 
 _BATCH = 100_000
@@ -79,7 +80,8 @@ class AttributeStore:
         for index in columns_for("weight", names)[:_MAX_GUESSES] if guess else ():
             raw = self.text(names[index], n_rows)
             # An attribute called `value` may also be a caption.
-            if "weight" in names[index].lower() or to_numbers(raw).count() * 2 > raw.count():
+            given = without_missing(raw)
+            if "weight" in names[index].lower() or to_numbers(given).count() * 2 > given.count():
                 return raw
         return pl.Series("", dtype=pl.String).extend_constant(None, n_rows)
 
@@ -209,12 +211,12 @@ class GraphBuilder:
                 return self.source.location(line)
             return f"{self.source.name}, edge from {excerpt(source)} to {excerpt(target)}"
 
-        return parse_weights(raw, where)
+        return edge_weights(self.source, raw, where)
 
     def _relation(self, options: ReadOptions) -> str | None:
         """Return the attribute that holds the edges' relations, if one does."""
         names = self.edge_attributes.names
-        likely = ["labelE", *(names[index] for index in columns_for("relation", names))]
+        likely = ["labelE", "pred", *(names[index] for index in columns_for("relation", names))]
         # These are often captions or styles, so they count only if the user asked for types.
         likely += ["type", "kind", "label"] if options.kind == "typed" else []
         # Ignore `r`, which is the red of an edge's colour in Gephi's files.

@@ -1,72 +1,64 @@
 """Networks in JSON: node-link and its dialects, JSON Lines, and HIF."""
 
-import re
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
-from pydantic_core import from_json
 
 from nodeloom.errors import ReadError, WeightError
 from nodeloom.readers.checks import NoGraphError
 from nodeloom.readers.formats.builder import AttributeStore, GraphBuilder
+from nodeloom.readers.formats.json_values import (
+    as_table,
+    id_text,
+    is_flat,
+    parse_json,
+    parse_json_lines,
+    with_progress,
+)
+from nodeloom.readers.formats.weights import edge_weights
 from nodeloom.readers.inputs import InputFile
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.rows import HyperedgeRows, RawNetwork
 from nodeloom.readers.tabular.cells import Cells
-from nodeloom.readers.tabular.dataframes import read_records
-from nodeloom.readers.tabular.values import parse_weights
 from nodeloom.utils.text import count, excerpt
 
-_BATCH = 20_000
 _Items = list[dict[str, Any]]
 
-_ENDS = (("source", "target"), ("from", "to"))
+# The last two pairs are VOSviewer's, and those of OBO Graphs.
+_ENDS = (("source", "target"), ("from", "to"), ("source_id", "target_id"), ("sub", "obj"))
 # Cytoscape, graphology and the JSON Graph Format keep an item's values one level down.
 _WRAPPERS = frozenset(("data", "attributes", "metadata"))
-# A table made from JSON Lines may have this many times more cells than the lines have values.
-_MAX_SPARSE = 50
+_GRAPH_KEYS = frozenset(("nodes", "links", "edges"))
+_SIDES = ("nodes", "source", "target")
 
 
-def read_json(file: InputFile, options: ReadOptions) -> RawNetwork:
-    document = _parse(file, file.text().lstrip("\ufeff"))
+def read_json(file: InputFile, options: ReadOptions) -> RawNetwork | Cells:
+    document = parse_json(file)
+    keys = document.keys() if isinstance(document, dict) else set()
     # HIF also has the keys nodes and edges, so check for it first.
-    is_hif = isinstance(document, dict) and (
-        document.keys() & {"incidences", "network-type"} or ".hif" in file.name.lower()
-    )
-    return (_read_hif if is_hif else _read_node_link)(file, document, options)
+    if keys & {"incidences", "network-type"} or (keys and ".hif" in file.name.lower()):
+        return _read_hif(file, document, options)
+    if records := _records(document):
+        return as_table(file, dict(enumerate(records, 1)))
+    return _read_node_link(file, document, options)
 
 
-def _parse(file: InputFile, text: str, first_line: int = 1) -> Any:
-    """Parse one document. The parser's nesting limit equals `MAX_NESTING`."""
-    try:
-        return from_json(text)
-    except ValueError as error:
-        cause, _, position = str(error).partition(" at line ")
-        line = int(re.sub(r"\D.*", "", position) or 0) + first_line - 1
-        if cause.startswith("EOF"):
-            raise file.truncation_error(line, "a bracket or quote is still open") from None
-        if cause.startswith("recursion"):
-            raise file.nesting_error(line) from None
-        raise file.error(line, f"the JSON is broken: {cause}") from None
+def read_json_lines(file: InputFile, options: ReadOptions) -> Cells | RawNetwork:
+    """Read one object a line: either the rows of a table, or a mix of nodes and edges."""
+    items = list((records := parse_json_lines(file)).values())
+    if not all(map(_is_link, items)) and any(_is_link(_unwrapped(item)) for item in items):
+        return _read_node_link(file, items, options)
+    return as_table(file, records)
 
 
-def _with_progress(
-    file: InputFile, items: Sequence[Any], start: float, stop: float
-) -> Iterator[Any]:
-    """Yield the items, while progress moves from `start` to `stop`."""
-    for first in range(0, len(items), _BATCH):
-        file.report(start + (stop - start) * first / len(items))
-        yield from items[first : first + _BATCH]
-
-
-def _id_text(value: object) -> str | None:
-    """Format an id. JSON does not distinguish 7 from 7.0, and networkx writes a tuple as a list."""
-    if isinstance(value, str) or value is None:
-        return value
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return str(tuple(value) if isinstance(value, list) else value)
+def _records(document: Any) -> _Items:
+    """Return the rows of a list of records that are no links, or of an object of ids and values."""
+    if isinstance(document, list) and len(document) > 1:
+        return document if all(is_flat(item) and not _is_link(item) for item in document) else []
+    if not (is_flat(document) and len(document) > 1 and _GRAPH_KEYS.isdisjoint(document)):
+        return []
+    is_uniform = len(set(map(type, document.values())) - {type(None), float}) < 2
+    return [{"id": key, "values": value} for key, value in document.items() if is_uniform]
 
 
 def _read_node_link(file: InputFile, document: Any, options: ReadOptions) -> RawNetwork:
@@ -76,10 +68,10 @@ def _read_node_link(file: InputFile, document: Any, options: ReadOptions) -> Raw
     nodes, links = _nodes_and_links(file, graph)
     builder.directed = _direction(graph)
     ends = next((pair for pair in _ENDS if links and pair[0] in links[0]), _ENDS[0])
-    key = _id_key(nodes)
-    for position, node in enumerate(_with_progress(file, nodes, 0.4, 0.5)):
-        row = builder.add_node(_id_text(node.get(key)) if key else str(position))
-        builder.node_attributes.update(row, node, skip=("id", key))
+    key = _id_key(graph.get("nodes"), nodes, [link.get(ends[0]) for link in links[:1000]])
+    for position, node in enumerate(with_progress(file, nodes, 0.4, 0.5)):
+        row = builder.add_node(id_text(node.get(key)) if key else str(position))
+        builder.node_attributes.update(row, node, skip=[key or "id"])
 
     by_position = _by_position(builder.ids, key, links, ends)
     if by_position and key == "id":
@@ -90,14 +82,28 @@ def _read_node_link(file: InputFile, document: Any, options: ReadOptions) -> Raw
     def name(end: Any) -> str | None:
         # After a simulation has run, d3 has replaced each end by the node object.
         if isinstance(end, dict):
-            return _id_text(end.get(key or "index"))
-        return builder.ids[end] if by_position else _id_text(end)
+            return id_text(end.get(key or "index"))
+        return builder.ids[end] if by_position else id_text(end)
 
-    for link in _with_progress(file, links, 0.5, 1):
+    for link in with_progress(file, links, 0.5, 1):
         one_way = _direction(link) if "directed" in link or "undirected" in link else None
         row = builder.add_edge(name(link.get(ends[0])), name(link.get(ends[1])), 0, one_way)
         builder.edge_attributes.update(row, link, skip=ends)
+    for item in _hyperedges(file, graph):
+        members = [end for side in _SIDES for end in map(id_text, item.get(side, ())) if end]
+        builder.edge_attributes.update(builder.add_hyperedge(members), item, skip=_SIDES)
     return builder.build(options)
+
+
+def _hyperedges(file: InputFile, graph: dict[str, Any]) -> _Items:
+    """Return the hyperedges of the JSON Graph Format, whose members are in `_SIDES`."""
+    items = graph.get("hyperedges", [])
+    if not isinstance(items, list) or not all(
+        isinstance(item, dict) and all(isinstance(item.get(side, []), list) for side in _SIDES)
+        for item in items
+    ):
+        raise file.error(None, "the hyperedges are not objects with lists of nodes")
+    return list(map(_unwrapped, items))
 
 
 def _is_link(item: dict[str, Any]) -> bool:
@@ -108,9 +114,9 @@ def _graph(document: Any, builder: GraphBuilder) -> dict[str, Any]:
     """Find the object that has the nodes and links."""
     if isinstance(document, list):
         document = {"elements": document}
-    if not isinstance(document, dict) or document.keys() & {"nodes", "links", "edges"}:
+    if not isinstance(document, dict) or document.keys() & _GRAPH_KEYS:
         return document if isinstance(document, dict) else {}
-    inner = document.get("elements", document.get("graph"))
+    inner = document.get("elements", document.get("graph", document.get("network")))
     if isinstance(graphs := document.get("graphs"), list) and graphs:
         inner = graphs[0]
         for _ in graphs[1:]:
@@ -120,17 +126,22 @@ def _graph(document: Any, builder: GraphBuilder) -> dict[str, Any]:
         for item in map(_unwrapped, items):
             inner["edges" if _is_link(item) else "nodes"].append(item)
         inner = inner if inner["edges"] or "multigraph" in document else None
-    return document | inner if isinstance(inner, dict) else {}
+    if not isinstance(inner, dict):
+        return {}
+    # The JSON Graph Format is directed unless it says otherwise.
+    is_jgf = document.keys() & {"graph", "graphs"} and "links" not in inner
+    return ({"directed": True} if is_jgf else {}) | document | inner
 
 
 def _nodes_and_links(file: InputFile, graph: dict[str, Any]) -> tuple[_Items, _Items]:
-    nodes, links = graph.get("nodes", []), graph.get("links", graph.get("edges"))
+    nodes = graph.get("nodes", graph.get("items", []))
+    links = graph.get("links", graph.get("edges"))
     if isinstance(nodes, dict):
         nodes = [
             (values if isinstance(values, dict) else {"label": values}) | {"id": name}
             for name, values in nodes.items()
         ]
-    if links is None and "elements" in graph and nodes:
+    if links is None and graph.keys() & {"elements", "hyperedges"} and nodes:
         links = []
     if not isinstance(nodes, list) or not isinstance(graph.get("adjacency", links), list):
         raise NoGraphError(
@@ -140,7 +151,7 @@ def _nodes_and_links(file: InputFile, graph: dict[str, Any]) -> tuple[_Items, _I
     nodes = [_unwrapped(node) if isinstance(node, dict) else {"id": node} for node in nodes]
     if not isinstance(links, list):
         return nodes, _adjacent(file, graph, nodes)
-    links = _with_progress(file, links, 0.3, 0.4)
+    links = with_progress(file, links, 0.3, 0.4)
     return nodes, [_link(file, number, link) for number, link in enumerate(links, 1)]
 
 
@@ -193,14 +204,21 @@ def _direction(item: dict[str, Any]) -> bool | None:
     return words.get(str(value).lower())
 
 
-def _id_key(nodes: _Items) -> str:
+def _id_key(given: Any, nodes: _Items, sources: list[Any]) -> str:
     """Return the key that identifies the nodes, or "" if only their positions do."""
-    if any("id" in node for node in nodes):
-        return "id"
-    for key in ("key", "name", "label"):
-        if len({_id_text(node.get(key)) for node in nodes} - {None, ""}) == len(nodes):
-            return key
-    return ""
+    # In graphology's JSON, an `id` among the attributes is just an attribute.
+    if isinstance(given, list) and all(
+        isinstance(node, dict) and "key" in node and "id" not in node for node in given
+    ):
+        return "key"
+    names = {
+        key: {id_text(node.get(key)) for node in nodes} for key in ("id", "key", "name", "label")
+    }
+    keys = ["id"] * (names["id"] != {None})
+    keys += [key for key in names if len(names[key] - {None, ""}) == len(nodes)]
+    # Links may name their ends by `name`, although the nodes have ids too.
+    named = {source for source in sources if isinstance(source, str)}
+    return next((key for key in keys if named <= names[key]), keys[0] if keys else "")
 
 
 def _by_position(ids: list[str], key: str, links: _Items, ends: tuple[str, str]) -> bool:
@@ -212,36 +230,6 @@ def _by_position(ids: list[str], key: str, links: _Items, ends: tuple[str, str])
     return not all(str(link[end]) in known for link in links for end in ends)
 
 
-def read_json_lines(file: InputFile, options: ReadOptions) -> Cells | RawNetwork:
-    """Read one object a line: either the rows of a table, or a mix of nodes and edges."""
-    lines, items = _objects(file)
-    keys = list(dict.fromkeys(key for item in items for key in item))
-    if not all(map(_is_link, items)) and any(_is_link(_unwrapped(item)) for item in items):
-        return _read_node_link(file, items, options)
-    if len(keys) * len(items) > _MAX_SPARSE * sum(map(len, items)):
-        cause = "the lines have too few keys in common to be a table"
-        raise file.error(None, cause, "Give each a source and a target.")
-    columns = {key: [item.get(key) for item in items] for key in keys}
-    return read_records(columns, pl.Series(lines, dtype=pl.get_index_type()), file.name)
-
-
-def _objects(file: InputFile) -> tuple[list[int], _Items]:
-    lines, items, line = [], [], 0
-    for chunk, fraction in file.pieces():
-        file.report(0.3 * fraction)
-        for text in chunk.removesuffix("\n").split("\n"):
-            line += 1
-            if not (text := text.strip("\ufeff\x1a \t")) or text.startswith(("#", "//", "```")):
-                continue
-            item = _parse(file, text, line)
-            if not isinstance(item, dict):
-                advice = 'Write it like {"source": "a", "target": "b"}.'
-                raise file.error(line, "this is no object, as the first line is", advice)
-            lines.append(line)
-            items.append(item)
-    return lines, items
-
-
 def _read_hif(file: InputFile, document: Any, options: ReadOptions) -> RawNetwork:
     """Read the Hypergraph Interchange Format. Head and tail members are merged into one set."""
     _validate_hif(file.name, document, options.weighted)
@@ -249,15 +237,17 @@ def _read_hif(file: InputFile, document: Any, options: ReadOptions) -> RawNetwor
     edge_rows, edge_values = _hif_items(document, "edge")
     edge_indices, node_indices = [], []
     n_weighted = n_negative = 0
-    for incidence in _with_progress(file, document["incidences"], 0.4, 0.9):
+    for incidence in with_progress(file, document["incidences"], 0.4, 0.9):
         edge_indices.append(edge_rows.setdefault(incidence["edge"], len(edge_rows)))
         node_indices.append(node_rows.setdefault(incidence["node"], len(node_rows)))
-        if options.weighted and (weight := incidence.get("weight", 1)) != 1:
+        if options.weighted and (weight := incidence.get("weight")) not in (1, None):
             n_weighted, n_negative = n_weighted + 1, n_negative + (weight < 0)
-    ids = pl.Series("id", [_id_text(node) or "" for node in node_rows], pl.String)
+    ids = pl.Series("id", [id_text(node) or "" for node in node_rows], pl.String)
     members = _group_members(ids, node_indices, edge_indices, len(edge_rows))
     raw = edge_values.weights(file, len(members), options, guess=False)
-    weights = parse_weights(raw, lambda row: f"{file.name}, edge {excerpt(str([*edge_rows][row]))}")
+    weights = edge_weights(
+        file, raw, lambda at: f"{file.name}, edge {excerpt(str([*edge_rows][at]))}"
+    )
     # An edge without members is dropped, and must not make the network weighted.
     frame = pl.DataFrame([members, weights.set(members.list.len() == 0, 1.0)])
 
@@ -315,20 +305,23 @@ def _validate_hif(name: str, document: Any, weighted: bool) -> None:
 
 
 def _hif_schema(weighted: bool) -> dict[str, Any]:
+    # NaN is no JSON number, but is allowed as a missing weight.
+    weight = {"not": {"type": ["string", "array", "object", "boolean"]}} if weighted else {}
+
     def record(required: list[str], fields: dict[str, Any]) -> dict[str, Any]:
         closed = {"type": "object", "additionalProperties": False}
         return closed | {"required": required, "properties": fields}
 
     def records(*ids: str, **others: Any) -> dict[str, Any]:
-        fields = {name: {"type": ["string", "integer"]} for name in ids} | others
-        fields |= {"weight": {"type": "number"} if weighted else {}, "attrs": {"type": "object"}}
+        fields: dict[str, Any] = {name: {"type": ["string", "integer"]} for name in ids}
+        fields |= {"weight": weight, "attrs": {"type": "object"}} | others
         return {"type": "array", "items": record(list(ids), fields)}
 
     fields = {
         "network-type": {"enum": ["undirected", "directed", "asc"]},
         "metadata": {"type": "object"},
         "nodes": records("node"),
-        "edges": records("edge"),
+        "edges": records("edge", weight={}),
         "incidences": records("edge", "node", direction={"enum": ["head", "tail"]}),
     }
     return record(["incidences"], fields)

@@ -203,7 +203,9 @@ def _node_cells(
     if value.shape[:1] != (n_nodes,) or value.ndim > 2 or value.dtype.kind not in "biufUO":
         return
     if _is_class_matrix(name, value):
-        rows, columns = sparse_entries(value, file).coords
+        # A node that is not in a class has 0 there, or -1.
+        entries = sparse_entries(value, file)
+        rows, columns = (axis[entries.data > 0] for axis in entries.coords)
         for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
             yield row, name, str(column + 1)
     elif value.ndim == 1 or 0 < value.shape[1] <= min(_MAX_COLUMNS, n_nodes - 1):

@@ -11,10 +11,11 @@ from scipy import sparse
 from nodeloom.errors import ReadError
 from nodeloom.readers.checks import FETCH_AGAIN, NoGraphError, Source
 from nodeloom.readers.formats.numbered import MatrixShape
+from nodeloom.readers.formats.weights import edge_weights, without_unknown_cells
 from nodeloom.readers.inputs import InputFile
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.rows import RawNetwork
-from nodeloom.readers.tabular.values import chosen_weight, parse_weights
+from nodeloom.readers.tabular.values import chosen_weight
 from nodeloom.utils.notes import Note
 
 
@@ -40,17 +41,19 @@ def read_adjacency_matrix(
     entries = sparse_entries(matrix, source)
     rows, columns = (axis.astype(np.int64) + first for axis in entries.coords)
     frame = pl.DataFrame({"end0": rows, "end1": columns, "weight": entries.data})
-    if options.weighted:
-        parse_weights(
-            frame["weight"], lambda i: f"{source.name}, row {rows[i]}, column {columns[i]}"
-        )
-    else:
-        frame = frame.with_columns(weight=1.0)
+    frame = frame if sparse.issparse(matrix) else without_unknown_cells(source, frame)
+    raw = frame["weight"] if options.weighted else pl.ones(len(frame), eager=True)
+
+    def where(entry: int) -> str:
+        return f"{source.name}, row {frame['end0'][entry]}, column {frame['end1'][entry]}"
+
+    frame = frame.with_columns(edge_weights(source, raw, where))
+    entries.data = np.nan_to_num(entries.data, nan=sparse.issparse(matrix))
     if shape.is_bipartite:
         text = f"{source.name} is not square: its rows and its columns are two types of node."
         source.notes.append(Note("bipartite-matrix", text))
     elif not options.directed and (entries != entries.T).nnz == 0:
-        frame = frame.filter(rows <= columns)
+        frame = frame.filter(pl.col("end0") <= pl.col("end1"))
     elif options.directed is None:
         text = f"{source.name} is not symmetric. Open it as directed to keep the direction."
         source.notes.append(Note("asymmetric-matrix", text))

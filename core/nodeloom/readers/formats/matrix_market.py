@@ -13,6 +13,7 @@ import polars as pl
 from nodeloom.errors import WeightError
 from nodeloom.readers.formats import numbered
 from nodeloom.readers.formats.numbered import MatrixShape, word
+from nodeloom.readers.formats.weights import without_unknown_cells
 from nodeloom.readers.inputs import InputFile
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.rows import RawNetwork
@@ -20,7 +21,7 @@ from nodeloom.utils.text import at_lines, count
 
 _BANNER = re.compile(
     r"\W*matrixmarket[ \t]+matrix[ \t]+(coordinate|array)"
-    r"[ \t]+(real|double|integer|complex|pattern)"
+    r"[ \t]+(real|double|float|complex|pattern|(?:unsigned-)?integer)"
     r"(?:[ \t]+(general|symmetric|skew-symmetric|hermitian|[au]n?symmetric))?[ \t]*$",
     re.MULTILINE,
 )
@@ -30,13 +31,25 @@ def read_matrix_market(file: InputFile, options: ReadOptions) -> RawNetwork:
     if not (banner := _BANNER.match(file.head.lower().replace("\xa0", " "))):
         advice = "Write it like: %%MatrixMarket matrix coordinate real general"
         raise file.error(1, "the banner names no known kind of matrix", advice)
-    return _read(file, numbered.read_words(file), options, banner.groups(""))
+    rows = numbered.read_words(file)
+    # Some collections comment the sizes out, so that the file also reads as an edge list.
+    sizes = re.search(rf"(?m)^%[ \t]*\d+[ \t]+\d+[ \t]+{len(rows)}[ \t]*$", file.head)
+    if sizes and len(rows) and not _starts_with_sizes(rows) and banner[1] == "coordinate":
+        line = file.head.count("\n", 0, sizes.start()) + 1
+        rows = pl.concat(
+            [pl.DataFrame([(line, sizes[0][1:].split())], rows.schema, orient="row"), rows]
+        )
+    return _read(file, rows, options, banner.groups(""))
+
+
+def _starts_with_sizes(rows: pl.DataFrame) -> bool:
+    return len(rows) > 0 and rows.row(0)[1][2:] == [str(len(rows) - 1)]
 
 
 def try_without_banner(file: InputFile, options: ReadOptions) -> RawNetwork | None:
     """Read a .mtx file that lacks its banner, but only if its first line's sizes are exact."""
     rows = numbered.read_words(file)
-    if rows.is_empty() or rows.row(0)[1][2:] != [str(len(rows) - 1)]:
+    if not _starts_with_sizes(rows):
         return None
     text = f"line {rows['line'][0]} is read as a matrix's sizes, not as an edge"
     file.add_note("format-guessed", text)
@@ -67,16 +80,14 @@ def _read(
     if is_sparse:
         entries = _coordinates(file, rows[1:], shape, sizes[2], field != "pattern")
     else:
-        entries = _array(file, rows[1:], shape, is_triangle, is_skew)
+        cells = _array(file, rows[1:], shape, is_triangle, is_skew)
+        entries = without_unknown_cells(file, cells)
 
     is_zero = entries["weight"].cast(pl.Float64, strict=False).eq_missing(0) & (field != "complex")
     zeros, entries = entries.filter(is_zero)["line"], entries.filter(~is_zero)
     entries = entries.with_columns(numbered.line_weights(file, entries, options))
     if is_triangle and (is_skew or options.directed):
-        mirrored = entries.filter(pl.col("end0") != pl.col("end1")).with_columns(
-            end0="end1", end1="end0", weight=pl.col("weight") * (-1 if is_skew else 1)
-        )
-        entries = pl.concat([entries, mirrored])
+        entries = numbered.with_mirrors(entries, -1 if is_skew else 1)
     one_way = (is_skew or not (is_triangle or shape.is_bipartite)) if symmetry else None
     if len(zeros) and is_sparse:
         n_zeros = count(len(zeros), "entry", "entries")

@@ -1,4 +1,4 @@
-"""What the formats with numbered nodes share: Matrix Market, Pajek, hMETIS and matrices."""
+"""What the formats with numbered nodes share: Matrix Market, Pajek, METIS, DL and others."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,29 +6,33 @@ from dataclasses import dataclass
 import polars as pl
 
 from nodeloom.readers.checks import MEND
+from nodeloom.readers.formats.weights import edge_weights
 from nodeloom.readers.inputs import InputFile
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.rows import EdgeRows, NodeRows
-from nodeloom.readers.tabular.values import chosen_weight, parse_weights
+from nodeloom.readers.tabular.values import chosen_weight
 from nodeloom.utils.text import excerpt
 
 WORDS = pl.col("text").str.extract_all(r"\S+")
 
 
 def read_lines(
-    file: InputFile, transform: Callable[[pl.DataFrame], pl.DataFrame] = pl.DataFrame
+    file: InputFile,
+    transform: Callable[[pl.DataFrame], pl.DataFrame] = pl.DataFrame,
+    keep: str = "^[^%#]",
 ) -> pl.DataFrame:
-    """Return the `line` number and stripped `text` of every line but blanks and comments.
+    """Return the `line` number and stripped `text` of each line that matches `keep`.
 
     `transform` is applied chunk by chunk, so that its work is reported and can be cancelled.
     """
     frames = [transform(pl.DataFrame(schema={"line": pl.get_index_type(), "text": pl.String}))]
     first = 1
     for chunk, fraction in file.pieces():
-        texts = pl.Series("text", chunk.split("\n")).str.strip_chars(" \t\f\v\xa0\ufeff\x1a")
+        texts = pl.Series("text", chunk.removesuffix("\n").split("\n"))
+        texts = texts.str.strip_chars(" \t\f\v\xa0\ufeff\x1a")
         frame = texts.to_frame().with_row_index("line", first)
-        frames.append(transform(frame.filter(pl.col("text").str.contains("^[^%#]"))))
-        first += len(texts) - 1
+        frames.append(transform(frame.filter(pl.col("text").str.contains(keep))))
+        first += len(texts)
         file.report(0.8 * fraction)
     return pl.concat(frames)
 
@@ -70,7 +74,23 @@ def line_weights(file: InputFile, rows: pl.DataFrame, options: ReadOptions) -> p
     chosen_weight(file.name, ["weight"], options)
     if not options.weighted:
         return pl.ones(len(rows), eager=True).alias("weight")
-    return parse_weights(rows["weight"], lambda row: file.location(rows["line"][row]))
+    return edge_weights(file, rows["weight"], lambda row: file.location(rows["line"][row]))
+
+
+def with_mirrors(triangle: pl.DataFrame, sign: int = 1) -> pl.DataFrame:
+    """Add the other triangle of a symmetric matrix, with its weights times `sign`."""
+    others = triangle.filter(pl.col("end0") != pl.col("end1"))
+    mirrored = others.with_columns(end0="end1", end1="end0", weight=pl.col("weight") * sign)
+    return pl.concat([triangle, mirrored])
+
+
+def without_mirrors(entries: pl.DataFrame) -> pl.DataFrame:
+    """Keep one triangle of the entries, if the other only repeats it."""
+    values = entries.select(pl.col("^(end0|end1|weight|relation)$"))
+    upper = values.filter(pl.col("end0") < pl.col("end1"))
+    lower = values.with_columns(end0="end1", end1="end0").filter(pl.col("end0") < pl.col("end1"))
+    is_symmetric = upper.sort(pl.all()).equals(lower.sort(pl.all()))
+    return entries.filter(pl.col("end0") <= pl.col("end1")) if is_symmetric else entries
 
 
 def ids(n_nodes: int, first: int = 1) -> pl.Series:

@@ -13,11 +13,11 @@ from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.rows import RawNetwork
 from nodeloom.utils.text import excerpt
 
-_Tag: TypeAlias = dict[str, str]
+Tag: TypeAlias = dict[str, str]
 # Called at an element's end with its text, excluding that of its children.
-_EndHandler: TypeAlias = Callable[[str], None]
+EndHandler: TypeAlias = Callable[[str], None]
 # Called at an element's start with its XML attributes and its line.
-_StartHandler: TypeAlias = Callable[[_Tag, int], _EndHandler | None]
+_StartHandler: TypeAlias = Callable[[Tag, int], EndHandler | None]
 
 _CHUNK = 1 << 20
 _GRAPHML_DIRECTIONS = {"directed": True, "true": True, "1": True}
@@ -28,20 +28,22 @@ _GEXF_EDGE_VALUES = {"weight": "weight", "label": "label", "kind": "relation"}
 _ITEM = re.compile(r""""([^"]*)"|'([^']*)'|([^\s,;|][^,;|]*)""")
 
 
-def read_xml(file: InputFile, options: ReadOptions) -> RawNetwork:
-    """Read GraphML or GEXF, as the root element says."""
+def read_xml(
+    file: InputFile, options: ReadOptions, by_root: "dict[str, type[Dialect]] | None" = None
+) -> RawNetwork:
+    """Read the dialect that the root element names: by default, GraphML or GEXF."""
     # Namespace processing is off: writers spell them in many ways, or forget to declare them.
     parser = expat.ParserCreate()
     parser.buffer_text = True
-    dialects: dict[str, type[_Dialect]] = {"graphml": _GraphML, "gexf": _Gexf}
-    dialect: _Dialect | None = None
+    dialects = by_root or {"graphml": _GraphML, "gexf": _Gexf}
+    dialect: Dialect | None = None
     handlers: dict[str, _StartHandler | None] = {}
     # For each open element, its end handler and where its text starts in `texts`.
-    open_elements: list[tuple[_EndHandler | None, int]] = []
+    open_elements: list[tuple[EndHandler | None, int]] = []
     texts: list[str] = []
     n_blank = 0
 
-    def start(name: str, tag: _Tag) -> None:
+    def start(name: str, tag: Tag) -> None:
         nonlocal dialect
         line = parser.CurrentLineNumber + n_blank
         if name not in handlers:
@@ -95,7 +97,7 @@ def read_xml(file: InputFile, options: ReadOptions) -> RawNetwork:
     return dialect.builder.build(options)
 
 
-class _Dialect:
+class Dialect:
     """An XML format. `on_NAME` is the `_StartHandler` of the element NAME, in any namespace."""
 
     def __init__(self, source: str) -> None:
@@ -108,7 +110,7 @@ class _Dialect:
                 self._stores[domain].defaults[name] = text.strip()
 
 
-class _GraphML(_Dialect):
+class _GraphML(Dialect):
     """GraphML, also as Gephi, yEd and TinkerPop write it.
 
     Nested graphs are flattened. Of several top-level graphs, the first is read.
@@ -127,16 +129,16 @@ class _GraphML(_Dialect):
         self._n_graphs = 0
         self._last_labelled = -1
 
-    def on_key(self, tag: _Tag, _: int) -> None:
+    def on_key(self, tag: Tag, _: int) -> None:
         self._last_key = (tag.get("for", "all").removeprefix("hyper"), tag.get("id", ""))
         name = tag.get("attr.name") or tag.get("id")
         self._names[self._last_key] = None if "yfiles.type" in tag else name
 
-    def on_default(self, _: _Tag, __: int) -> _EndHandler:
+    def on_default(self, _: Tag, __: int) -> EndHandler:
         domains = self._stores if self._last_key[0] == "all" else self._last_key[:1]
         return partial(self._set_default, domains, self._names.get(self._last_key))
 
-    def on_graph(self, tag: _Tag, line: int) -> _EndHandler:
+    def on_graph(self, tag: Tag, line: int) -> EndHandler:
         one_way = _GRAPHML_DIRECTIONS.get(tag.get("edgedefault", "").lower(), self._directions[-1])
         if len(self._directions) == 1:
             self._n_graphs += 1
@@ -148,12 +150,12 @@ class _GraphML(_Dialect):
         self._owners.append(("graph", 0))
         return self._close_graph
 
-    def on_node(self, tag: _Tag, line: int) -> _EndHandler | None:
+    def on_node(self, tag: Tag, line: int) -> EndHandler | None:
         if self._n_graphs > 1:
             return None
         return self._open("node", self.builder.add_node(tag.get("id"), line))
 
-    def on_edge(self, tag: _Tag, line: int) -> _EndHandler | None:
+    def on_edge(self, tag: Tag, line: int) -> EndHandler | None:
         if self._n_graphs > 1:
             return None
         one_way = self._directions[-1]
@@ -164,13 +166,13 @@ class _GraphML(_Dialect):
             self.builder.edge_attributes.add(row, "weight", tag["weight"])
         return self._open("edge", row)
 
-    def on_hyperedge(self, _: _Tag, line: int) -> _EndHandler | None:
+    def on_hyperedge(self, _: Tag, line: int) -> EndHandler | None:
         if self._n_graphs > 1:
             return None
         self._members = []
         return self._open("edge", self.builder.add_hyperedge(self._members, line))
 
-    def on_endpoint(self, tag: _Tag, line: int) -> _EndHandler | None:
+    def on_endpoint(self, tag: Tag, line: int) -> EndHandler | None:
         if self._n_graphs > 1:
             return None
         if not tag.get("node"):
@@ -178,13 +180,13 @@ class _GraphML(_Dialect):
         self._members.append(tag["node"])
         return self._open("endpoint", 0)
 
-    def on_data(self, tag: _Tag, _: int) -> _EndHandler | None:
+    def on_data(self, tag: Tag, _: int) -> EndHandler | None:
         (domain, row), key = self._owners[-1], tag.get("key", "")
         name = self._names.get((domain, key), self._names.get(("all", key), key))
         values = self._stores.get(domain)
         return (lambda text: values.add(row, name, text.strip())) if values and name else None
 
-    def on_nodelabel(self, _: _Tag, __: int) -> _EndHandler | None:
+    def on_nodelabel(self, _: Tag, __: int) -> EndHandler | None:
         """yEd keeps a node's name among its drawing data; a group has it twice."""
         domain, row = self._owners[-1]
         if domain != "node" or row == self._last_labelled:
@@ -194,10 +196,10 @@ class _GraphML(_Dialect):
 
     on_label_text = on_nodelabel
 
-    def on_locator(self, _: _Tag, line: int) -> None:
+    def on_locator(self, _: Tag, line: int) -> None:
         self.builder.note_item("external-links", "link", "to another file not followed", line)
 
-    def _open(self, domain: str, row: int) -> _EndHandler:
+    def _open(self, domain: str, row: int) -> EndHandler:
         self._owners.append((domain, row))
         return self._close
 
@@ -209,7 +211,7 @@ class _GraphML(_Dialect):
         self._owners.pop()
 
 
-class _Gexf(_Dialect):
+class _Gexf(Dialect):
     """GEXF 1.0 to 1.3. Nested nodes are flattened. A dynamic attribute keeps its last value."""
 
     def __init__(self, source: str) -> None:
@@ -220,35 +222,35 @@ class _Gexf(_Dialect):
         # Each open node or edge: its class, row, built-in values and declared values.
         self._owners: list[tuple[str, int, dict[str, Any], dict[str, Any]]] = []
 
-    def on_graph(self, tag: _Tag, _: int) -> None:
+    def on_graph(self, tag: Tag, _: int) -> None:
         self.builder.directed = _GEXF_DIRECTIONS.get(tag.get("defaultedgetype", "").lower(), False)
 
-    def on_attributes(self, tag: _Tag, _: int) -> None:
+    def on_attributes(self, tag: Tag, _: int) -> None:
         self._domain = tag.get("class", "node").lower()
 
-    def on_attribute(self, tag: _Tag, _: int) -> None:
+    def on_attribute(self, tag: Tag, _: int) -> None:
         key = tag.get("id", "")
         # Gephi gives a dynamic weight the id `weight` and a localised title.
         self._last_title = key if key == "weight" else tag.get("title") or key
         self._declared[self._domain, key] = (self._last_title, tag.get("type", "")[:4] == "list")
 
-    def on_default(self, _: _Tag, __: int) -> _EndHandler:
+    def on_default(self, _: Tag, __: int) -> EndHandler:
         return partial(self._set_default, [self._domain], self._last_title)
 
-    def on_node(self, tag: _Tag, line: int) -> _EndHandler:
+    def on_node(self, tag: Tag, line: int) -> EndHandler:
         row = self.builder.add_node(tag.get("id"), line)
         built_in = {"label": tag.get("label"), "parent": tag.get("pid")}
         self._owners.append(("node", row, built_in, {}))
         return self._close
 
-    def on_edge(self, tag: _Tag, line: int) -> _EndHandler:
+    def on_edge(self, tag: Tag, line: int) -> EndHandler:
         one_way = _GEXF_DIRECTIONS.get(tag["type"].lower()) if "type" in tag else None
         row = self.builder.add_edge(tag.get("source"), tag.get("target"), line, one_way)
         built_in = {name: tag[key] for key, name in _GEXF_EDGE_VALUES.items() if key in tag}
         self._owners.append(("edge", row, built_in, {}))
         return self._close
 
-    def on_attvalue(self, tag: _Tag, line: int) -> None:
+    def on_attvalue(self, tag: Tag, line: int) -> None:
         if not self._owners:
             return
         domain, *_, values = self._owners[-1]

@@ -157,7 +157,7 @@ def test_pajek_reads_two_modes_and_a_projects_partitions():
         ("a.hgr", "1 2 5\n1 2\n", "line 1: the code is 5"),
         ("a.hgr", "1 2\n1 2\n2\n", "line 3: there are more lines"),
         ("a", '{"nodes": [],\n"links": [,]}', "line 2: the JSON is broken"),
-        ("a", '{"links": [{"source": 1, "target": 2, "weight": NaN}]}', "is not a number"),
+        ("a", '{"links": [{"source": 1, "target": 2, "weight": Infinity}]}', "is too large"),
         ("a", '{"incidences": [{"edge": 1}]}', 'incidences, item 1: "node" is a required'),
         ("a", '{"incidences": [], "nodes": [{"node": 1.5}]}', "not valid HIF"),
         ("a", '{"incidences": [], "extra": 1}', "not valid HIF"),
@@ -224,7 +224,7 @@ def test_a_symmetric_matrix_gives_each_edge_once(layout):
 def test_a_doubtful_matrix_is_noted_or_refused():
     assert "not symmetric" in notes(read_matrix(np.triu(PATH_MATRIX)))
     with pytest.raises(WeightError, match="row 0, column 1"):
-        read_matrix(np.array([[0, np.nan], [0, 0]]))
+        read_matrix(np.array([[0, np.inf], [0, 0]]))
     with pytest.raises(ReadError, match="may list edges"):
         read_matrix(np.array([[0, 1], [1, 2], [2, 3], [3, 0]]))
     with pytest.raises(ReadError, match="real numbers"):
@@ -290,7 +290,12 @@ AB = {"source": "a", "target": "b", "weight": 2}
         {"nodes": [{"id": "a"}, {"id": "b"}], "links": [AB | {"source": {"id": "a", "x": 1}}]},
         {"nodes": [{"id": "a"}, {"id": "b"}], "edges": [{"from": "a", "to": "b", "value": 2}]},
         {"nodes": [{"key": "a"}, {"key": "b"}], "edges": [{"attributes": AB}]},
-        {"graph": {"nodes": {"a": {}, "b": {}}, "edges": [AB]}},
+        {
+            "network": {
+                "items": ["a", "b"],
+                "links": [{"source_id": "a", "target_id": "b", "strength": 2}],
+            }
+        },
         {"elements": [{"data": {"id": "a"}}, {"data": AB}]},
         {"edges": [["a", "b", {"weight": 2}]]},
         [AB],

@@ -81,7 +81,6 @@ def test_a_file_that_is_cut_short_is_never_opened_in_part(form):
         "",
         "a,b\nb,c\n",
         "graph,node\n1,2\n",
-        "<http://a> <http://b> <http://c> .\n",
         "<a>\t<b>\n",
         "[1, 2]\n[2, 3]\n",
         "{a} {b}\n",

@@ -7,7 +7,6 @@ import sys
 import pytest
 
 import nodeloom
-from nodeloom.errors import ReadError
 from nodeloom.readers.formats import registry
 from nodeloom.utils.plugins import PluginWarning
 
@@ -36,7 +35,7 @@ def read_teams(file, options):
 DIMACS = Reader("DIMACS", lambda file: file.suffix == "col", read_dimacs)
 TEAMS = Reader("Teams", lambda file: file.head.startswith('{"teams"'), read_teams)
 """
-DIMACS = "p edge 3 3\ne 1 2\ne 2 3\ne 2 3\n"
+DIMACS = "p edge 4 3\ne 1 2\ne 2 3\ne 2 3\n"
 
 
 @pytest.fixture
@@ -57,13 +56,12 @@ def install(tmp_path, monkeypatch):
     sys.modules.pop("extra_readers", None)
 
 
-def test_a_plugin_reads_a_refused_format_and_gets_unpacking_merging_and_labels(install, write):
+def test_a_plugin_takes_over_a_format_and_gets_unpacking_merging_and_labels(install, write):
     path = write(gzip.compress(DIMACS.encode()), "path.COL.gz")
-    with pytest.raises(ReadError, match="DIMACS format"):
-        nodeloom.read(path)
+    assert nodeloom.read(path).n_nodes == 4
     install("dimacs = extra_readers:DIMACS")
     network = nodeloom.read(path, write("id,class\n1,a\n2,a\n3,b\n", "labels.csv"))
-    assert network.links.weights.tolist() == [1, 2]
+    assert (network.n_nodes, network.links.weights.tolist()) == (3, [1, 2])
     assert network.nodes.labels.classes.names == ("a", "b")
     assert [note.code for note in network.notes] == ["repeated-edges-merged"]
 
@@ -96,5 +94,6 @@ def test_reading_a_table_imports_no_format_and_nothing_of_projects(write):
         "print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code, write("a,b\n")], text=True)
-    unwanted = {"jsonschema_rs", "scipy.io", "nodeloom.readers.formats.gml", "nodeloom.project"}
+    unwanted = {"jsonschema_rs", "pyoxigraph", "scipy.io", "nodeloom.project"}
+    unwanted.add("nodeloom.readers.formats.gml")
     assert unwanted.isdisjoint(loaded.split())
