@@ -21,6 +21,7 @@ def load_libraries() -> dict[str, Any]:
         "nodeloom.readers.read",
         "jsonschema_rs",
         "pyarrow.parquet",
+        "pyoxigraph",
         "python_calamine",
     ):
         import_module(name)

@@ -1,4 +1,4 @@
-"""Graphviz DOT. pydot is not used: it takes minutes over a file that this reads in a second."""
+"""Graphviz DOT. pydot is not used: it is about a hundred times slower."""
 
 import re
 from collections.abc import Iterator
@@ -14,8 +14,8 @@ from nodeloom.readers.rows import RawNetwork
 from nodeloom.utils.text import excerpt
 
 _TOKEN = re.compile(
-    r"""(?:[ \t\n\f\ufeff\x1a]++|//.*+|\#.*+|```.*+|/\*(?s:.*?)\*/)*+(?:
-        (?P<word>[A-Za-z_\x80-\U0010ffff][\w\x80-\U0010ffff]*+
+    r"""(?:[\s\ufeff\x1a]++|//.*+|\#.*+|```.*+|/\*(?s:.*?)\*/)*+(?:
+        (?P<word>[A-Za-z_\xa1-\U0010ffff][\w\xa1-\U0010ffff]*+
             |-?(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++)?)
         |"(?P<quoted>(?:[^"\\]++|\\(?s:.))*+)"
         |(?P<mark>->|--|.|\Z)

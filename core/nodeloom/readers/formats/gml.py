@@ -16,9 +16,11 @@ _Pairs: TypeAlias = list[tuple[str, str]]
 
 # One token: a key with its value, a closing bracket, the end of the text, or invalid text.
 _GAP = r"(?:\s++|\#.*+)*+"
+# OGDF escapes a quote with a backslash, which for other writers may end a string.
+_STRING = r'"[^"]*+(?:(?<=\\)"(?=[^"\n]*+")[^"]*+)*+"'
 _TOKEN = re.compile(
     rf"""{_GAP}(?:
-        ([^\W\d][\w.:-]*+){_GAP}(\[|"[^"]*+"|[^\s\[\]"]++)
+        ([^\W\d][\w.:-]*+){_GAP}(\[|{_STRING}|[^\s\[\]"]++)
         |(\]|\Z|\S++)
     )""",
     re.VERBOSE,
@@ -88,7 +90,7 @@ def _blocks(file: InputFile) -> Iterator[tuple[str, _Pairs, int]]:
             path.append(key)
         elif key:
             if value[0] == '"':
-                value = value[1:-1]
+                value = value[1:-1].replace('\\"', '"')
                 if "&" in value:
                     value = _ENTITY.sub(lambda entity: html.unescape(entity[0]), value)
             if len(path) > 2:

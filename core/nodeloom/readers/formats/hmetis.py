@@ -42,7 +42,7 @@ def read_hmetis(file: InputFile, options: ReadOptions) -> RawNetwork:
     frame = edges.select("line", numbered.line_weights(file, edges, options), members)
     attributes = rows[1 + n_edges :].select(weight=word(0)) if code >= 10 else pl.DataFrame()
     nodes = NodeRows(file.name, numbered.ids(n_nodes), attributes)
-    return RawNetwork(file.name, HyperedgeRows(frame), nodes)
+    return RawNetwork(file.name, HyperedgeRows(frame), nodes, tuple(file.notes))
 
 
 def try_hmetis(file: InputFile, options: ReadOptions) -> RawNetwork | None:

@@ -29,7 +29,7 @@ def read_lines(
     first = 1
     for chunk, fraction in file.pieces():
         texts = pl.Series("text", chunk.removesuffix("\n").split("\n"))
-        texts = texts.str.strip_chars(" \t\f\v\xa0\ufeff\x1a")
+        texts = texts.str.strip_chars(" \t\f\v\0\xa0\ufeff\x1a")
         frame = texts.to_frame().with_row_index("line", first)
         frames.append(transform(frame.filter(pl.col("text").str.contains(keep))))
         first += len(texts)

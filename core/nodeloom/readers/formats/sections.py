@@ -68,7 +68,7 @@ def read_gdf(file: InputFile, options: ReadOptions) -> RawNetwork:
 def _gdf_header(text: str, defaults: dict[str, str]) -> list[str]:
     """Return the names in a line of `NAME TYPE default VALUE`, and add to `defaults`."""
     names = []
-    for column in _cells(text):
+    for column in _cells(" ".join(text.split())):
         column, *default = re.split(r"(?i) default ", column, maxsplit=1)
         names.append(_GDF_TYPE.sub("", column).strip())
         if default:
@@ -165,7 +165,7 @@ def read_leda(file: InputFile, options: ReadOptions) -> RawNetwork:
         line, text = take()
         label = text.removeprefix("|{").removesuffix("}|")
         builder.node_attributes.add(builder.add_node(str(number + 1), line), "label", label)
-    name = "weight" if edge_type in ("int", "long", "float", "double") else "label"
+    name = "weight" if edge_type in ("short", "int", "long", "float", "double") else "label"
     for _ in range(take_count(*take())):
         line, text = take()
         if not (edge := _LEDA_EDGE.fullmatch(text)):

@@ -30,7 +30,7 @@ _COUNTS = r"[0-9]{1,12}\s+[0-9]{1,12}(\s+[01]{1,3}(\s+[0-9]{1,3})?)?"
 
 
 def head(file: InputFile) -> str:
-    return file.head.lstrip("\ufeff \t\n")
+    return file.head.replace("\xa0", " ").lstrip("\ufeff \t\n")
 
 
 def body(file: InputFile) -> str:

@@ -54,11 +54,12 @@ def _add_term(builder: GraphBuilder, stanza: _Stanza) -> None:
 def read_bibliography(file: InputFile, options: ReadOptions) -> RawNetwork:
     """Read each record as a hyperedge of its authors."""
     # A record of PubMed has a PT and no end; one of Web of Science starts with PT.
-    start = re.search(r"(?m)^\W*(PMID-|TY  -|PT )", file.head)
-    first_tag = start[1].strip(" -") if start else "PT"
+    start = re.search(r"(?m)^\W*(PMID-|TY\s\s-|PT\s)", file.head)
+    first_tag = start[1].strip("-").strip() if start else "PT"
     builder, tag, is_open, n_authors = GraphBuilder(file.name), "", False, 0
     authors: list[str] = []
     for line, text in filled_lines(file, keep_indent=True):
+        text = text.replace("\xa0", " ")
         if found := _TAGGED.match(text):
             tag, text = found.groups()
             is_open = tag == first_tag or (is_open and tag != "ER")

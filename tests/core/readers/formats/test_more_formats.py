@@ -294,3 +294,8 @@ def test_matrix_market_may_be_unsigned_and_have_its_sizes_in_a_comment():
 def test_minus_one_in_a_label_matrix_is_no_member(write):
     path = write(mat(A=1 - np.eye(3), group=np.array([[1, -1], [-1, 1], [1, np.nan]])), "a.mat")
     assert nodeloom.read(path).nodes.attributes["group"].tolist() == ["1", "2", "1"]
+
+
+def test_a_backslash_in_gml_may_escape_a_quote_or_end_a_string():
+    parsed = read('graph [\nnode [ id 1 label "a \\"b\\" c" ]\nnode [ id 2 label "C:\\" ]\n]')
+    assert attributes(parsed) == {"label": ['a "b" c', "C:\\"]}
