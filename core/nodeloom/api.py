@@ -78,10 +78,12 @@ def classify(
     repeats: int = 5,
     seed: int = 0,
     test: Iterable[object] | None = None,
+    per_class: int | None = None,
 ) -> "ClassificationResults":
     """Measure how well models' vectors predict hidden labels. `models` may map names to settings.
 
-    `test` lists the ids to test on, in place of random splits.
+    `test` lists the ids to test on, in place of random splits. `per_class` makes that many labels
+    of each class known, in place of the `shares`.
     """
     from nodeloom.evaluation import node_classification
     from nodeloom.evaluation.node_splits import NodeSplitConfig
@@ -91,7 +93,7 @@ def classify(
     rows = None
     if test is not None:
         rows = find_nodes(network, [test] if isinstance(test, str) else list(test)).tolist()
-    config = NodeSplitConfig(shares, repeats, seed, rows)
+    config = NodeSplitConfig(shares, repeats, seed, rows, per_class)
     results = run_to_end(node_classification.classify(network, candidates, config))
     return _with_reading_notes(results, source, network)
 

@@ -4,8 +4,11 @@ import time
 from argparse import Namespace
 from collections.abc import Generator
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import TypeAlias
 
+from nodeloom.auto.leaderboard import AUTO
 from nodeloom.errors import SettingsError
 from nodeloom.evaluation.given_nodes import with_test_nodes
 from nodeloom.evaluation.link_splits import LinkSplitConfig
@@ -13,8 +16,9 @@ from nodeloom.evaluation.links import evaluate_links, reconstruct
 from nodeloom.evaluation.loop import Candidate
 from nodeloom.evaluation.node_classification import classify
 from nodeloom.evaluation.node_splits import NodeSplitConfig
-from nodeloom.evaluation.results import MEAN, AucResults, ClassificationResults, LinkResults
+from nodeloom.evaluation.results import AucResults, ClassificationResults, LinkResults
 from nodeloom.models.registry import find_model
+from nodeloom.models.settings import Settings
 from nodeloom.network.network import Network
 from nodeloom.project.project import Project, open_files
 from nodeloom.readers.files import read_files
@@ -40,8 +44,11 @@ def run(args: Namespace) -> None:
     print_notes(results.notes)
     if args.json:
         seconds = {"read": read_at - started, "evaluate": time.perf_counter() - read_at}
-        report = {"task": args.task, "results": results.rows(), **_json_details(results)}
-        print_json(report | {"seconds": seconds}, [*network.notes, *results.notes])
+        report = {"task": args.task, "results": results.rows(), "baselines": results.baselines}
+        report |= {"protocol": args.protocol or "sampled"} if args.task == "links" else {}
+        report |= _json_details(results) | {"seconds": seconds}
+        report["training_seconds"] = results.training_seconds
+        print_json(report, [*network.notes, *results.notes])
     elif isinstance(results, ClassificationResults):
         _print_classification(results)
     elif isinstance(results, LinkResults):
@@ -52,6 +59,12 @@ def run(args: Namespace) -> None:
 
 def _check_flags(args: Namespace) -> None:
     splits_edges, splits_nodes = args.test_share or args.split, args.shares or args.repeats
+    if args.task != "links" and (args.protocol or args.filter):
+        raise SettingsError("--protocol and --filter rank links. Add --task links.")
+    if args.task != "classify" and args.per_class:
+        raise SettingsError("--per-class chooses the known labels. It is for --task classify.")
+    if args.budget is not None and AUTO not in map(str.lower, args.model or ()):
+        raise SettingsError("--budget is for --model auto. Add that, or leave it out.")
     if args.task == "classify":
         if splits_edges:
             raise SettingsError("--test-share and --split hold out edges. Add --task links.")
@@ -74,16 +87,24 @@ def _prepare(
     network, candidates, seed = project.network, _candidates(args, project), args.seed or ""
     if args.task == "classify":
         network, rows = with_test_nodes(network, args.test) if args.test else (network, None)
-        splits = NodeSplitConfig.parse(" ".join(args.shares or ()), args.repeats or "", seed, rows)
+        shares, repeats = " ".join(args.shares or ()), args.repeats or ""
+        splits = NodeSplitConfig.parse(shares, repeats, seed, rows, args.per_class or "")
         return network, classify(network, candidates, splits)
     by_time = args.split == "time" if args.split or args.test else args.time_column is not None
     config = LinkSplitConfig.parse(args.test_share or "", seed, by_time=by_time)
     if args.task == "reconstruct":
         return network, reconstruct(network, candidates, config.seed)
-    if args.test:
-        test = read_test_edges(network, lambda options: read_files([args.test], None, options))
-        config = replace(config, test=test)
+    config = replace(
+        config,
+        test=_read_links(network, args.test) if args.test else None,
+        protocol=args.protocol or config.protocol,
+        filters=[_read_links(network, path) for path in args.filter or ()],
+    )
     return network, evaluate_links(network, candidates, config)
+
+
+def _read_links(network: Network, path: Path) -> Network:
+    return read_test_edges(network, partial(read_files, [path], None))
 
 
 def _candidates(args: Namespace, project: Project) -> list[Candidate]:
@@ -96,14 +117,32 @@ def _candidates(args: Namespace, project: Project) -> list[Candidate]:
             )
         saved = Candidate.from_run(project.record(args.run))
         return [replace(saved, settings={**saved.settings, **machine_settings(settings)})]
-    models = map(find_model, args.model or ["line"])
-    fields = {model.name: model.settings.model_fields.keys() for model in models}
+    fields = dict(map(_setting_names, args.model or ["line"]))
     # A setting that no model has goes to all of them, so that it is refused.
     unknown = set(settings).difference(*fields.values())
     return [
-        Candidate(name, {key: text for key, text in settings.items() if key in keys | unknown})
+        _candidate(
+            args, name, {key: text for key, text in settings.items() if key in keys | unknown}
+        )
         for name, keys in fields.items()
     ]
+
+
+def _setting_names(name: str) -> tuple[str, set[str]]:
+    """Return a model's name as the registry spells it, and the names of its settings."""
+    if name.lower() == AUTO:
+        # Whether to add a ranker is one of the things that it decides.
+        return AUTO, set(Settings.model_fields) - {"ranker"}
+    model = find_model(name)
+    return model.name, set(model.settings.model_fields)
+
+
+def _candidate(args: Namespace, name: str, settings: dict[str, str]) -> Candidate:
+    if name != AUTO:
+        return Candidate(name, settings)
+    from nodeloom.auto.search import auto_candidate
+
+    return auto_candidate(args.task, args.budget, settings)
 
 
 def _json_details(results: _Results) -> dict[str, object]:
@@ -145,11 +184,14 @@ def _print_classification(results: ClassificationResults) -> None:
 
 
 def _print_ranks(results: LinkResults) -> None:
-    rows = [["Relation", "Model", "Edges", *LINK_METRIC_TITLES.values()]]
-    for relation, n_edges in results.groups:
+    metrics = results.metrics
+    rows = [["Relation", "Model", "Edges", *(LINK_METRIC_TITLES[metric] for metric in metrics)]]
+    # The summary of a single relation would only repeat it.
+    for relation, n_edges in results.groups[0 if results.relations[1:] else -1 :]:
+        title = results.summary if relation is None else relation
         for model in results.models:
-            cells = (f"{results.value(model, relation, name):.3f}" for name in LINK_METRIC_TITLES)
-            rows.append([MEAN if relation is None else relation, model, f"{n_edges:,}", *cells])
+            cells = (f"{results.value(model, relation, metric):.3f}" for metric in metrics)
+            rows.append([title, model, f"{n_edges:,}", *cells])
     print_columns(rows, n_texts=2)
 
 

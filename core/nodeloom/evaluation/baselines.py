@@ -1,98 +1,124 @@
-"""Methods that need no model. A line in a table at the end adds one to every evaluation."""
+"""The simple methods that stand beside every result on links. None of them needs a model.
+
+A line in `LINK_BASELINES` adds one to every evaluation of the networks that it suits.
+"""
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import TypeAlias
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from nodeloom.evaluation.node_splits import Split
-from nodeloom.link_prediction.hyperedges import SetScorer
+from nodeloom.link_prediction.heuristics import (
+    L3,
+    AdamicAdar,
+    ItemKnn,
+    PathGraph,
+    PersonalisedPageRank,
+    ResourceAllocation,
+)
+from nodeloom.link_prediction.heuristics_hyperedges import Cooccurrence
+from nodeloom.link_prediction.heuristics_rules import RuleCounting
 from nodeloom.models.base import Scorer
-from nodeloom.models.factorisation.proximity import transition_matrix
 from nodeloom.models.scorers import DegreeScorer
-from nodeloom.models.settings import padded_dim
-from nodeloom.network.hyperedges import hyperedges_of, incidence, member_pairs, pair_matrix
-from nodeloom.network.links import Hyperedges
+from nodeloom.network.adjacency import edges_of
 from nodeloom.network.network import Network
-from nodeloom.training.backend import BLOCK_COLUMNS, NumpyBackend
-from nodeloom.utils.arrays import Floats, Indices, Offsets, Weights, blocks
-from nodeloom.utils.progress import Task
+from nodeloom.network.schema import Schema
+from nodeloom.utils.arrays import Floats, Indices
 
-# Takes the labels, (nodes, classes), of which it may read only the split's known rows. Returns
-# the scores, (test nodes, classes).
-Classifier: TypeAlias = Callable[[csr_array, Split], Task[Floats]]
+# "two types" is one relation from one node type to another, and "typed" several relations among
+# several types. "triples" are several relations without types.
+Shape: TypeAlias = Literal["undirected", "directed", "two types", "typed", "triples", "hyper"]
+# Makes a scorer of edges or of hyperedges from the training network.
+Build: TypeAlias = Callable[[Network], Any]
 
-_PROPAGATION_ROUNDS = 30
-# Small enough only to break ties, and large enough to outweigh rounding.
-_TIE_BREAK = 1e-9
-
-
-def majority_class(membership: csr_array, split: Split) -> Task[Floats]:
-    """Score each class by its frequency among the known labels."""
-    yield
-    counts = membership[split.known].sum(axis=0)
-    frequencies = (counts / counts.sum()).astype(np.float32)
-    return np.broadcast_to(frequencies, (len(split.test), len(frequencies)))
+_graphs: WeakKeyDictionary[Network, dict[bool, PathGraph]] = WeakKeyDictionary()
 
 
-class LabelPropagation:
-    """Repeated averaging over neighbours, with the known nodes clamped (Zhu and Ghahramani, 2002).
-
-    A node that no label reaches gets the majority class.
-    """
-
-    def __init__(self, network: Network, backend: NumpyBackend) -> None:
-        # A negative edge is no reason to share a label.
-        links = replace(network.links, weights=network.links.weights.clip(0))
-        transition, _ = transition_matrix(replace(network, links=links), follow_direction=False)
-        self._propagate, self._n_rows = backend.sparse(transition), transition.shape[0]
-
-    def __call__(self, membership: csr_array, split: Split) -> Task[Floats]:
-        known = np.sort(split.known)
-        seeds = membership[known].astype(np.float32)
-        scores = np.empty((len(split.test), membership.shape[1]), np.float32)
-        for classes in blocks(membership.shape[1], BLOCK_COLUMNS):
-            clamped, width = seeds[:, classes].toarray(), classes.stop - classes.start
-            # Padding the rows to whole cache lines saves each product a copy.
-            beliefs = np.zeros((self._n_rows, padded_dim(width)), np.float32)
-            for _ in range(_PROPAGATION_ROUNDS):
-                beliefs[known, :width] = clamped
-                beliefs = self._propagate(beliefs)
-                yield
-            scores[:, classes] = beliefs[split.test, :width]
-        unreached = ~scores.any(axis=1)
-        scores[unreached] = (yield from majority_class(membership, split))[unreached]
-        return scores
+class Baseline(NamedTuple):
+    build: Build
+    suits: tuple[Shape, ...]
 
 
-class Cooccurrence:
-    """The mean of log(1 + x) over a set's pairs, where x rows of the network have both members.
+def link_baselines(network: Network) -> dict[str, Build]:
+    """Return the baselines that suit a network."""
+    shape = _shape(network)
+    return {name: build for name, (build, suits) in LINK_BASELINES.items() if shape in suits}
 
-    Ties go to the set whose members have the higher mean of log(1 + degree).
-    """
+
+def links_two_types(network: Network) -> bool:
+    """Say whether all edges are of one relation between two types, such as users and items."""
+    return _shape(network) == "two types"
+
+
+def _shape(network: Network) -> Shape:
+    if network.kind == "hyper":
+        return "hyper"
+    has_types = len(network.nodes.type_names) > 1
+    if len(network.relation_names) > 1:
+        return "typed" if has_types else "triples"
+    pairs = Schema(network).type_pairs[0] if has_types else ()
+    if len(pairs) == 1 and all(source != target for source, target in pairs):
+        return "two types"
+    return "directed" if network.directed else "undirected"
+
+
+class Popularity:
+    """The product of the two ends' total weights. Without weights, it ranks as degree does."""
 
     def __init__(self, network: Network) -> None:
-        known, n_nodes = hyperedges_of(network), network.n_nodes
-        repeats = np.abs(np.sign(known.weights) if network.weighted else known.weights)
-        rows, first, second = member_pairs(known)
-        self._counts = pair_matrix(first, second, repeats[rows], n_nodes)
-        self._degrees = np.log1p(repeats @ incidence(known, n_nodes))
+        edges = edges_of(network)
+        strengths = edges.sum_at_nodes(edges.weights.clip(0), network.n_nodes)
+        self._scores: Floats = (strengths / (strengths.max() or 1)).astype(np.float32)
 
-    def sets(self, offsets: Offsets, members: Indices) -> Weights:
-        sets = Hyperedges(offsets, members, np.ones(len(offsets) - 1))
-        rows, first, second = member_pairs(sets)
-        shared = np.log1p(self._counts[np.minimum(first, second), np.maximum(first, second)])
-        ties = sets.reduce(np.add, self._degrees) / sets.sizes
-        scores: Weights = np.bincount(rows, shared) / np.bincount(rows) + _TIE_BREAK * ties
-        return scores.round(13)
+    def pairs(self, sources: Indices, targets: Indices, relation: int) -> Floats:
+        return self._scores[sources] * self._scores[targets]
+
+    def table(self, sources: Indices, targets: Indices, relation: int) -> Floats:
+        return np.outer(self._scores[sources], self._scores[targets])
 
 
-# Each is built from the training network.
-LABEL_BASELINES: dict[str, Callable[[Network, NumpyBackend], Classifier]] = {
-    "majority class": lambda network, backend: majority_class,
-    "label propagation": LabelPropagation,
+class _WithinRelation:
+    """Counts the paths of each relation apart."""
+
+    def __init__(self, network: Network, build: Callable[[PathGraph], Scorer]) -> None:
+        self._scorer = lru_cache(2)(lambda relation: build(PathGraph(network, relation)))
+
+    def pairs(self, sources: Indices, targets: Indices, relation: int) -> Floats:
+        return self._scorer(relation).pairs(sources, targets, relation)
+
+    def table(self, sources: Indices, targets: Indices, relation: int) -> Floats:
+        return self._scorer(relation).table(sources, targets, relation)
+
+
+def _on_paths(build: Callable[[PathGraph], Scorer], follow_direction: bool = True) -> Build:
+    """Count paths over all edges. The baselines of one network share its adjacency matrix."""
+
+    def on(network: Network) -> Scorer:
+        # Between types or relations, the direction of an edge is only a convention.
+        directed = follow_direction and _shape(network) == "directed"
+        graphs = _graphs.setdefault(network, {})
+        if directed not in graphs:
+            graphs[directed] = PathGraph(network, follow_direction=directed)
+        return build(graphs[directed])
+
+    return on
+
+
+_PLAIN: tuple[Shape, ...] = "undirected", "directed"
+_RELATIONS: tuple[Shape, ...] = "typed", "triples"
+LINK_BASELINES = {
+    "degree": Baseline(DegreeScorer, (*_PLAIN, "two types", *_RELATIONS)),
+    "popularity": Baseline(Popularity, ("two types",)),
+    "rule counting": Baseline(RuleCounting, _RELATIONS),
+    "item-kNN": Baseline(lambda network: _WithinRelation(network, ItemKnn), ("two types", "typed")),
+    "resource allocation": Baseline(_on_paths(ResourceAllocation), (*_PLAIN, *_RELATIONS)),
+    "Adamic-Adar": Baseline(_on_paths(AdamicAdar), _PLAIN),
+    "L3": Baseline(_on_paths(L3), (*_PLAIN, "two types")),
+    "personalised PageRank": Baseline(
+        _on_paths(PersonalisedPageRank), (*_PLAIN, "two types", *_RELATIONS)
+    ),
+    "undirected resource allocation": Baseline(_on_paths(ResourceAllocation, False), ("directed",)),
+    "co-occurrence": Baseline(Cooccurrence, ("hyper",)),
 }
-EDGE_BASELINES: dict[str, Callable[[Network], Scorer]] = {"degree": DegreeScorer}
-HYPEREDGE_BASELINES: dict[str, Callable[[Network], SetScorer]] = {"co-occurrence": Cooccurrence}

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nodeloom.errors import SettingsError
-from nodeloom.evaluation.baselines import EDGE_BASELINES, HYPEREDGE_BASELINES
+from nodeloom.evaluation.baselines import link_baselines
 from nodeloom.evaluation.link_splits import Holdout, are_edges, usable_rows
 from nodeloom.evaluation.loop import LinkEvaluator, S, Work
 from nodeloom.evaluation.metrics import auc, roc_curve
@@ -20,6 +20,7 @@ from nodeloom.evaluation.results import AucResults, left_out
 from nodeloom.link_prediction.edges import score_edges
 from nodeloom.link_prediction.hyperedges import SetScorer, score_hyperedges
 from nodeloom.models.base import Scorer
+from nodeloom.models.scorers import DegreeScorer
 from nodeloom.network.adjacency import edges_of, index_relations
 from nodeloom.network.hyperedges import HyperedgeIndex, hyperedges_of
 from nodeloom.network.links import Hyperedges
@@ -136,9 +137,9 @@ class HyperedgeAucEvaluator(AucEvaluator[SetScorer]):
     unusable = "hyperedge", "of one member or weight zero"
 
     def __init__(self, holdout: Holdout, seed: int) -> None:
-        super().__init__(holdout, HYPEREDGE_BASELINES)
+        super().__init__(holdout, link_baselines(holdout.training))
         test = hyperedges_of(holdout.test)
-        known = HyperedgeIndex(self.graph.n_nodes, hyperedges_of(self.graph), test)
+        known = HyperedgeIndex(self.graph.n_nodes, *map(hyperedges_of, holdout.known))
         self._draw_examples(test, lambda _, drawn: known.has(known.keys(drawn)), seed)
 
     def leak(self, record: RunRecord) -> str:
@@ -156,7 +157,8 @@ class EdgeAucEvaluator(AucEvaluator[Scorer]):
     unusable = "edge", "that loop or weigh zero"
 
     def __init__(self, holdout: Holdout, seed: int) -> None:
-        super().__init__(holdout, EDGE_BASELINES)
+        # Counting paths says nothing here, since a training edge is itself a path.
+        super().__init__(holdout, {"degree": DegreeScorer})
         edges, indexes = edges_of(holdout.test), index_relations(self.graph)
         codes, members = edges.codes, np.c_[edges.sources, edges.targets].ravel()
 

@@ -1,16 +1,17 @@
 """Link ranking: the rank of each test edge's target among sampled, filtered negatives."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nodeloom.errors import SettingsError
-from nodeloom.evaluation.baselines import EDGE_BASELINES
+from nodeloom.evaluation.baselines import link_baselines, links_two_types
+from nodeloom.evaluation.full_ranking import Figures, FullRanking, source_metrics
 from nodeloom.evaluation.link_splits import Holdout
-from nodeloom.evaluation.loop import LinkEvaluator, Work
-from nodeloom.evaluation.metrics import auc
+from nodeloom.evaluation.loop import LinkEvaluator, Work, part_of
+from nodeloom.evaluation.metrics import auc, rank_means
 from nodeloom.evaluation.results import LinkResults, left_out
 from nodeloom.models.base import Scorer
 from nodeloom.network.adjacency import RelationIndex, index_relations
@@ -26,9 +27,14 @@ _MAX_TEST_EDGES, _N_NEGATIVES = 1000, 5000
 _BATCH_SIZE = 100
 # The negatives of each test edge that also enter the pooled AUC.
 _AUC_NEGATIVES = 10
-
-# One method's metrics in each relation.
-Figures: TypeAlias = dict[str, dict[str, float]]
+# Top lists rank all targets, so a large network gets only as many as take this many scores.
+_MAX_LIST_SCORES, _MIN_LISTS, _MAX_LISTS = 50_000_000, 100, 1000
+_SAMPLED = Note(
+    "sampled-protocol",
+    f"These figures rank one end of up to {_MAX_TEST_EDGES:,} edges a relation among up to "
+    f"{_N_NEGATIVES:,} nodes, so they do not compare with published ones. Those of the filtered "
+    "protocol do.",
+)
 
 
 class RankingBatch(NamedTuple):
@@ -94,8 +100,7 @@ def rank_metrics(
 ) -> dict[str, float]:
     """`above` of each edge's `n_negatives` outscore it. The scores are pooled for the AUC."""
     return {
-        **{f"hits@{k}": float(np.mean(1 + above <= k)) for k in (1, 10, 50)},
-        "mrr": float(np.mean(1 / (1 + above))),
+        **rank_means(1 + above, (1, 10, 50)),
         "rank_auc": float(np.mean(1 - above / n_negatives)),
         "auc": auc(positives, negatives),
     }
@@ -105,14 +110,33 @@ class RankEvaluator(LinkEvaluator[Scorer, Figures, LinkResults]):
     """Every scorer meets the same edges and negatives, which are resampled to save memory."""
 
     def __init__(self, holdout: Holdout, seed: int) -> None:
-        super().__init__(holdout, EDGE_BASELINES)
+        super().__init__(holdout, link_baselines(holdout.training))
         self._seed, self._schema = seed, Schema(self.graph)
-        self._training_edges = index_relations(self.graph)
-        self._test_edges = index_relations(holdout.test)
+        self._known = [index_relations(part) for part in holdout.known]
+        self._test_edges = self._known[1]
         self._sizes = [min(len(edges), _MAX_TEST_EDGES) for edges in self._test_edges]
         self._tested: dict[str, int] = {}
+        self._lists = FullRanking(holdout) if links_two_types(self.graph) else None
+        self.notes.append(_SAMPLED)
 
     def measure(self, scorer: Scorer, split: int) -> Work[Figures]:
+        if self._lists is None:
+            return (yield from self._rank_edges(scorer))
+        values = yield from part_of(self._rank_edges(scorer), 0, 0.5)
+        lists = yield from part_of(self._rank_lists(self._lists, scorer), 0.5, 1)
+        return {relation: metrics | lists for relation, metrics in values.items()}
+
+    def _rank_lists(self, ranking: FullRanking, scorer: Scorer) -> Work[dict[str, float]]:
+        """Return Recall@20 and NDCG@20 of a sample of the sources, over all targets."""
+        n_lists = min(max(_MAX_LIST_SCORES // self.graph.n_nodes, _MIN_LISTS), _MAX_LISTS)
+        questions = ranking.sample_sources(n_lists, self._seed)
+        if len(questions.answers) < self.holdout.test.n_edges:
+            text = f"Recall@20 and NDCG@20 are means over a random {n_lists:,} sources."
+            self.notes.append(Note("test-rows-sampled", text))
+        metrics = source_metrics(questions, (yield from ranking.rank(scorer, questions)))
+        return {metric: float(values.mean()) for metric, values in metrics.items()}
+
+    def _rank_edges(self, scorer: Scorer) -> Work[Figures]:
         names, values, done, total = self.graph.relation_names, {}, 0, sum(self._sizes)
         for relation in np.flatnonzero(self._sizes).tolist():
             ranks = []
@@ -147,7 +171,7 @@ class RankEvaluator(LinkEvaluator[Scorer, Figures, LinkResults]):
         rows = rng.choice(len(test), self._sizes[relation], replace=False)
         sources, targets = (end[rows] for end in test.ends)
         sources, targets = self._schema.oriented(sources, targets, relation)
-        known, types = (self._training_edges[relation], test), self.graph.nodes.type_codes
+        known, types = [part[relation] for part in self._known], self.graph.nodes.type_codes
         present = True if self.holdout.present is None else self.holdout.present
         for target_type in np.unique(types[targets]):
             of_type = types[targets] == target_type

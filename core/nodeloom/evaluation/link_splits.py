@@ -1,5 +1,6 @@
 """Splitting edges or hyperedges into training and test sets: at random, by time, or as given."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -10,18 +11,20 @@ from numpy.typing import NDArray
 from nodeloom.errors import SettingsError
 from nodeloom.evaluation.node_splits import as_fraction
 from nodeloom.evaluation.results import left_out
-from nodeloom.network.adjacency import RelationIndex, edges_of, index_relations
+from nodeloom.network.adjacency import RelationIndex, degrees, edges_of, index_relations
 from nodeloom.network.hyperedges import HyperedgeIndex, hyperedges_of, incidence
 from nodeloom.network.links import Edges, Hyperedges
 from nodeloom.network.lookup import match_edges, match_nodes, named_edges
 from nodeloom.network.merge import merge_edges, weights_until
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories
+from nodeloom.network.schema import is_knowledge_graph
 from nodeloom.readers.supplementary.merge import merge_into
 from nodeloom.utils.arrays import Indices, Offsets, group_rows
 from nodeloom.utils.notes import Note
-from nodeloom.utils.text import count, first_few
+from nodeloom.utils.text import count, excerpt, first_few
 
+PROTOCOLS = ("sampled", "filtered")
 _MERGED_CODES = ("repeated-edges-merged", "reversed-edges-merged")
 
 
@@ -31,6 +34,8 @@ class Holdout:
 
     `held_out` says that the test rows were removed from the network. `present` masks the nodes
     that may be ranked, if not all. `subsets` masks the test rows of each further metric.
+    `filters` have more true links, numbered like `test`. `unseen` counts, by relation, the test
+    triples that `test` lacks because training does not know an entity or the relation.
     """
 
     training: Network
@@ -39,16 +44,28 @@ class Holdout:
     held_out: bool = False
     present: NDArray[np.bool_] | None = None
     subsets: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)
+    filters: Sequence[Network] = ()
+    unseen: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def known(self) -> list[Network]:
+        """All true links. None of them may serve as a negative."""
+        return [self.training, self.test, *self.filters]
 
 
 @dataclass(frozen=True, eq=False)
 class LinkSplitConfig:
-    """Test on the network `test`, or hold out the fraction `share`: latest `by_time`, or random."""
+    """Test on the network `test`, or hold out the fraction `share`: latest `by_time`, or random.
+
+    `protocol` is one of `PROTOCOLS`. `filters` have more true links, such as a validation set.
+    """
 
     share: float = 0.2
     seed: int = 0
     test: Network | None = None
     by_time: bool = False
+    protocol: str = "sampled"
+    filters: Sequence[Network] = ()
 
     def __post_init__(self) -> None:
         if not 0 < self.share < 1:
@@ -57,6 +74,10 @@ class LinkSplitConfig:
             raise SettingsError("Give a seed of 0 or more.")
         if self.test is not None and self.by_time:
             raise SettingsError("Test on given edges or on the latest ones, not both.")
+        if self.protocol not in PROTOCOLS:
+            raise SettingsError(
+                f"There is no protocol {excerpt(str(self.protocol))}. Use {' or '.join(PROTOCOLS)}."
+            )
 
     @classmethod
     def parse(cls, share: str, seed: str = "", by_time: bool = False) -> Self:
@@ -72,12 +93,26 @@ class LinkSplitConfig:
 
     def split(self, network: Network) -> Holdout:
         if self.by_time:
-            return _latest_edges(network, self.share)
-        at_random, as_given = _SPLITTERS[type(network.links)]
-        if self.test is None:
-            return at_random(network, max(round(self.share * network.n_edges), 1), self.seed)
-        holdout = as_given(network, self.test)
-        return replace(holdout, notes=[*holdout.notes, *self.test.notes])
+            holdout = _latest_edges(network, self.share)
+        elif self.test is None:
+            holdout = random_holdout(network, self.share, self.seed, self.protocol == "sampled")
+        elif network.kind == "hyper":
+            holdout = _given_hyperedges(network, self.test)
+        else:
+            holdout = _given_edges(network, self.test, self.protocol == "filtered")
+        notes = [*holdout.notes, *(self.test.notes if self.test else ())]
+        filters = [_matching_links(holdout.test, other) for other in self.filters]
+        return replace(holdout, notes=notes, filters=filters)
+
+
+def random_holdout(network: Network, share: float, seed: int, by_pair: bool) -> Holdout:
+    """Hold out a `share` of the links. `by_pair` moves all edges between two nodes together."""
+    wanted = max(round(share * network.n_edges), 1)
+    if network.kind == "hyper":
+        return _random_hyperedges(network, wanted, seed)
+    # Where a pair can have only one edge, both protocols then test on the same edges.
+    by_pair |= not network.directed and len(network.relation_names) == 1
+    return _random_edges(network, wanted, seed, by_pair)
 
 
 def usable_rows(links: Edges | Hyperedges) -> NDArray[np.bool_]:
@@ -106,10 +141,14 @@ def _held_out_note(noun: str, n_held: int, wanted: int, total: int) -> Note:
     return Note("held-out", f"A random {n_held:,} of {count(total, noun)} are held out{end}")
 
 
-def _random_edges(network: Network, wanted: int, seed: int) -> Holdout:
-    """Hold out node pairs with all their edges, so that no reverse or parallel edge leaks."""
+def _random_edges(network: Network, wanted: int, seed: int, by_pair: bool) -> Holdout:
+    """Hold out node pairs with all their edges, so that no reverse or parallel edge leaks.
+
+    Without `by_pair`, each edge is a pair of its own.
+    """
     edges = edges_of(network)
-    pairs, pair = np.unique(_pair_keys(edges), return_inverse=True)
+    keys = _pair_keys(edges) if by_pair else np.arange(network.n_edges)
+    pairs, pair = np.unique(keys, return_inverse=True)
     order = np.random.default_rng(seed).permutation(len(pairs))[pair]
     # Each node and relation keeps its last pair in this order, so that none is left without edges.
     # Self-loops and edges of weight zero teach nothing, so they neither count here nor are tested.
@@ -172,7 +211,8 @@ def _latest_edges(network: Network, fraction: float) -> Holdout:
     return Holdout(*networks, notes, held_out=True, present=present)
 
 
-def _given_edges(network: Network, other: Network) -> Holdout:
+def _given_edges(network: Network, other: Network, standard: bool) -> Holdout:
+    """Test on the edges of `other`. `standard` applies the rules of the filtered protocol."""
     sources, targets, codes = match_edges(network, named_edges(other))
     repeated = are_edges(index_relations(network), sources, targets, codes)
     exclusions = {
@@ -182,18 +222,73 @@ def _given_edges(network: Network, other: Network) -> Holdout:
     }
     names = Categories(network.relation_names, codes)
     test = Edges(sources, targets, other.links.weights, network.directed, names)
-    test, notes = _filtered(test, edges_of(network), exclusions, [])
+    notes, unseen, as_triples = [], {}, standard and is_knowledge_graph(network)
+    # The last entry stands for an unknown node.
+    is_linked = np.r_[degrees(network) > 0, False]
+    is_seen = is_linked[sources] & is_linked[targets]
+    if standard:
+        exclusions["with a node that has no training edge"] = ~is_seen
+    if as_triples and (is_seen := is_seen & (codes >= 0)).any():
+        unseen = _count_by_relation(network, other, codes, ~is_seen & (test.weights != 0))
+        test = test.subset(is_seen)
+        exclusions = {reason: mask[is_seen] for reason, mask in exclusions.items()}
+    if unseen:
+        triples = count(sum(unseen.values()), "test triple")
+        text = (
+            f"Training lacks an entity or the relation of {triples}. Each counts as ranked in the "
+            "middle of all entities."
+        )
+        notes.append(Note("unseen-entities", text))
+    test, notes = _filtered(test, edges_of(network), exclusions, notes, keep_loops=as_triples)
     # A directed test file may list both directions of one undirected edge.
-    return Holdout(network, replace(network, links=merge_edges(test, network.n_nodes)[0]), notes)
+    merged = replace(network, links=merge_edges(test, network.n_nodes)[0])
+    return Holdout(network, merged, notes, unseen=unseen)
+
+
+def _count_by_relation(
+    network: Network, other: Network, codes: Indices, mask: NDArray[np.bool_]
+) -> dict[str, int]:
+    """Count some edges of `other` by relation. `codes` are those that `network` has for them."""
+    own = edges_of(other).codes[mask].tolist()
+    return dict(
+        Counter(
+            network.relation_names[code] if code >= 0 else other.relation_names[own_code]
+            for code, own_code in zip(codes[mask].tolist(), own, strict=True)
+        )
+    )
+
+
+def _matching_links(network: Network, other: Network) -> Network:
+    """Return those links of `other` whose nodes and relation `network` has, in its numbering."""
+    links: Edges | Hyperedges
+    if network.kind == "hyper":
+        sets = hyperedges_of(other)
+        rows = match_nodes(other.nodes, network.nodes)
+        links = sets.subset(np.flatnonzero(sets.reduce(np.minimum, rows) >= 0)).renumbered(rows)
+    else:
+        sources, targets, codes = match_edges(network, named_edges(other))
+        names = Categories(network.relation_names, codes)
+        edges = Edges(sources, targets, other.links.weights, network.directed, names)
+        links = edges.subset((sources >= 0) & (targets >= 0) & (codes >= 0))
+    if len(links.weights) == 0:
+        raise SettingsError(
+            f"No {links.noun} to filter by fits the network. Check that the files belong together, "
+            "and spell their ids alike."
+        )
+    return replace(network, links=links)
 
 
 def _filtered(
-    test: Edges, training: Edges, exclusions: dict[str, NDArray[np.bool_]], notes: list[Note]
+    test: Edges,
+    training: Edges,
+    exclusions: dict[str, NDArray[np.bool_]],
+    notes: list[Note],
+    keep_loops: bool = False,
 ) -> tuple[Edges, list[Note]]:
     """Drop the test edges masked by `exclusions`, and add a note on each one's first reason."""
     kept = np.ones(len(test.weights), bool)
     unusable = {
-        "from a node to itself": test.is_loop,
+        "from a node to itself": test.is_loop & (not keep_loops),
         "of weight zero": test.weights == 0,
     }
     for reason, mask in (exclusions | unusable).items():
@@ -273,9 +368,3 @@ def _given_hyperedges(network: Network, other: Network) -> Holdout:
         notes.append(Note("test-has-new-nodes", text))
     test_network = replace(network, nodes=nodes, links=test, weighted=other.weighted)
     return Holdout(network, test_network, notes, subsets=subsets)
-
-
-_SPLITTERS = {
-    Edges: (_random_edges, _given_edges),
-    Hyperedges: (_random_hyperedges, _given_hyperedges),
-}

@@ -1,33 +1,37 @@
 """Link prediction and reconstruction, for edges and for hyperedges."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
 
 from nodeloom.errors import SettingsError
+from nodeloom.evaluation.completion import CompletionEvaluator
+from nodeloom.evaluation.full_ranking import FilteredEvaluator
 from nodeloom.evaluation.link_classification import EdgeAucEvaluator, HyperedgeAucEvaluator
 from nodeloom.evaluation.link_ranking import RankEvaluator
 from nodeloom.evaluation.link_splits import Holdout, LinkSplitConfig
-from nodeloom.evaluation.loop import Candidate, Evaluator, R, evaluate, resolve_settings
+from nodeloom.evaluation.loop import Candidate, evaluate, resolve_settings
 from nodeloom.evaluation.results import AucResults, LinkResults
 from nodeloom.models.preprocessing import resolve_negative_weights
 from nodeloom.network.network import Network
 from nodeloom.utils.progress import TaskProgress
 
-_EdgeTask: TypeAlias = Callable[[Holdout, int], Evaluator[Any, Any, R]]
-
 
 def evaluate_links(
     network: Network, candidates: Sequence[Candidate], config: LinkSplitConfig | None = None
 ) -> Generator[TaskProgress, None, LinkResults | AucResults]:
-    """Evaluate `candidates` on held-out edges (by rank) or hyperedges (by AUC).
+    """Evaluate `candidates` on held-out edges (by rank) or hyperedges (by AUC and rank).
 
     An existing run is retrained without the test rows, unless those come from `config.test`. Stop
     iterating to cancel.
     """
     network, config = _testable(network, candidates, config or LinkSplitConfig())
     yield TaskProgress(0, "Choosing the test rows")
-    return (yield from _evaluate(config.split(network), candidates, config.seed, RankEvaluator))
+    holdout, is_filtered = config.split(network), config.protocol == "filtered"
+    if network.kind == "hyper":
+        completer = CompletionEvaluator(holdout, config.seed, is_filtered)
+        return (yield from evaluate(completer, candidates))
+    ranker = FilteredEvaluator(holdout) if is_filtered else RankEvaluator(holdout, config.seed)
+    return (yield from evaluate(ranker, candidates))
 
 
 def reconstruct(
@@ -37,16 +41,9 @@ def reconstruct(
     network, _ = _testable(network, candidates, LinkSplitConfig(seed=seed))
     yield TaskProgress(0, "Drawing negatives")
     holdout = Holdout(training=network, test=network)
-    return (yield from _evaluate(holdout, candidates, seed, EdgeAucEvaluator))
-
-
-def _evaluate(
-    holdout: Holdout, candidates: Sequence[Candidate], seed: int, for_edges: _EdgeTask[R]
-) -> Generator[TaskProgress, None, R | AucResults]:
-    """Hyperedges are always evaluated by AUC, and edges by the evaluator `for_edges`."""
-    if holdout.training.kind == "hyper":
-        return evaluate(HyperedgeAucEvaluator(holdout, seed), candidates)
-    return evaluate(for_edges(holdout, seed), candidates)
+    if network.kind == "hyper":
+        return (yield from evaluate(HyperedgeAucEvaluator(holdout, seed), candidates))
+    return (yield from evaluate(EdgeAucEvaluator(holdout, seed), candidates))
 
 
 def _testable(

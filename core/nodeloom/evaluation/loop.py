@@ -4,6 +4,7 @@ An `Evaluator` defines a task: its splits, its baselines, and how to measure a s
 gets a scorer from each baseline and from each `Candidate`, and trains where that is needed.
 """
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,9 @@ from typing import ClassVar, Generic, Self, TypeAlias, TypeVar, cast
 
 from nodeloom.errors import SettingsError
 from nodeloom.evaluation.link_splits import Holdout
+from nodeloom.evaluation.results import Results
 from nodeloom.link_prediction.predictor import make_scorer
+from nodeloom.models.base import HyperedgeScorer, Scorer
 from nodeloom.models.provenance import IMPORTED
 from nodeloom.models.registry import find_model
 from nodeloom.models.settings import Settings
@@ -28,7 +31,7 @@ T = TypeVar("T")
 # A task's types of scorer, of figures from one split, and of results.
 S = TypeVar("S")
 F = TypeVar("F")
-R = TypeVar("R")
+R = TypeVar("R", bound=Results)
 # Cancellable work that yields its fraction done, or None where that is unknown.
 Work: TypeAlias = Generator[float | None, None, T]
 
@@ -140,8 +143,13 @@ class LinkEvaluator(Evaluator[S, F, R]):
         if graph.n_nodes > training.n_nodes:
             runs, where = [replace(record, map=None)], machine_settings(settings)
             record = run_to_end(fold_in(training, runs, graph, **where)).runs[0]
-        vectors = record.embedding(graph).vectors
-        return cast(S, make_scorer(graph, vectors, record.provenance, record.parameters))
+        return cast(S, scorer_of(record, graph))
+
+
+def scorer_of(record: RunRecord, network: Network) -> Scorer | HyperedgeScorer:
+    """Return the link scorer of a run on its network."""
+    vectors = record.embedding(network).vectors
+    return make_scorer(network, vectors, record.provenance, record.parameters)
 
 
 def resolve_settings(candidates: Sequence[Candidate], network: Network) -> list[Settings]:
@@ -167,9 +175,21 @@ def evaluate(
         for split in range(n_splits):
             work = evaluator.measure(scorer, split)
             figures[name].append((yield from progress.track(work, weight, f"Scoring by {name}")))
+    seconds: dict[str, float] = {}
     for name, candidate in named.items():
-        figures[name] = yield from _measure_candidate(evaluator, name, candidate, progress)
-    return evaluator.results(figures, tuple(dict.fromkeys(evaluator.notes)))
+        figures[name], times = yield from _measure_candidate(evaluator, name, candidate, progress)
+        seconds |= {name: max(times)} if times else {}
+    results = evaluator.results(figures, tuple(dict.fromkeys(evaluator.notes)))
+    return replace(results, training_seconds=seconds)
+
+
+def part_of(work: Work[T], start: float, stop: float) -> Work[T]:
+    """Report `work` as the stretch from `start` to `stop` of some longer work."""
+    while True:
+        try:
+            yield start + (next(work) or 0) * (stop - start)
+        except StopIteration as end:
+            return cast(T, end.value)
 
 
 class _Progress:
@@ -193,20 +213,24 @@ class _Progress:
 
 def _measure_candidate(
     evaluator: Evaluator[S, F, R], name: str, candidate: Candidate, progress: _Progress
-) -> Generator[TaskProgress, None, list[F]]:
-    """Return the figures of every split. A supervised model is trained for each of them."""
+) -> Generator[TaskProgress, None, tuple[list[F], list[float]]]:
+    """Return the figures of every split, and the seconds of every training.
+
+    A supervised model is trained for each split, and any other once.
+    """
     supervised = candidate.is_supervised
-    n_runs, figures = evaluator.n_splits if supervised else 1, []
+    n_runs, figures, times = evaluator.n_splits if supervised else 1, [], []
     for split in range(evaluator.n_splits):
         if split < n_runs:
             if (record := candidate.record) is None:
                 network = evaluator.training_network(supervised, split)
-                run = _train(candidate, network, evaluator.notes)
+                run, started = _train(candidate, network, evaluator.notes), time.perf_counter()
                 record = yield from progress.track(run, _TRAINING / n_runs, f"Training {name}")
+                times.append(time.perf_counter() - started)
             scorer = evaluator.scorer(record, candidate.settings)
         work, weight = evaluator.measure(scorer, split), _SCORING / evaluator.n_splits
         figures.append((yield from progress.track(work, weight, f"Scoring by {name}")))
-    return figures
+    return figures, times
 
 
 def _train(candidate: Candidate, network: Network, notes: list[Note]) -> Work[RunRecord]:
@@ -216,17 +240,16 @@ def _train(candidate: Candidate, network: Network, notes: list[Note]) -> Work[Ru
         return record
     run = Run(network, candidate.model, init=None, **candidate.settings)
     notes.extend(Note(note.code, f"{run.model.title}: {note}") for note in run.notes)
-    for progress in run.train():
-        yield progress.fraction
+    for _ in run.train():
+        yield run.fraction
     return run.record()
 
 
 def _by_name(candidates: Sequence[Candidate], reserved: Sequence[str]) -> dict[str, Candidate]:
     named: dict[str, Candidate] = {}
     for candidate in candidates:
-        name = candidate.name or (
-            candidate.model if candidate.train else find_model(candidate.model).name
-        )
+        model = candidate.model
+        name = candidate.name or (model if candidate.train else find_model(model).name)
         if name in (*named, *reserved):
             raise SettingsError(f"{excerpt(name)} is listed twice. List it once, or rename one.")
         named[name] = candidate

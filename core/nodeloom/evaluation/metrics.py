@@ -1,5 +1,6 @@
-"""Metrics: accuracy, F1 and confusion for one or several labels a node; AUC and ROC curves."""
+"""Metrics: accuracy, F1 and confusion for labels; ranks, top lists, AUC and ROC for links."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,12 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
 
 from nodeloom.evaluation.results import Metrics
-from nodeloom.utils.arrays import Floats, Offsets, Weights
+from nodeloom.utils.arrays import Floats, Offsets, Weights, run_starts
 
 _ROC_QUANTILES = 100
+_LIST_LENGTH = 20
+# Sorting the scores costs about as much as comparing them with this many answers.
+_MAX_COMPARED = 12
 
 
 def top_classes(scores: Floats, n_labels: Offsets) -> csr_array:
@@ -45,6 +49,48 @@ def label_metrics(truth: csr_array, predicted: csr_array) -> tuple[Metrics, csr_
     return metrics, csr_array(
         missed.T @ diags_array(1 / n_wrong.clip(1)) @ wrong + diags_array(hits)
     )
+
+
+def count_above(scores: NDArray[Any], answers: NDArray[Any]) -> Weights:
+    """Count the `scores` that beat each answer's. A tie counts half, and a NaN not at all.
+
+    >>> count_above(np.float32([3, 1, np.nan]), np.float32([1, 2])).tolist()
+    [1.5, 1.0]
+    """
+    if len(answers) <= _MAX_COMPARED:
+        twice = [np.count_nonzero(scores > x) + np.count_nonzero(scores >= x) for x in answers]
+        return np.array(twice) / 2
+    ordered = np.sort(scores)
+    below = ordered.searchsorted(answers) + ordered.searchsorted(answers, "right")
+    above: Weights = ordered.searchsorted(np.nan) - below / 2
+    return above
+
+
+def rank_means(ranks: Weights, cutoffs: Sequence[int]) -> dict[str, float]:
+    """Return Hits@k for each of the `cutoffs`, and the mean reciprocal rank."""
+    hits = {f"hits@{k}": float(np.mean(ranks <= k)) for k in cutoffs}
+    return hits | {"mrr": float(np.mean(1 / ranks))}
+
+
+def top_list_metrics(lists: Offsets, ranks: Weights) -> dict[str, Weights]:
+    """Return Recall@20 and NDCG@20 of each list, in the order of their keys.
+
+    Each true answer has the key of its list, and its rank there among the wrong answers alone.
+
+    >>> top_list_metrics(np.array([7, 7]), np.array([1, 20]))["recall@20"].tolist()
+    [0.5]
+    """
+    order = np.lexsort((ranks, lists))
+    starts = run_starts(lists[order])
+    sizes = np.diff(starts, append=len(order))
+    n_earlier = np.arange(len(order)) - starts.repeat(sizes)
+
+    def total(places: NDArray[Any], gains: NDArray[Any] | int) -> Weights:
+        return np.add.reduceat((places <= _LIST_LENGTH) * gains, starts, dtype=np.float64)
+
+    places, ideal = ranks[order] + n_earlier, 1 + n_earlier
+    gain, best = (total(at, 1 / np.log2(1 + at)) for at in (places, ideal))
+    return {"recall@20": total(places, 1) / sizes, "ndcg@20": gain / best}
 
 
 def auc(positives: NDArray[Any], negatives: NDArray[Any]) -> float:

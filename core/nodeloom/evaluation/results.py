@@ -1,7 +1,7 @@
 """What the evaluations report. The window imports this at start-up, so it needs only numpy."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
@@ -18,15 +18,21 @@ if TYPE_CHECKING:
 
 # The name of the row that averages over relations.
 MEAN = "mean"
+# The name of the row that averages over all test edges, in the filtered protocol.
+ALL = "all"
 
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """`models` names every method: first the candidates, and then the `baselines`."""
+    """`models` names every method: first the candidates, and then the `baselines`.
+
+    `training_seconds` has the wall time of the slowest training of each candidate that was trained.
+    """
 
     models: list[str]
     baselines: list[str]
     notes: tuple[Note, ...]
+    training_seconds: Mapping[str, float] = field(default_factory=dict, kw_only=True)
 
 
 def left_out(code: str, number: int | np.integer, noun: str, why: str) -> list[Note]:
@@ -110,41 +116,53 @@ class ClassificationResults(Results):
 class LinkResults(Results):
     """Link ranking. `values[model][relation][metric]` is from 0 to 1.
 
-    `tested` counts the test edges of each relation.
+    `tested` counts the test edges of each relation. `protocol` is "sampled" or "filtered".
     """
 
     values: Mapping[str, Mapping[str, Mapping[str, float]]]
     tested: Mapping[str, int]
+    protocol: str = "sampled"
 
     @property
     def relations(self) -> list[str]:
-        """The relations that were tested, without `MEAN`."""
+        """The relations that were tested, without the `summary`."""
         return list(self.tested)
 
     @property
+    def metrics(self) -> list[str]:
+        measured = self.values[self.models[0]][self.relations[0]]
+        return [metric for metric in LINK_METRIC_TITLES if metric in measured]
+
+    @property
+    def summary(self) -> str:
+        """The name of the row that stands for all relations: `MEAN`, or `ALL` if filtered."""
+        return ALL if self.protocol == "filtered" else MEAN
+
+    @property
     def groups(self) -> list[tuple[str | None, int]]:
-        """(relation, test edges) for each relation; with several, also (None, total)."""
-        mean = [(None, sum(self.tested.values()))] if len(self.tested) > 1 else []
-        return [*self.tested.items(), *mean]
+        """(relation, test edges) for each relation; with several, or if filtered, (None, total)."""
+        has_summary = len(self.tested) > 1 or self.summary == ALL
+        return [*self.tested.items(), *[(None, sum(self.tested.values()))] * has_summary]
 
     def value(self, model: str, relation: str | None = None, metric: str = "hits@10") -> float:
-        """Return one figure. The relation `MEAN`, or None, gives the mean over the relations."""
+        """Return one figure. `MEAN` gives the mean over the relations, and None the `summary`."""
         try:
             by_relation = self.values[model]
-            if relation is None or (relation == MEAN and MEAN not in by_relation):
-                return fmean(metrics[metric] for metrics in by_relation.values())
-            return by_relation[relation][metric]
+            name = self.summary if relation is None else relation
+            if name == MEAN and (relation is None or MEAN not in by_relation):
+                return fmean(by_relation[tested][metric] for tested in self.tested)
+            return by_relation[name][metric]
         except KeyError as error:
             raise SettingsError(
                 f"The results have no {excerpt(str(error.args[0]))}. See their models and "
-                f"relations; the metrics are {', '.join(LINK_METRIC_TITLES)}."
+                f"relations; the metrics are {', '.join(self.metrics)}."
             ) from None
 
     def rows(self) -> list[dict[str, str | float]]:
         """Return a row for each model, group of `groups` and metric, ready for JSON."""
         rows = []
-        for model, (relation, n), metric in product(self.models, self.groups, LINK_METRIC_TITLES):
-            name = MEAN if relation is None else relation
+        for model, (relation, n), metric in product(self.models, self.groups, self.metrics):
+            name = self.summary if relation is None else relation
             value = self.value(model, relation, metric)
             rows.append(_row(model, metric, value, relation=name, edges=n))
         return rows
@@ -154,8 +172,9 @@ class LinkResults(Results):
 class AucResults(Results):
     """Link classification, for the `task` "links" or "reconstruct".
 
-    `values[model][metric]` is an AUC, and `curves[model][metric]` its false and true positive
-    rates, (2, points). `tested` counts the positives of each metric.
+    `values[model][metric]` is an AUC, or the MRR or Hits@10 of completing hyperedges. For an AUC,
+    `curves[model][metric]` has its false and true positive rates, (2, points). `tested` counts the
+    true rows of each metric.
     """
 
     task: str

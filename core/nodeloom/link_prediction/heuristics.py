@@ -20,7 +20,8 @@ from nodeloom.network.convert import weight_matrix
 from nodeloom.network.network import Network
 from nodeloom.utils.arrays import Floats, Indices, Offsets, Weights, group_rows
 
-MAX_EDGES = 100_000
+# The default budget is the edges of this many nodes of mean degree, within these limits.
+_BUDGET_NODES, _MIN_EDGES, _MAX_EDGES = 5000, 20_000, 1_000_000
 _DAMPING = 0.85
 
 
@@ -110,7 +111,8 @@ class SparseScorer(ABC):
         """Yield where each distinct node stands, and its scores with all nodes in one buffer."""
         distinct, codes = np.unique(nodes, return_inverse=True)
         buffer = np.zeros(self._n_nodes, np.float32)
-        for node, rows in zip(distinct.tolist(), group_rows(codes, len(distinct)), strict=False):
+        places = group_rows(codes.astype(np.int32), len(distinct))
+        for node, rows in zip(distinct.tolist(), places, strict=False):
             reached, scores = self.reach(node, relation, backward)
             buffer[reached] = scores
             yield rows, buffer
@@ -120,9 +122,12 @@ class SparseScorer(ABC):
 class _PathScorer(SparseScorer):
     """Scores every relation alike. `max_edges` is the budget of each step from a node."""
 
-    def __init__(self, graph: PathGraph, max_edges: int) -> None:
+    def __init__(self, graph: PathGraph, max_edges: int | None) -> None:
         super().__init__(graph.n_nodes)
-        self._graph, self._max_edges, self._scratch = graph, max_edges, threading.local()
+        self._graph, self._scratch = graph, threading.local()
+        n_linked = max(np.count_nonzero(graph.out_strength), 1)
+        typical = int(_BUDGET_NODES * graph.forward.nnz / n_linked)
+        self._max_edges = max_edges or min(max(typical, _MIN_EDGES), _MAX_EDGES)
 
     @property
     def _slots(self) -> Indices:
@@ -144,7 +149,7 @@ class PathCount(_PathScorer):
         graph: PathGraph,
         steps: str,
         scales: Sequence[Floats | None],
-        max_edges: int = MAX_EDGES,
+        max_edges: int | None = None,
     ) -> None:
         super().__init__(graph, max_edges)
         self._against, self._scales = [step == "b" for step in steps], scales
@@ -167,21 +172,21 @@ class PathCount(_PathScorer):
 class CommonNeighbours(PathCount):
     """Σ w(u, z) w(z, v) over the paths u → z → v."""
 
-    def __init__(self, graph: PathGraph, max_edges: int = MAX_EDGES) -> None:
+    def __init__(self, graph: PathGraph, max_edges: int | None = None) -> None:
         super().__init__(graph, "ff", [None] * 3, max_edges)
 
 
 class ResourceAllocation(PathCount):
     """Σ w(u, z) w(z, v) / out-strength(z) over the paths u → z → v (Zhou, Lü and Zhang, 2009)."""
 
-    def __init__(self, graph: PathGraph, max_edges: int = MAX_EDGES) -> None:
+    def __init__(self, graph: PathGraph, max_edges: int | None = None) -> None:
         super().__init__(graph, "ff", [None, _inverse(graph.out_strength), None], max_edges)
 
 
 class AdamicAdar(PathCount):
     """Σ w(u, z) w(z, v) / log degree(z) over the paths u → z → v (Adamic and Adar, 2003)."""
 
-    def __init__(self, graph: PathGraph, max_edges: int = MAX_EDGES) -> None:
+    def __init__(self, graph: PathGraph, max_edges: int | None = None) -> None:
         degrees = np.diff(graph.forward.indptr) + graph.directed * np.diff(graph.backward.indptr)
         scale = _inverse(np.log(degrees.clip(1), dtype=np.float32))
         super().__init__(graph, "ff", [None, scale, None], max_edges)
@@ -193,7 +198,7 @@ class L3(PathCount):
     It finds v among the links of the nodes that are like u, rather than among those like u.
     """
 
-    def __init__(self, graph: PathGraph, max_edges: int = MAX_EDGES) -> None:
+    def __init__(self, graph: PathGraph, max_edges: int | None = None) -> None:
         middle = (_inverse(np.sqrt(side)) for side in (graph.in_strength, graph.out_strength))
         super().__init__(graph, "fbf", [None, *middle, None], max_edges)
 
@@ -205,7 +210,7 @@ class ItemKnn(PathCount):
     items count as its neighbours.
     """
 
-    def __init__(self, graph: PathGraph, max_edges: int = MAX_EDGES) -> None:
+    def __init__(self, graph: PathGraph, max_edges: int | None = None) -> None:
         scale = _inverse(np.sqrt(graph.backward.power(2).sum(axis=1)))
         super().__init__(graph, "fbf", [None, scale, None, scale], max_edges)
 
@@ -216,7 +221,7 @@ class PersonalisedPageRank(_PathScorer):
     A walk restarts with probability 0.15 at each step, and ends at a node without a way on.
     """
 
-    def __init__(self, graph: PathGraph, max_edges: int = MAX_EDGES) -> None:
+    def __init__(self, graph: PathGraph, max_edges: int | None = None) -> None:
         super().__init__(graph, max_edges)
         self._matrices: dict[bool, list[_Rows]] = {}
 
@@ -231,9 +236,10 @@ class PersonalisedPageRank(_PathScorer):
         if back:
             nodes, codes = np.unique(np.r_[nodes, back[0][0]], return_inverse=True)
             values = np.bincount(codes, np.r_[values, back[0][1]]).astype(np.float64)
-        elif strength := graph.out_strength[node]:
+        else:
             # An undirected walk is reversible: strength(u) πᵤ(v) = strength(v) πᵥ(u).
-            values = values * (1 + strength * _inverse(graph.out_strength.take(nodes)))
+            ratios = graph.out_strength[node] * _inverse(graph.out_strength.take(nodes))
+            values = values * (1 + np.where(nodes == node, 1, ratios))
         return nodes, ((1 - _DAMPING) * values).astype(np.float32)
 
     def _transitions(self, backward: bool) -> list[_Rows]:

@@ -13,7 +13,7 @@ from nodeloom.utils.compiled import kernel
 _MIN_RESIDUAL = 1e-9
 
 
-@kernel()
+@kernel(error_model="numpy")
 def _within_budget(nodes: Indices, values: Weights, offsets: Offsets, max_edges: int) -> Offsets:
     """Choose the entries that carry most for each edge, until their edges fill the budget."""
     sizes = offsets[nodes + 1] - offsets[nodes]
@@ -37,7 +37,35 @@ def _within_budget(nodes: Indices, values: Weights, offsets: Offsets, max_edges:
     return chosen[:n_chosen]
 
 
-@kernel()
+@kernel(inline="always")
+def _add_row(
+    first: int,
+    last: int,
+    value: float,
+    neighbours: Indices,
+    weights: Floats,
+    slots: Indices,
+    reached: Indices,
+    sums: Weights,
+    n_reached: int,
+) -> int:
+    """Add `value` times some edges' weights to the `sums` of their ends. Return `n_reached`.
+
+    The node `reached[i]` has the slot i, and the slot 0 means "not reached".
+    """
+    # Unsigned indices spare numba its test for negative ones. Writing ahead of `n_reached` spares
+    # a branch that could not be predicted.
+    for edge in range(np.uint64(first), np.uint64(last)):
+        other = np.uint32(neighbours[edge])
+        is_new = slots[other] == 0
+        slot = np.uint32(slots[other] + n_reached * is_new)
+        slots[other], reached[np.uint32(n_reached)] = slot, other
+        n_reached += int(is_new)
+        sums[slot] += value * weights[edge]
+    return n_reached
+
+
+@kernel(error_model="numpy")
 def step(
     nodes: Indices,
     values: Weights,
@@ -50,23 +78,18 @@ def step(
     """Multiply a sparse vector by a matrix. This is exact if it takes at most `max_edges`."""
     chosen = _within_budget(nodes, values, offsets, max_edges)
     size = min((offsets[nodes[chosen] + 1] - offsets[nodes[chosen]]).sum(), len(slots))
-    # Slot 0 means "not reached". Writing ahead of `n_reached` saves an unpredictable branch.
     reached, sums, n_reached = np.empty(size + 2, np.int32), np.zeros(size + 2), 1
     for at in chosen:
-        value = values[at]
-        for edge in range(offsets[nodes[at]], offsets[nodes[at] + 1]):
-            other = neighbours[edge]
-            is_new = slots[other] == 0
-            slot = slots[other] + n_reached * is_new
-            slots[other], reached[n_reached] = slot, other
-            n_reached += is_new
-            sums[slot] += value * weights[edge]
+        first, last = offsets[nodes[at]], offsets[nodes[at] + 1]
+        n_reached = _add_row(
+            first, last, values[at], neighbours, weights, slots, reached, sums, n_reached
+        )
     for slot in range(1, n_reached):
         slots[reached[slot]] = 0
     return reached[1:n_reached], sums[1:n_reached]
 
 
-@kernel()
+@kernel(error_model="numpy")
 def push(
     start: int,
     damping: float,
@@ -79,7 +102,7 @@ def push(
     """Approximate row `start` of Σₖ (damping · M)ᵏ from below (Andersen, Chung and Lang, 2006).
 
     A node hands its residual on once that exceeds a threshold for each of its edges. The threshold
-    falls with every sweep, so the budget goes where the error is largest.
+    follows the largest of them down, so the budget goes where the error is largest.
     """
     size = min(max_edges + offsets[start + 1] - offsets[start] + 1, len(slots))
     reached, n_reached = np.empty(size + 2, np.int32), 2
@@ -101,16 +124,12 @@ def push(
             left -= last - first
             value = damping * residuals[at]
             settled[at], residuals[at] = settled[at] + residuals[at], 0
-            for edge in range(first, last):
-                other = neighbours[edge]
-                is_new = slots[other] == 0
-                slot = slots[other] + n_reached * is_new
-                slots[other], reached[n_reached] = slot, other
-                n_reached += is_new
-                residuals[slot] += value * weights[edge]
+            n_reached = _add_row(
+                first, last, value, neighbours, weights, slots, reached, residuals, n_reached
+            )
         # A sweep costs too, or a budget that no node fits would never be spent.
         left -= 1 + n_reached // 8
-        threshold = min(threshold or largest, largest) / 2
+        threshold = largest / 8
         if threshold < _MIN_RESIDUAL:
             break
     for slot in range(1, n_reached):

@@ -6,21 +6,24 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from nodeloom.link_prediction.heuristics import SparseScorer
+from nodeloom.models.scorers import DegreeScorer
 from nodeloom.network.adjacency import edges_of
 from nodeloom.network.network import Network
 from nodeloom.utils.arrays import Floats, Indices, run_starts
 
 # Added to the count of a rule's body, so that a rule seen once is not taken as certain.
 _UNSEEN_CASES = 5
+# Small beside a confidence, and large enough to outweigh rounding.
+_TIE_BREAK = np.float32(1e-4)
 
 
 class RuleCounting(SparseScorer):
     """The rules r′(x, y) ⇒ r(x, y) and r′(y, x) ⇒ r(x, y).
 
     A rule's confidence is the fraction of its body's triples for which its head holds too. A
-    triple scores the probability that at least one of the rules that imply it is right, were they
-    independent. `confidences` is indexed by [body, head], and the inverse of the relation r has
-    the code r + n_relations. An undirected relation is its own inverse.
+    triple scores the confidence of the best rule that implies it. In `pairs` and `table`, ties go
+    by degree. `confidences` is indexed by [body, head], and the inverse of the relation r has the
+    code r + n_relations. An undirected relation is its own inverse.
     """
 
     def __init__(self, network: Network) -> None:
@@ -45,17 +48,25 @@ class RuleCounting(SparseScorer):
         sizes = support.diagonal()
         rules = diags_array(1 / (sizes + _UNSEEN_CASES)) @ (support - diags_array(sizes))
         self.confidences = csr_array(rules)
-        self._log_doubts = lru_cache(8)(self._log_doubts_of)
+        self._of_head, self._degrees = lru_cache(8)(self._confidences_of), DegreeScorer(network)
 
     def reach(self, node: int, relation: int = 0, backward: bool = False) -> tuple[Indices, Floats]:
         first, last = self._offsets[node : node + 2]
         offsets = self._pairs.indptr[first : last + 1]
         bodies = self._pairs.indices[offsets[0] : offsets[-1]]
-        doubts = self._log_doubts(relation + backward * self._inverse)[bodies]
-        scores = -np.expm1(np.add.reduceat(doubts, offsets[:-1] - offsets[0]))
+        confidences = self._of_head(relation + backward * self._inverse)[bodies]
+        scores = np.maximum.reduceat(confidences, offsets[:-1] - offsets[0])
         return self._others[first:last][scores > 0], scores[scores > 0]
 
-    def _log_doubts_of(self, head: int) -> Floats:
-        """Return log(1 − confidence) of the rule from each body to `head`."""
-        doubts: Floats = np.log1p(-self.confidences[:, [head]].toarray().ravel()).astype(np.float32)
-        return doubts
+    def pairs(self, sources: Indices, targets: Indices, relation: int) -> Floats:
+        ties = self._degrees.pairs(sources, targets, relation)
+        return super().pairs(sources, targets, relation) + _TIE_BREAK * ties
+
+    def table(self, sources: Indices, targets: Indices, relation: int) -> Floats:
+        scores = super().table(sources, targets, relation)
+        scores += _TIE_BREAK * self._degrees.table(sources, targets, relation)
+        return scores
+
+    def _confidences_of(self, head: int) -> Floats:
+        confidences: Floats = self.confidences[:, [head]].toarray().ravel().astype(np.float32)
+        return confidences

@@ -9,13 +9,22 @@ T = TypeVar("T")
 METRIC_TITLES = {"accuracy": "Accuracy", "micro_f1": "Micro-F1", "macro_f1": "Macro-F1"}
 LINK_METRIC_TITLES = {
     "hits@1": "Hits@1",
+    "hits@3": "Hits@3",
     "hits@10": "Hits@10",
     "hits@50": "Hits@50",
     "mrr": "MRR",
     "rank_auc": "Rank AUC",
     "auc": "AUC",
+    "recall@20": "Recall@20",
+    "ndcg@20": "NDCG@20",
 }
-AUC_TITLES = {"auc": "AUC", "auc_unseen": "AUC, unseen rows", "auc_known_nodes": "AUC, known nodes"}
+AUC_TITLES = {
+    "auc": "AUC",
+    "auc_unseen": "AUC, unseen rows",
+    "auc_known_nodes": "AUC, known nodes",
+    "mrr": "MRR",
+    "hits@10": "Hits@10",
+}
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

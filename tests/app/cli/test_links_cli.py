@@ -1,4 +1,5 @@
 import json
+import re
 
 import networkx
 import polars as pl
@@ -29,9 +30,17 @@ def test_models_compare_in_one_table(nodeloom):
     report = json.loads(nodeloom(f"{command} --json")[1])
     mrr = {row["model"]: row["value"] for row in report["results"] if row["metric"] == "mrr"}
     assert "A random 8 of 78 edges are held out." in report["notes"]
-    header, *rows = (line.split() for line in nodeloom(command)[1].splitlines())
+    header, *rows = (re.split("  +", line) for line in nodeloom(command)[1].splitlines())
     shown = {row[1]: row[header.index("MRR")] for row in rows}
-    assert shown == {name: f"{mrr[name]:.3f}" for name in ("mfdw", "line", "degree")}
+    assert shown == {name: f"{mrr[name]:.3f}" for name in ("mfdw", "line", *report["baselines"])}
+
+
+def test_the_filtered_protocol_has_rows_for_all_edges_and_takes_a_filter(nodeloom):
+    command = "evaluate work.nodeloom --task links --protocol filtered --filter new.csv"
+    report = json.loads(nodeloom(f"{command} --json")[1])
+    assert report["protocol"] == "filtered" and "sampled-protocol" not in report["note_codes"]
+    assert {row["relation"] for row in report["results"]} == {"link", "all"}
+    assert {line.split()[0] for line in nodeloom(command)[1].splitlines()} == {"Relation", "all"}
 
 
 @pytest.mark.parametrize(
@@ -77,6 +86,9 @@ def test_score_counts_what_it_cannot_know(nodeloom):
         ("evaluate edges.csv --task links --test new.csv --split time", 2, "Leave out"),
         ("evaluate edges.csv --task reconstruct --split time", 2, "tests on the training rows"),
         ("evaluate edges.csv --test-share 10", 2, "Add --task links"),
+        ("evaluate edges.csv --protocol filtered", 2, "Add --task links"),
+        ("evaluate edges.csv --task links --per-class 3", 2, "for --task classify"),
+        ("evaluate edges.csv --task links --budget 3", 2, "for --model auto"),
         ("predict work.nodeloom", 2, "Name one or more nodes"),
         ("predict work.nodeloom --all", 2, "Add --out"),
         ("predict work.nodeloom 0 --run 2", 1, "no run 2"),

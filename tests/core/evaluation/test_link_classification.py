@@ -1,5 +1,3 @@
-from itertools import combinations
-
 import networkx
 import numpy as np
 import polars as pl
@@ -8,7 +6,6 @@ from sklearn.metrics import roc_auc_score
 
 import nodeloom
 from nodeloom.errors import SettingsError
-from nodeloom.evaluation.baselines import Cooccurrence
 from nodeloom.evaluation.link_classification import EdgeAucEvaluator, HyperedgeAucEvaluator
 from nodeloom.evaluation.link_splits import Holdout, LinkSplitConfig
 from nodeloom.evaluation.metrics import roc_curve
@@ -45,19 +42,6 @@ def test_a_negative_swaps_one_member_within_its_type_and_is_no_true_row(source):
     assert as_sets(HyperedgeAucEvaluator(holdout, 0).examples) == asked
 
 
-def test_cooccurrence_follows_its_formula_and_breaks_ties_by_degree():
-    known = [(0, 1, 2), (0, 1, 3, 4), (1, 5), (5, 6), (7,)]
-    asked = [(0, 1, 5), (2, 0), (0, 1, 2, 3), (7, 5), (7, 6)]
-    sets = hypergraph_of(asked).links
-    scores = Cooccurrence(hypergraph_of(known)).sets(sets.offsets, sets.members)
-    expected = [
-        np.mean([np.log1p(sum(set(pair) <= set(e) for e in known)) for pair in combinations(s, 2)])
-        for s in asked
-    ]
-    np.testing.assert_allclose(scores, expected, atol=1e-7)
-    assert scores[3] > scores[4]
-
-
 @pytest.mark.parametrize("decimals", [0, 5])
 def test_the_area_under_the_curve_is_the_auc(decimals):
     scores = np.random.default_rng(0).normal([[1], [0]], size=(2, 3000)).round(decimals)
@@ -72,11 +56,12 @@ def test_a_test_file_that_overlaps_or_has_new_nodes_says_so_and_gives_both_figur
     network, new = nodeloom.read(rows[:-60], kind="hyper"), rows[-5:].with_columns(user=pl.lit("x"))
     test = pl.concat([rows[-60:], rows[:20], rows[:20], new])
     result = nodeloom.evaluate_links(network, QUICK, test=test)
-    assert result.tested == {"auc": 105, "auc_unseen": 65, "auc_known_nodes": 100}
+    aucs = {"auc": 105, "auc_unseen": 65, "auc_known_nodes": 100}
+    assert result.tested == aucs | {"mrr": 65, "hits@10": 65}
     assert "40 of 105 test rows (38%) are also training rows" in result.notes[0]
     assert "5 of 105 test rows have a node that training lacks" in result.notes[1]
     assert result.value("mfdw", "auc_known_nodes") > 0.75
-    assert len(result.rows()) == 6
+    assert len(result.rows()) == 10
 
 
 def test_the_overlap_is_a_share_of_the_rows_that_are_tested():
@@ -99,14 +84,14 @@ def test_a_short_test_file_takes_its_types_from_the_network(tmp_path, text):
     rows = tagging().unique(maintain_order=True)
     (tmp_path / "test.csv").write_text(text.format(**rows.row(-1, named=True)))
     network = nodeloom.read(rows[:-1], kind="hyper")
-    assert nodeloom.evaluate_links(network, [], test=tmp_path / "test.csv").tested == {"auc": 1}
+    assert nodeloom.evaluate_links(network, [], test=tmp_path / "test.csv").tested["auc"] == 1
 
 
 def test_rows_of_one_size_do_not_give_an_untyped_network_types(tmp_path):
     (tmp_path / "train.txt").write_text("0 1 2\n2 3\n3 4 5 6\n0 6 7\n")
     (tmp_path / "test.txt").write_text("0 1 3\n4 7 1\n")
     network = nodeloom.read(tmp_path / "train.txt", kind="hyper")
-    assert nodeloom.evaluate_links(network, [], test=tmp_path / "test.txt").tested == {"auc": 2}
+    assert nodeloom.evaluate_links(network, [], test=tmp_path / "test.txt").tested["auc"] == 2
 
 
 def test_a_huge_hyperedge_is_evaluated_without_its_pairs():

@@ -29,8 +29,8 @@ def test_ranking_by_degree_matches_a_count_by_hand(write):
     network = nodeloom.read(write("user,item\n" + rows.replace(" ", "\n")), kind="typed")
     result = nodeloom.evaluate_links(network, [], write("user,item\nd,y\nc,w\nc,v\n", "test.csv"))
     # d-y meets x and the tie z: rank 2.5. c-w and c-v meet y alone, and not each other: rank 2.
-    assert (result.models, result.tested) == (["degree"], {"link": 3})
-    found = {row["metric"]: row["value"] for row in result.rows()}
+    assert (result.models[0], result.tested) == ("degree", {"link": 3})
+    found = {row["metric"]: row["value"] for row in result.rows() if row["model"] == "degree"}
     assert (found["hits@1"], found["hits@10"]) == (0, 1)
     assert found["mrr"] == pytest.approx((1 / 2.5 + 1 / 2 + 1 / 2) / 3)
     assert found["rank_auc"] == pytest.approx(0.25 / 3)
@@ -89,7 +89,14 @@ def test_models_beat_degree_where_there_are_groups(caves):
     steps = []
     work = evaluate_links(caves, [Candidate("mfdw", QUICK), Candidate("line", QUICK)])
     result = run_with_callback(work, lambda step: steps.append(step.fraction))
-    assert result.models == ["mfdw", "line", "degree"]
+    assert result.models == ["mfdw", "line", *result.baselines]
+    assert result.baselines == [
+        "degree",
+        "resource allocation",
+        "Adamic-Adar",
+        "L3",
+        "personalised PageRank",
+    ]
     assert min(result.value("mfdw"), result.value("line")) > 0.8 > 0.3 > result.value("degree")
     assert steps == sorted(steps) and steps[0] == 0 and 0.8 < steps[-1] <= 1
 
@@ -122,11 +129,13 @@ def test_a_saved_run_is_scored_as_it_is_only_against_given_edges(caves, monkeypa
     assert trained_on == [caves.n_edges - round(0.2 * caves.n_edges)]
 
 
+@pytest.mark.slow
 def test_each_of_200_relations_is_reported_with_their_mean():
     source, target, relation = np.random.default_rng(0).integers(200, size=(3, 10_000))
     frame = pl.DataFrame({"head": source, "relation": relation, "tail": target})
     result = nodeloom.evaluate_links(frame, [])
-    mrr = {row["relation"]: row["value"] for row in result.rows() if row["metric"] == "mrr"}
+    rows = [row for row in result.rows() if (row["model"], row["metric"]) == ("degree", "mrr")]
+    mrr = {row["relation"]: row["value"] for row in rows}
     assert len(result.relations) == 200
     assert mrr.pop("mean") == pytest.approx(np.mean(list(mrr.values())))
 

@@ -12,7 +12,7 @@ from labelling import with_labels
 from networks import planted
 from nodeloom import Run
 from nodeloom.errors import NoEvidenceWarning, SettingsError
-from nodeloom.evaluation.baselines import EDGE_BASELINES
+from nodeloom.evaluation.baselines import LINK_BASELINES, Baseline
 from nodeloom.evaluation.link_splits import LinkSplitConfig
 from nodeloom.evaluation.links import evaluate_links, reconstruct
 from nodeloom.evaluation.loop import Candidate
@@ -48,19 +48,34 @@ def absent_plugin(model="mfdw"):
     return Candidate.from_run(replace(run.record(), model="gone"))
 
 
-def test_one_line_adds_a_baseline_to_ranking_and_reconstruction(monkeypatch):
+def test_one_line_adds_a_baseline_to_both_protocols(monkeypatch):
     class SameGroup:
-        def pairs(self, sources, targets, relation):
-            return (GROUPS[sources] == GROUPS[targets]).astype(np.float32)
-
         def table(self, sources, targets, relation):
-            return self.pairs(sources[:, None], targets, relation)
+            return (GROUPS[sources, None] == GROUPS[targets]).astype(np.float32)
 
-    monkeypatch.setitem(EDGE_BASELINES, "same group", lambda network: SameGroup())
-    for evaluation in (evaluate_links, reconstruct):
-        results = run_to_end(evaluation(NETWORK, []))
-        assert results.models == results.baselines == ["degree", "same group"]
-        assert results.value("same group", metric="auc") > 0.8
+    monkeypatch.setitem(LINK_BASELINES, "group", Baseline(lambda _: SameGroup(), ("undirected",)))
+    for protocol in ("sampled", "filtered"):
+        results = run_to_end(evaluate_links(NETWORK, [], LinkSplitConfig(protocol=protocol)))
+        assert results.models == results.baselines and "group" in results.baselines
+        assert results.value("group", metric="hits@50") > 0.8
+
+
+def test_a_candidate_that_trains_itself_gets_only_each_splits_training_data():
+    given = []
+
+    def train(network):
+        given.append(network)
+        yield 0.5
+        return import_run(VECTORS, network)[1]
+
+    candidate = Candidate("own", train=train)
+    results = run_to_end(evaluate_links(NETWORK, [candidate]))
+    assert [network.n_edges for network in given] == [NETWORK.n_edges - results.tested["link"]]
+    assert list(results.training_seconds) == ["own"]
+    given.clear()
+    run_to_end(classify(NETWORK, [candidate], NodeSplitConfig([0.25], 2)))
+    first, second = (set(network.nodes.labels.nodes) for network in given)
+    assert len(first) == len(second) == N / 4 and first != second
 
 
 @pytest.mark.parametrize("candidate", [imported, absent_plugin])
@@ -98,7 +113,7 @@ def test_fixed_vectors_are_tested_only_on_edges_that_the_network_lacks(candidate
 
 def test_a_run_that_would_leak_does_not_stop_the_others():
     results = run_to_end(evaluate_links(NETWORK, [imported(), Candidate("mfdw", QUICK)]))
-    assert results.models == ["mfdw", "degree"] and "run-not-evaluated" in codes(results)
+    assert results.models == ["mfdw", *results.baselines] and "run-not-evaluated" in codes(results)
 
 
 def test_fixed_vectors_reconstruct():

@@ -1,10 +1,11 @@
 """Running node classification and link prediction evaluations in the background."""
 
 import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeAlias, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
@@ -21,8 +22,13 @@ if TYPE_CHECKING:
 
 R = TypeVar("R")
 Steps: TypeAlias = Generator[TaskProgress, None, R]
-# Called on the worker's thread, which is where the tasks below import the evaluation code.
-EvaluationTask: TypeAlias = Callable[[Network, "list[Candidate]"], Steps[R]]
+
+
+class EvaluationTask(NamedTuple, Generic[R]):
+    """`name` is as in `--task`. `run` is called on the worker's thread, and imports there."""
+
+    name: str
+    run: Callable[[Network, "list[Candidate]"], Steps[R]]
 
 
 class EvaluationController(Controller, Generic[R]):
@@ -50,7 +56,7 @@ class EvaluationController(Controller, Generic[R]):
         """Evaluate the runs, and the form's model if it can train and no run has its settings."""
         named = {f"Run {number}: {run.title}": run for number, run in enumerate(runs, 1)}
         is_new = (network.n_edges or not runs) and not any(map(form.matches, runs))
-        model, settings = form.model, form.settings
+        model, settings, is_auto = form.model, form.settings, form.is_auto
         keys = {name: run.key for name, run in named.items()}
         versions = _versions(runs)
 
@@ -59,9 +65,11 @@ class EvaluationController(Controller, Generic[R]):
 
             yield from wait_for(self._kernels_ready)
             candidates = [Candidate.from_run(record, name) for name, record in named.items()]
-            if is_new:
+            if is_new and is_auto:
+                candidates += _auto_candidates(task.name, settings, model.title)
+            elif is_new:
                 candidates.append(Candidate(model.name, settings, name=model.title))
-            yield run_with_callback(task(network, candidates), report)
+            yield run_with_callback(task.run(network, candidates), report)
 
         def receive(item: TaskProgress | R | None) -> None:
             if isinstance(item, TaskProgress):
@@ -97,35 +105,58 @@ def _versions(runs: Sequence[RunRecord]) -> list[tuple[RunKey, int]]:
     return [(run.key, len(run.history)) for run in runs]
 
 
-def classification_task(shares: str, repeats: str) -> EvaluationTask[ClassificationResults]:
-    def task(network: Network, candidates: "list[Candidate]") -> Steps[ClassificationResults]:
+def _auto_candidates(task: str, settings: Mapping[str, object], title: str) -> "list[Candidate]":
+    """Return a search for this task, whatever the form's goal. None is made for reconstruction."""
+    from nodeloom.auto.search import auto_candidate
+
+    if task == "reconstruct":
+        return []
+    common = {name: value for name, value in settings.items() if name not in ("task", "budget")}
+    return [replace(auto_candidate(task, str(settings.get("budget") or ""), common), name=title)]
+
+
+def classification_task(
+    shares: str, repeats: str, per_class: str = ""
+) -> EvaluationTask[ClassificationResults]:
+    def run(network: Network, candidates: "list[Candidate]") -> Steps[ClassificationResults]:
         from nodeloom.evaluation.node_classification import classify
         from nodeloom.evaluation.node_splits import NodeSplitConfig
 
-        return classify(network, candidates, NodeSplitConfig.parse(shares, repeats))
+        config = NodeSplitConfig.parse(shares, repeats, per_class=per_class)
+        return classify(network, candidates, config)
 
-    return task
+    return EvaluationTask("classify", run)
 
 
-def reconstruction_task(network: Network, candidates: "list[Candidate]") -> Steps[AucResults]:
+def _reconstruct(network: Network, candidates: "list[Candidate]") -> Steps[AucResults]:
     from nodeloom.evaluation.links import reconstruct
 
     return reconstruct(network, candidates)
 
 
+reconstruction_task = EvaluationTask[LinkResults | AucResults]("reconstruct", _reconstruct)
+
+
 def link_task(
-    share: str, by_time: bool, test: Sequence[Path]
+    share: str,
+    by_time: bool,
+    test: Sequence[Path],
+    protocol: str = "sampled",
+    filters: Sequence[Path] = (),
 ) -> EvaluationTask[LinkResults | AucResults]:
-    def task(network: Network, candidates: "list[Candidate]") -> Steps[LinkResults | AucResults]:
+    def run(network: Network, candidates: "list[Candidate]") -> Steps[LinkResults | AucResults]:
         from nodeloom.evaluation.link_splits import LinkSplitConfig
         from nodeloom.evaluation.links import evaluate_links
         from nodeloom.readers.files import read_files
         from nodeloom.readers.supplementary.extra_edges import read_test_edges
 
+        def read(paths: Sequence[Path]) -> Network:
+            return read_test_edges(network, partial(read_files, paths, None))
+
         if test:
-            config = LinkSplitConfig(test=read_test_edges(network, partial(read_files, test, None)))
+            config = LinkSplitConfig(test=read(test), filters=[read([path]) for path in filters])
         else:
             config = LinkSplitConfig.parse(share, by_time=by_time)
-        return evaluate_links(network, candidates, config)
+        return evaluate_links(network, candidates, replace(config, protocol=protocol))
 
-    return task
+    return EvaluationTask("links", run)

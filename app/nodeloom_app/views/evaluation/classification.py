@@ -18,7 +18,7 @@ from nodeloom_app.state.workspace import Workspace
 from nodeloom_app.views.common.chart import Chart
 from nodeloom_app.views.common.theme import Theme
 from nodeloom_app.views.common.widgets import column, dot, label, row, set_elided, smooth_painter
-from nodeloom_app.views.evaluation.panel import ROW_HEIGHT, ReadOnlyTable, ScorePanel
+from nodeloom_app.views.evaluation.panel import ReadOnlyTable, ScorePanel, method_title
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -27,8 +27,8 @@ MAX_CLASSES = 24
 _GAP = 8
 _ABOUT = "Some labels are hidden, and a classifier predicts them from the vectors."
 _TRAINED = (
-    "This compares the kept runs and the model in the form. MMDW trains anew for each split, on "
-    "known labels alone."
+    "This compares the kept runs and the model in the form. A model that learns from labels "
+    "trains anew for each split, on the known ones alone."
 )
 _HINT = "Press Evaluate to see how well the vectors tell the classes apart"
 
@@ -107,6 +107,8 @@ class ClassificationPanel(ScorePanel[ClassificationResults]):
     def __init__(self, workspace: Workspace, theme: Theme) -> None:
         super().__init__(workspace, workspace.evaluator, theme)
         self.shares, self.repeats = QLineEdit("10, 50, 90"), QLineEdit("5")
+        self.per_class = QLineEdit(placeholderText="none")
+        self.per_class.textChanged.connect(lambda text: self.shares.setDisabled(bool(text.strip())))
         self.score.addItems(list(METRIC_TITLES.values()))
         self.table, self.confusion = ReadOnlyTable("Scores", True), ConfusionMatrix(theme)
         self.table.currentCellChanged.connect(self._draw_confusion)
@@ -122,14 +124,18 @@ class ClassificationPanel(ScorePanel[ClassificationResults]):
         )
         self.confusion.setSizePolicy(self.curve.sizePolicy())
         fields = {
-            "Labels known, in %": (self.shares, 150),
+            "Labels known, in %": (self.shares, 130),
+            "Or labels a class": (self.per_class, 100),
             "Splits": (self.repeats, 64),
             "Score": (self.score, 120),
         }
         self.arrange(_HINT, fields, self.table, charts)
 
     def start(self) -> None:
-        self.evaluate(classification_task(self.shares.text(), self.repeats.text()))
+        shares = self.shares.text() if self.shares.isEnabled() else ""
+        self.evaluate(
+            classification_task(shares, self.repeats.text(), self.per_class.text().strip())
+        )
 
     def headings(self, network: Network) -> tuple[str, str]:
         return "Node classification", f"{_ABOUT} {_TRAINED}" if network.n_edges else _ABOUT
@@ -147,9 +153,10 @@ class ClassificationPanel(ScorePanel[ClassificationResults]):
         self._fill_table(result, metric)
         self.curve.clear()
         for model, colour in zip(result.models, self.method_colours(result), strict=True):
+            style = Qt.PenStyle.DashLine if model in result.baselines else Qt.PenStyle.SolidLine
             scores = [getattr(result.outcome(model, share).mean, metric) for share in result.shares]
             marker = {"symbol": "o", "symbolSize": 8, "symbolBrush": colour, "symbolPen": None}
-            pen = pg.mkPen(colour, width=2)
+            pen = pg.mkPen(colour, width=2, style=style)
             self.curve.plot(result.shares, scores, pen=pen, antialias=True, **marker)
         self.curve.setXRange(0, 1, padding=0.02)
         self.curve.getAxis("bottom").setTicks([[(x, f"{x:.0%}") for x in result.shares]])
@@ -159,9 +166,9 @@ class ClassificationPanel(ScorePanel[ClassificationResults]):
     def _fill_table(self, result: ClassificationResults, metric: str) -> None:
         table, models = self.table, result.models
         table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        table.setFixedHeight(ROW_HEIGHT * min(len(models), 7) + 56)
+        table.fit_rows(min(len(models), 8))
         for i, colour in enumerate(self.method_colours(result)):
-            table.put(i, 0, models[i][0].upper() + models[i][1:]).setIcon(dot(colour))
+            table.put(i, 0, method_title(result, models[i])).setIcon(dot(colour))
         for j, share in enumerate(result.shares, 1):
             outcomes = [result.outcome(model, share) for model in models]
             best = max(getattr(outcome.mean, metric) for outcome in outcomes)

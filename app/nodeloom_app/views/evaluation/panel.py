@@ -36,7 +36,9 @@ from nodeloom_app.views.common.widgets import (
 )
 
 R = TypeVar("R", bound=Results)
-ROW_HEIGHT = 30
+ROW_HEIGHT, _HEADER_AND_FRAME = 30, 56
+# The hues of a warm and a green grey, which keep a third and a fourth baseline apart.
+_TINTS = 30, 140
 _OUTDATED = "Runs were deleted or trained on since these scores. Evaluate again to update them."
 
 
@@ -60,6 +62,10 @@ class ReadOnlyTable(QTableWidget):
         for index, title in enumerate(titles):
             self.setHorizontalHeaderItem(index, _item(title, index))
 
+    def fit_rows(self, n_rows: int) -> None:
+        """Be as tall as this many rows. Any more are reached by scrolling."""
+        self.setFixedHeight(ROW_HEIGHT * n_rows + _HEADER_AND_FRAME)
+
     def put(self, row: int, column: int, text: str, bold: bool = False) -> QTableWidgetItem:
         item, font = _item(text, column), self.font()
         font.setBold(bold)
@@ -73,6 +79,11 @@ def _item(text: str, column: int) -> QTableWidgetItem:
     item.setToolTip(f"<p>{escape(text)}</p>" if text else "")
     item.setTextAlignment(flags.AlignCenter if column else flags.AlignLeft | flags.AlignVCenter)
     return item
+
+
+def method_title(result: Results, model: str) -> str:
+    """Start a baseline's name with a capital. A run keeps its own."""
+    return model[0].upper() + model[1:] if model in result.baselines else model
 
 
 class ScorePanel(Panel, Generic[R]):
@@ -120,18 +131,28 @@ class ScorePanel(Panel, Generic[R]):
             self.draw(result)
 
     def method_colours(self, result: R) -> list[QColor]:
-        """Return a colour for each of `result.models`. The baselines, which come last, are grey."""
+        """Return a colour for each of `result.models`. The baselines take shades of grey."""
         colours = cycle(map(QColor, self._theme.values["classes"]))
-        greys = cycle([self._theme.colour("muted"), self._theme.colour("faint")])
+        muted, faint = self._theme.colour("muted"), self._theme.colour("faint")
+        greys = cycle(
+            [muted, faint, *(QColor.fromHsl(hue, 50, muted.lightness()) for hue in _TINTS)]
+        )
         return [next(greys if model in result.baselines else colours) for model in result.models]
 
     def evaluate(self, task: EvaluationTask[R]) -> None:
         self._workspace.evaluate(self._evaluator, task)
 
     def arrange(
-        self, hint: str, fields: Mapping[str, tuple[QWidget, int]], *results: QWidget | QLayout
+        self,
+        hint: str,
+        fields: Mapping[str, tuple[QWidget, int]],
+        *results: QWidget | QLayout,
+        fills: bool = True,
     ) -> None:
-        """Lay out the page. `hint` stands in for the results, and `fields` come with widths."""
+        """Lay out the page. `hint` stands in for the results, and `fields` come with widths.
+
+        `fills` says that the results grow with the window.
+        """
         labelled = []
         for title, (field, width) in fields.items():
             named(field, title).setFixedWidth(width)
@@ -142,7 +163,10 @@ class ScorePanel(Panel, Generic[R]):
         progress = column(STRETCH, self._status, self._bar, 4, spacing=6)
         controls = row(*labelled, buttons, progress, spacing=12)
         controls.setStretch(len(fields) + 1, 1)
-        scrolled = Panel("scrolled", layout=column(self.outdated, *results, self.notes, spacing=16))
+        content = column(self.outdated, *results, self.notes, spacing=16)
+        if not fills:
+            content.addStretch(1)
+        scrolled = Panel("scrolled", layout=content)
         # Scrolled, or many runs would make the window taller than a small screen.
         self._results = scrolling(scrolled, sideways=True)
         self._hint.setText(hint)

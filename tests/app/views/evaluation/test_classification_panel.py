@@ -54,6 +54,19 @@ def test_the_map_shows_predictions_confidence_and_the_labels_seen(user, partly):
     assert partly.map.view.grab().toImage() != before
 
 
+def test_a_number_of_labels_a_class_takes_the_place_of_the_shares(user, partly):
+    panel, evaluator = partly.evaluation, user.workspace.evaluator
+    user.pick("Model", "MFDW")
+    user.type("dim", "8")
+    user.click("Node classification")
+    panel.per_class.setText("5")
+    panel.repeats.setText("1")
+    assert not panel.shares.isEnabled()
+    user.click("Evaluate")
+    user.wait(lambda: evaluator.result)
+    assert evaluator.result.shares == [15 / 150]
+
+
 def test_the_panel_compares_kept_runs_and_the_form(user, partly):
     panel, evaluator = partly.evaluation, user.workspace.evaluator
     user.train()
@@ -64,7 +77,7 @@ def test_the_panel_compares_kept_runs_and_the_form(user, partly):
     user.click("Evaluate")
     user.wait(lambda: evaluator.result)
     names = [panel.table.item(row, 0).text() for row in range(panel.table.rowCount())]
-    assert names == ["Run 1: LINE", "MMDW", "Majority class", "Label propagation"]
+    assert names == ["Run 1: LINE", "MMDW", "Majority class", "Label propagation", "Degree alone"]
     assert panel.table.item(1, 2).text() == evaluator.result.outcome("MMDW", 0.6).text("accuracy")
     assert np.diag(panel.confusion.fractions).min() > 0.9
     panel.table.setCurrentCell(2, 1)

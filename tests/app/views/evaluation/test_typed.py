@@ -104,22 +104,32 @@ def test_a_click_lists_the_missing_links_that_the_library_gives(user, window):
 
 
 def test_the_panel_compares_models_on_a_split_and_on_a_file(user, window, write):
-    evaluator, table = user.workspace.link_evaluator, window.links.table
+    evaluator, table = user.workspace.link_evaluator, window.links.ranks.methods
     user.pick("Model", "LINE")
     user.click("Link prediction")
     user.click("Evaluate")
     user.wait(lambda: evaluator.result)
     first = evaluator.result
-    titles = [table.horizontalHeaderItem(at).text() for at in range(2, 5)]
-    assert titles == ["Run 1: PME, dim=16", "LINE", "By degree"]
-    assert table.item(0, 2).text() == f"{first.value(titles[0]):.3f}"
-    assert first.value(titles[0]) > first.value("degree")
+    run, mrr = "Run 1: PME, dim=16", 1 + first.metrics.index("mrr")
+    shown = {table.item(at, 0).text(): table.item(at, mrr).text() for at in range(table.rowCount())}
+    assert {run, "LINE", "Degree", "Item-kNN"} < set(shown)
+    assert list(shown.values()) == sorted(shown.values(), reverse=True)
+    assert shown[run] == f"{first.value(run, metric='mrr'):.3f}"
+    assert window.links.ranks.relations.rowCount() == 2
+    assert first.value(run) > first.value("degree")
 
     user.pick("Test on", "Edges in a file")
     user.click("Evaluate")
     user.choose_file(write(table_of(shop(1, 200)), "test.csv"))
     user.wait(lambda: evaluator.result is not first)
     assert "also among the training edges" in window.links.notes.text()
+    user.pick("Protocol", "Filtered")
+    user.pick("Test on", "Test and validation files")
+    user.click("Evaluate")
+    user.choose_file(write(table_of(shop(1, 200)), "test.csv"))
+    user.choose_file(write(table_of(shop(2, 200)), "valid.csv"))
+    user.wait(lambda: evaluator.result.protocol == "filtered")
+    assert window.links.score.findText("NDCG@20") >= 0
     user.pick("Test on", "The latest")
     user.click("Evaluate")
     user.wait(lambda: "no times" in user.notice)
