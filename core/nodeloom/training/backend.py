@@ -97,3 +97,23 @@ def matmul(left: Any, right: Any) -> Any:
     `backend_torch` registers a faster implementation for tensors.
     """
     return left @ right
+
+
+@singledispatch
+def as_complex(rows: Any) -> Any:
+    """Read adjacent columns of an array or tensor as real and imaginary parts.
+
+    An odd last column is a real number. Without one, the result is a view of contiguous rows.
+
+    >>> as_complex(np.float32([1, 2, 3])).tolist()
+    [(1+2j), (3+0j)]
+    """
+    if rows.shape[-1] % 2:
+        rows = np.concatenate([rows, np.zeros_like(rows[..., :1])], axis=-1)
+    return np.ascontiguousarray(rows, np.float32).view(np.complex64)
+
+
+@singledispatch
+def as_real(numbers: Any, dim: int) -> Any:
+    """Undo `as_complex` for rows of `dim` columns."""
+    return np.ascontiguousarray(numbers, np.complex64).view(np.float32)[..., :dim]

@@ -12,10 +12,10 @@ import torch
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from torch import Tensor
-from torch.nn.functional import embedding_bag
+from torch.nn.functional import embedding_bag, pad
 
 from nodeloom.errors import TrainingError
-from nodeloom.training.backend import SparseProduct, matmul
+from nodeloom.training.backend import SparseProduct, as_complex, as_real, matmul
 from nodeloom.utils.arrays import Parameters
 
 T = TypeVar("T")
@@ -188,3 +188,14 @@ def _(left: Tensor, right: Tensor) -> Tensor:
     apply: Any = _NumpyMatmul.apply if no_broadcast and _numpy_is_faster(left) else torch.matmul
     result: Tensor = apply(left, right)
     return result
+
+
+@as_complex.register
+def _(rows: Tensor) -> Tensor:
+    even = pad(rows, (0, 1)) if rows.shape[-1] % 2 else rows
+    return torch.view_as_complex(even.unflatten(-1, (-1, 2)))
+
+
+@as_real.register
+def _(numbers: Tensor, dim: int) -> Tensor:
+    return torch.view_as_real(numbers).flatten(-2)[..., :dim]

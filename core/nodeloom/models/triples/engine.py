@@ -104,7 +104,7 @@ class TripleEngine(TensorState):
         """A relation that none of these steps drew reports its recent loss."""
         spec, mix, n_workers = self._spec, self._mix, self._workers.count
         first_unfrozen, n_batches = self.steps_in(spec.frozen_epochs), total_steps * n_workers
-        fraction = float(np.clip(_RELATION_DRIFT / n_batches**0.5, *_RELATION_RATES))
+        fraction = self._relation_rate(n_batches)
 
         def train_batch(step: int, worker: int) -> Tensor:
             batch = self._sampler.batch(step * n_workers + worker, mix.probabilities)
@@ -148,6 +148,10 @@ class TripleEngine(TensorState):
         """Return a copy of the vectors of `nodes`, or of all rows."""
         values, backend = self._nodes.values, self._backend
         return backend.to_numpy(values if nodes is None else values[backend.array(nodes)])
+
+    def _relation_rate(self, n_batches: int) -> float:
+        """Return the relations' learning rate, as a fraction of the nodes'."""
+        return float(np.clip(_RELATION_DRIFT / n_batches**0.5, *_RELATION_RATES))
 
     def _update(self, batch: TripleBatch, rate: float, relation_rate: float, worker: int) -> Tensor:
         """Take one optimizer step on all micro-batches, and return each group's loss."""

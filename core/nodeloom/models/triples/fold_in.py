@@ -11,7 +11,7 @@ from nodeloom.models.triples.interaction import ModelSpec
 from nodeloom.models.triples.settings import TripleSettings
 from nodeloom.models.triples.tables import SamplingConfig, triple_tables
 from nodeloom.network.network import Network
-from nodeloom.utils.arrays import Floats, Parameters
+from nodeloom.utils.arrays import Floats
 from nodeloom.utils.devices import choose_device
 
 _EPOCHS = 20
@@ -19,13 +19,13 @@ _AVERAGING_ROUNDS = 3
 
 
 def fold_in(
-    grown: Network, n_old: int, trained: Parameters, spec: ModelSpec, settings: TripleSettings
+    grown: Network, n_old: int, source: TripleEngine, spec: ModelSpec, settings: TripleSettings
 ) -> Floats:
-    """Start each new node at the mean of its neighbours, and train it on its edges.
+    """Start each new node at the mean of its neighbours, and train it as `source` trained the rest.
 
     The centres of hyperedges are fitted again, because new nodes shift their rows.
     """
-    triples, _ = as_triples(grown)
+    (triples, _), trained = as_triples(grown), source.parameters()
     is_new = np.zeros(len(triples.types), bool)
     is_new[n_old : grown.n_nodes] = True
     # A centre is always a target.
@@ -44,7 +44,7 @@ def fold_in(
         sampling = SamplingConfig(settings.weights, settings.popularity, spec.within_type)
         tables = triple_tables(incident, sampling, triples)
         # On the CPU, because a GPU's sums are not deterministic.
-        engine = TripleEngine(tables, triples, {}, initial, spec, settings, choose_device("cpu", 1))
+        engine = type(source)(tables, triples, {}, initial, spec, settings, choose_device("cpu", 1))
         engine.freeze(~is_new)
         n_steps = engine.steps_in(_EPOCHS)
         engine.advance(range(n_steps), n_steps)

@@ -52,13 +52,19 @@ class Interaction:
         relations = [self.relation(code, dim, trained) for code in range(n_relations)]
         return {name: np.stack([one[name] for one in relations]) for name in self.initializers}
 
+    def relation_vectors(self, n_relations: int, dim: int, trained: Parameters) -> Floats:
+        """Return a row for each relation: its parameters in their order, matrices row by row."""
+        tables = self.relations(n_relations, dim, trained).values()
+        return np.hstack([table.reshape(n_relations, -1) for table in tables])
+
 
 @dataclass(frozen=True)
 class ModelSpec:
     """A model's interaction, and where its sampling and schedule differ from the defaults.
 
-    The relations' parameters keep their initial values for `frozen_epochs`. `both_ends` and
-    `kept_end_only` go to the `Loss`.
+    The relations' parameters start at `start(n_relations, dim)`, or else at the interaction's
+    initial values, and stay there for `frozen_epochs`. `both_ends` and `kept_end_only` go to the
+    `Loss`.
     """
 
     interaction: Interaction
@@ -67,6 +73,7 @@ class ModelSpec:
     within_type: bool = True
     relation_sampling: str = "edges"
     frozen_epochs: int = 0
+    start: Callable[[int, int], Parameters] | None = None
 
 
 def apply_matrix(vectors: Array, relation: Relation) -> Array:

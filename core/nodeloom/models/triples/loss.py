@@ -21,9 +21,10 @@ _MASKED_SCORE = -1e9
 class Loss:
     """With s an edge's score, sₖ those of its negatives and m the margin, `kind` is one of:
 
-        softmax:   −log(exp(s − m) / (exp(s − m) + Σₖ exp sₖ))
-        hinge:     meanₖ [m − s + sₖ]₊
-        logistic:  −log σ(s + m) − 5 meanₖ log σ(−sₖ − m)
+        softmax:      −log(exp(s − m) / (exp(s − m) + Σₖ exp sₖ))
+        hinge:        meanₖ [m − s + sₖ]₊
+        logistic:     −log σ(s + m) − 5 meanₖ log σ(−sₖ − m)
+        adversarial:  −log σ(s + m) − Σₖ pₖ log σ(−sₖ − m), with p = softmax(sₖ) held constant
 
     Negatives corrupt the target, and with `both_ends` also the source. With `kept_end_only`, only
     the end that is not corrupted gets a gradient.
@@ -46,6 +47,11 @@ class Loss:
             loss = violations.sum(dim=2, keepdim=True) / n_negatives
             grad_neg = violations.sign_().div_(n_negatives)
             return loss, -grad_neg.sum(dim=2, keepdim=True), grad_neg
+        if self.kind == "adversarial":
+            pos, neg = pos_scores + self.margin, neg_scores.add_(self.margin)
+            weights = neg.softmax(dim=2)
+            loss = softplus(-pos) + softplus(neg).mul_(weights).sum(dim=2, keepdim=True)
+            return loss, -torch.sigmoid(-pos), neg.sigmoid_().mul_(weights)
         if self.kind == "logistic":
             pos, neg = pos_scores + self.margin, neg_scores.add_(self.margin)
             k = _LOGISTIC_NEGATIVES
@@ -76,7 +82,7 @@ class Loss:
         edge_weights = batch.edge_weights[..., None]
         if distance:
             difference = ends[0] - ends[1]
-            pos_scores = -edge_weights * _squared_norms(difference)
+            pos_scores = -edge_weights * squared_norms(difference)
         else:
             pos_scores = (ends[0] * ends[1]).sum(dim=2, keepdim=True)
         losses, grads_pos = [], pos_scores.new_zeros(2, *pos_scores.shape)
@@ -86,14 +92,8 @@ class Loss:
             factors = 2 * others if distance else others
             neg_scores = matmul_no_grad(anchors, factors.mT)
             if distance:
-                neg_scores.sub_(_squared_norms(anchors)).sub_(_squared_norms(others).mT)
-            # A node is always nearest to itself, so it is no negative for itself.
-            mask = batch.nodes[kept, :, :n_edges, None] == batch.nodes[corrupted, :, None, n_edges:]
-            n_negatives: Tensor | int = neg_scores.shape[2]
-            if known:
-                mask |= known.false_negatives(batch, kept)
-                n_negatives = (~mask).sum(dim=2, keepdim=True).clamp_(min=1)
-            neg_scores.masked_fill_(mask, _MASKED_SCORE)
+                neg_scores.sub_(squared_norms(anchors)).sub_(squared_norms(others).mT)
+            n_negatives = mask_negatives(neg_scores, batch, kept, known)
             loss, grad_pos, grad_neg = self.loss_and_grad(pos_scores, neg_scores, n_negatives)
             losses.append(loss)
             grads_pos[kept if self.kept_end_only else slice(None)] += grad_pos
@@ -115,6 +115,24 @@ class Loss:
         return torch.cat(losses, dim=1).mean(dim=(1, 2)), gradients
 
 
-def _squared_norms(rows: Tensor) -> Tensor:
-    squares: Tensor = torch.linalg.vector_norm(rows, dim=2, keepdim=True).square_()
+def mask_negatives(
+    scores: Tensor, batch: TripleBatch, kept: int, known: KnownEdges | None
+) -> Tensor | int:
+    """Mask the negatives that are the `kept` end itself or make a `known` edge with it, in place.
+
+    Returns the number of negatives to average over. A node is masked for itself because, under a
+    distance, it is always its own nearest.
+    """
+    n_edges = batch.edge_weights.shape[1]
+    mask = batch.nodes[kept, :, :n_edges, None] == batch.nodes[1 - kept, :, None, n_edges:]
+    n_negatives: Tensor | int = scores.shape[2]
+    if known:
+        mask |= known.false_negatives(batch, kept)
+        n_negatives = (~mask).sum(dim=2, keepdim=True).clamp_(min=1)
+    scores.masked_fill_(mask, _MASKED_SCORE)
+    return n_negatives
+
+
+def squared_norms(rows: Tensor) -> Tensor:
+    squares: Tensor = torch.linalg.vector_norm(rows, dim=-1, keepdim=True).square_()
     return squares

@@ -5,11 +5,12 @@ from typing import TypeVar, cast
 
 import numpy as np
 
+from nodeloom.errors import ExportError
 from nodeloom.models.base import Model, Scorer, Snapshot, TrainedModel, Training
 from nodeloom.models.triples.data import as_triples
 from nodeloom.models.triples.interaction import ModelSpec
 from nodeloom.models.triples.scorer import TripleScorer
-from nodeloom.models.triples.settings import TripleSettings
+from nodeloom.models.triples.settings import ComplexSpaceSettings, TripleSettings
 from nodeloom.network.network import Network
 from nodeloom.training.row_ops import fill_uniform
 from nodeloom.utils.arrays import Floats
@@ -33,6 +34,13 @@ def triple_model(
         relation = interaction.relation(code, vectors.shape[1], trained.parameters)
         return interaction.project(vectors, relation) if interaction.project else vectors
 
+    def relation_vectors(trained: TrainedModel) -> Floats:
+        interaction, dim = spec(cast(S, trained.settings)).interaction, trained.vectors.shape[1]
+        if not interaction.initializers:
+            raise ExportError(f"This run of {title} gave the relations no parameters to export.")
+        n_relations = len(trained.network.relation_names)
+        return interaction.relation_vectors(n_relations, dim, trained.parameters)
+
     default = spec(settings()).interaction
     return Model(
         name=name,
@@ -44,6 +52,7 @@ def triple_model(
         scorer=scorer,
         scorer_reads=lambda key: key in default.initializers,
         relation_space=relation_space if default.project else None,
+        relation_vectors=relation_vectors,
     )
 
 
@@ -51,6 +60,7 @@ def _prepare(
     spec: ModelSpec, network: Network, settings: TripleSettings, device: Device
 ) -> Training:
     # Imported here, so that listing the models does not load torch.
+    from nodeloom.models.triples.complex_engine import ComplexEngine
     from nodeloom.models.triples.engine import TripleEngine
     from nodeloom.models.triples.fold_in import fold_in
     from nodeloom.models.triples.tables import SamplingConfig, triple_tables
@@ -65,14 +75,17 @@ def _prepare(
     vectors = np.empty((len(triples.types), dim), np.float32)
     fill_uniform(vectors, _INITIAL_NORM * (12 / dim) ** 0.5, settings.seed, device.threads)
     names = {code: network.relation_names[code] for code in np.unique(tables.relations).tolist()}
-    initial = {"vectors": vectors, **interaction.relations(max(names) + 1, dim, {})}
-    engine = TripleEngine(tables, triples, names, initial, spec, settings, device)
+    n_relations = max(names) + 1
+    start = spec.start(n_relations, dim) if spec.start else {}
+    initial = {"vectors": vectors, **interaction.relations(n_relations, dim, start)}
+    engine_type = ComplexEngine if isinstance(settings, ComplexSpaceSettings) else TripleEngine
+    engine = engine_type(tables, triples, names, initial, spec, settings, device)
     return Training(
         engine,
         engine.steps_in(settings.epochs) * engine.units_per_step,
         lambda: Snapshot(engine.vectors(), n_nodes),
         tuple(notes),
-        lambda grown: fold_in(grown, n_nodes, engine.parameters(), spec, settings),
+        lambda grown: fold_in(grown, n_nodes, engine, spec, settings),
         lambda nodes: Snapshot(engine.vectors(nodes), len(nodes)),
         engine.initialize,
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from nodeloom.models.base import TrainedModel
 from nodeloom.models.preprocessing import resolve_negative_weights
-from nodeloom.models.triples.data import as_triples, popularity
+from nodeloom.models.triples.data import Triples, as_triples, popularity
 from nodeloom.models.triples.interaction import Interaction, Relation
 from nodeloom.models.triples.settings import TripleSettings
 from nodeloom.utils.arrays import Floats, Indices, blocks, row_dots, squared_norms
@@ -86,7 +86,11 @@ class TripleScorer:
         """Return a relation's parameters, and each node's degree term as source and as target."""
         trained, triples = self._trained, self._triples
         factor = cast(TripleSettings, trained.settings).degree_term or 0
-        degrees = triples.subset(triples.relations == code).degrees()
-        out, into = ((factor * np.log(popularity(end))).astype(np.float32) for end in degrees)
+        out, into = degree_terms(triples.subset(triples.relations == code), factor)
         parameters = self._interaction.relation(code, trained.vectors.shape[1], trained.parameters)
         return parameters, out, into
+
+
+def degree_terms(edges: Triples, factor: float) -> list[Floats]:
+    """Return `factor` × the log of each row's smoothed degree in `edges`, as source and as target."""
+    return [(factor * np.log(popularity(end))).astype(np.float32) for end in edges.degrees()]

@@ -1,5 +1,6 @@
 """The settings that the triple models share."""
 
+import math
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -12,6 +13,9 @@ from nodeloom.utils.arrays import Floats
 from nodeloom.utils.settings import Setting
 
 _MIN_SAMPLES = 2_000_000
+# For ComplEx and RotatE. Pairs are (min, max).
+_COMPLEX_SAMPLES, _COMPLEX_EPOCHS = 4_000_000, (12, 100)
+_MAX_NODES_FOR_WIDE = 200_000
 
 
 class TripleSettings(PairSettings):
@@ -107,3 +111,50 @@ class ProjectionSettings(TripleSettings):
     def auto_values(self, network: Network) -> dict[str, object]:
         values = super().auto_values(network)
         return values | {"relation_dim": self.dim or values["dim"]}
+
+
+class ComplexSpaceSettings(TripleSettings):
+    """Settings of a model whose vectors are complex, and whose relations multiply them."""
+
+    # The auto penalty for a network with one edge for each node.
+    sparse_regularisation: ClassVar[float] = 0.25
+
+    dim: Annotated[int, Field(ge=2, le=4096, title="Dimension"), IS_BASIC] = auto(
+        "Length of each exported vector: two numbers for each complex one. Auto: 256, or 128 "
+        f"beyond {_MAX_NODES_FOR_WIDE:,} nodes."
+    )
+    epochs: Annotated[int, Field(ge=1, le=10**6), IS_BASIC] = auto(
+        "Times that as many edges are drawn as the network has. Auto: enough for four million "
+        "samples, from 12 to 100."
+    )
+    margin: Annotated[float, Field(ge=0, le=100)] = auto(
+        "The lead that an edge should have over its negatives; in the logistic losses, an offset to "
+        "every score. Auto: for the softmax log(nodes / negatives), so that the negatives stand "
+        "for all nodes."
+    )
+    negatives: Annotated[int, Field(ge=2, le=1024)] = default(
+        128, "Nodes pushed away at each end of an edge. Up to 256 edges share them."
+    )
+    self_negative: Annotated[bool, Field(title="Self-negative")] = auto(
+        "One of a node's negatives is the node itself, which teaches the model to tell neighbours "
+        "from lookalikes. Auto: in a directed network, but not in the paper's form."
+    )
+    regularisation: Annotated[float, Field(ge=0, le=10)] = auto(
+        "The weight of the penalty. Auto: the fewer edges for each node, the higher."
+    )
+    learning_rate: float = learning_rate_field("5")
+
+    def auto_values(self, network: Network) -> dict[str, object]:
+        n_nodes, n_edges = max(network.n_nodes, 1), max(network.n_edges, 1)
+        values = super().auto_values(network) | {
+            "dim": 256 if n_nodes <= _MAX_NODES_FOR_WIDE else 128,
+            "epochs": int(np.clip(_COMPLEX_SAMPLES // n_edges, *_COMPLEX_EPOCHS)),
+            "self_negative": network.directed,
+            "regularisation": round(
+                self.sparse_regularisation / max(n_edges / n_nodes, 2) ** 0.75, 4
+            ),
+            "learning_rate": 5.0,
+        }
+        if (self.loss or values["loss"]) == "softmax":
+            values["margin"] = round(math.log(max(n_nodes / self.negatives, 1)), 2)
+        return values | (self.paper if self.form == "paper" else {})
