@@ -1,7 +1,9 @@
 """Predicting a class and a calibrated confidence for each unlabelled node that a label reaches."""
 
+from collections.abc import Generator
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from nodeloom.models.labels import labelled_rows, membership_matrix
 from nodeloom.models.preprocessing import preprocess
 from nodeloom.models.provenance import Provenance
 from nodeloom.models.registry import MODELS
+from nodeloom.network.attributes import display_names
 from nodeloom.network.convert import prefix_network
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories, Nodes
@@ -42,11 +45,16 @@ class LabelPredictions:
     unanswered: Offsets
     evidence: Evidence
 
+    def label(self, node: int) -> str | None:
+        """Return a node's predicted class, or None if it has none."""
+        row = self.nodes.searchsorted(node)
+        is_predicted = row < len(self.nodes) and self.nodes[row] == node
+        return self.classes.names[self.classes.codes[row]] if is_predicted else None
+
     def text(self, node: int) -> str | None:
         """Format a node's prediction, or the reason for its absence. None if it has a label."""
-        row = self.nodes.searchsorted(node)
-        if row < len(self.nodes) and self.nodes[row] == node:
-            return f"{self.classes.names[self.classes.codes[row]]} ({self.confidence[row]:.0%})"
+        if (label := self.label(node)) is not None:
+            return f"{label} ({self.confidence[self.nodes.searchsorted(node)]:.0%})"
         if node not in self.unanswered:
             return None
         is_unreached = self.evidence.gaps[node] == Gap.UNLABELLED
@@ -55,6 +63,23 @@ class LabelPredictions:
     def notes(self, nodes: Nodes) -> list[Note]:
         """Say which nodes got no class, and why."""
         return self.evidence.notes("predicted label", nodes, self.unanswered)
+
+    def write(self, network: Network, path: Path) -> Generator[float, None, list[Note]]:
+        """Write each predicted node's id, any type and name, and its class, as CSV or TSV."""
+        import polars as pl
+
+        from nodeloom.exporters.columns import key_columns
+        from nodeloom.exporters.tables import check_table_path, write_table
+        from nodeloom.network.series import category_series, text_series
+
+        check_table_path(path, network.files, network)
+        table = {name: column[self.nodes] for name, column in key_columns(network.nodes).items()}
+        if (names := display_names(network.nodes, self.nodes.astype(np.int32))) is not None:
+            table["name"] = text_series(names)
+        table["predicted_label"] = category_series(self.classes)
+        table["confidence"] = pl.Series(self.confidence).round(3)
+        notes = yield from write_table(path, list(table), list(table.values()), network.files)
+        return [*notes, *self.notes(network.nodes)]
 
     def among(self, rows: Indices) -> "LabelPredictions":
         """Return the predictions for the sorted `rows`, renumbered as in their subgraph."""

@@ -11,7 +11,8 @@ from scipy.sparse import csr_array
 
 from nodeloom.classification import linear
 from nodeloom.errors import SettingsError
-from nodeloom.evaluation.baselines import LABEL_BASELINES, Classifier, LabelPropagation
+from nodeloom.evaluation.giveaways import giveaway_notes
+from nodeloom.evaluation.label_baselines import LABEL_BASELINES, Classifier, linear_classifier
 from nodeloom.evaluation.loop import Candidate, Evaluator, Work, evaluate, resolve_settings
 from nodeloom.evaluation.metrics import label_metrics, top_classes
 from nodeloom.evaluation.node_splits import NodeSplitConfig, Split, with_known_labels
@@ -56,14 +57,19 @@ class LabelEvaluator(Evaluator[Classifier, Figures, ClassificationResults]):
             if note.code == "labels-from-selection"
         ]
         labelled = self._with_vectors(labelled_rows(self._membership), candidates)
-        self._splits = config.splits(labelled)
+        if config.per_class is None:
+            self._splits = config.splits(labelled)
+        else:
+            self._splits = config.per_class_splits(labelled, self._membership)
+            self.notes.append(config.per_class_note(labelled, self._membership))
+        self.notes += giveaway_notes(network.nodes)
         self.n_splits, self._loss = len(self._splits), linear.loss_for(self._membership)
         threads = (settings.threads or 1 for settings in resolve_settings(candidates, network))
         self._backend = NumpyBackend(max(threads, default=1))
         self.baselines = {
-            name: partial(build, network, self._backend)
-            for name, build in LABEL_BASELINES.items()
-            if network.n_edges or build is not LabelPropagation
+            name: partial(baseline.build, network, self._backend)
+            for name, baseline in LABEL_BASELINES.items()
+            if baseline.suits(network)
         }
 
     def leak(self, record: RunRecord) -> str:
@@ -86,12 +92,7 @@ class LabelEvaluator(Evaluator[Classifier, Figures, ClassificationResults]):
     def scorer(self, record: RunRecord, settings: Mapping[str, object]) -> Classifier:
         vectors = record.embedding(self._network).vectors
         linear.check_vectors(vectors, self._network.n_nodes)
-
-        def classifier(membership: csr_array, split: Split) -> Task[Floats]:
-            weights = yield from linear.fit(vectors, membership, split.known, self._loss)
-            return (yield from linear.scores(vectors, split.test, weights))
-
-        return classifier
+        return linear_classifier(vectors)
 
     def measure(self, scorer: Classifier, split: int) -> Work[Figures]:
         share, make_split = self._splits[split]

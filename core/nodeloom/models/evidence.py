@@ -179,6 +179,8 @@ def _from_graph(
         # All nodes share one feature space, which merges the components that have any features.
         merged = np.isin(components, components[has_features], kind="table")
         components[merged], is_placed = n_rows, is_placed | merged
+    if model and model.structural:
+        components[is_placed] = n_rows
     components[~is_placed] = -1
     if is_added.any():
         _attach(components, is_added, later)

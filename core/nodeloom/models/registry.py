@@ -23,6 +23,7 @@ _BUILT_IN = (
     "factorisation.mmdw:MMDW",
     "features.sgc:SGC",
     "features.roles:ROLES",
+    "stack.model:STACK",
     "triples.pme:PME",
     "triples.complex:COMPLEX",
     "triples.complex:ROTATE",

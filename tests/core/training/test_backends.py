@@ -6,7 +6,7 @@ import torch
 from scipy.sparse import csr_array
 
 from networks import planted
-from nodeloom.models.factorisation.proximity import transition_matrix
+from nodeloom.models.transition import transition_matrix
 from nodeloom.training import sparse_numba
 from nodeloom.training.backend import matmul
 from nodeloom.training.backend_torch import TorchBackend

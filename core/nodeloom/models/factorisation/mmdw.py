@@ -61,7 +61,8 @@ class MmdwSettings(FactorisationSettings):
 
 
 def _prepare(network: Network, settings: MmdwSettings, device: Device) -> Training:
-    from nodeloom.models.factorisation.model import FactorModel, choose_backend
+    from nodeloom.models.backends import choose_backend
+    from nodeloom.models.factorisation.model import FactorModel
     from nodeloom.models.factorisation.svm import MaxMarginBias
     from nodeloom.models.labels import HOW_TO_LABEL, membership_matrix
 

@@ -10,32 +10,24 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from nodeloom.models.backends import choose_backend
 from nodeloom.models.base import PARTIAL_START, Snapshot, Training, unlinked_start_notes
 from nodeloom.models.factorisation.engine import FactorisationEngine, FeatureBasis, Problem
 from nodeloom.models.factorisation.proximity import (
     place_unexplained,
     smooth_two_hop,
     target_row_norms,
-    transition_matrix,
 )
 from nodeloom.models.factorisation.settings import FactorisationSettings
 from nodeloom.models.factorisation.svm import MaxMarginBias
+from nodeloom.models.transition import transition_matrix
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Nodes
-from nodeloom.training.backend import Backend, NumpyBackend
 from nodeloom.training.preview import WalkEndpoints
 from nodeloom.training.row_ops import centre_rows, mean_row, scale_rows
 from nodeloom.utils.arrays import Floats, Indices
 from nodeloom.utils.devices import Device
 from nodeloom.utils.notes import Note
-
-
-def choose_backend(device: Device) -> Backend:
-    if device.kind == "cpu":
-        return NumpyBackend(device.threads)
-    from nodeloom.training.backend_torch import TorchBackend
-
-    return TorchBackend(device.kind)
 
 
 class FactorModel:

@@ -1,14 +1,11 @@
 """Products with the random-walk proximity matrix M, which is too dense to form, and smoothing."""
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import csr_array
 
-from nodeloom.network.convert import adjacency_matrix, as_plain
-from nodeloom.network.network import Network
 from nodeloom.training.backend import BLOCK_COLUMNS, Array, Backend, NumpyBackend
 from nodeloom.training.row_ops import scale_rows
 from nodeloom.utils.arrays import Floats, blocks, squared_norms
-from nodeloom.utils.notes import Note
 from nodeloom.utils.progress import Task, run_to_end
 from nodeloom.utils.threads import map_row_blocks
 
@@ -20,25 +17,6 @@ _LAZY_STEPS = 8
 _MIN_DIMS_PER_COMPONENT = 4
 # Small enough that a large component's communities come first, large enough to carry MMDW's labels.
 _SMALL_COMPONENT_NORM = 0.3
-
-
-def transition_matrix(network: Network, follow_direction: bool) -> tuple[csr_array, list[Note]]:
-    """Return P, the row-normalised adjacency matrix, and notes on how the network was converted.
-
-    Rows past the network's nodes belong to the centres of hyperedges.
-    """
-    edges, n_rows, notes = as_plain(network)
-    arcs = adjacency_matrix(edges, n_rows)
-    if arcs.nnz == 0:
-        text = "No edge has a positive weight, so there are no walks to learn from."
-        notes.append(Note("no-positive-weight", text))
-        arcs = eye_array(n_rows, format="csr")
-    elif edges.directed and not follow_direction:
-        text = "Walks take each edge both ways. Set form to paper to follow direction."
-        notes.append(Note("direction-ignored", text))
-        arcs = arcs.maximum(arcs.T)
-    probabilities = (arcs.data / arcs.sum(axis=1).repeat(np.diff(arcs.indptr))).astype(np.float32)
-    return csr_array((probabilities, arcs.indices, arcs.indptr), shape=arcs.shape), notes
 
 
 class ProximityOperator:

@@ -23,7 +23,6 @@ from pydantic import Field
 from nodeloom.models.base import Model, Training
 from nodeloom.models.factorisation.settings import FactorisationSettings, trained_rows
 from nodeloom.models.settings import auto
-from nodeloom.network.convert import prefix_nodes
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Nodes
 from nodeloom.utils.devices import Device
@@ -55,9 +54,9 @@ def _prepare(network: Network, settings: TadwSettings, device: Device) -> Traini
 
 
 def _has_features(nodes: Nodes, n_trained: int) -> NDArray[np.bool_]:
-    from nodeloom.models.factorisation.features import has_features
+    from nodeloom.models.attributes import has_features
 
-    return has_features(prefix_nodes(nodes, n_trained), nodes)
+    return has_features(nodes, n_trained)
 
 
 TADW = Model(

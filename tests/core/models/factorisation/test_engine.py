@@ -12,9 +12,9 @@ from nodeloom.models.factorisation.engine import FactorisationEngine, FeatureBas
 from nodeloom.models.factorisation.proximity import (
     ProximityOperator,
     smooth_two_hop,
-    transition_matrix,
 )
 from nodeloom.models.factorisation.svm import MaxMarginBias, Svm
+from nodeloom.models.transition import transition_matrix
 from nodeloom.training.backend import NumpyBackend
 from nodeloom.utils.progress import run_to_end
 

@@ -1,0 +1,1 @@
+"""Models that describe each node by features: its attributes (SGC), or its surroundings (roles)."""
