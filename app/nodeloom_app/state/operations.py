@@ -7,15 +7,20 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer
 
+from nodeloom.auto.leaderboard import AUTO
 from nodeloom.errors import ExportError, NegativeWeightsError, SettingsError
 from nodeloom.exporters.formats import FORMATS, choose_format
 from nodeloom.models.provenance import IMPORTED
+from nodeloom.network.network import Network
 from nodeloom.project.data import SUFFIX
-from nodeloom.runs.record import RunKey
+from nodeloom.runs.record import RunKey, RunRecord
+from nodeloom.runs.run import Run
 from nodeloom.utils.text import count
 from nodeloom_app.state.controller import Notice, error_notice
+from nodeloom_app.state.files.exports import write_vectors
 from nodeloom_app.state.runs.trainer import Phase, RunRequest
 from nodeloom_app.state.workspace import Workspace
+from nodeloom_app.workers.worker import Work
 
 # Button titles, with their values of the setting `negative_weights`.
 _NEGATIVE_WEIGHTS = {
@@ -36,6 +41,8 @@ class Operations(QObject):
         workspace.changed.connect(self._queue_timer.start)
         workspace.mapper.finished.connect(self._queue_timer.start)
         workspace.trainer.failed.connect(self._on_training_failed)
+        workspace.trainer.search_began.connect(self._show_search)
+        workspace.trainer.won.connect(self._on_won)
         workspace.recovery.resume_requested.connect(self._resume_recovered)
 
     @property
@@ -59,6 +66,13 @@ class Operations(QObject):
             return ""
         cause = "were imported" if result.model == IMPORTED else "need a plugin that is missing"
         return f"This run's vectors {cause}, so it has no model. Use Train from this run."
+
+    def why_no_warm_start(self) -> str:
+        """Return why the form's model cannot start from the shown run, or "" if it can."""
+        return self.why_no_edges() or "Choose a model other than Auto first." * self._form.is_auto
+
+    def choose_auto(self) -> None:
+        self._form.choose_model(AUTO)
 
     def train(self, init: RunKey | None = None) -> None:
         """Train the form's model, or queue it during another run. It may start from a run."""
@@ -108,7 +122,19 @@ class Operations(QObject):
             workspace.notified.emit(error_notice(error))
             return
         rows = workspace.selection.nodes if only_selected else None
-        workspace.saver.export(workspace.document.project, path, format, needs_map, rows)
+        self.export_from_run(partial(write_vectors, format=format, rows=rows), path, needs_map)
+
+    def export_from_run(
+        self, job: Callable[[Network, RunRecord, Path], Work], path: Path, needs_map: bool = False
+    ) -> None:
+        """Have one of the jobs in `files.exports` write something of the shown run."""
+        if (document := self._workspace.document) and self._workspace.can_export:
+
+            def make_work() -> Work:
+                # Looked up only now, since the run may have gained its map meanwhile.
+                return job(document.network, document.project.runs[self._trainer.index], path)
+
+            self._workspace.saver.export(make_work, needs_map)
 
     def save(self, path: Path, then: Callable[[], None] | None = None) -> None:
         """Save the project. A run in training is stopped, and saved as it stands."""
@@ -146,6 +172,20 @@ class Operations(QObject):
         if self._workspace.drawer == "table":
             self._workspace.drawer = "training"
         self._workspace.show_stage("map")
+
+    def _show_search(self) -> None:
+        if (request := self._trainer.request) and not request.was_queued:
+            self._workspace.show_stage("leaderboard")
+
+    def _on_won(self, run: Run) -> None:
+        """Go on as if the user had chosen the winner of a search."""
+        workspace = self._workspace
+        if self._form.is_auto:
+            self._form.fill(run.model.name, run.chosen)
+        if workspace.stage == "leaderboard":
+            self._show_training()
+        text = f"Chose {run.model.title}, which now trains on the whole network."
+        workspace.notified.emit(Notice(text))
 
     def _on_training_failed(self, error: Exception) -> None:
         def retry(negative_weights: str) -> None:

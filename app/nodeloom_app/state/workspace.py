@@ -14,6 +14,7 @@ from nodeloom.utils.arrays import Indices
 from nodeloom_app.state.controller import Controller
 from nodeloom_app.state.document import Document, Source
 from nodeloom_app.state.explore.evaluation import EvaluationController, EvaluationTask
+from nodeloom_app.state.explore.highlight import Highlight
 from nodeloom_app.state.explore.hyperedges import HyperedgeController
 from nodeloom_app.state.explore.inspector import InspectorController
 from nodeloom_app.state.explore.node_table import NodeTableController
@@ -79,8 +80,9 @@ class Workspace(QObject):
         self.inspector = InspectorController(self, self.selection)
         self.node_table = NodeTableController(self, self.selection)
         self.hyperedges = HyperedgeController(self, self.selection)
-        self.predictor = LabelPredictionController(self)
+        self.predictor = LabelPredictionController(self, self.selection)
         self.recommender = LinkPredictionController(self)
+        self.highlight = Highlight(self)
         self.evaluator: EvaluationController[ClassificationResults]
         self.link_evaluator: EvaluationController[LinkResults | AucResults]
         self.evaluator = EvaluationController(self, ready)
@@ -113,6 +115,9 @@ class Workspace(QObject):
         # A map with other settings is unsaved work.
         self.mapper.mapped.connect(self.changed)
         self.inspector.answered.connect(self._recommend)
+        explainers = self.predictor.explanation_changed, self.recommender.changed
+        for signal in (*explainers, self.hyperedges.changed, self.selection.changed):
+            signal.connect(self._light_first_evidence)
         self.changed.connect(self._update_comparison)
         self.comparer.failed.connect(partial(self.show_stage, "map"))
         self.saver.saved.connect(self._on_saved)
@@ -182,6 +187,7 @@ class Workspace(QObject):
         before, self._stage = self._stage, "map" if page in self._evaluators else page
         if self._stage != before:
             self._recommend()
+            self._light_first_evidence()
         self.notified.emit(None)
         self.changed.emit()
 
@@ -193,7 +199,7 @@ class Workspace(QObject):
 
     def reveal(self, nodes: int | Indices) -> None:
         """Select a node, or sorted ones, and move the map to them."""
-        if self.stage in self._evaluators:
+        if self.stage not in ("map", "compare"):
             self.show_stage("map")
         self.selection.select(np.atleast_1d(nodes).astype(np.int32), reveal=True)
 
@@ -207,6 +213,8 @@ class Workspace(QObject):
         self.undo_stack.clear(document.network.n_nodes)
         self._follow(document.network, None)
         self.document, self.trainer.project = document, document.project
+        self.trainer.leaderboard = None
+        self._stage = "map" if self._stage == "leaderboard" else self._stage
         self.trainer.show(index)
         # The views redraw once, at the end.
         with QSignalBlocker(self):
@@ -255,7 +263,19 @@ class Workspace(QObject):
         """Predict links only after the nearest nodes are found, as either search uses all cores."""
         if self.inspector.is_current:
             # Predicted links belong to one run, and the comparison shows two.
-            self.recommender.select(None if self.stage == "compare" else self.selection.node)
+            is_comparing, nodes = self.stage == "compare", self.selection.nodes
+            if len(nodes) == 2 and not is_comparing:
+                self.recommender.select_pair(*nodes.tolist())
+            else:
+                self.recommender.select(None if is_comparing else self.selection.node)
+
+    def _light_first_evidence(self) -> None:
+        """Light the evidence for the selection's predicted label, or for its likeliest link."""
+        label, links, pair = self.predictor.explained, self.recommender.links, self.recommender.pair
+        whys = [label.why] if label else []
+        whys += links.whys if links and links.node == self.selection.node else []
+        whys += [found.why for found in pair or ()] if len(self.selection.nodes) == 2 else []
+        self.highlight.light(whys[0] if whys and self.stage != "compare" else None)
 
     def _update_comparison(self) -> None:
         if self.stage == "compare" and len(self.trainer.runs) < 2:

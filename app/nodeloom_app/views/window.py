@@ -22,6 +22,7 @@ from nodeloom_app.views.common.widgets import label, scrolling
 from nodeloom_app.views.evaluation.classification import ClassificationPanel
 from nodeloom_app.views.evaluation.links import LinkPanel
 from nodeloom_app.views.explore.commands import selection_commands
+from nodeloom_app.views.explore.export_commands import export_commands
 from nodeloom_app.views.explore.inspector import Inspector
 from nodeloom_app.views.explore.node_list import NodeList
 from nodeloom_app.views.explore.node_table import NodeTable
@@ -30,6 +31,7 @@ from nodeloom_app.views.map.marks import FOOTER_HEIGHT
 from nodeloom_app.views.map.panel import MapPanel
 from nodeloom_app.views.runs.compare_panel import ComparePanel
 from nodeloom_app.views.runs.controls import run_commands
+from nodeloom_app.views.runs.leaderboard import LeaderboardPanel
 from nodeloom_app.views.runs.monitor import Monitor
 from nodeloom_app.views.runs.run_list import RunList
 from nodeloom_app.views.setup.file_menu import FileMenu
@@ -51,6 +53,7 @@ class Window(QMainWindow):
         commands = self.commands = Commands(self, theme)
         commands.add(selection_commands(self, session))
         self.files = FileMenu(self, session, commands)
+        commands.add(export_commands(self, workspace, session.operations))
         commands.add(run_commands(session))
         commands.add(
             [Command("theme", "View", "Switch theme", theme.toggle, "Ctrl+T", "theme", group=LAST)]
@@ -91,12 +94,13 @@ class Window(QMainWindow):
 
     def _make_workbench(self) -> Workbench:
         workspace, commands, theme = self.workspace, self.commands, self.theme
-        self.sidebar = Sidebar(self.session, commands)
+        self.sidebar = Sidebar(self.session, commands, theme)
         self.search = SearchBox(self, workspace, commands, theme)
         self.map = MapPanel(workspace, commands, theme)
         self.compare = ComparePanel(workspace, self.map.styler, theme)
         self.evaluation = ClassificationPanel(workspace, theme)
         self.links = LinkPanel(workspace, theme)
+        self.leaderboard = LeaderboardPanel(workspace, theme)
         self.inspector = Inspector(workspace, commands, theme)
         self.monitor = Monitor(workspace, commands, theme)
         self.table = NodeTable(workspace.node_table)
@@ -110,6 +114,8 @@ class Window(QMainWindow):
                  reason=self.operations.why_no_edges),
             Page("compare", "Compare", "Compare two runs", "Ctrl+4", self.compare,
                  lambda: len(workspace.trainer.runs) > 1),
+            Page("leaderboard", "Leaderboard", "Leaderboard", "Ctrl+8", self.leaderboard,
+                 lambda: workspace.trainer.leaderboard),
         ]
         drawer = [
             Page("training", "Training", "Training curves", "Ctrl+5", self.monitor),

@@ -1,18 +1,20 @@
-"""The training job, with its checkpoints, and the messages that it sends to the GUI thread."""
+"""The jobs that search for a model and train one, and their messages to the GUI thread."""
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from nodeloom.models.base import Snapshot
+from nodeloom.network.network import Network
 from nodeloom.project.checkpoints import CheckpointSchedule, write_checkpoint
 from nodeloom.project.store import WRITE_ERRORS, Store
 from nodeloom.projection.layout import sample_order
 from nodeloom.runs.record import RunRecord
-from nodeloom.runs.run import Run
+from nodeloom.runs.run import RankerProgress, Run
 from nodeloom.training.loop import Progress
 from nodeloom.utils.arrays import Indices
 from nodeloom_app.log import LOGGER
@@ -48,6 +50,13 @@ class CheckpointMessage:
     outcome: RunRecord | Exception
 
 
+@dataclass(frozen=True, eq=False)
+class SearchEnded:
+    """`winner` sets up a run of the best model that was found."""
+
+    winner: Callable[[], Run]
+
+
 class TrainingEnded:
     """The receiver must drop its reference to the `Run`, so that the engine can be freed."""
 
@@ -64,6 +73,25 @@ class TrainingFlags:
 def final_snapshot(record: RunRecord) -> SnapshotMessage:
     done = record.history[-1].done if record.history else 0
     return SnapshotMessage(record.snapshot, done, final=True)
+
+
+def search(network: Network, settings: Mapping[str, str], flags: TrainingFlags) -> Work:
+    """Search for the best model until the end or a stop. Yields `Leaderboard`s, then `SearchEnded`.
+
+    `settings` are the arguments of `Search`, as typed.
+    """
+    yield from wait_for(flags.kernels_ready)
+    from nodeloom.auto.search import Search
+
+    typed: dict[str, Any] = dict(settings)
+    found = Search(network, **typed)
+    with closing(found.trials()) as boards:
+        for board in boards:
+            yield board
+            if flags.stop.is_set():
+                break
+    yield found.leaderboard
+    yield SearchEnded(found.winner)
 
 
 def train(make_run: Callable[[], Run], flags: TrainingFlags, store: Store) -> Work:
@@ -115,6 +143,9 @@ def _train_with_snapshots(run: Run, flags: TrainingFlags) -> Work:
         yield progress
         if flags.stop.is_set() or run.finished:
             break
+        if isinstance(progress, RankerProgress):
+            # The vectors no longer change.
+            continue
         start = progress.done if start is None else start
         is_due = progress.done - start >= next_frame / n_frames * (progress.total - start)
         next_frame += is_due

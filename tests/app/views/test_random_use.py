@@ -113,6 +113,8 @@ class Monkey:
             self.kept = []
         if name in ("undo", "Undo"):
             self.kept = [run.key for run in self.workspace.trainer.runs if run.trainable]
+        if self.workspace.form.is_auto:
+            self.workspace.form.set("budget", "0.5")
         act()
         while popup := QApplication.activePopupWidget():
             popup.hide()
@@ -176,7 +178,11 @@ class Monkey:
         for slider in usable(window.findChildren(QSlider)):
             options.append((slider.accessibleName(), 0.7, partial(self.press_keys, slider)))
         for box in (box for box in usable(window.findChildren(QComboBox)) if box.count()):
-            index = self.random.randrange(box.count())
+            # Headings cannot be chosen.
+            flags = [box.model().flags(box.model().index(row, 0)) for row in range(box.count())]
+            index = pick(
+                [row for row, flag in enumerate(flags) if flag & Qt.ItemFlag.ItemIsEnabled]
+            )
             options.append((box.itemText(index), 1, partial(choose, box, index)))
         if self.workspace.document and self.workspace.trainer.phase is Phase.IDLE:
             name, text = pick(list(window.sidebar.form.fields)), pick(TYPED)

@@ -1,7 +1,7 @@
 """The hyperedges that contain the selected nodes, and the nodes predicted to complete them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, cast
 
@@ -13,6 +13,7 @@ from nodeloom.network.network import Network, hyperedge_sizes, hyperedge_types
 from nodeloom.runs.embedding import Embedding
 from nodeloom.utils.arrays import Indices, Offsets
 from nodeloom_app.state.controller import RunController
+from nodeloom_app.state.explore.highlight import Why
 from nodeloom_app.state.explore.selection import Selection
 from nodeloom_app.workers.worker import Worker
 
@@ -36,11 +37,15 @@ class HypergraphIndex:
 
 @dataclass(frozen=True, eq=False)
 class HyperedgeReport:
-    """`rows` are the hyperedges that contain all `members`. `completions` need a finished run."""
+    """`rows` are the hyperedges that contain all `members`. `completions` need a finished run.
+
+    `whys` has the evidence for each node in `completions`.
+    """
 
     members: Indices
     rows: Offsets
     completions: "list[Completions] | None" = None
+    whys: Mapping[int, Why] = field(default_factory=dict)
 
 
 class HyperedgeController(RunController):
@@ -144,7 +149,14 @@ def _complete(
 ) -> HyperedgeReport:
     predictor = cast("HyperedgePredictor", embedding().predictor)
     predictor.incidence = index.incidence
-    return replace(report, completions=predictor.complete(report.members, _N_COMPLETIONS))
+    members = report.members
+    completions = predictor.complete(members, _N_COMPLETIONS)
+    whys = {
+        other: Why.of(predictor.explain(members, other), *members.tolist(), other)
+        for ranked in completions
+        for other in ranked.others.tolist()
+    }
+    return replace(report, completions=completions, whys=whys)
 
 
 def _find_node(network: Network, name: str) -> Indices:

@@ -13,6 +13,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from nodeloom.auto.leaderboard import AUTO
 from nodeloom.errors import NodeloomError, ProjectError
 from nodeloom.models.registry import MODELS
 from nodeloom.network.network import Network
@@ -250,7 +251,7 @@ def _recover(
     def request(model: str, settings: dict[str, str], init: int | None = None) -> RunRequest:
         return RunRequest(model, settings, None if init is None else keys.get(init, RunKey()))
 
-    requests = [request(*entry) for entry in about["orders"] if entry[0] in MODELS]
+    requests = [request(*entry) for entry in about["orders"] if entry[0] in (AUTO, *MODELS)]
     # Without the revision, Save could not tell what others have saved since, so it asks for a file.
     path = None
     if revision := about.get("revision"):

@@ -11,7 +11,6 @@ from nodeloom.network.network import Network
 from nodeloom.project.project import Project
 from nodeloom.project.saving import save_project
 from nodeloom.runs.record import Offload, RunRecord
-from nodeloom.utils.arrays import Indices
 from nodeloom.utils.text import count
 from nodeloom_app.state.controller import Actions
 from nodeloom_app.state.document import Document
@@ -75,25 +74,13 @@ class SaveController(QObject):
 
         self.after_map("Saving", write)
 
-    def export(
-        self,
-        project: Project,
-        path: Path,
-        format: str | None,
-        needs_map: bool,
-        rows: Indices | None,
-    ) -> None:
-        """Export the shown run's vectors: those of `rows`, or if that is None, all."""
-
-        def write() -> None:
-            record = project.runs[self._trainer.index]
-            self.task.write(partial(_export, project.network, record, rows, path, format))
-
+    def export(self, make_work: Callable[[], Work], needs_map: bool = False) -> None:
+        """Start an export, if need be once the shown run has its final map."""
         if needs_map:
-            self.after_map("Exporting", write)
+            self.after_map("Exporting", partial(self.task.write, make_work))
         else:
             self.task.begin("Exporting")
-            write()
+            self.task.write(make_work)
 
     def write(self, path: Path, what: str, write: Callable[[], None]) -> None:
         """Export something small, by calling `write` off the GUI thread."""
@@ -102,8 +89,7 @@ class SaveController(QObject):
             write()
             yield TaskResult(f"Exported {what} to {path}.")
 
-        self.task.begin("Exporting")
-        self.task.write(work)
+        self.export(work)
 
     def after_map(self, title: str, start: Callable[[], None]) -> None:
         """Begin a task, and `start` it once training and its final map are done."""
@@ -129,14 +115,6 @@ class SaveController(QObject):
 def _state(network: Network, runs: Sequence[RunRecord]) -> list[object]:
     """Return a value that compares equal as long as a save would write the same project."""
     return [network, *((run.snapshot, run.name, run.scores, run.map_settings) for run in runs)]
-
-
-def _export(
-    network: Network, record: RunRecord, rows: Indices | None, path: Path, format: str | None
-) -> Work:
-    export = yield from record.embedding(network).write(path, format, rows=rows)
-    vectors = count(export.n_nodes, "vector")
-    yield TaskResult(" ".join([f"Exported {vectors} to {path}.", *export.notes]))
 
 
 def _save(

@@ -16,6 +16,7 @@ from nodeloom.network.network import Network
 from nodeloom.utils.arrays import Indices
 from nodeloom.utils.text import excerpt, first_few
 from nodeloom_app.state.controller import Controller, Notice
+from nodeloom_app.state.explore.highlight import Highlight
 from nodeloom_app.state.explore.hyperedges import HyperedgeController
 from nodeloom_app.state.explore.inspector import InspectorController, NodeReport
 from nodeloom_app.state.explore.predictions import (
@@ -61,6 +62,7 @@ class StyleController(Controller):
         labels: LabelPredictionController,
         links: LinkPredictionController,
         hyperedges: HyperedgeController,
+        highlight: Highlight,
     ) -> None:
         super().__init__(parent)
         self.options = StyleOptions()
@@ -70,6 +72,7 @@ class StyleController(Controller):
         self._palette, self._trainer, self._selection = palette, trainer, selection
         self._diagnostics, self._spaces, self._inspector = diagnostics, spaces, inspector
         self._labels, self._links, self._hyperedges = labels, links, hyperedges
+        self._highlight = highlight
         self._network: Network | None = None
         self._is_comparing = False
         # The inputs of the last request: those compared by identity, and those compared by value.
@@ -79,7 +82,7 @@ class StyleController(Controller):
         self._channels: dict[str, tuple[object, Channel]] = {}
         # By key, each class's last palette slot, the most recently shown first.
         self._slots: dict[str, dict[str, int]] = {}
-        for source in (selection, diagnostics, hyperedges):
+        for source in (selection, diagnostics, hyperedges, highlight):
             source.changed.connect(self._refresh)
         inspector.answered.connect(self._refresh)
         selection.unhide_requested.connect(self._unhide)
@@ -147,7 +150,8 @@ class StyleController(Controller):
         properties = self.properties = NodeProperties(network, predictions, clusters, trust)
         keys: dict[Aspect, str] = {"colour": self.key("colour"), "size": self.key("size")}
         selected = self._selection.nodes, self._suggested_nodes(network), self._hyperedges.report
-        sources = network, self.scope, *selected, *map(properties.source, keys.values())
+        channels = map(properties.source, keys.values())
+        sources = network, self.scope, *selected, self._highlight.why, *channels
         values = keys, replace(self.options, tool="pan", legend=True), self._palette
         if values != self._values or list(map(id, sources)) != list(map(id, self._sources)):
             self._sources, self._values = sources, values
@@ -172,7 +176,9 @@ class StyleController(Controller):
         has_vector = record.has_vector if record else None
         # While one network replaces another, the selection and the run may be the old one's.
         selected, marked = self._selection.nodes, self._marked_nodes(network.n_nodes)
-        related = np.concatenate([self._hyperedges.related_nodes, self._suggested_nodes(network)])
+        # The first are named first.
+        lit = np.array(self._highlight.nodes, np.int32)
+        related = np.r_[lit, self._hyperedges.related_nodes, self._suggested_nodes(network)]
         selected, marked, related = (n[n < network.n_nodes] for n in (selected, marked, related))
 
         def encode(key: str) -> Channel:

@@ -8,30 +8,35 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
+from nodeloom.auto.leaderboard import AUTO, Leaderboard
 from nodeloom.errors import NodeloomError, ProjectError
 from nodeloom.models.base import Snapshot
-from nodeloom.models.registry import MODELS
 from nodeloom.project.project import Project
 from nodeloom.project.store import Store
 from nodeloom.projection.layout import Layout
 from nodeloom.runs.record import RunKey, RunRecord, format_settings
-from nodeloom.runs.run import Run
+from nodeloom.runs.run import RankerProgress, Run
 from nodeloom.training.loop import Progress
 from nodeloom.utils.text import count
 from nodeloom_app.state.controller import Controller, Notice
+from nodeloom_app.state.runs.form import find_choice
 from nodeloom_app.workers.training import (
     CheckpointMessage,
+    SearchEnded,
     SnapshotMessage,
     TrainingEnded,
     TrainingFlags,
     final_snapshot,
+    search,
     train,
 )
+from nodeloom_app.workers.worker import Work
 
 
 class Phase(Enum):
     IDLE = auto()
     PREPARING = auto()
+    SEARCHING = auto()
     TRAINING = auto()
     PAUSED = auto()
     STOPPING = auto()
@@ -48,7 +53,7 @@ class RunRequest:
 
     @property
     def model_title(self) -> str:
-        return MODELS[self.model].title
+        return find_choice(self.model).title
 
 
 class RunQueue(Controller):
@@ -95,11 +100,17 @@ class Trainer(Controller):
 
     The window shows `run` while it trains, and otherwise `result`. `history` belongs to whichever
     is shown. The run in training has a `key`, perhaps a `checkpoint`, and if it is new a `request`.
+
+    A request for `AUTO` first searches, and then trains the winner as if that had been requested.
+    `leaderboard` is that of the last search.
     """
 
     progressed = Signal()
     # Training has started or resumed, and its snapshots follow.
     began = Signal()
+    search_began = Signal()
+    # A search has ended, and this `Run` of its winner begins.
+    won = Signal(object)
     snapshot_taken = Signal(object)
     # The `RunRecord` that is now shown, or None.
     shown = Signal(object)
@@ -123,6 +134,9 @@ class Trainer(Controller):
         self.key = RunKey()
         self.request: RunRequest | None = None
         self.checkpoint: RunRecord | None = None
+        # The fraction done of learning the link ranker, once that follows the last step.
+        self.ranker_learned: float | None = None
+        self.leaderboard: Leaderboard | None = None
         self._store = store
         self._flags = TrainingFlags(kernels_ready, map_is_idle)
 
@@ -150,13 +164,17 @@ class Trainer(Controller):
             return Run(network, request.model, init=init, **request.settings)
 
         self.history, self.request = [], request
-        self._start(make_run, RunKey())
+        if request.model == AUTO:
+            self.key = RunKey()
+            self._start(partial(search, network, request.settings))
+        else:
+            self._train(make_run, RunKey())
 
     def resume(self, machine_settings: Mapping[str, str]) -> None:
         """Train the shown run to its end, or if it is finished, as long again."""
         if self.project and (record := self.result):
             make_run = partial(Run.resume, self.project.network, record, **machine_settings)
-            self._start(make_run, record.key)
+            self._train(make_run, record.key)
 
     def toggle_pause(self) -> None:
         if self.phase is Phase.TRAINING:
@@ -167,7 +185,10 @@ class Trainer(Controller):
             self._enter(Phase.TRAINING)
 
     def stop(self) -> None:
-        """End training and keep its vectors. A run that is still being prepared is cancelled."""
+        """End training and keep its vectors, or end a search and train its best so far.
+
+        A run that is still being prepared is cancelled.
+        """
         if self.phase is Phase.PREPARING:
             self.show(self.index)
         elif self.phase is not Phase.IDLE:
@@ -192,17 +213,36 @@ class Trainer(Controller):
     def set_map(self, snapshot: Snapshot, layout: Layout) -> None:
         self.update_runs(lambda run: replace(run, map=layout) if run.snapshot is snapshot else run)
 
-    def _start(self, make_run: Callable[[], Run], key: RunKey) -> None:
-        self.key, self._flags = key, replace(self._flags, stop=threading.Event())
-        self._worker.start(train(make_run, self._flags, self._store), self._receive)
+    def _train(self, make_run: Callable[[], Run], key: RunKey) -> None:
+        self.key = key
+        self._start(partial(train, make_run, store=self._store))
+
+    def _start(self, job: Callable[[TrainingFlags], Work]) -> None:
+        self._flags = replace(self._flags, stop=threading.Event())
+        self._worker.start(job(self._flags), self._receive)
         self._enter(Phase.PREPARING)
 
     def _receive(self, item: object) -> None:
         match item:
+            case Leaderboard():
+                self.leaderboard = item
+                if self.phase is Phase.PREPARING:
+                    self._enter(Phase.SEARCHING)
+                    self.search_began.emit()
+                self.progressed.emit()
+            case SearchEnded(winner):
+                self._train(winner, self.key)
             case Run():
                 self.run = item
+                if self.request and self.request.model == AUTO:
+                    chosen = {name: str(value) for name, value in item.chosen.items()}
+                    self.request = replace(self.request, model=item.model.name, settings=chosen)
+                    self.won.emit(item)
                 self.began.emit()
                 self._enter(Phase.TRAINING)
+            case RankerProgress():
+                self.ranker_learned = item.learned
+                self.progressed.emit()
             case Progress():
                 self.history.append(item)
                 self.progressed.emit()
@@ -222,6 +262,8 @@ class Trainer(Controller):
                 name = "" if self.request else self.runs[self.index].name
                 item = replace(item, name=name, key=self.key)
                 self.project.runs[self.index : self.index + 1] = [item]
+                # The winner of a search may have done some steps before it got here.
+                self.history = list(item.history)
                 self.snapshot_taken.emit(final_snapshot(item))
                 self._enter(Phase.IDLE)
 
@@ -237,6 +279,6 @@ class Trainer(Controller):
         if phase is Phase.IDLE:
             # This also releases a job that was paused after its last item.
             self._worker.cancel()
-            self.run = self.request = self.checkpoint = None
+            self.run = self.request = self.checkpoint = self.ranker_learned = None
         self.phase = phase
         self.changed.emit()

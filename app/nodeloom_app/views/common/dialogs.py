@@ -33,9 +33,19 @@ def ask_to_open(
     dialog.open()
 
 
-def ask_to_export(parent: QWidget, stem: Path, then: Callable[[Path, str | None], None]) -> None:
+def ask_to_export(
+    parent: QWidget,
+    stem: Path,
+    then: Callable[[Path, str | None], None],
+    title: str = "Export vectors",
+    with_maps: bool = True,
+) -> None:
     """Ask for a path and a format. A typed extension overrides the chosen filter."""
-    formats = {f"{spec.title} (*{spec.suffixes[0]})": name for name, spec in FORMATS.items()}
+    formats = {
+        f"{spec.title} (*{spec.suffixes[0]})": name
+        for name, spec in FORMATS.items()
+        if with_maps or not spec.needs_map
+    }
     suffixes = {key: FORMATS[name].suffixes[0] for key, name in formats.items()}
     known = {SUFFIX, *(suffix for spec in FORMATS.values() for suffix in spec.suffixes)}
 
@@ -43,7 +53,7 @@ def ask_to_export(parent: QWidget, stem: Path, then: Callable[[Path, str | None]
         format = formats[name_filter]
         then(path, format if path.suffix.lower() in FORMATS[format].suffixes else None)
 
-    ask_to_write(parent, "Export vectors", stem, suffixes, known, chosen)
+    ask_to_write(parent, title, stem, suffixes, known, chosen)
 
 
 def ask_to_save(parent: QWidget, stem: Path, then: Callable[[Path], None]) -> None:

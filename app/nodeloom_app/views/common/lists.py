@@ -152,7 +152,9 @@ class PairList(QTableView):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus if n_rows else Qt.FocusPolicy.NoFocus)
         cells = (one_line(self.pairs.texts(row)[muted]) for row in range(min(n_rows, 30)))
         widest = max(map(self.fontMetrics().horizontalAdvance, cells), default=0)
-        self.setColumnWidth(muted, widest and min(widest + 10, 140))
+        # Hidden rather than of zero width, which a change of theme would reset.
+        self.setColumnHidden(muted, not widest)
+        self.setColumnWidth(muted, min(widest + 10, 140))
         self.updateGeometry()
         if self.hasFocus():
             self.selectRow(0)

@@ -12,12 +12,14 @@ from nodeloom.network.links import Hyperedges
 from nodeloom.network.network import Network
 from nodeloom.utils.arrays import Indices, Offsets
 from nodeloom.utils.text import count
-from nodeloom_app.state.explore.hyperedges import HyperedgeController, HyperedgeReport
-from nodeloom_app.state.explore.selection import Selection
+from nodeloom_app.state.explore.hyperedges import HyperedgeReport
+from nodeloom_app.state.workspace import Workspace
+from nodeloom_app.views.common.commands import Commands
 from nodeloom_app.views.common.lists import PairList, RowTexts, TextPairList
 from nodeloom_app.views.common.theme import Theme
-from nodeloom_app.views.common.widgets import column, dot, label, named
+from nodeloom_app.views.common.widgets import STRETCH, column, dot, label, named, row
 from nodeloom_app.views.explore.node_list import NodeList
+from nodeloom_app.views.explore.why_list import WhyList
 from nodeloom_app.views.map.marks import hull_colour
 
 _MAX_NAMED, _MAX_TYPES = 30, 6
@@ -26,14 +28,15 @@ _MAX_NAMED, _MAX_TYPES = 30, 6
 class HyperedgeCard(QWidget):
     """Clicking a hyperedge selects its members. Clicking a predicted node adds it to them."""
 
-    def __init__(self, state: HyperedgeController, selection: Selection, theme: Theme) -> None:
+    def __init__(self, workspace: Workspace, commands: Commands, theme: Theme) -> None:
         super().__init__()
-        self._state, self._selection, self._theme = state, selection, theme
+        self._state, self._selection, self._theme = workspace.hyperedges, workspace.selection, theme
         self._listed: Offsets | None = None
         self.heading = label(role="heading")
         self.hyperedges = PairList("Hyperedges", max_rows=6)
         self.hyperedges.setMouseTracking(True)
         self.hyperedges.entered.connect(lambda index: self._state.hover(index.row()))
+        self.hyperedges.entered.connect(lambda: workspace.highlight.light(None))
         self.hyperedges.chosen.connect(self._select_members)
         self.hyperedges.installEventFilter(self)
         self.members = TextPairList("Members so far", max_rows=5)
@@ -41,10 +44,13 @@ class HyperedgeCard(QWidget):
         self.name = named(QLineEdit(placeholderText="Add a member by name"), "Add a member")
         self.name.returnPressed.connect(lambda: self._state.add_by_name(self.name.text()))
         self.hint = label(role="muted", wrap=True)
-        self.completions = [NodeList("Likeliest members") for _ in range(_MAX_TYPES)]
+        name = "Likeliest members"
+        self.whys = [WhyList(name, workspace.highlight, theme) for _ in range(_MAX_TYPES)]
+        self.completions = [NodeList(name, view=view) for view in self.whys]
         for view in self.completions:
             view.picked.connect(self._state.toggle)
-        title = label("COMPLETE THIS HYPEREDGE", "heading")
+        export = commands.button("export selected links", "link", "Export list…")
+        title = row(label("COMPLETE THIS HYPEREDGE", "heading"), STRETCH, export)
         listed = column(self.heading, self.hyperedges, spacing=5)
         form = column(title, self.members, self.name, self.hint, spacing=5)
         self.setLayout(column(listed, form, *self.completions, spacing=12))
@@ -84,7 +90,7 @@ class HyperedgeCard(QWidget):
         by_type.sort(key=lambda ranked: -sizes[ranked.type])
         for position, view in enumerate(self.completions):
             view.setVisible(position < len(by_type))
-        for view, ranked in zip(self.completions, by_type, strict=False):
+        for view, whys, ranked in zip(self.completions, self.whys, by_type, strict=False):
             kind = nodes.types.names[ranked.type] if nodes.types else "members"
             view.heading.setText(f"Likeliest {kind[:24]}".upper())
             values = [
@@ -92,6 +98,7 @@ class HyperedgeCard(QWidget):
                 for score, fillers in zip(ranked.scores, ranked.fillers, strict=True)
             ]
             view.show_nodes(nodes, ranked.others, values.__getitem__)
+            whys.show_whys([report.whys[other] for other in ranked.others.tolist()])
 
     def _hint(self, network: Network, report: HyperedgeReport) -> str:
         if report.completions is None:

@@ -5,17 +5,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from nodeloom.models.evidence import Gap
 from nodeloom.network.attributes import display_name
 from nodeloom.network.network import Network
 from nodeloom.utils.text import count
 from nodeloom_app.state.explore.inspector import NodeReport
-from nodeloom_app.state.explore.predictions import LinkPredictionController
 from nodeloom_app.state.workspace import Workspace
 from nodeloom_app.views.common.commands import Commands
-from nodeloom_app.views.common.lists import TextPairList
+from nodeloom_app.views.common.lists import PairList, TextPairList
 from nodeloom_app.views.common.theme import Theme
 from nodeloom_app.views.common.widgets import (
     STRETCH,
@@ -23,14 +22,13 @@ from nodeloom_app.views.common.widgets import (
     Panel,
     column,
     label,
-    named,
     row,
     scrolling,
-    set_choices,
     set_elided,
 )
 from nodeloom_app.views.explore.hyperedge_card import HyperedgeCard
 from nodeloom_app.views.explore.node_list import NodeList
+from nodeloom_app.views.explore.prediction_cards import LabelCard, LinkCard, PairCard
 
 if TYPE_CHECKING:
     from nodeloom.explore.summary import Summary, Trait
@@ -38,6 +36,8 @@ if TYPE_CHECKING:
 _ARROWS = {"out": "→", "in": "←", "both": "↔", "": ""}
 # With more attributes than this, they are taken for flags or counts, and zeros are left out.
 _MANY_ATTRIBUTES = 30
+# Longer lists scroll, so that the predictions below them are in view.
+_MAX_ROWS = 5
 
 
 class SummaryCard(QWidget):
@@ -83,39 +83,6 @@ def _trait_row(trait: "Trait") -> tuple[str, str, str]:
     return trait.title, f"{inside} · {outside}", tip
 
 
-class LinkCard(QWidget):
-    """The selected node's predicted links. Clicking one selects the node at its other end."""
-
-    def __init__(self, state: LinkPredictionController) -> None:
-        super().__init__()
-        self._state = state
-        self.heading, self.relation = label(role="heading"), named(QComboBox(), "Relation")
-        narrow = QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        self.relation.setSizeAdjustPolicy(narrow)
-        self.relation.activated.connect(self._choose_relation)
-        self.links = NodeList("Likeliest missing links", headed=False)
-        self.setLayout(column(self.heading, self.relation, self.links, spacing=5))
-        self.hide()
-        state.changed.connect(self._refresh)
-
-    def _refresh(self) -> None:
-        network, links = self._state.network, self._state.links
-        self.setVisible(links is not None)
-        if not (network and links):
-            return
-        names = network.relation_names
-        set_choices(self.relation, {code: names[code] for code in links.relations}, links.relation)
-        self.relation.setVisible(len(names) > 1 and bool(links.relations))
-        self.heading.setText(
-            "LIKELIEST MISSING LINKS" if len(links.others) else "LINKED TO ALL THAT IT CAN REACH"
-        )
-        self.links.show_nodes(network.nodes, links.others, links.scores)
-
-    def _choose_relation(self, index: int) -> None:
-        if links := self._state.links:
-            self._state.select(links.node, links.relations[index])
-
-
 class Inspector(Panel):
     def __init__(self, workspace: Workspace, commands: Commands, theme: Theme) -> None:
         super().__init__("inspector")
@@ -130,18 +97,24 @@ class Inspector(Panel):
         head = column(top, row(self.about, STRETCH, *links, 6, spacing=10), spacing=0)
         head.setContentsMargins(16, 9, 10, 6)
 
-        self.attributes = TextPairList("Attributes", muted=0, max_rows=6)
-        self.neighbours, self.nearest = NodeList("In the network"), NodeList("Nearest vectors")
+        self.attributes = TextPairList("Attributes", muted=0, max_rows=_MAX_ROWS)
+        self.neighbours, self.nearest = (
+            NodeList(title, view=PairList(title, _MAX_ROWS))
+            for title in ("In the network", "Nearest vectors")
+        )
         self.nearest.heading.setToolTip("By the cosine of the angle between two vectors")
         self.note = label(role="muted", wrap=True)
         lists = row(self.neighbours, self.nearest, spacing=12, stretch=[1, 1])
-        layout = column(self.attributes, column(lists, self.note, spacing=4), spacing=14)
+        self.label_card = LabelCard(workspace)
+        lists = column(lists, self.note, spacing=4)
+        layout = column(self.attributes, self.label_card, lists, spacing=14)
         self._node = Panel("scrolled", layout=layout)
-        self.summary, self.link_card = SummaryCard(), LinkCard(workspace.recommender)
-        for nodes in (self.neighbours, self.nearest, self.link_card.links):
+        self.summary, self.link_card = SummaryCard(), LinkCard(workspace, commands, theme)
+        self.pair_card = PairCard(workspace, theme)
+        for nodes in (self.neighbours, self.nearest):
             nodes.picked.connect(workspace.reveal)
-        self.hyperedge_card = HyperedgeCard(workspace.hyperedges, workspace.selection, theme)
-        sections = self.hyperedge_card, self._node, self.summary, self.link_card
+        self.hyperedge_card = HyperedgeCard(workspace, commands, theme)
+        sections = self.hyperedge_card, self.pair_card, self._node, self.summary, self.link_card
 
         scrolled = Panel("scrolled", layout=column(*sections, STRETCH, spacing=16, margins=(16, 6)))
         self.setLayout(column(head, scrolling(scrolled), spacing=0))

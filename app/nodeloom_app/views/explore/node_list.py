@@ -27,11 +27,11 @@ class NodeList(QWidget):
 
     picked = Signal(int)
 
-    def __init__(self, title: str, headed: bool = True) -> None:
+    def __init__(self, title: str, headed: bool = True, view: PairList | None = None) -> None:
         super().__init__()
         self.rows = NO_NODES
         self._styler: StyleController | None = None
-        self.heading, self.view = label(title.upper(), "heading"), PairList(title)
+        self.heading, self.view = label(title.upper(), "heading"), view or PairList(title)
         self.heading.setVisible(headed)
         self.view.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         self.view.chosen.connect(lambda row: self.picked.emit(int(self.rows[row])))

@@ -65,6 +65,10 @@ class Camera(QObject):
             self._start = None
         return replace(now, width=width, height=height, ratio=ratio)
 
+    def goal(self, now: Viewport) -> Viewport:
+        """Return what a map that shows `now` will show once the camera has come to rest."""
+        return replace(self._goal, width=now.width, height=now.height, ratio=now.ratio)
+
     def go(
         self, goal: Viewport | None, start: Viewport | None = None, tracks: bool = False
     ) -> None:
@@ -110,6 +114,8 @@ class MapCanvas(QWidget):
         styler.changed.connect(self._update_scatter)
         workspace.kernels.loaded.connect(self._request_frame)
         workspace.selection.revealed.connect(self.reveal)
+        workspace.highlight.pointed.connect(self._include_evidence)
+        workspace.highlight.changed.connect(self._follow_evidence)
         hulls = workspace.hyperedges
         for signal in (self.renderer.drawn, hulls.changed, hulls.hovered_changed, theme.changed):
             signal.connect(self.update)
@@ -163,6 +169,7 @@ class MapCanvas(QWidget):
                 goal = goal.zoomed(max(now.scale / goal.scale, 1), *goal.pixels(middle)[0].tolist())
             self.camera.go(goal, now, tracks=True)
             self._tracked = nodes, self._orders()
+            self._include_evidence()
 
     def locate(self, nodes: Indices) -> Floats:
         """Return the pixels at which some nodes are drawn, with NaN for those that are not."""
@@ -178,19 +185,24 @@ class MapCanvas(QWidget):
     def overlay_painter(
         self, scatter: Scatter, viewport: Viewport, progress: float = 1
     ) -> Callable[[QPainter, "Raster"], None]:
-        """Capture the hulls and predicted links now, in a function that any thread may call."""
+        """Capture the hulls, links and evidence now, in a function that any thread may call."""
         links, hyperedges = self.workspace.recommender.links, self.workspace.hyperedges
         predicted = links.others if links else NO_NODES
         hovered, colours = hyperedges.hovered, Colours(self.theme.name)
+        why = self.workspace.highlight.why
+        # Lit hyperedges would be lost among the others.
+        n_hulls = 0 if why and why.paths else hyperedges.n_drawn
         hulls = {
             position: viewport.pixels(scatter.locate(hyperedges.drawn_members(position), progress))
-            for position in (*range(hyperedges.n_drawn), hovered)
+            for position in (*range(n_hulls), hovered)
             if position is not None
         }
 
         def paint(painter: QPainter, raster: "Raster") -> None:
             marks.paint_hulls(painter, hulls, hovered, colours)
-            marks.paint_selection(painter, raster, viewport, predicted)
+            marks.paint_selection(painter, raster, viewport, predicted, 0.35 if why else 0.75)
+            if why:
+                marks.paint_evidence(painter, raster, viewport, why, colours)
 
         return paint
 
@@ -229,6 +241,29 @@ class MapCanvas(QWidget):
             marks.paint_footer(painter, viewport, palette)
         covered: list[Box] = [(box.x(), box.y(), box.width(), box.height()) for box in boxes]
         paint_labels(painter, rendered.labels, viewport, palette, covered)
+
+    def _follow_evidence(self) -> None:
+        """Widen the view of a selection that was revealed, once its evidence is known."""
+        if self.camera.is_tracking:
+            self._include_evidence()
+        self.update()
+
+    def _include_evidence(self) -> None:
+        """Move the camera if part of the lit evidence is out of view."""
+        scatter, now = self.renderer.scatter, self.viewport
+        nodes = np.array(self.workspace.highlight.nodes, np.int32)
+        if not (scatter and self.isVisible()) or nodes.max(initial=0) >= len(scatter.shown):
+            return
+        goal, margin = self.camera.goal(now), marks.FOOTER_HEIGHT
+        pixels = goal.pixels(scatter.locate(nodes, 1))
+        is_outside = (pixels < (0, margin)) | (pixels > (now.width, now.height - margin))
+        bounds = scatter.bounds_around(nodes, _N_CONTEXT_NODES)
+        if bounds and is_outside.any() and not self.camera.is_following:
+            # The margin leaves room for the names.
+            goal = now.fitted(bounds, self.covered_width())
+            self.camera.go(
+                goal.zoomed(0.85, now.width / 2, now.height / 2), now, self.camera.is_tracking
+            )
 
     def _update_scatter(self) -> None:
         """Pass the layout and style to the renderer. A hidden map only passes on their absence."""

@@ -1,6 +1,7 @@
 """Overlays on the points, shared by the window and by pictures: rings, links and hulls."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +11,7 @@ from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter, QPen, QPoly
 from nodeloom.drawing.style import Palette
 from nodeloom.drawing.viewport import Viewport
 from nodeloom.utils.arrays import Floats, Indices
+from nodeloom_app.state.explore.highlight import Why
 from nodeloom_app.views.common.theme import Colours
 
 if TYPE_CHECKING:
@@ -44,25 +46,30 @@ def paint_footer(painter: QPainter, viewport: Viewport, palette: Palette) -> Non
 
 
 def paint_rings(
-    painter: QPainter, raster: "Raster", viewport: Viewport, nodes: Indices, width: float
+    painter: QPainter,
+    raster: "Raster",
+    viewport: Viewport,
+    nodes: Indices,
+    width: float,
+    colour: QColor | None = None,
 ) -> None:
     pixels = raster.locate(nodes, viewport)
     painter.setBrush(Qt.BrushStyle.NoBrush)
-    painter.setPen(QPen(QColor(raster.scatter.style.palette.text), width))
+    painter.setPen(QPen(colour or QColor(raster.scatter.style.palette.text), width))
     for (x, y), radius in zip(pixels.tolist(), raster.radii(nodes).tolist(), strict=True):
         if abs(x) + abs(y) < 1e5:
             painter.drawEllipse(QPointF(x, y), radius + 1 + width, radius + 1 + width)
 
 
 def paint_selection(
-    painter: QPainter, raster: "Raster", viewport: Viewport, predicted: Indices
+    painter: QPainter, raster: "Raster", viewport: Viewport, predicted: Indices, opacity: float
 ) -> None:
     """Ring a small selection, and draw a single node's `predicted` links as dashed lines."""
     selected = raster.scatter.style.selected
     if len(selected) == 1:
         predicted = predicted[predicted < len(raster.scatter.shown)]
         start, *ends = raster.locate(np.r_[selected, predicted], viewport)
-        ink = translucent(raster.scatter.style.palette.text, 0.75)
+        ink = translucent(raster.scatter.style.palette.text, opacity)
         painter.setPen(QPen(ink, 1.2, Qt.PenStyle.DashLine))
         for end in ends:
             if np.isfinite(start + end).all():
@@ -72,19 +79,52 @@ def paint_selection(
         paint_rings(painter, raster, viewport, selected, 2.2 if len(selected) == 1 else 1.5)
 
 
+def paint_evidence(
+    painter: QPainter, raster: "Raster", viewport: Viewport, why: Why, colours: Colours
+) -> None:
+    """Ring the nodes behind a prediction, and draw its paths and the link that it proposes."""
+    ink, style = colours.colour("evidence"), raster.scatter.style
+    if max(*why.subjects, *why.nodes, 0) >= len(raster.scatter.shown):
+        # The frame is still that of the previous network.
+        return
+
+    def pixels(nodes: Sequence[int]) -> Floats:
+        return raster.locate(np.array(nodes, np.int32), viewport)
+
+    def join(nodes: Sequence[int], pen: QPen) -> None:
+        painter.setPen(pen)
+        for start, end in pairwise(pixels(nodes)):
+            if np.isfinite(start + end).all():
+                painter.drawLine(QPointF(*start.tolist()), QPointF(*end.tolist()))
+
+    if style.network.kind == "hyper":
+        painter.setPen(QPen(ink, 1.8))
+        painter.setBrush(translucent(ink.rgb(), 0.08))
+        for position, members in enumerate(why.paths):
+            _paint_hull(painter, pixels(members), position)
+    else:
+        for path in why.paths:
+            join(path, QPen(ink, 2))
+        join(why.subjects, QPen(ink, 2.2, Qt.PenStyle.DashLine))
+    lit = np.setdiff1d([*why.subjects, *why.nodes], style.selected).astype(np.int32)
+    paint_rings(painter, raster, viewport, lit, 2, ink)
+
+
 def paint_hulls(
     painter: QPainter, members: Mapping[int, Floats], hovered: int | None, colours: Colours
 ) -> None:
     """Paint a hull for each hyperedge, given its position in the list and its members' pixels."""
     for position in sorted(members, key=lambda position: (position == hovered, -position)):
-        points = members[position]
-        if len(points := points[np.isfinite(points).all(axis=1)]) == 0:
-            continue
         # The hulls overlap at the selected node, so they get fainter as there are more.
         strength = len(members) ** -0.5 if hovered is None else 1.4 if position == hovered else 0.12
         colour = hull_colour(colours, position).rgb()
         painter.setPen(QPen(translucent(colour, 0.25 + 0.5 * strength), 1.2))
         painter.setBrush(translucent(colour, 0.2 * strength))
+        _paint_hull(painter, members[position], position)
+
+
+def _paint_hull(painter: QPainter, points: Floats, position: int) -> None:
+    if len(points := points[np.isfinite(points).all(axis=1)]):
         # The margins differ, so that outlines around a shared member do not coincide.
         outline = hull(points, 9 + 1.5 * (position % 6))
         painter.drawPolygon(QPolygonF([QPointF(*point) for point in outline.tolist()]))

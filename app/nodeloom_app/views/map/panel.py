@@ -50,9 +50,11 @@ class MapPanel(Panel):
             labels=workspace.predictor,
             links=workspace.recommender,
             hyperedges=workspace.hyperedges,
+            highlight=workspace.highlight,
         )
         self.styler.notified.connect(workspace.notified)
         workspace.changed.connect(self._update_style)
+        workspace.trainer.won.connect(self._show_answer)
         self.view, self.legend = MapView(workspace, self.styler, theme), Legend(self.styler, theme)
         self.style_popup = StylePopup(self, self.styler)
         self.settings = SettingsPopup(self, workspace.mapper)
@@ -140,6 +142,11 @@ class MapPanel(Panel):
                     "picture", lambda: on_map_page() and not workspace.task.title, "export"),
         ]
         # fmt: on
+
+    def _show_answer(self) -> None:
+        """A user who searched for the best labels wants to see them."""
+        if (board := self._workspace.trainer.leaderboard) and board.goal == "classify":
+            self.styler.choose(colour="prediction")
 
     def _toggle_trust(self) -> None:
         self.styler.choose(colour="" if self.styler.options.colour == "trust" else "trust")

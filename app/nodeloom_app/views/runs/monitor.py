@@ -25,6 +25,7 @@ from nodeloom_app.views.runs.scrubber import Scrubber
 
 _TITLES = {
     Phase.PREPARING: "Preparing",
+    Phase.SEARCHING: "Searching",
     Phase.TRAINING: "Training",
     Phase.PAUSED: "Paused",
     Phase.STOPPING: "Finishing",
@@ -80,6 +81,8 @@ class Monitor(Panel):
             return f"{trainer.run.model.title} on {trainer.run.device.title}"
         if trainer.phase is Phase.IDLE:
             return describe_source(trainer.result) if trainer.result else "Nothing is trained yet"
+        if trainer.phase is Phase.SEARCHING and trainer.leaderboard:
+            return trainer.leaderboard.activity
         if trainer.phase is Phase.STOPPING:
             return "Making the final vectors"
         return "Setting the model up" if kernels.ready.is_set() else kernels.waiting_for
@@ -90,9 +93,13 @@ class Monitor(Panel):
         fraction = last.fraction if last else 0.0
         idle = trainer.phase is Phase.IDLE
         is_imported = bool(idle and trainer.result and trainer.result.model == IMPORTED)
-        idle_title = "Ready" if not last else "Finished" if fraction == 1 else "Stopped"
+        is_finished = trainer.result and trainer.result.finished
+        idle_title = "Ready" if not last else "Finished" if is_finished else "Stopped"
         title = _TITLES.get(trainer.phase, "Imported" if is_imported else idle_title)
         detail = self._describe_run()
+        is_ranking = trainer.ranker_learned is not None and trainer.phase is not Phase.STOPPING
+        if is_ranking:
+            detail, fraction = "Learning the link ranker", trainer.ranker_learned or 0.0
         if n_queued := len(workspace.queue.requests):
             detail = f"{n_queued} {'on hold' if workspace.queue.is_held else 'queued'} · {detail}"
         if workspace.task.title:
@@ -113,7 +120,7 @@ class Monitor(Panel):
         self.time.caption.setText("time taken" if idle and last else "time left")
         self._done.value.setText(compact(last.done) if last else "–")
         self.rate.value.setText(compact(last.rate) if last else "–")
-        seconds = (last.seconds if idle else last.seconds_left) if last else None
+        seconds = (last.seconds if idle else last.seconds_left) if last and not is_ranking else None
         self.time.value.setText("–" if seconds is None else duration(seconds))
         frame = workspace.mapper.map_frame
         self.shares.setVisible(bool(last and len(last.shares) > 1))

@@ -117,6 +117,8 @@ class RunTableModel(QAbstractTableModel):
             state = self._progress()
         elif record.finished:
             state = duration(last.seconds) if last else "–"
+        elif record.ranker_pending and last and last.fraction == 1:
+            state = "No ranker yet"
         else:
             state = f"Stopped at {int(100 * last.fraction) if last else 0}%"
         parts = [record.model_title] * bool(record.name) + format_settings(record.chosen)
@@ -136,8 +138,12 @@ class RunTableModel(QAbstractTableModel):
 
     def _progress(self) -> str:
         trainer = self._workspace.trainer
+        if trainer.phase is Phase.SEARCHING:
+            return "Searching"
         if trainer.phase is Phase.PREPARING or not trainer.history:
             return "Preparing"
+        if trainer.ranker_learned is not None:
+            return f"Ranker at {int(100 * trainer.ranker_learned)}%"
         status = "Paused at" if trainer.phase is Phase.PAUSED else "Now at"
         return f"{status} {int(100 * trainer.history[-1].fraction)}%"
 

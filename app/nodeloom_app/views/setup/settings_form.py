@@ -5,43 +5,56 @@ from itertools import pairwise
 
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
 
+from nodeloom.auto.leaderboard import GOAL_TITLES
 from nodeloom.errors import SettingsError
-from nodeloom.models.registry import MODELS
 from nodeloom.models.settings import Settings
 from nodeloom.network.network import Network
 from nodeloom.utils.settings import Setting
 from nodeloom.utils.text import compact
 from nodeloom_app.state.workspace import Workspace
-from nodeloom_app.views.common.widgets import column, label, named, push_button, row, set_flag
+from nodeloom_app.views.common.commands import Commands
+from nodeloom_app.views.common.theme import Theme
+from nodeloom_app.views.common.widgets import (
+    STRETCH,
+    column,
+    label,
+    named,
+    push_button,
+    row,
+    set_choices,
+    set_flag,
+)
+from nodeloom_app.views.setup.model_box import ModelBox
 
 
 class SettingsForm(QWidget):
     """Shows the basic settings, and the rest on request. An empty field shows what "auto" gives."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, commands: Commands, theme: Theme) -> None:
         super().__init__()
         self._workspace, self._form = workspace, workspace.form
         self._built_for = ""
         self._resolved_for: tuple[object, ...] = ()
         self._settings: list[Setting] = []
         self.fields: dict[str, QComboBox | QLineEdit] = {}
-        self.models = named(QComboBox(), "Model")
-        self.models.setProperty("role", "title")
-        self.models.addItems([model.title for model in MODELS.values()])
-        self.models.activated.connect(lambda index: self._form.choose_model(list(MODELS)[index]))
+        self.models = ModelBox(theme)
+        self.models.activated.connect(lambda: self._form.choose_model(self.models.currentData()))
+        self._auto = commands.button("auto", "link", "Find the best…")
         self._summary = label(role="muted", wrap=True)
         self._layout = QFormLayout(horizontalSpacing=10, verticalSpacing=7)
         self.more = push_button("link", "More settings")
         self.more.setCheckable(True)
         self.more.toggled.connect(self._refresh)
-        heading, about = label("MODEL", "heading"), column(self.models, self._summary, spacing=6)
+        heading = row(label("MODEL", "heading"), STRETCH, self._auto)
+        about = column(self.models, self._summary, spacing=6)
         self.setLayout(column(heading, about, self._layout, row(self.more), spacing=10))
         workspace.changed.connect(self._refresh)
+        theme.changed.connect(self._refresh)
 
     def _build(self) -> None:
         model = self._form.model
         self._built_for = model.name
-        self.models.setCurrentText(model.title)
+        self._auto.setVisible(not self._form.is_auto)
         self._summary.setText(model.summary)
         while self._layout.rowCount():
             self._layout.removeRow(0)
@@ -61,10 +74,10 @@ class SettingsForm(QWidget):
         def edited(text: str) -> None:
             self._form.set(setting.name, _as_typed(setting, text))
 
-        if setting.choices:
-            box = QComboBox()
-            box.addItems(setting.choices)
-            box.textActivated.connect(edited)
+        if choices := _choices(setting):
+            box = named(QComboBox(), setting.title)
+            set_choices(box, choices)
+            box.activated.connect(lambda: edited(box.currentData()))
             return box
         line = QLineEdit(_default(setting))
         line.textEdited.connect(edited)
@@ -75,6 +88,7 @@ class SettingsForm(QWidget):
         if self._built_for != form.model.name:
             self._build()
         network = workspace.document.network if workspace.document else None
+        self.models.show_choice(form.model, network)
         # Resolving "auto" may read all edges, so do it only when its inputs have changed.
         if (inputs := (network, form.model.name, form.settings)) != self._resolved_for:
             self._resolved_for, self._resolved = inputs, self._resolve(network)
@@ -88,7 +102,7 @@ class SettingsForm(QWidget):
                 shown = network is not None and network.kind == "hyper"
             self._layout.setRowVisible(field, shown or field.hasFocus())
             if isinstance(field, QComboBox):
-                field.setCurrentText(value)
+                field.setCurrentIndex(field.findData(str(value)))
                 continue
             typed = form.settings.get(setting.name, "")
             if typed != _as_typed(setting, field.text()):
@@ -107,6 +121,14 @@ class SettingsForm(QWidget):
                 valid[name] = text
         values: Settings = parse(valid)
         return self._form.settings.keys() - valid, values.resolved(network) if network else values
+
+
+def _choices(setting: Setting) -> dict[str, str]:
+    """Return the title of each value that a setting can take, or nothing if it is typed."""
+    if setting.type == "boolean":
+        return {"False": "no", "True": "yes"}
+    titles = {str(goal): title for goal, title in GOAL_TITLES.items() if setting.name == "task"}
+    return {choice: titles.get(choice, choice) for choice in setting.choices}
 
 
 def _default(setting: Setting) -> str:

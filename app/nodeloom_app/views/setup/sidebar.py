@@ -5,7 +5,7 @@ from PySide6.QtSvgWidgets import QSvgWidget
 from nodeloom_app.state.runs.trainer import Phase
 from nodeloom_app.state.session import Session
 from nodeloom_app.views.common.commands import Commands
-from nodeloom_app.views.common.theme import ICONS
+from nodeloom_app.views.common.theme import ICONS, Theme
 from nodeloom_app.views.common.widgets import STRETCH, Panel, column, label, row, scrolling
 from nodeloom_app.views.runs.controls import RunChooser
 from nodeloom_app.views.setup.network_panel import NetworkPanel
@@ -15,7 +15,7 @@ _NO_NETWORK = "To train or to predict links, drop the network's files here. The 
 
 
 class Sidebar(Panel):
-    def __init__(self, session: Session, commands: Commands) -> None:
+    def __init__(self, session: Session, commands: Commands, theme: Theme) -> None:
         super().__init__("sidebar")
         workspace = self._workspace = session.workspace
         self.setFixedWidth(308)
@@ -24,7 +24,8 @@ class Sidebar(Panel):
         tools = [commands.button(name, "icon") for name in ("open", "save", "theme")]
         top = row(logo, 6, label("Nodeloom", "title"), STRETCH, *tools, spacing=2, margins=(18, 14))
 
-        self.network, self.form = NetworkPanel(session, commands), SettingsForm(workspace)
+        self.network = NetworkPanel(session, commands)
+        self.form = SettingsForm(workspace, commands, theme)
         self._hint = label(_NO_NETWORK, "muted", wrap=True)
         parts = self.network, self.form, self._hint, STRETCH
         scroll = scrolling(Panel("scrolled", layout=column(*parts, spacing=26, margins=(18, 8))))
@@ -58,9 +59,10 @@ class Sidebar(Panel):
             button.setVisible(training)
         self._longer.setVisible(not training and is_trainable)
         self._init.setVisible(not training and not is_trainable)
-        self._pause.setVisible(training and phase is not Phase.PAUSED)
+        self._pause.setVisible(training and phase not in (Phase.PAUSED, Phase.SEARCHING))
         self._resume.setVisible(phase is Phase.PAUSED)
         again = result and result.model == self._workspace.form.model.name
-        self._train.setText(" Train again" if again else " Train")
+        title = " Train again" if again else " Train"
+        self._train.setText(" Find the best" if self._workspace.form.is_auto else title)
         stopped = result and not result.finished
         self._longer.setText(" Continue" if stopped else " Train longer")

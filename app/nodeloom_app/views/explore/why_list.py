@@ -1,0 +1,97 @@
+"""A list of predictions, each with its evidence under its name."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtGui import QFont, QFontMetrics, QPainter, QResizeEvent
+from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
+
+from nodeloom_app.state.explore.highlight import Highlight, Why
+from nodeloom_app.views.common.lists import ROW_HEIGHT, Index, PairList, one_line
+from nodeloom_app.views.common.theme import Theme
+
+_MAX_LINES, _INDENT, _GAP = 3, 16, 5
+_WRAPPED = Qt.AlignmentFlag.AlignTop | Qt.TextFlag.TextWordWrap
+
+
+class WhyList(PairList):
+    """Pointing at a row, by mouse or keys, lights its evidence on the map. A bar marks that row."""
+
+    def __init__(self, name: str, highlight: Highlight, theme: Theme) -> None:
+        super().__init__(name)
+        self.whys: Sequence[Why] = ()
+        self._highlight, self._theme = highlight, theme
+        self.setItemDelegate(_RowDelegate(self))
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setMouseTracking(True)
+        self.entered.connect(self._point_at)
+        self.selectionModel().currentRowChanged.connect(self._point_at)
+        highlight.changed.connect(self.viewport().update)
+
+    def show_whys(self, whys: Sequence[Why]) -> None:
+        """Add the evidence of each row. Call it after the rows have changed."""
+        self.whys = whys
+        self._fit_rows()
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(60, self.maximumHeight())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_rows()
+
+    def paint_why(self, painter: QPainter, row: int) -> None:
+        if row >= len(self.whys):
+            return
+        area = QRect(0, self.rowViewportPosition(row), self.width(), self.rowHeight(row))
+        painter.save()
+        painter.setClipRect(area)
+        if self.whys[row] is self._highlight.why:
+            painter.fillRect(0, area.top() + 3, 2, area.height() - 6, self._theme.colour("accent"))
+        painter.setFont(self._small_font())
+        painter.setPen(self._theme.colour("muted"))
+        text_area = area.adjusted(_INDENT, ROW_HEIGHT - 2, -_GAP, 0)
+        painter.drawText(text_area, _WRAPPED, self._shortened(row)[0])
+        painter.restore()
+
+    def _small_font(self) -> QFont:
+        font = self.font()
+        font.setPixelSize(12)
+        return font
+
+    def _shortened(self, row: int) -> tuple[str, int]:
+        """Return as many words of a row's evidence as fit in `_MAX_LINES`, and their height."""
+        metrics, text = QFontMetrics(self._small_font()), one_line(self.whys[row].text)
+        area = QRect(0, 0, self.width() - _INDENT - _GAP, 0)
+        while True:
+            height = metrics.boundingRect(area, _WRAPPED, text).height() if text else 0
+            if height <= _MAX_LINES * metrics.lineSpacing() + 2:
+                return text, height
+            text = (text.rpartition(" ")[0] or text[: len(text) // 2]) + "…"
+
+    def _fit_rows(self) -> None:
+        for row in range(min(len(self.whys), self.pairs.rowCount())):
+            self.setRowHeight(row, ROW_HEIGHT + self._shortened(row)[1] + _GAP)
+        self.setMaximumHeight(self.verticalHeader().length())
+        self.updateGeometry()
+
+    def _point_at(self, index: Index) -> None:
+        if 0 <= index.row() < len(self.whys):
+            self._highlight.point_at(self.whys[index.row()])
+
+
+class _RowDelegate(QStyledItemDelegate):
+    """Keeps a row's two cells to its first line, which leaves the rest for the evidence."""
+
+    def __init__(self, view: WhyList) -> None:
+        super().__init__(view)
+        self._view = view
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        first_line = QStyleOptionViewItem(option)
+        first_line.rect = QRect(option.rect.topLeft(), QSize(option.rect.width(), ROW_HEIGHT))
+        # The view has already painted the whole row as selected.
+        first_line.state &= ~QStyle.StateFlag.State_Selected
+        super().paint(painter, first_line, index)
+        if index.column() == 1:
+            self._view.paint_why(painter, index.row())
