@@ -38,7 +38,7 @@ class Figure(NamedTuple):
 
 FIGURES = {
     **{name: Figure("links", name, LINKS) for name in ("usair", "yeast", "power")},
-    "movie-ratings": Figure("typed", "movie-ratings", LINKS, 0.45),
+    "movie-ratings": Figure("typed", "movie-ratings", f"{LINKS} --as typed", 0.45),
     "enron-mails": Figure(
         "typed",
         "enron-mails",

@@ -17,7 +17,7 @@ def follow_search(boards: Iterator[Leaderboard], is_stopped: Callable[[], bool])
             for entry in board.entries:
                 if entry not in shown:
                     shown.append(entry)
-                    bar.write(f"{board.metric} {entry.value:.3f}: {entry.name}", sys.stderr)
+                    bar.write(f"{entry.name}: {board.format(entry)}", sys.stderr)
             bar.set_description_str(board.activity, refresh=False)
             bar.update(board.fraction - bar.n)
             if is_stopped():
@@ -28,6 +28,5 @@ def print_leaderboard(board: Leaderboard) -> None:
     rows = [[f"On {board.validation}", "", board.metric, "Seconds"]]
     for entry in board.entries:
         role = "chosen" if entry is board.chosen else "baseline" * (entry.model is None)
-        figure = f"{entry.value:.3f} ± {entry.error:.3f}"
-        rows.append([entry.name, role, figure, f"{entry.seconds:.1f}"])
+        rows.append([entry.name, role, board.format(entry), f"{entry.seconds:.1f}"])
     print_columns(rows, n_texts=2)

@@ -6,9 +6,14 @@ from typing import Self
 
 from nodeloom.auto.leaderboard import Goal
 from nodeloom.auto.suitability import has_types, suits
+from nodeloom.models.attributes import usable_attributes
 from nodeloom.models.registry import MODELS
 from nodeloom.network.network import Network
+from nodeloom.network.schema import is_knowledge_graph
 from nodeloom.runs.record import format_settings
+
+# The stack holds several tables of (nodes, classes).
+_MAX_CLASS_SCORES = 1 << 26
 
 
 @dataclass(frozen=True)
@@ -31,19 +36,34 @@ def configurations(network: Network, goal: Goal) -> list[Configuration]:
     """List what is worth trying. A later one has to prove itself better than an earlier one."""
     listed = _for_labels(network) if goal == "classify" else _for_links(network)
     plugins = [name for name in MODELS if name not in MODELS.built_in]
-    listed = [one for one in listed if one.model in MODELS]
     return listed + [Configuration(name) for name in plugins if suits(MODELS[name], network)]
 
 
 def _for_labels(network: Network) -> list[Configuration]:
-    return [Configuration(name) for name in ("stack", "line", "mmdw", "roles")]
+    """The stack, which combines the others, and then each kind of evidence alone."""
+    labels, listed = network.nodes.labels, []
+    if labels and network.n_nodes * len(labels.classes.names) <= _MAX_CLASS_SCORES:
+        listed.append(Configuration("stack"))
+    if usable_attributes(network.nodes):
+        listed += [Configuration("sgc"), Configuration("sgc", {"hops": 0})]
+    if network.n_edges:
+        listed += [Configuration("line"), Configuration("roles")]
+        if network.kind != "plain":
+            listed.append(Configuration("dhne" if network.kind == "hyper" else "pte"))
+        listed.append(Configuration("line", {"smoothing": 0}, refines=True))
+    return listed or [Configuration("line")]
 
 
 def _for_links(network: Network) -> list[Configuration]:
+    """The search adds the link ranker to whichever of these leads."""
     if network.kind == "hyper":
-        return [Configuration("dhne"), Configuration("line")]
-    if has_types(network):
-        return [Configuration("pme"), Configuration("complex"), Configuration("line")]
-    if network.kind == "typed":
-        return [Configuration("complex"), Configuration("rotate"), Configuration("pme")]
-    return [Configuration("line"), Configuration("pme"), Configuration("mfdw")]
+        names = ["dhne", "line", "mfdw"]
+    elif has_types(network):
+        names = ["pme", "line", *["complex"] * is_knowledge_graph(network)]
+    elif is_knowledge_graph(network):
+        names = ["complex", "rotate"]
+    else:
+        names = ["line", "mfdw", "complex" if network.directed else "pme"]
+    if usable_attributes(network.nodes):
+        names.append("tadw")
+    return [Configuration(name) for name in names]

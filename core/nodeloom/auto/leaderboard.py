@@ -19,8 +19,8 @@ def default_goal(network: Network) -> Goal:
 
 
 def default_budget(network: Network) -> float:
-    """Return seconds: a minute, and another for each 50,000 edges, up to ten."""
-    return 60.0 * min(1 + network.n_edges // 50_000, 10)
+    """Return seconds: a minute, and another for each 100,000 nodes and edges, up to ten."""
+    return 60.0 * min(1 + (network.n_nodes + network.n_edges) // 100_000, 10)
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,12 @@ class Leaderboard:
     @property
     def fraction(self) -> float:
         return min(self.seconds / self.budget, 1)
+
+    def format(self, entry: Entry) -> str:
+        """Write an entry's figure with its standard error: in per cent for labels."""
+        if self.goal == "classify":
+            return f"{entry.value:.1%} ± {100 * entry.error:.1f}"
+        return f"{entry.value:.3f} ± {entry.error:.3f}"
 
     def rows(self) -> list[dict[str, object]]:
         """Return a row for each entry, ready for JSON."""

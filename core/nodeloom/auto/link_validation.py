@@ -13,7 +13,7 @@ from nodeloom.network.network import Network
 from nodeloom.runs.record import RunRecord
 from nodeloom.runs.run import train_fold
 from nodeloom.utils.arrays import Weights
-from nodeloom.utils.text import LINK_METRIC_TITLES
+from nodeloom.utils.text import LINK_METRIC_TITLES, count
 
 # With this many held-out rows that validation does not ask about, the ranker needs no other fold.
 _ENOUGH_ROWS = 2000
@@ -27,7 +27,8 @@ class RankingValidation:
     def __init__(self, network: Network, seed: int) -> None:
         self._split, self._seed = LinkValidation(network, seed), seed
         self.metric = LINK_METRIC_TITLES[self._split.metric]
-        self.description = f"held-out {network.links.noun}s"
+        n_asked = len(self._split.held_out.weights) - len(self._split.unasked.weights)
+        self.description = count(n_asked, f"held-out {network.links.noun}")
         self.baselines = {
             name: partial(self._measure_baseline, build)
             for name, build in self._split.baselines.items()

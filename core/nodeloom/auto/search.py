@@ -19,7 +19,7 @@ from nodeloom.auto.leaderboard import (
     default_goal,
 )
 from nodeloom.auto.link_validation import RankingValidation
-from nodeloom.auto.selection import Trial, choose, leads, standard_error
+from nodeloom.auto.selection import Trial, choose, leads, margin_for, standard_error
 from nodeloom.auto.suitability import has_labels
 from nodeloom.auto.timing import OutOfTimeError, Stopwatch, set_up, start_within, within
 from nodeloom.errors import SettingsError, TrainingError
@@ -36,8 +36,10 @@ from nodeloom.utils.notes import Note
 from nodeloom.utils.progress import Task, run_to_end
 from nodeloom.utils.text import count, duration, excerpt
 
-# The most of the budget that goes to all baselines, and to training one configuration.
-_FOR_BASELINES, _FOR_A_TRIAL = 0.15, 0.36
+# The most of the budget that goes to all baselines, and to the training in one trial.
+_FOR_BASELINES, _FOR_THE_FIRST, _FOR_A_CHALLENGER = 0.15, 0.28, 0.15
+# Until a trial has ended, this much of the remaining time is kept for the first choice.
+_KEPT = 0.35
 # This much of the budget is planned for nothing, since every estimate of time is rough.
 _SLACK = 0.05
 # The winner trains on more data than in its trial, and takes up to this much longer.
@@ -72,6 +74,7 @@ class Search:
         # This also refuses unexplained negative weights, before any time is spent.
         self._validated = resolve_negative_weights(network, self._settings)
         self._configurations = configurations(network, self._goal)
+        self._margin = margin_for(len(self._configurations) - 1)
         self._validation: LabelValidation | RankingValidation | None = None
         # The trials are in order of preference.
         self._trials: list[Trial] = []
@@ -90,7 +93,7 @@ class Search:
             self._budget,
             validation.description if validation else "",
             tuple(sorted(entries, key=lambda entry: -entry.value)),
-            choose(self._trials).entry if self._trials else None,
+            self._best and self._best.entry,
             self._activity,
             self._watch.seconds,
             tuple(self._notes),
@@ -112,7 +115,7 @@ class Search:
 
     def winner(self) -> Run:
         """Return a run of the best so far on the whole network, to be trained like any other."""
-        trial = choose(self._trials) if self._trials else None
+        trial = self._best
         configuration = trial.configuration if trial else self._configurations[0]
         needed = _GROWTH * trial.training_seconds if trial else math.inf
         if needed <= self._seconds_left or (trial and trial.ranker is not None):
@@ -137,13 +140,17 @@ class Search:
         return run
 
     @property
+    def _best(self) -> Trial | None:
+        return choose(self._trials, self._margin) if self._trials else None
+
+    @property
     def _seconds_left(self) -> float:
         return (1 - _SLACK) * self._budget - self._watch.seconds
 
     @property
     def _spare_seconds(self) -> float:
         """What is left besides the time for training the winner so far."""
-        reserved = choose(self._trials).training_seconds if self._trials else 0
+        reserved = self._best.training_seconds if self._best else 0
         return self._seconds_left - _GROWTH * reserved
 
     def _search(self) -> Task[None]:
@@ -189,10 +196,10 @@ class Search:
         return untried
 
     def _is_promising(self, configuration: Configuration) -> bool:
-        if not self._trials:
+        if self._best is None:
             return not configuration.refines
-        best = choose(self._trials).values
-        if not leads(np.ones_like(best), best):
+        best = self._best.values
+        if not leads(np.ones_like(best), best, self._margin):
             # Not even a perfect figure would win.
             return False
         return not configuration.refines or any(
@@ -205,12 +212,11 @@ class Search:
         """Add a configuration's trial; if it is the best for links, also one with the ranker."""
         validation = self._validation
         assert validation
-        # Until one trial has ended, half of the time is kept for training the first choice.
-        limit = self._spare_seconds if self._trials else self._seconds_left / 2
+        limit = self._spare_seconds if self._trials else (1 - _KEPT) * self._seconds_left
         trial, record = yield from within(self._trial(configuration), limit)
         self._trials.append(trial)
         plain = [trial for trial in self._trials if trial.ranker is None]
-        if isinstance(validation, RankingValidation) and choose(plain) is trial:
+        if isinstance(validation, RankingValidation) and choose(plain, self._margin) is trial:
             self._activity += " with the link ranker"
             work = validation.with_ranker(trial, record, self._common, self._spare_seconds)
             ranked = yield from within(work, self._spare_seconds)
@@ -222,8 +228,9 @@ class Search:
         assert validation
         supervised = MODELS[configuration.model].supervised
         n_trainings, values, slowest = validation.n_trainings(supervised), [], 0.0
+        share = _FOR_A_CHALLENGER if self._trials else _FOR_THE_FIRST
         allowed = min(
-            min(_FOR_A_TRIAL * self._budget, self._spare_seconds) / n_trainings,
+            min(share * self._budget, self._spare_seconds) / n_trainings,
             # Should it win, it must be trained once more.
             self._seconds_left / (n_trainings + _GROWTH),
         )
@@ -251,13 +258,13 @@ class Search:
             text = f"No trial ended, so {self._configurations[0].title} is chosen by rule."
             return [Note("auto-by-rule", text)]
         board, entry = self.leaderboard, trial.entry
+        trials = count(len(self._trials), "trial") + " before the stop" * (not self._ended)
         text = (
-            f"{entry.name} is chosen from {count(len(self._trials), 'trial')}"
-            f"{'' if self._ended else ' of a search that was stopped'}. Its {board.metric} is "
-            f"{entry.value:.3f} ± {entry.error:.3f} on {board.validation}."
+            f"Chosen from {trials}: {entry.name}. {board.metric} on {board.validation}: "
+            f"{board.format(entry)}."
         )
         if best := max(self._baselines, key=lambda baseline: baseline.value, default=None):
-            text += f" The best baseline, {best.name}, has {best.value:.3f}."
+            text += f" The best baseline, {best.name}, has {board.format(best)}."
         return [Note("auto-chosen", text)]
 
 

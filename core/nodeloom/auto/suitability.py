@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from nodeloom.models.base import Model
 from nodeloom.models.registry import MODELS
-from nodeloom.network.attributes import name_attributes
+from nodeloom.network.attributes import display_attributes
 from nodeloom.network.network import Network
 from nodeloom.network.schema import is_knowledge_graph
 
@@ -27,7 +27,8 @@ def has_labels(network: Network) -> bool:
 def has_attributes(network: Network) -> bool:
     """Whether the nodes have an attribute besides their class and their names."""
     nodes, labels = network.nodes, network.nodes.labels
-    return bool(nodes.attributes.keys() - {labels and labels.attribute, *name_attributes(nodes)})
+    others = nodes.attributes.keys() - {labels and labels.attribute, *display_attributes(nodes)}
+    return bool(others)
 
 
 def has_types(network: Network) -> bool:
@@ -38,7 +39,7 @@ def has_types(network: Network) -> bool:
 
 PLAIN = Group("Plain networks", "line", lambda network: network.kind == "plain")
 ATTRIBUTES = Group("Words or numbers on nodes", "sgc", has_attributes)
-LABELS = Group("Labels on some nodes", "mmdw", has_labels)
+LABELS = Group("Labels on some nodes", "stack", has_labels)
 TYPED = Group("Node types and relations", "pme", has_types)
 KNOWLEDGE = Group("Knowledge graphs", "complex", is_knowledge_graph)
 HYPER = Group("Hypergraphs", "dhne", lambda network: network.kind == "hyper")

@@ -60,10 +60,11 @@ def start_within(
     run = set_up(network, configuration, common)
     set_up_seconds = watch.seconds
     schedule_seconds = yield from _time_schedule(run, _PROBE * seconds)
-    done = run.history[-1].fraction
+    needed = (1 - run.fraction) * schedule_seconds
     # Post-processing is linear in the network, like setting up, and takes about as long.
     available = seconds - watch.seconds - set_up_seconds
-    if run.finished or (1 - done) * schedule_seconds <= available:
+    # A shorter run has to be set up anew, so it saves nothing if that takes longer than going on.
+    if needed <= max(available, set_up_seconds):
         return run, configuration
     fraction = (available - set_up_seconds) / schedule_seconds
     if min_fraction and fraction < min_fraction:

@@ -40,8 +40,14 @@ _cache: WeakKeyDictionary[Nodes, tuple[list[str], list[str]]] = WeakKeyDictionar
 
 def display_name(nodes: Nodes, node: int) -> str:
     """Return a node's name from an attribute such as `name` or `title`, or else its id."""
-    names = (nodes.attributes[name][node] for name in _find_name_attributes(nodes)[0])
+    names = (nodes.attributes[name][node] for name in display_attributes(nodes))
     return str(next(filter(None, names), nodes.ids[node]))
+
+
+def spoken_name(nodes: Nodes, node: int) -> str:
+    """Return the `display_name`, with the type before a bare number, as in "user 515"."""
+    name = display_name(nodes, node)
+    return f"{nodes.type_of(node)} {name}" if nodes.types and name.isdecimal() else name
 
 
 def display_names(nodes: Nodes, rows: Indices) -> Texts | None:
@@ -51,6 +57,11 @@ def display_names(nodes: Nodes, rows: Indices) -> Texts | None:
         values = nodes.attributes[attribute][rows]
         names = np.where(values.astype(bool), values, nodes.ids[rows] if names is None else names)
     return names
+
+
+def display_attributes(nodes: Nodes) -> list[str]:
+    """Return the attributes that `display_name` takes a name from, the best first."""
+    return _find_name_attributes(nodes)[0]
 
 
 def name_attributes(nodes: Nodes) -> list[str]:
