@@ -2,12 +2,15 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from nodeloom.models.base import Training
+from nodeloom.models.base import TrainedModel, Training
 from nodeloom.models.registry import MODELS
-from nodeloom.network.links import Edges
+from nodeloom.models.scorers import CosineScorer, MeanPairScorer
+from nodeloom.models.settings import Settings
+from nodeloom.network.links import Edges, Hyperedges
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Nodes
 from nodeloom.projection.umap_layout import warm_up_umap
@@ -29,9 +32,30 @@ def warm_up_map() -> None:
 def warm_up_training() -> None:
     """Compile or load all of Nodeloom's own kernels."""
     warm_up_map()
+    _warm_up_ranker()
     # node2vec and hierarchical softmax are branches within DeepWalk's kernels.
     for training in [_train_one_step(name) for name in ("line", "deepwalk", "pte", "metapath2vec")]:
         training.fold_in(_ring(4))
+    _warm_up_heuristics()
+
+
+def _warm_up_ranker() -> None:
+    from nodeloom.link_prediction.features import EdgeFeatures, HyperedgeFeatures
+
+    ring, vectors = _ring(3), np.eye(3, dtype=np.float32)
+    nodes, trained = ring.links.ends[0], TrainedModel(ring, Settings(), vectors, {})
+    query = EdgeFeatures(ring, vectors, CosineScorer(trained)).query(0, 0, False)
+    query.features(nodes, query.model_scores(nodes))
+    whole = Network(ring.nodes, sets := Hyperedges(np.array([0, 3]), nodes, np.ones(1)))
+    scorer = MeanPairScorer(replace(trained, network=whole))
+    HyperedgeFeatures(whole, scorer).of_sets(sets.offsets, nodes)
+
+
+def _warm_up_heuristics() -> None:
+    from nodeloom.link_prediction.heuristics import L3, PathGraph, PersonalisedPageRank
+
+    for heuristic in (L3, PersonalisedPageRank):
+        heuristic(PathGraph(_ring(3))).reach(0)
 
 
 def _train_one_step(name: str) -> Training:

@@ -44,7 +44,8 @@ class Candidate:
     """A model to evaluate, with the settings that `Run` takes, and the `name` of its row.
 
     An existing run's `record` is scored as it is, unless that would leak the test data. With
-    `train`, that function makes the run from the training network, and `model` is only a name.
+    `train`, that function makes the run from the training network, `model` is only a name, and the
+    `settings` are those that all models share.
     """
 
     model: str
@@ -154,11 +155,11 @@ def scorer_of(record: RunRecord, network: Network) -> Scorer | HyperedgeScorer:
 
 def resolve_settings(candidates: Sequence[Candidate], network: Network) -> list[Settings]:
     """Parse the settings of the models to train, so that a typo is refused before any training."""
-    return [
-        find_model(candidate.model).settings.parse(candidate.settings).resolved(network)
-        for candidate in candidates
-        if candidate.trainable and not candidate.train
-    ]
+    resolved = []
+    for candidate in filter(lambda candidate: candidate.trainable, candidates):
+        form = Settings if candidate.train else find_model(candidate.model).settings
+        resolved.append(form.parse(candidate.settings).resolved(network))
+    return resolved
 
 
 def evaluate(

@@ -4,6 +4,8 @@ A sparse vector is a pair of arrays, (nodes, values). A matrix is the three arra
 `slots` is scratch space with an entry for each node, which is zero before and after every call.
 """
 
+import math
+
 import numpy as np
 
 from nodeloom.utils.arrays import Floats, Indices, Offsets, Weights
@@ -11,28 +13,43 @@ from nodeloom.utils.compiled import kernel
 
 # Push no residual below this much for each edge, whatever budget is left.
 _MIN_RESIDUAL = 1e-9
+# A level spans a factor of two.
+_N_LEVELS, _LEVEL_OF_ONE = 96, 64
 
 
 @kernel(error_model="numpy")
+def budget_levels(
+    mass: Floats | Weights, degrees: Offsets, budget: int
+) -> tuple[Indices, int, int]:
+    """Group nodes by the log of their mass for each edge, and spend the budget from the top down.
+
+    Returns each node's level, the level at which the budget ends, and the edges left for that one.
+    This takes linear time, where sorting would cost more than following the edges.
+    """
+    levels, edges = np.zeros(len(mass), np.int32), np.zeros(_N_LEVELS, np.int64)
+    for at in range(len(mass)):
+        if mass[at] > 0:
+            exponent = math.frexp(mass[at] / max(degrees[at], 1))[1]
+            levels[at] = min(max(exponent + _LEVEL_OF_ONE, 0), _N_LEVELS - 1)
+            edges[levels[at]] += degrees[at]
+    level = _N_LEVELS - 1
+    while level > 0 and edges[level] <= budget:
+        level, budget = level - 1, budget - edges[level]
+    return levels, level, budget
+
+
+@kernel()
 def _within_budget(nodes: Indices, values: Weights, offsets: Offsets, max_edges: int) -> Offsets:
     """Choose the entries that carry most for each edge, until their edges fill the budget."""
     sizes = offsets[nodes + 1] - offsets[nodes]
-    if sizes.sum() <= max_edges:
+    # A lone node's edges are always followed, or a hub would reach nothing.
+    if len(nodes) == 1 or sizes.sum() <= max_edges:
         return np.arange(len(nodes))
-    # A histogram of the logarithms finds the cut in linear time, where sorting would dominate.
-    levels, edges = np.empty(len(nodes), np.int64), np.zeros(512, np.int64)
-    for at in range(len(nodes)):
-        level = 64 - 4 * np.log2(values[at] / max(sizes[at], 1) + 1e-40)
-        levels[at] = min(max(int(level), 0), len(edges) - 1)
-        edges[levels[at]] += sizes[at]
-    cut, left = 0, max_edges
-    while edges[cut] < left:
-        cut, left = cut + 1, left - edges[cut]
+    levels, lowest, left = budget_levels(values, sizes, max_edges)
     chosen, n_chosen = np.empty(len(nodes), np.int64), 0
     for at in range(len(nodes)):
-        # A lone entry is the start, whose own edges are always followed.
-        if levels[at] < cut or (levels[at] == cut and sizes[at] <= left) or len(nodes) == 1:
-            left -= sizes[at] * (levels[at] == cut)
+        if levels[at] > lowest or (levels[at] == lowest and sizes[at] <= left):
+            left -= sizes[at] * (levels[at] == lowest)
             chosen[n_chosen], n_chosen = at, n_chosen + 1
     return chosen[:n_chosen]
 

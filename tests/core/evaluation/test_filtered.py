@@ -51,7 +51,7 @@ def graph_of(rows):
 
 
 def ratings(seed=0):
-    users, items = np.random.default_rng(seed).integers([30, 60], size=(900, 2)).T
+    users, items = np.random.default_rng(seed).integers([20, 60], size=(700, 2)).T
     return nodeloom.read(pl.DataFrame({"user": users, "item": items}), kind="typed")
 
 

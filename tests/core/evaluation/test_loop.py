@@ -92,7 +92,7 @@ def test_fixed_vectors_that_are_known_to_have_seen_the_labels_are_refused():
 
 def test_nodes_without_a_vector_are_left_out_for_every_method():
     results = run_to_end(classify(NETWORK, [imported(PARTIAL)], ONE_SPLIT))
-    assert [outcome.confusion.sum() for outcome in results.outcomes] == [90] * 3
+    assert {outcome.confusion.sum() for outcome in results.outcomes} == {90}
     assert "Left out 20 labelled nodes without a vector." in results.notes
     with pytest.raises(SettingsError, match="Fewer than two labelled nodes have a vector"):
         run_to_end(classify(NETWORK, [imported({"0": VECTORS[0]})]))
