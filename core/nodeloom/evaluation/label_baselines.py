@@ -10,8 +10,8 @@ from scipy.sparse import csr_array
 from nodeloom.classification import linear
 from nodeloom.evaluation.node_splits import Split
 from nodeloom.models.attributes import usable_attributes
+from nodeloom.models.features.encoding import soft_bins
 from nodeloom.models.features.sgc import SGC, SgcSettings
-from nodeloom.models.features.structure import soft_bins
 from nodeloom.models.settings import padded_dim
 from nodeloom.models.transition import transition_matrix
 from nodeloom.network.adjacency import degrees

@@ -37,6 +37,7 @@ class AttributeEncoder:
     def __init__(self, nodes: Nodes, rng: np.random.Generator) -> None:
         self.sample = np.sort(rng.permutation(len(nodes))[:_SAMPLE_SIZE])
         self.leaking = leaking_attributes(nodes)
+        self._label_column = nodes.labels and nodes.labels.attribute
         self._scales: dict[str, tuple[float, float]] = {}
         self._flag_idfs: dict[str, float] = {}
         self._vocabularies: dict[str, tuple[dict[str, int], Weights]] = {}
@@ -48,8 +49,9 @@ class AttributeEncoder:
 
     def note(self, title: str, cure: str) -> Note:
         """Say which attributes the model `title` reads. Raise, with the `cure`, if it has none."""
-        leaking = _join_names(self.leaking)
-        left_out = f" Left out for giving the classes away: {leaking}." if self.leaking else ""
+        # That the labels are no feature goes without saying, unless there is nothing else.
+        named = [name for name in self.leaking if name != self._label_column or not self.names]
+        left_out = f" Left out for giving the classes away: {_join_names(named)}." if named else ""
         if not self.names:
             raise TrainingError(
                 f"{title} learns from node features, and no attribute has numbers that vary or "
@@ -76,16 +78,27 @@ class AttributeEncoder:
         columns = {key: attributes[key][rows] if key in attributes else blank for key in self.names}
         parts = [csr_array(np.ones((n_rows, 1)))]
         if self._scales:
-            means, deviations = np.transpose(list(self._scales.values()))
             numbers = np.column_stack([parse_numbers(columns[name]) for name in self._scales])
-            scores = np.nan_to_num((numbers - means) / deviations).clip(-_MAX_Z_SCORE, _MAX_Z_SCORE)
-            parts.append(csr_array(scores))
+            parts.append(self._encode_numbers(numbers))
         if self._flag_idfs:
             flags = np.column_stack([parse_numbers(columns[name]) > 0 for name in self._flag_idfs])
-            parts.append(_tf_idf(csr_array(flags), np.array(list(self._flag_idfs.values()))))
+            idfs = np.array(list(self._flag_idfs.values()))
+            parts.append(self._encode_words(csr_array(flags), idfs))
         for name, (vocabulary, idfs) in self._vocabularies.items():
-            parts.append(_tf_idf(_count_words(columns[name], vocabulary), idfs))
+            parts.append(self._encode_words(_count_words(columns[name], vocabulary), idfs))
         return hstack(parts, format="csr", dtype=np.float32)
+
+    def _encode_numbers(self, numbers: Weights) -> csr_array:
+        """Return z-scores. A missing number, which is NaN, takes the mean."""
+        means, deviations = np.transpose(list(self._scales.values()))
+        scores = np.nan_to_num((numbers - means) / deviations)
+        return csr_array(scores.clip(-_MAX_Z_SCORE, _MAX_Z_SCORE))
+
+    def _encode_words(self, counts: csr_array, idfs: Weights) -> csr_array:
+        """Return TF-IDF, with rows of unit norm."""
+        weights = counts @ diags_array(idfs)
+        norms = np.sqrt((weights * weights).sum(axis=1))
+        return diags_array(1 / np.where(norms > 0, norms, 1)) @ weights
 
     def _fit(self, name: str, texts: Texts) -> None:
         numbers = parse_numbers(texts)
@@ -140,13 +153,6 @@ def _count_words(texts: Texts, vocabulary: Mapping[str, int]) -> csr_array:
     counts = csr_array((np.ones(len(codes)), codes, offsets), shape=(len(texts), len(vocabulary)))
     counts.sum_duplicates()
     return counts
-
-
-def _tf_idf(counts: csr_array, idfs: Weights) -> csr_array:
-    """Return TF-IDF, with rows of unit norm."""
-    weights = counts @ diags_array(idfs)
-    norms = np.sqrt((weights * weights).sum(axis=1))
-    return diags_array(1 / np.where(norms > 0, norms, 1)) @ weights
 
 
 def _join_names(names: list[str]) -> str:

@@ -237,7 +237,8 @@ def test_new_nodes_join_their_groups_also_after_the_parameters_are_restored(mode
     training = trained_model(old, model, dim=16, form=form)
     known, new = training.snapshot().vectors(1), training.fold_in(extended)
     nearest = np.linalg.norm(new[:, None] - known, axis=2).argmin(axis=1)
-    assert np.mean(nearest % 3 == np.arange(21) % 3) > 0.9
+    # Planted groups all have the same roles.
+    assert np.mean(nearest % 3 == np.arange(21) % 3) > 0.9 or model == "roles"
     # With unlinked negatives, EOE's trained vectors grow long to learn so dense a network by heart.
     tolerance = 0.6 if (model, form) == ("eoe", "paper") else 0.3
     assert np.linalg.norm(new, axis=1).mean() == pytest.approx(
@@ -273,6 +274,8 @@ def mean_cosine(left, right):
 @pytest.mark.parametrize("form", ["improved", "paper"])
 @pytest.mark.slow
 def test_a_warm_start_keeps_the_given_space_and_is_ahead_of_a_cold_one(model, form):
+    if model == "stack":
+        pytest.skip("the columns of the classes come only with the last step")
     good, found = good_vectors(model, form), np.ones(GROUPED.n_nodes, bool)
     warm, cold = after_short_run(model, form, good, found), after_short_run(model, form)
     assert mean_cosine(warm, good) > 0.8
@@ -322,9 +325,15 @@ def test_a_warm_start_says_what_it_ignores(model):
         return " ".join(notes)
 
     linked = partial_notes(SMALL)
-    assert "only the first 4 of the 8 given columns" in linked if model == "tadw" else not linked
+    ignored = {
+        "tadw": "only the first 4 of the 8 given columns",
+        "stack": "Only the part that learns from links",
+        **dict.fromkeys(("sgc", "roles"), "from the node's features"),
+    }
+    assert ignored[model] in linked if model in ignored else not linked
     isolated = partial_notes(described(AWKWARD["isolated"]))
-    assert ("for 2 nodes with no link" in isolated) == (model in ("mfdw", "tadw", "mmdw", "dhne"))
+    from_links = model in ("mfdw", "tadw", "mmdw", "stack", "dhne")
+    assert ("for 2 nodes with no link" in isolated) == from_links
 
 
 @pytest.mark.parametrize(

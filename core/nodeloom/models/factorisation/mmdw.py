@@ -36,7 +36,8 @@ from nodeloom.utils.text import count
 class MmdwSettings(FactorisationSettings):
     bias: Annotated[float, Field(ge=0, le=2)] = auto(
         "How far a labelled node inside its margin is pushed towards its class, as a share of a "
-        "typical vector's length. 0 gives MFDW's vectors. Auto: 0.5, or 0.1 in the paper's form."
+        "typical vector's length. 0 gives MFDW's vectors. Auto: 2s² up to 0.5, where s is the "
+        "share of nodes with a label, or 0.1 in the paper's form."
     )
     cost: Annotated[float, Field(ge=1e-4, le=1000, title="SVM cost")] = default(
         0.1, "The SVM's C. With a lower one, margins are wider and more nodes are pushed."
@@ -56,8 +57,13 @@ class MmdwSettings(FactorisationSettings):
         return labels.subset(np.isin(labels.nodes, shown))
 
     def auto_values(self, network: Network) -> dict[str, object]:
+        labels = self.training_labels(network)
+        share = len(np.unique(labels.nodes)) / network.n_nodes if labels else 0
+        # A push reaches a labelled node's neighbours too. Where labels are sparse, those get little
+        # of it, so the classifier would learn from vectors that are unlike the rest.
+        bias = float(f"{min(2 * share**2, 0.5):.2g}")
         # Without smoothing, a strong bias separates labelled nodes from the rest of their class.
-        return super().auto_values(network) | {"bias": 0.1 if self.form == "paper" else 0.5}
+        return super().auto_values(network) | {"bias": 0.1 if self.form == "paper" else bias}
 
 
 def _prepare(network: Network, settings: MmdwSettings, device: Device) -> Training:

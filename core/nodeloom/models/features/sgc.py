@@ -16,7 +16,7 @@ as APPNP does (Gasteiger et al., ICLR 2019). With no hops, the vectors are the f
 True
 """
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,7 @@ from pydantic import Field
 from nodeloom.models.base import Model, Training
 from nodeloom.models.features.settings import FeatureSettings
 from nodeloom.models.memory import BytesPerArc, MemoryEstimate
-from nodeloom.models.settings import IS_BASIC, auto
+from nodeloom.models.settings import IS_BASIC, auto, default
 from nodeloom.network.attributes import tokenize
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Nodes
@@ -42,6 +42,9 @@ class SgcSettings(FeatureSettings):
     restart: Annotated[float, Field(ge=0, lt=1)] = auto(
         "The share of a node's own features that each round puts back, as in personalised "
         "PageRank. Auto: 0.1, or none in the paper's form."
+    )
+    words: Literal["tf-idf", "counts"] = default(
+        "tf-idf", "tf-idf: rare words weigh more. counts: all weigh alike."
     )
 
     def auto_values(self, network: Network) -> dict[str, object]:
@@ -62,19 +65,20 @@ def words_per_node(nodes: Nodes) -> int:
 
 
 def _prepare(network: Network, settings: SgcSettings, device: Device) -> Training:
-    from nodeloom.models.attributes import AttributeEncoder
+    from nodeloom.models.features.encoding import BalancedEncoder
     from nodeloom.models.features.model import FeatureModel, Smoothing
 
-    # A fixed seed, so that a resumed run finds the same words.
-    encoder = AttributeEncoder(network.nodes, np.random.default_rng(0))
+    encoder = BalancedEncoder(network.nodes, settings.words == "tf-idf")
     note = encoder.note("SGC", "LINE learns from the links alone.")
     return FeatureModel(
         encoder.encode_all(network.nodes),
         lambda grown: encoder.encode_all(grown.nodes, network.n_nodes),
         settings,
         device,
-        curve="features",
+        curve="features" if settings.words == "tf-idf" else "word counts",
         smoothing=Smoothing(network, settings.hops, settings.restart) if settings.hops else None,
+        # After hops, a classifier does better with the mean left in, which regularises it.
+        centred=not settings.hops,
     ).training(note)
 
 

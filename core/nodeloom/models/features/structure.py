@@ -3,14 +3,12 @@
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
+from nodeloom.models.features.encoding import soft_bins
 from nodeloom.network.convert import adjacency_matrix, as_plain
 from nodeloom.network.links import Edges
 from nodeloom.network.network import Network
 from nodeloom.utils.arrays import Floats, Weights, blocks
 
-# Bins are one standard deviation apart, and reach this far from the mean.
-_MAX_Z_SCORE = 3
-_N_BINS = 2 * _MAX_Z_SCORE + 1
 # A node's own measures count this many times as much as each of its neighbours'.
 _OWN_WEIGHT = 2
 # Triangles are counted exactly while that follows at most this many paths, in all or an edge.
@@ -74,22 +72,6 @@ class StructureEncoder:
             return csr_array(np.column_stack([np.ones(len(scores)), scores]), dtype=np.float32)
 
         return vstack([encode(rows) for rows in blocks(len(measures), _BLOCK_ROWS)], format="csr")
-
-
-def soft_bins(scores: Weights, weights: Weights | float = 1) -> csr_array:
-    """Share each z-score between the two nearest of its column's bins, with the column's weight.
-
-    >>> soft_bins(np.array([[0.25], [-9]])).toarray().tolist()
-    [[0.0, 0.0, 0.0, 0.75, 0.25, 0.0, 0.0], [1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]]
-    """
-    n_rows, n_columns = scores.shape
-    positions = (scores + _MAX_Z_SCORE).clip(0, _N_BINS - 1)
-    lower = positions.astype(np.int32).clip(max=_N_BINS - 2)
-    shares = np.dstack([weights * (lower + 1 - positions), weights * (positions - lower)])
-    lower += _N_BINS * np.arange(n_columns, dtype=np.int32)
-    offsets = 2 * n_columns * np.arange(n_rows + 1, dtype=np.int32)
-    entries = shares.astype(np.float32).ravel(), np.dstack([lower, lower + 1]).ravel(), offsets
-    return csr_array(entries, shape=(n_rows, _N_BINS * n_columns))
 
 
 def _simple_graph(edges: Edges, n_rows: int) -> csr_array:

@@ -30,6 +30,8 @@ from nodeloom.utils.notes import Note
 from nodeloom.utils.threads import blas_threads
 
 _CURVE = "held-out labels"
+# Common words may tell the classes best. On a larger network, finding out takes too long.
+_MAX_NODES_FOR_COUNTS = 100_000
 # The norm of the leading part's columns, beside 1 for those of the classes.
 _PART_NORM = 0.5
 _PARTIAL_START = Note(
@@ -66,6 +68,9 @@ class StackEngine:
         if usable_attributes(network.nodes):
             self._trainings["features"] = prepare(SGC, hops=0)
             self._parts += [("features", False), ("features", True)]
+            if network.n_nodes <= _MAX_NODES_FOR_COUNTS:
+                self._trainings["counts"] = prepare(SGC, hops=0, words="counts")
+                self._parts.append(("counts", False))
         self._sgc = SgcSettings(form=settings.form).resolved(network)
         self._graph = GraphExperts(network, labels, device.threads)
         self._codes = _class_codes(labels.n_classes, settings.dim // 2, settings.seed)

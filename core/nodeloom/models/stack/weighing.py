@@ -16,8 +16,10 @@ EXPERTS_PER_PART = 3
 # A fold hides at most this fraction of the labels, unless the network is too large for so many.
 _FOLD_FRACTION = 0.1
 _MIN_FOLDS, _MAX_ARCS_IN_FOLDS = 3, 20_000_000
-# The precision of the Gaussian prior on each weight.
-_PRECISION = 0.5
+# An elastic net. With few labels, its L1 term silences the experts that only got lucky.
+_L1, _L2 = 1.0, 0.1
+# Rounds the corner of |w|, so that L-BFGS can pass through zero.
+_CORNER = 0.1
 _SHIFT_P_VALUE = 0.01
 # Run to its end, EM would also magnify any error of calibration.
 _SHIFT_ROUNDS = 3
@@ -42,8 +44,11 @@ def fit_weights(scores: Floats, targets: Floats, n_signed: int) -> tuple[Floats,
     def objective(weights: Weights) -> tuple[float, Weights]:
         logits = (flat @ weights).reshape(n_nodes, n_classes)
         normalisers = logsumexp(logits, axis=1, keepdims=True)
-        loss = normalisers.sum() - observed @ weights + _PRECISION * weights @ weights / 2
-        return loss, np.exp(logits - normalisers).ravel() @ flat - observed + _PRECISION * weights
+        sizes = np.hypot(weights, _CORNER)
+        penalty = _L1 * (sizes - _CORNER).sum() + _L2 * weights @ weights / 2
+        gradient = np.exp(logits - normalisers).ravel() @ flat - observed
+        loss = normalisers.sum() - observed @ weights + penalty
+        return loss, gradient + _L1 * weights / sizes + _L2 * weights
 
     bounds = [(None if expert < n_signed else 0, None) for expert in range(n_experts)]
     best = minimize(objective, np.zeros(n_experts), jac=True, bounds=bounds, tol=1e-6)
