@@ -273,8 +273,11 @@ class Workspace(QObject):
         """Light the evidence for the selection's predicted label, or for its likeliest link."""
         label, links, pair = self.predictor.explained, self.recommender.links, self.recommender.pair
         whys = [label.why] if label else []
-        whys += links.whys if links and links.node == self.selection.node else []
-        whys += [found.why for found in pair or ()] if len(self.selection.nodes) == 2 else []
+        # The links of the previous selection stay until the new ones are known.
+        if links and links.node == self.selection.node:
+            whys += links.whys
+        if pair and np.array_equal(sorted(pair[0].why.subjects), self.selection.nodes):
+            whys.append(pair[0].why)
         self.highlight.light(whys[0] if whys and self.stage != "compare" else None)
 
     def _update_comparison(self) -> None:

@@ -17,14 +17,20 @@ class Why:
     `paths` are walks along edges, or in a hypergraph the members of hyperedges.
     """
 
-    text: str
+    reasons: Sequence[str]
     subjects: tuple[int, ...]
     nodes: tuple[int, ...]
     paths: Sequence[Sequence[int]] = ()
 
+    @property
+    def text(self) -> str:
+        """A line for each reason."""
+        return "\n".join(" ".join(reason.split()) for reason in self.reasons)
+
     @staticmethod
     def of(explanation: "Explanation", *subjects: int) -> "Why":
-        return Why(explanation.text, subjects, (*explanation.nodes.tolist(),), explanation.paths)
+        nodes = tuple(explanation.nodes.tolist())
+        return Why(explanation.reasons, subjects, nodes, explanation.paths)
 
 
 class Highlight(QObject):

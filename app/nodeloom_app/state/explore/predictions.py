@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import TYPE_CHECKING, cast
 
+import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from nodeloom.network.adjacency import edges_of
 from nodeloom.network.network import Network
 from nodeloom.runs.embedding import Embedding
 from nodeloom.runs.record import RunRecord
@@ -84,9 +86,11 @@ def _explain_label(network: Network, record: RunRecord, node: int, label: str) -
 
     vectors = record.embedding(network).vectors
     reasons = explain_label(network, vectors, record.provenance, node, label, _N_REASONS)
-    paths = [(node, other.row) for other in reasons.nodes if other.linked]
+    paths = [
+        (node, other.row) for other in reasons.nodes if other.linked and network.kind != "hyper"
+    ]
     rows = tuple(other.row for other in reasons.nodes)
-    return ExplainedLabel(reasons, Why(reasons.text(), (node,), rows, paths))
+    return ExplainedLabel(reasons, Why([reasons.text()], (node,), rows, paths))
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,7 +181,7 @@ def _predict_links(
     predictor = cast("LinkPredictor", embedding().predictor)
     relations = predictor.relations_of(node)
     if relation is None or relation not in relations:
-        relation = relations[0] if relations else 0
+        relation = _commonest_relation(predictor.network, node, relations)
     sides = predictor.sides(node, relation)
     if side is None or side not in sides:
         side = sides[0] if sides else "tails"
@@ -188,6 +192,14 @@ def _predict_links(
         for other in others.tolist()
     ]
     return PredictedLinks(node, relation, relations, side, sides, others, scores, whys)
+
+
+def _commonest_relation(network: Network, node: int, relations: list[int]) -> int:
+    if len(relations) < 2:
+        return relations[0] if relations else 0
+    edges = edges_of(network)
+    codes = edges.codes[(edges.sources == node) | (edges.targets == node)]
+    return relations[np.bincount(codes, minlength=max(relations) + 1)[relations].argmax()]
 
 
 def _predict_relations(

@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from nodeloom.network.attributes import display_name
+from nodeloom.network.attributes import display_name, spoken_name
 from nodeloom.network.links import Hyperedges
 from nodeloom.network.network import Network
 from nodeloom.utils.arrays import Indices, Offsets
@@ -93,12 +93,13 @@ class HyperedgeCard(QWidget):
         for view, whys, ranked in zip(self.completions, self.whys, by_type, strict=False):
             kind = nodes.types.names[ranked.type] if nodes.types else "members"
             view.heading.setText(f"Likeliest {kind[:24]}".upper())
+            found = [report.whys[other] for other in ranked.others.tolist()]
             values = [
-                (f"{score:.2f}", f"with {_member_names(network, fillers)}" if len(fillers) else "")
-                for score, fillers in zip(ranked.scores, ranked.fillers, strict=True)
+                (f"{score:.2f}", _with_fillers(network, fillers) + why.text)
+                for score, fillers, why in zip(ranked.scores, ranked.fillers, found, strict=True)
             ]
             view.show_nodes(nodes, ranked.others, values.__getitem__)
-            whys.show_whys([report.whys[other] for other in ranked.others.tolist()])
+            whys.show_whys(found)
 
     def _hint(self, network: Network, report: HyperedgeReport) -> str:
         if report.completions is None:
@@ -139,13 +140,13 @@ def _hyperedge_texts(
     return others or "No other member", f"× {weight:.3g}" * bool(weight != 1), about
 
 
+def _with_fillers(network: Network, fillers: Indices) -> str:
+    return f"with {_member_names(network, fillers)}\n" if len(fillers) else ""
+
+
 def _member_names(network: Network, members: Indices) -> str:
     """Join the members' names, ordered by type. Numeric names are prefixed with their type."""
     nodes, types = network.nodes, network.nodes.types
     ordered = members[np.argsort(types.codes[members], kind="stable")] if types else members
-
-    def name(node: int) -> str:
-        text = display_name(nodes, node)
-        return f"{nodes.type_of(node)} {text}" if types and text.isdecimal() else text
-
-    return " · ".join(map(name, ordered[:_MAX_NAMED])) + " · …" * (len(members) > _MAX_NAMED)
+    names = (spoken_name(nodes, node) for node in ordered[:_MAX_NAMED])
+    return " · ".join(names) + " · …" * (len(members) > _MAX_NAMED)

@@ -5,7 +5,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from nodeloom.network.attributes import display_name
+from nodeloom.network.attributes import spoken_name
 from nodeloom.network.network import Network
 from nodeloom_app.state.explore.predictions import PredictedRelation
 from nodeloom_app.state.workspace import Workspace
@@ -24,7 +24,8 @@ from nodeloom_app.views.common.widgets import (
 from nodeloom_app.views.explore.node_list import NodeList
 from nodeloom_app.views.explore.why_list import WhyList
 
-_SIDES = {"tails": "→ from this node", "heads": "← to this node"}
+_SIDES = {"tails": "→ outgoing", "heads": "← incoming"}
+_NO_RANKER = "Ranked by the vectors alone. A run with the link ranker also weighs the paths."
 
 
 class LabelCard(QWidget):
@@ -33,17 +34,15 @@ class LabelCard(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._state, self._highlight = workspace.predictor, workspace.highlight
-        self.nodes = NodeList("Labelled alike")
-        self.nodes.heading.setToolTip("Labelled nodes of the predicted class, by similarity")
+        heading = label("WHY THIS LABEL", "heading")
+        self.nodes = NodeList("Labelled nodes behind it", headed=False)
         self.nodes.picked.connect(workspace.reveal)
         self.nodes.view.setMouseTracking(True)
         self.nodes.view.entered.connect(self._point)
-        self.words = TextPairList("Telling words")
-        self._words = QWidget()
-        heading = label("TELLING WORDS", "heading")
-        heading.setToolTip("This node's words and columns that speak most for the class")
-        self._words.setLayout(column(heading, self.words, STRETCH, spacing=5))
-        self.setLayout(row(self.nodes, self._words, spacing=12, stretch=[1, 1]))
+        self.words = TextPairList("Words and columns behind it")
+        lists = row(self.nodes, self.words, spacing=12, stretch=[1, 1])
+        lists.setAlignment(self.words, Qt.AlignmentFlag.AlignTop)
+        self.setLayout(column(heading, lists, spacing=5))
         self.hide()
         self._state.explanation_changed.connect(self._refresh)
 
@@ -59,10 +58,9 @@ class LabelCard(QWidget):
             return "linked" if other.linked else "similar", f"similarity {other.similarity:.2f}"
 
         self.nodes.show_nodes(network.nodes, np.array(explained.why.nodes, np.int32), value)
-        self.words.show_rows(
-            [(name, "", f"{name}: weight {weight:.2g}") for name, weight in features]
-        )
-        self._words.setVisible(bool(features))
+        about = "{}\n{:.0%} of what its words and columns say for the class"
+        self.words.show_rows([(name, "", about.format(name, share)) for name, share in features])
+        self.setVisible(bool(others or features))
 
     def _point(self) -> None:
         if explained := self._state.explained:
@@ -86,7 +84,9 @@ class LinkCard(QWidget):
         top = row(
             self.heading, STRETCH, commands.button("export selected links", "link", "Export list…")
         )
-        self.setLayout(column(top, row(self.relation, self.side), self.links, spacing=5))
+        self._hint = label(_NO_RANKER, "muted", wrap=True)
+        parts = top, row(self.relation, self.side), self.links, self._hint
+        self.setLayout(column(*parts, spacing=5))
         self.hide()
         self._state.changed.connect(self._refresh)
 
@@ -109,6 +109,9 @@ class LinkCard(QWidget):
         ]
         self.links.show_nodes(network.nodes, links.others, values.__getitem__)
         self.whys.show_whys(links.whys)
+        record = self._state.record
+        is_plain = record and record.trainable and not record.settings.get("ranker")
+        self._hint.setVisible(bool(is_plain and links.whys))
 
     def _choose(self) -> None:
         if links := self._state.links:
@@ -141,7 +144,7 @@ class PairCard(QWidget):
 
 
 def _relation_texts(network: Network, found: PredictedRelation) -> RowTexts:
-    source, target = (display_name(network.nodes, end) for end in (found.source, found.target))
+    source, target = (spoken_name(network.nodes, end) for end in (found.source, found.target))
     edge = f"{source} {'→' if network.directed else '–'} {target}"
     title = f"{network.relation_names[found.relation]}: {edge}" if network.relations else edge
     return title, f"{found.score:.2f}", f"{title}\n{found.why.text}"

@@ -7,10 +7,10 @@ from PySide6.QtGui import QFont, QFontMetrics, QPainter, QResizeEvent
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from nodeloom_app.state.explore.highlight import Highlight, Why
-from nodeloom_app.views.common.lists import ROW_HEIGHT, Index, PairList, one_line
+from nodeloom_app.views.common.lists import ROW_HEIGHT, Index, PairList
 from nodeloom_app.views.common.theme import Theme
 
-_MAX_LINES, _INDENT, _GAP = 3, 16, 5
+_MAX_LINES, _MAX_CHARACTERS, _INDENT, _GAP = 3, 400, 16, 5
 _WRAPPED = Qt.AlignmentFlag.AlignTop | Qt.TextFlag.TextWordWrap
 
 
@@ -61,13 +61,15 @@ class WhyList(PairList):
 
     def _shortened(self, row: int) -> tuple[str, int]:
         """Return as many words of a row's evidence as fit in `_MAX_LINES`, and their height."""
-        metrics, text = QFontMetrics(self._small_font()), one_line(self.whys[row].text)
+        metrics, text = QFontMetrics(self._small_font()), self.whys[row].text[:_MAX_CHARACTERS]
+        # Names such as part_of may break between their words, but not from their arrows.
+        text = text.replace("_", "_\u200b").replace("← ", "←\u2060").replace(" →", "\u2060→")
         area = QRect(0, 0, self.width() - _INDENT - _GAP, 0)
         while True:
             height = metrics.boundingRect(area, _WRAPPED, text).height() if text else 0
             if height <= _MAX_LINES * metrics.lineSpacing() + 2:
                 return text, height
-            text = (text.rpartition(" ")[0] or text[: len(text) // 2]) + "…"
+            text = text.rsplit(maxsplit=1)[0][: len(text) - 2] + "…"
 
     def _fit_rows(self) -> None:
         for row in range(min(len(self.whys), self.pairs.rowCount())):

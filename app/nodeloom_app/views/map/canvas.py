@@ -256,7 +256,8 @@ class MapCanvas(QWidget):
             return
         goal, margin = self.camera.goal(now), marks.FOOTER_HEIGHT
         pixels = goal.pixels(scatter.locate(nodes, 1))
-        is_outside = (pixels < (0, margin)) | (pixels > (now.width, now.height - margin))
+        right = now.width - min(self.covered_width(), now.width / 3)
+        is_outside = (pixels < (0, margin)) | (pixels > (right, now.height - margin))
         bounds = scatter.bounds_around(nodes, _N_CONTEXT_NODES)
         if bounds and is_outside.any() and not self.camera.is_following:
             # The margin leaves room for the names.

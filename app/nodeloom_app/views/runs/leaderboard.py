@@ -111,7 +111,7 @@ class LeaderboardPanel(Panel):
         for index, entry in enumerate(board.entries):
             is_chosen = entry == board.chosen
             status = chosen_status if is_chosen else "baseline" * (not entry.model)
-            cells = entry.name, status, _score(board, entry), "", duration(entry.seconds)
+            cells = entry.name, status, board.format(entry), "", duration(entry.seconds)
             ink = "accent_text" if is_chosen else "text" if entry.model else "muted"
             inks = {_BAR: "accent" if is_chosen else "other" if entry.model else "unlabelled"}
             for position, text in enumerate(cells):
@@ -128,12 +128,6 @@ class LeaderboardPanel(Panel):
     def _fill_form(self) -> None:
         if (entry := self._selected) and entry.model:
             self._workspace.form.fill(entry.model, entry.settings)
-
-
-def _score(board: Leaderboard, entry: Entry) -> str:
-    if board.goal == "classify":
-        return f"{entry.value:.1%} ± {100 * entry.error:.1f}"
-    return f"{entry.value:.3f} ± {entry.error:.3f}"
 
 
 def _table() -> QTableWidget:

@@ -126,13 +126,15 @@ class LossPlot(QWidget):
         last = {name: value for step in steps for name, value in self._pick(step).items()}
         n_rest = len(last) - len(self.curves)
         metrics, names = self._legend.fontMetrics(), list(self.curves)
-        room = self._legend.width() - 21 * len(names) - 34 * bool(n_rest)
+        others = [f"+{n_rest:,}"] * bool(n_rest)
+        swatches = "   ".join(["● "] * len(names) + others)
+        room = self._legend.width() - metrics.horizontalAdvance(swatches) - len(names)
         with_values = texts = [f"{name} {last[name]:.3f}" for name in names]
         middle = Qt.TextElideMode.ElideMiddle
         for width in range(300, 20, -10):
             if sum(map(metrics.horizontalAdvance, texts)) > room:
                 texts = [metrics.elidedText(name, middle, width) for name in names]
-        entries = self._with_swatches(texts) + [f"+{n_rest:,}"] * bool(n_rest)
+        entries = self._with_swatches(texts) + others
         self._legend.setText("&nbsp;&nbsp; ".join(entries))
         full = "<br>".join(self._with_swatches(with_values))
         self._legend.setToolTip(full and f"<p>{full}</p>")

@@ -25,6 +25,7 @@ class ModelBox(QComboBox):
         self.setProperty("role", "title")
         self.setModel(self._items)
         self.setMaxVisibleItems(18)
+        self.view().setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         # The style's own delegate ignores the items' colours and sizes.
         self.setItemDelegate(QStyledItemDelegate(self))

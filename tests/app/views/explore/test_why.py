@@ -16,7 +16,9 @@ def train(user, model, *paths, **settings):
     user.pick("Model", model)
     for name, text in {"dim": "8", **settings}.items():
         user.workspace.form.set(name, text)
-    return user.train().embedding(user.workspace.document.network)
+    record = user.train()
+    assert record, user.notice
+    return record.embedding(user.workspace.document.network)
 
 
 def select(user, *ids):
@@ -26,7 +28,8 @@ def select(user, *ids):
 
 def export(user, path, kind=None):
     user.choose_file(path, kind)
-    user.wait(lambda: str(path) in user.notice)
+    user.wait(lambda: user.workspace.is_idle)
+    assert user.notice.startswith("Exported")
     return pl.read_csv(path)
 
 
@@ -35,7 +38,8 @@ def people(write):
     """Sixty named nodes in three groups, of which half have a label."""
     edges = "".join(f"n{a},n{b}\n" for a, b in planted_pairs(60, 300, n_groups=3))
     nodes = "".join(
-        f"n{n},<b>Person {n},{f'g{n % 3}' * (n < 30)},topic{n % 3} common\n" for n in range(60)
+        f"n{n},<b>Person {n},{f'g{n % 3}' * (n < 30)},topic{n % 3} any{n % 7} other{n % 11}\n"
+        for n in range(60)
     )
     return write(f"source,target\n{edges}"), write(f"id,name,label,text\n{nodes}", "nodes.csv")
 
@@ -54,7 +58,7 @@ def test_each_link_has_its_evidence_which_is_lit_and_exported(user, people, tmp_
     user.wait(card.isVisible)
     expected = embedding.predict("n7", explain=True)
     assert card.links.names == expected["target_name"].to_list()
-    assert [why.text for why in card.whys.whys] == expected["why"].to_list()
+    assert ["; ".join(why.reasons) for why in card.whys.whys] == expected["why"].to_list()
     assert "<b>Person" in card.whys.whys[0].text and workspace.highlight.why is card.whys.whys[0]
 
     card.whys.selectRow(0)
@@ -127,6 +131,6 @@ def test_each_member_has_its_evidence(user, write, tmp_path):
     select(user, "c1", "c2")
     user.wait(card.completions[0].isVisible)
     expected = embedding.predict(["c1", "c2"], top=8, explain=True)
-    assert [why.text for why in card.whys[0].whys] == expected["why"].to_list()
+    assert ["; ".join(why.reasons) for why in card.whys[0].whys] == expected["why"].to_list()
     user.click("Export list…")
     assert export(user, tmp_path / "members.csv")["id"][:8].equals(expected["id"])
