@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QFileDialog
 
 from map_use import drawn, legend_of
 from networks import planted_pairs
+from nodeloom.evaluation.loop import Candidate
 from nodeloom_app.state.explore.evaluation import classification_task
 
 
@@ -190,3 +191,19 @@ def test_dialogs_start_beside_the_files_of_a_grown_network(user, more):
     user.wait(lambda: "Added" in user.notice)
     user.click("Save project")
     assert Path(user.window.findChild(QFileDialog).directory().path()) == more.parent
+
+
+def test_auto_in_the_form_searches_for_the_panels_own_task(user, partly, monkeypatch):
+    evaluator, asked = user.workspace.link_evaluator, []
+
+    def stand_in(goal, budget, settings):
+        asked.append((goal, float(budget), settings.keys() & {"task", "budget"}))
+        return Candidate("mfdw", {"dim": 8})
+
+    monkeypatch.setattr("nodeloom.auto.search.auto_candidate", stand_in)
+    user.pick("Model", "Auto")
+    user.type("budget", "7")
+    user.click("Link prediction")
+    user.click("Evaluate")
+    user.wait(lambda: evaluator.result)
+    assert evaluator.result.models[0] == "Auto" and asked == [("links", 7, set())]
