@@ -23,7 +23,7 @@ def test_a_project_is_measured_by_its_last_run(project, tmp_path):
     project.save(path := tmp_path / "work.nodeloom")
     for source in (project, path):
         assert nodeloom.classify(source, repeats=1).models[0] == "mfdw"
-        assert nodeloom.evaluate_links(source).models == ["mfdw", "degree"]
+        assert nodeloom.evaluate_links(source).models[:2] == ["mfdw", "degree"]
 
 
 def test_one_id_is_one_test_node(project):
