@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from nodeloom.auto.leaderboard import Goal
+from nodeloom.auto.leaderboard import Goal, workload
 from nodeloom.auto.suitability import has_types, suits
 from nodeloom.models.attributes import usable_attributes
 from nodeloom.models.registry import MODELS
@@ -14,6 +14,7 @@ from nodeloom.runs.record import format_settings
 
 # The stack holds several tables of (nodes, classes).
 _MAX_CLASS_SCORES = 1 << 26
+_MAX_WORKLOAD_FOR_FULL_STACK = 15_000
 
 
 @dataclass(frozen=True)
@@ -32,18 +33,20 @@ class Configuration:
         return replace(self, settings={**self.settings, **settings})
 
 
-def configurations(network: Network, goal: Goal) -> list[Configuration]:
+def configurations(network: Network, goal: Goal, budget: float) -> list[Configuration]:
     """List what is worth trying. A later one has to prove itself better than an earlier one."""
-    listed = _for_labels(network) if goal == "classify" else _for_links(network)
+    listed = _for_labels(network, budget) if goal == "classify" else _for_links(network)
     plugins = [name for name in MODELS if name not in MODELS.built_in]
     return listed + [Configuration(name) for name in plugins if suits(MODELS[name], network)]
 
 
-def _for_labels(network: Network) -> list[Configuration]:
+def _for_labels(network: Network, budget: float) -> list[Configuration]:
     """The stack, which combines the others, and then each kind of evidence alone."""
     labels, listed = network.nodes.labels, []
     if labels and network.n_nodes * len(labels.classes.names) <= _MAX_CLASS_SCORES:
-        listed.append(Configuration("stack"))
+        # Half of its time goes to weighing, which no shorter schedule saves, but a lower dim does.
+        is_hurried = workload(network, budget) > _MAX_WORKLOAD_FOR_FULL_STACK
+        listed.append(Configuration("stack", {"dim": 32, "rounds": 4} if is_hurried else {}))
     if usable_attributes(network.nodes):
         listed += [Configuration("sgc"), Configuration("sgc", {"hops": 0})]
     if network.n_edges:

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from nodeloom.auto.leaderboard import workload
 from nodeloom.evaluation.label_baselines import (
     LABEL_BASELINES,
     Classifier,
@@ -24,9 +25,8 @@ from nodeloom.utils.text import METRIC_TITLES, count
 _FOLDS = 5
 # With this many held-out nodes, the standard error of an accuracy is at most one point.
 _ENOUGH_NODES = 2500
-# A supervised model trains anew for each fold. Each second of the budget pays for this many nodes
-# and edges over all folds.
-_SIZE_PER_SECOND = 5000
+# A supervised model trains anew for each fold, so the folds together may have only this `workload`.
+_MAX_WORKLOAD = 10_000
 
 
 class LabelValidation:
@@ -40,7 +40,7 @@ class LabelValidation:
         self._backend = NumpyBackend(threads)
         order = np.random.default_rng(seed).permutation(labelled_rows(self._membership))
         folds = [fold[:_ENOUGH_NODES] for fold in self._stratified(order) if len(fold)]
-        n_affordable = int(budget * _SIZE_PER_SECOND / (network.n_nodes + network.n_edges))
+        n_affordable = int(_MAX_WORKLOAD / workload(network, budget))
         folds = folds[: max(min(-(-_ENOUGH_NODES // len(folds[0])), n_affordable), 1)]
         self._splits = [Split(order[~np.isin(order, fold)], np.sort(fold)) for fold in folds]
         self.baselines = {

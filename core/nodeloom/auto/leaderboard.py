@@ -23,6 +23,11 @@ def default_budget(network: Network) -> float:
     return 60.0 * min(1 + (network.n_nodes + network.n_edges) // 100_000, 10)
 
 
+def workload(network: Network, budget: float) -> float:
+    """Return the nodes and edges for each second of a budget."""
+    return (network.n_nodes + network.n_edges) / budget
+
+
 @dataclass(frozen=True)
 class Entry:
     """One method's `value` on the validation data, from 0 to 1, with its standard `error`.

@@ -17,6 +17,7 @@ from nodeloom.auto.leaderboard import (
     Leaderboard,
     default_budget,
     default_goal,
+    workload,
 )
 from nodeloom.auto.link_validation import RankingValidation
 from nodeloom.auto.selection import Trial, choose, leads, margin_for, standard_error
@@ -48,6 +49,8 @@ _GROWTH = 1.15
 _MIN_FRACTION = 0.3
 # A model is not refined if the winner so far leads it by this many standard errors.
 _HOPELESS = 2
+# Above this `workload`, training twice for labels does not fit. For links it pays, to teach the ranker.
+_MAX_WORKLOAD = {"classify": 45_000, "links": 150_000}
 _SECONDS_BETWEEN_BOARDS = 0.05
 
 
@@ -73,7 +76,7 @@ class Search:
             raise TrainingError(f"Labelling nodes needs labels of two classes. {HOW_TO_LABEL}")
         # This also refuses unexplained negative weights, before any time is spent.
         self._validated = resolve_negative_weights(network, self._settings)
-        self._configurations = configurations(network, self._goal)
+        self._configurations = configurations(network, self._goal, self._budget)
         self._margin = margin_for(len(self._configurations) - 1)
         self._validation: LabelValidation | RankingValidation | None = None
         # The trials are in order of preference.
@@ -101,7 +104,7 @@ class Search:
 
     def trials(self) -> Iterator[Leaderboard]:
         """Search, reporting many times a second. Leave the loop to stop, with the best so far."""
-        if self._validation:
+        if self._validation or self._ended:
             raise SettingsError("A search runs once. Begin a new one.")
         shown = self.leaderboard
         yield shown
@@ -154,16 +157,8 @@ class Search:
         return self._seconds_left - _GROWTH * reserved
 
     def _search(self) -> Task[None]:
-        seed = self._settings.seed
-        try:
-            if self._goal == "classify":
-                threads = self._settings.resolved(self.network).threads
-                self._validation = LabelValidation(self._validated, seed, self._budget, threads)
-            else:
-                self._validation = RankingValidation(self._validated, seed)
-        except SettingsError:
-            text = "The network is too small to hold out any validation data."
-            self._notes.append(Note("auto-no-validation", text))
+        self._validation = self._hold_out()
+        if self._validation is None:
             return
         untried = yield from self._measure_baselines(self._validation.baselines)
         for configuration in filter(self._is_promising, self._configurations):
@@ -172,12 +167,29 @@ class Search:
                 yield from self._try(configuration)
             except OutOfTimeError:
                 untried.append(self._activity.removeprefix("Trying "))
+                if not self._trials:
+                    # A challenger would win unopposed, however poor it is.
+                    break
             except TrainingError as error:
                 text = f"{configuration.title} could not be tried. {error}"
                 self._notes.append(Note("auto-trial-failed", text))
         if untried:
             text = f"The budget of {duration(self._budget)} left no time for: {'; '.join(untried)}."
             self._notes.append(Note("auto-out-of-time", text))
+
+    def _hold_out(self) -> LabelValidation | RankingValidation | None:
+        """Return the validation data, or else note why there is none."""
+        network, settings = self._validated, self._settings.resolved(self.network)
+        if workload(network, self._budget) > _MAX_WORKLOAD[self._goal]:
+            text = f"On so large a network, {duration(self._budget)} allow only one training."
+        elif self._goal == "classify":
+            return LabelValidation(network, settings.seed, self._budget, settings.threads)
+        else:
+            with suppress(SettingsError):
+                return RankingValidation(network, settings.seed)
+            text = f"The network has too few {network.links.noun}s to hold any out for validation."
+        self._notes.append(Note("auto-no-validation", text))
+        return None
 
     def _measure_baselines(
         self, baselines: Mapping[str, Callable[[], Work[Weights]]]

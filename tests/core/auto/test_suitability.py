@@ -44,7 +44,7 @@ def test_labels_and_words_add_the_models_that_read_them():
 @pytest.mark.parametrize("network", KINDS.values(), ids=KINDS)
 def test_configurations_are_valid_and_distinct(network, goal):
     network = with_attributes(network, text=abstracts(np.arange(network.n_nodes) % 2))
-    listed = configurations(network, goal)
+    listed = configurations(network, goal, 60)
     for configuration in listed:
         MODELS[configuration.model].settings.parse(configuration.settings)
     assert len({one.title for one in listed}) == len(listed) > 1 and not listed[0].refines
