@@ -29,7 +29,13 @@ from nodeloom.utils.notes import Note
 from nodeloom.utils.progress import run_to_end
 from nodeloom.utils.text import count, excerpt, first_few
 from nodeloom_app.cli.arguments import read_options
-from nodeloom_app.cli.console import print_columns, print_json, print_notes, show_progress
+from nodeloom_app.cli.console import (
+    format_columns,
+    print_columns,
+    print_json,
+    print_notes,
+    show_progress,
+)
 
 
 def run_predict(args: Namespace) -> None:
@@ -51,7 +57,10 @@ def _print_links(links: pl.DataFrame) -> None:
     texts = links.select(pl.exclude("score", "rank", "why")).fill_null("")
     rows = zip(texts.rows(), links["score"], links["rank"], strict=True)
     body = [[*cells, f"{score:.3f}", str(rank)] for cells, score, rank in rows]
-    print_columns([[*texts.columns, "score", "rank"], *body], texts.width)
+    lines = format_columns([[*texts.columns, "score", "rank"], *body], texts.width)
+    if "why" in links:
+        lines = [f"{line}  {why}" for line, why in zip(lines, ["why", *links["why"]], strict=True)]
+    print("\n".join(lines))
 
 
 def run_score(args: Namespace) -> None:

@@ -69,7 +69,7 @@ class LinkPredictor(Predictor):
 
     def __init__(self, network: Network, scorer: Scorer, evidence: Evidence) -> None:
         super().__init__(network, evidence)
-        self._scorer, self._schema = scorer, Schema(network)
+        self.scorer, self._schema = scorer, Schema(network)
         self._relations = index_relations(network)
 
     def relations_of(self, node: int) -> list[int]:
@@ -101,7 +101,7 @@ class LinkPredictor(Predictor):
         codes = [code for code in codes if not self._relations[code].has(*ends)[0]]
         if not 0 <= components[source] == components[target]:
             codes = []
-        pairs = (self._scorer.pairs(*self._schema.oriented(*ends, code), code) for code in codes)
+        pairs = (self.scorer.pairs(*self._schema.oriented(*ends, code), code) for code in codes)
         scores = np.array([score for (score,) in pairs], np.float32)
         best = np.argsort(-scores, kind="stable")[:top]
         return np.array(codes, np.int32)[best], scores[best]
@@ -130,7 +130,7 @@ class LinkPredictor(Predictor):
                 )
             pairs = replace(pairs, relations=pl.repeat(relation, len(table.lines), eager=True))
         sources, targets, relations = match_edges(network, pairs)
-        scores = yield from score_edges(self._scorer, self._schema, sources, targets, relations)
+        scores = yield from score_edges(self.scorer, self._schema, sources, targets, relations)
         unknown = (sources < 0) | (targets < 0)
         no_evidence = ~np.isnan(scores) & ~(placed[sources] & placed[targets])
         scores[no_evidence] = np.nan
@@ -202,7 +202,7 @@ class LinkPredictor(Predictor):
                 for node in nodes
                 for code in self._usable_relations(node, relation, heads)
             ]
-        batches, most = [], _RANKED_PER_BATCH if isinstance(self._scorer, Ranker) else _MAX_SCORES
+        batches, most = [], _RANKED_PER_BATCH if isinstance(self.scorer, Ranker) else _MAX_SCORES
         for code in range(len(self._relations)) if relation is None else [relation]:
             for node_type in self._schema.types_of(code):
                 targets, sources = self._candidate_types(node_type, code, heads)
@@ -262,7 +262,7 @@ class LinkPredictor(Predictor):
         self, nodes: Indices, types: list[int], relation: int, backward: bool
     ) -> tuple[Indices, Floats]:
         """Return the nodes of some types, and their scores as targets or sources of `nodes`."""
-        others, scorer = np.concatenate([self._of_type[code] for code in types]), self._scorer
+        others, scorer = np.concatenate([self._of_type[code] for code in types]), self.scorer
         if isinstance(scorer, EdgeRanking):
             return scorer.rank_likeliest(nodes, others, relation, backward)
         if backward:

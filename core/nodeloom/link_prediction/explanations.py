@@ -1,16 +1,17 @@
 """Why a link is likely: the paths between its ends, or the hyperedges that its members share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
+from typing import Self
 
 import numpy as np
 
 from nodeloom.link_prediction.incidence import IncidenceIndex
 from nodeloom.link_prediction.paths import MAX_LENGTH, Paths, matches
 from nodeloom.link_prediction.rules import rules_of
-from nodeloom.network.attributes import display_name
+from nodeloom.network.attributes import spoken_name
 from nodeloom.network.network import Network
 from nodeloom.utils.arrays import Floats, Indices
 from nodeloom.utils.text import count
@@ -26,20 +27,27 @@ _MIN_CONFIDENCE = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """The evidence for a link, as one line of `text` and as the `paths` that it names.
+    """The evidence for a link, as a few `reasons` in words and as the `paths` that they name.
 
     A path is its nodes from source to target, or the members of a shared hyperedge. `nodes` are
     all of those, without the ones that were asked about.
     """
 
-    text: str
+    reasons: tuple[str, ...]
     paths: tuple[tuple[int, ...], ...]
     nodes: Indices
 
+    @property
+    def text(self) -> str:
+        """The reasons on one line."""
+        return "; ".join(self.reasons)
+
     @classmethod
-    def of(cls, text: str, paths: Sequence[Sequence[int]], asked: Sequence[int]) -> "Explanation":
+    def of(
+        cls, reasons: Iterable[str], paths: Sequence[Sequence[int]], asked: Sequence[int]
+    ) -> Self:
         nodes = [node for node in dict.fromkeys(chain(*paths)) if node not in asked]
-        return cls(text, tuple(map(tuple, paths)), np.array(nodes, np.int32))
+        return cls(tuple(reasons), tuple(map(tuple, paths)), np.array(nodes, np.int32))
 
 
 class EdgeExplainer:
@@ -51,14 +59,12 @@ class EdgeExplainer:
 
     def __init__(self, network: Network) -> None:
         self._network, self._rules = network, rules_of(network)
-        self._name = partial(display_name, network.nodes)
+        self._name = partial(spoken_name, network.nodes)
 
     def explain(self, source: int, target: int, relation: int) -> Explanation:
         head = int(self._rules.index.step(source, target, relation, False))
         kinds: list[tuple[float, Paths]] = []
-        for paths in self._paths_between(source, target):
-            if len(paths.steps) == 1:
-                paths = paths[paths.steps[0] != head]
+        for paths in self._paths_between(source, target, head):
             weights, bodies = self._weights(paths, head), self._rules.bodies(paths)
             _, which = np.unique(bodies, return_inverse=True)
             totals = np.bincount(which, weights)
@@ -66,14 +72,19 @@ class EdgeExplainer:
                 rows = np.flatnonzero(which == kind)
                 kinds.append((totals[kind], paths[rows[np.argsort(-weights[rows], kind="stable")]]))
         if not kinds:
-            return Explanation.of("no short path, so by the vectors alone", [], [])
+            return Explanation.of(["no short path, so by the vectors alone"], [], [])
         kinds.sort(key=lambda kind: -kind[0])
         shown = [paths for total, paths in kinds[:_MAX_KINDS] if total >= _MIN_SHARE * kinds[0][0]]
+        # Shorter paths are easier to read.
+        shown.sort(key=lambda paths: len(paths.steps))
         named = [path for paths in shown for path in paths.nodes.T[: _n_shown(paths)].tolist()]
-        return Explanation.of("; ".join(map(self._describe, shown)), named, [source, target])
+        return Explanation.of(map(self._describe, shown), named, [source, target])
 
-    def _paths_between(self, source: int, target: int) -> list[Paths]:
-        """List the paths of each length up to three, or else the shortest of up to six steps."""
+    def _paths_between(self, source: int, target: int, head: int) -> list[Paths]:
+        """List the paths of each length up to three, or else the shortest of up to six steps.
+
+        The edge in question, whose step is `head`, is left out.
+        """
         ends = (np.array([node], np.int32) for node in (source, target))
         away, back = map(self._rules.index.paths_from, ends)
         found: list[Paths] = []
@@ -82,7 +93,8 @@ class EdgeExplainer:
                 break
             # The longer half starts at the end of lower degree, whose search is more complete.
             first = (length + (len(away[1]) <= len(back[1]))) // 2
-            if len(paths := self._join(away[first], back[length - first])):
+            paths = self._join(away[first], back[length - first])
+            if len(paths := paths[paths.steps[0] != head] if length == 1 else paths):
                 found.append(paths)
         return found
 
@@ -104,32 +116,32 @@ class EdgeExplainer:
         return weights * np.sqrt(paths.weights)
 
     def _describe(self, paths: Paths) -> str:
-        """Put paths of one kind into words. The heaviest come first."""
-        network, (first, *others) = self._network, paths.steps[:, 0].tolist()
-        if len(others) == 1:
-            middles = _listed(
-                [self._name(node) for node in paths.nodes[1, :_MAX_SHOWN]], len(paths)
-            )
-            relation, is_shared = network.relation_names[first // 2], first // 2 == others[0] // 2
-            if is_shared and not network.directed:
-                return f"{relation if network.relations else 'both linked to'} {middles}"
-            if is_shared and (first % 2, others[0] % 2) == (0, 1):
-                return f"{relation if network.relations else 'both link to'} {middles}"
-            names = [self._name(paths.nodes[0, 0]), middles, self._name(paths.nodes[2, 0])]
-            return self._chain(names, [first, *others])
-        text = self._chain([self._name(node) for node in paths.nodes[:, 0]], [first, *others])
-        return text + f" (1 of {len(paths):,} such paths)" * (len(paths) > 1)
+        """Put paths of one kind into words, without their ends. The heaviest come first."""
+        network, steps = self._network, paths.steps[:, 0].tolist()
+        relations = [network.relation_names[step // 2] for step in steps]
+        against = [network.directed and step % 2 == 1 for step in steps]
+        if len(steps) == 1:
+            by = f" by {relations[0]}" * bool(network.relations)
+            return "linked" + " the other way" * against[0] + by
+        details = [self._spell(relations, against)] if self._rules.informative else []
+        if len(steps) == 2:
+            inner = _listed(list(map(self._name, paths.nodes[1, :_MAX_SHOWN])), len(paths))
+            if relations[0] == relations[1] and against == [False, network.directed]:
+                verb = "both link to" if network.directed else "both linked to"
+                return f"{relations[0] if network.relations else verb} {inner}"
+        else:
+            inner = ", then ".join(map(self._name, paths.nodes[1:-1, 0]))
+            details += [f"1 of {len(paths):,} paths"] * (len(paths) > 1)
+        return f"via {inner}" + f" ({'; '.join(details)})" * bool(details)
 
-    def _chain(self, names: list[str], steps: list[int]) -> str:
-        """Write a path as `a –plays→ b ←plays– c`, or without relations as `a → b ← c`."""
-        network, text = self._network, names[0]
-        for name, step in zip(names[1:], steps, strict=True):
-            tail, tip = ("––", "–→", "←–")[network.directed * (1 + step % 2)]
-            if network.relations:
-                text += f" {tail}{network.relation_names[step // 2]}{tip} {name}"
-            else:
-                text += f" {tip if tail == '–' else tail} {name}"
-        return text
+    def _spell(self, relations: list[str], against: list[bool]) -> str:
+        """Write a path's steps, such as `parent →, ← brother`, or without relations `→ ←`."""
+        if not self._network.directed:
+            return ", ".join(relations)
+        if not self._network.relations:
+            return " ".join("←" if is_back else "→" for is_back in against)
+        steps = zip(relations, against, strict=True)
+        return ", ".join(f"← {name}" if is_back else f"{name} →" for name, is_back in steps)
 
 
 def _n_shown(paths: Paths) -> int:
@@ -138,12 +150,12 @@ def _n_shown(paths: Paths) -> int:
 
 def explain_member(incidence: IncidenceIndex, members: Indices, other: int) -> Explanation:
     """List the hyperedges that have `other` and any of the `members`, by falling Jaccard index."""
-    sets, name = incidence.hyperedges, partial(display_name, incidence.network.nodes)
+    sets, name = incidence.hyperedges, partial(spoken_name, incidence.network.nodes)
     rows, overlaps = incidence.overlapping(members)
     is_shared = np.isin(rows, incidence.containing(np.array([other]))) & (sets.weights[rows] > 0)
     rows, overlaps = rows[is_shared], overlaps[is_shared]
     if len(rows) == 0:
-        return Explanation.of("in no hyperedge with a member", [], [])
+        return Explanation.of(["in no hyperedge with a member"], [], [])
     sizes = sets.offsets[rows + 1] - sets.offsets[rows]
     best = np.lexsort((-sets.weights[rows], -(overlaps + 1) / (len(members) + sizes - overlaps)))
     asked, shown, texts = [*members.tolist(), other], [], []
@@ -152,8 +164,8 @@ def explain_member(incidence: IncidenceIndex, members: Indices, other: int) -> E
         named = sorted(shown[-1], key=lambda node: node not in asked)[:_MAX_MEMBERS_NAMED]
         n_more = len(shown[-1]) - len(named)
         texts.append(" + ".join(map(name, named)) + f" + {n_more:,} more" * (n_more > 0))
-    text = f"shares {count(len(rows), 'hyperedge')}: {'; '.join(texts)}"
-    return Explanation.of(text + "; ..." * (len(rows) > len(shown)), shown, asked)
+    texts[0] = f"shares {count(len(rows), 'hyperedge')}: {texts[0]}"
+    return Explanation.of(texts, shown, asked)
 
 
 def _listed(names: list[str], total: int) -> str:

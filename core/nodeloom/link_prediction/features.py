@@ -6,7 +6,7 @@ feature is always the score of the run's own model.
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -20,7 +20,6 @@ from nodeloom.link_prediction.rules import rules_of
 from nodeloom.models.base import HyperedgeScorer, Scorer
 from nodeloom.models.scorers import ScaledVectors
 from nodeloom.network.network import Network
-from nodeloom.network.schema import Schema
 from nodeloom.utils.arrays import Floats, Indices, Offsets, row_dots
 from nodeloom.utils.nearest import top_k
 
@@ -40,19 +39,22 @@ _MAX_SIZE_GROUP = 6
 class Query(Protocol):
     """A link with one open place: the far end of an edge, or a further member of a hyperedge.
 
-    `group` selects the ranker's weights for the relation, or for the size of the set.
+    `given` are the nodes in the other places. `group` selects the ranker's weights for the
+    relation, or for the size of the set.
     """
 
+    given: Indices
     group: int
+
+    @property
+    def is_known(self) -> NDArray[np.bool_]:
+        """A mask of the nodes that would make no new link."""
 
     def model_scores(self, candidates: Indices) -> Floats:
         """Score candidates by the run's own model."""
 
     def nominees(self, candidates: Indices) -> list[tuple[Offsets, NDArray[Any]]]:
         """List (positions in `candidates`, their strengths) for each kind of path."""
-
-    def excluded(self) -> Indices:
-        """Return the nodes that would make no new link."""
 
     def pool(self) -> Indices:
         """Return a few thousand nodes that are near or popular, of any type."""
@@ -61,18 +63,25 @@ class Query(Protocol):
         """Return a row for each candidate."""
 
 
+def n_groups(network: Network) -> int:
+    """Return the number of values that `Query.group` can take."""
+    return _MAX_SIZE_GROUP + 1 if network.kind == "hyper" else len(network.relation_names)
+
+
 def shortlist(
     query: Query, candidates: Indices, model_scores: Floats, size: int
 ) -> tuple[Offsets, Offsets]:
     """Return the positions of the `size` best by each kind of path, and twice that by the model.
 
-    The second array has the best rank that each one reached. The `excluded` take up no places.
+    The second array has the best rank that each one reached. Known links take up no places,
+    unless there is room for all.
     """
-    is_new = ~np.isin(candidates, query.excluded())
+    is_new = ~query.is_known[candidates]
     if len(candidates) <= 3 * size:
-        ranks = np.argsort(np.argsort(-model_scores)) // 3
-        return np.arange(len(candidates)), np.where(is_new, ranks, size)
-    best = top_k(np.where(is_new, model_scores, -np.inf), 2 * size)
+        positions = np.flatnonzero(~np.isin(candidates, query.given))
+        ranks = np.argsort(np.argsort(np.where(is_new, -model_scores, np.inf))) // 3
+        return positions, ranks[positions]
+    best = top_k(np.where(is_new, model_scores, -np.inf), min(2 * size, int(is_new.sum())))
     lists, ranks_of = [best], [np.arange(len(best)) // 2]
     for positions, strengths in query.nominees(candidates):
         kept = is_new[positions] & (strengths > 0)
@@ -88,18 +97,23 @@ class EdgeFeatures:
     """Joins a run's vectors and `scorer` with the paths of its network."""
 
     def __init__(self, network: Network, vectors: Floats, scorer: Scorer) -> None:
-        self.rules, self.scorer, self.schema = rules_of(network), scorer, Schema(network)
+        self.rules, self.scorer = rules_of(network), scorer
         self.index = index = self.rules.index
         self.vectors = ScaledVectors(np.ascontiguousarray(vectors), 1)
         degrees = index.degrees.astype(np.float64)
         branching = max(degrees @ degrees / max(degrees.sum(), 1) - 1, 1.1)
         self.walk_length = min(max(round(math.log(_WALK_REACH, branching)), 4), _MAX_WALK_LENGTH)
-        self.n_groups = len(network.relation_names)
         self.popular = lru_cache(64)(self._popular)
 
     def query(self, node: int, relation: int, backward: bool) -> "EdgeQuery":
         """Ask for the targets of `node`, or if `backward` for its sources."""
         return EdgeQuery(self, int(node), relation, backward)
+
+    def model_table(self, nodes: Indices, others: Indices, relation: int, backward: bool) -> Floats:
+        """Return the model's scores of `others` as each node's targets, or its sources."""
+        table = self.scorer.table
+        scores = table(others, nodes, relation).T if backward else table(nodes, others, relation)
+        return np.require(scores, np.float32, "CW")
 
     def _popular(self, relation: int, backward: bool) -> Indices:
         index = self.index
@@ -114,7 +128,7 @@ class EdgeQuery:
     def __init__(self, context: EdgeFeatures, node: int, relation: int, backward: bool) -> None:
         self._context, self._index = context, context.index
         self._node, self.group, self._backward = node, relation, backward
-        index = context.index
+        self.given, index = np.array([node], np.int32), context.index
         self._rows, self._walks = kernels.count_walks(
             index.offsets, index.ends, index.weights, index.strengths, node, context.walk_length
         )
@@ -126,7 +140,7 @@ class EdgeQuery:
         rows = np.zeros(index.n_nodes, np.int32)
         if not rules.informative:
             return rows, np.zeros((1, 0), np.float32)
-        lengths = index.paths_from(np.array([self._node], np.int32))[1:]
+        lengths = index.paths_from(self.given)[1:]
         ends = np.concatenate([paths.nodes[-1] for paths in lengths])
         rows[ends] = np.arange(1, len(ends) + 1)
         table = np.zeros((3 * len(lengths), len(ends) + 1), np.float32)
@@ -141,25 +155,25 @@ class EdgeQuery:
         return rows, table.T
 
     def model_scores(self, candidates: Indices) -> Floats:
-        node, scorer = np.array([self._node], np.int32), self._context.scorer
-        ends = (candidates, node) if self._backward else (node, candidates)
-        return scorer.table(*ends, self.group).ravel()
+        return self._context.model_table(self.given, candidates, self.group, self._backward).ravel()
 
     def nominees(self, candidates: Indices) -> list[tuple[Offsets, NDArray[Any]]]:
-        reached = np.flatnonzero(rows := self._rows[candidates])
+        reached = np.flatnonzero((rows := self._rows.take(candidates)) != 0)
         found = [(reached, self._walks[rows[reached], column]) for column in _NOMINATING]
         if self._rules.size:
-            reached = np.flatnonzero(rows := self._rule_rows[candidates])
+            reached = np.flatnonzero((rows := self._rule_rows.take(candidates)) != 0)
             rules = self._rules[rows[reached]]
             found.append((reached, rules[:, ::3].sum(axis=1) + rules[:, 2::3].sum(axis=1)))
         return found
 
-    def excluded(self) -> Indices:
-        return np.append(self._index.linked(self._node, self.group, self._backward), self._node)
+    @cached_property
+    def is_known(self) -> NDArray[np.bool_]:
+        mask = np.zeros(self._index.n_nodes, bool)
+        mask[self._index.linked(self._node, self.group, self._backward)] = mask[self._node] = True
+        return mask
 
     def pool(self) -> Indices:
-        reached = np.flatnonzero(self._rows != 0).astype(np.int32)
-        reached = reached[~np.isin(reached, self.excluded())]
+        reached = np.flatnonzero((self._rows != 0) & ~self.is_known).astype(np.int32)
         near = [
             reached[positions[top_k(strengths, _POOL_SIZE)]]
             for positions, strengths in self.nominees(reached)
@@ -170,8 +184,11 @@ class EdgeQuery:
         index, nodes = self._index, np.full(len(candidates), self._node, np.int32)
         steps = index.step(nodes, candidates, self.group, self._backward)
         back = index.reverse(nodes, candidates, steps)
-        asking = self._end(nodes, steps, back, candidates)
-        answering = self._end(candidates, back, steps, nodes)
+        near, far, community = kernels.compare_neighbourhoods(
+            index.offsets, index.ends, self._node, candidates
+        )
+        asking = np.hstack([self._end(nodes, steps, back, candidates), near])
+        answering = np.hstack([self._end(candidates, back, steps, nodes), far])
         # The source comes first. Without a direction, that is the end of lower degree.
         excess = index.degrees[candidates] - index.degrees[self._node]
         asks_first = np.where(excess == 0, nodes < candidates, excess > 0)
@@ -182,9 +199,10 @@ class EdgeQuery:
         vectors = self._context.vectors
         columns = (
             model_scores,
-            row_dots(vectors[nodes[:1]], vectors[candidates]),
+            row_dots(vectors[self.given], vectors[candidates]),
             np.sqrt(shared / degrees.min(axis=0)),
             np.sqrt(shared / degrees.max(axis=0)),
+            community,
             np.log(walks + _WALK_FLOORS),
             np.log(rules + _RULE_FLOORS[: rules.shape[1]]),
             np.where(asks_first, asking, answering),
@@ -206,8 +224,6 @@ class EdgeQuery:
 
 class HyperedgeFeatures:
     """Joins a run's `scorer` with the overlaps between a set and the network's hyperedges."""
-
-    n_groups = _MAX_SIZE_GROUP + 1
 
     def __init__(self, network: Network, scorer: HyperedgeScorer) -> None:
         self.scorer, self.incidence = scorer, IncidenceIndex(network)
@@ -239,33 +255,35 @@ class HyperedgeQuery:
     """Some members of a hyperedge, which one candidate is to join."""
 
     context: HyperedgeFeatures
-    members: Indices
+    given: Indices
     group: int
 
     def model_scores(self, candidates: Indices) -> Floats:
-        return score_completions(self.context.scorer, self.members, candidates)
+        return score_completions(self.context.scorer, self.given, candidates)
 
     def nominees(self, candidates: Indices) -> list[tuple[Offsets, NDArray[Any]]]:
         incidence, found = self.context.incidence, []
         for hops in (1, 2):
-            nearby = incidence.nearby(self.members, hops)
+            nearby = incidence.nearby(self.given, hops)
             strengths = np.zeros(len(incidence.degrees))
             strengths[nearby] = np.arange(len(nearby), 0, -1)
             found.append((np.arange(len(candidates)), strengths[candidates]))
         return found
 
-    def excluded(self) -> Indices:
+    @cached_property
+    def is_known(self) -> NDArray[np.bool_]:
         incidence = self.context.incidence
-        whole = incidence.hyperedges.subset(incidence.containing(self.members))
-        return np.r_[
-            self.members, whole.members[whole.to_ends(whole.sizes == len(self.members) + 1)]
-        ]
+        known = incidence.hyperedges.subset(incidence.containing(self.given))
+        mask = np.zeros(len(incidence.degrees), bool)
+        mask[known.members[known.to_ends(known.sizes == len(self.given) + 1)]] = True
+        mask[self.given] = True
+        return mask
 
     def pool(self) -> Indices:
-        nearby = self.context.incidence.nearby(self.members)[:_POOL_SIZE]
+        nearby = self.context.incidence.nearby(self.given)[:_POOL_SIZE]
         return np.union1d(nearby, self.context.popular)
 
     def features(self, candidates: Indices, model_scores: Floats) -> Floats:
         # Scores of completions compare only within one query, so the whole sets are scored anew.
-        sets = np.c_[np.tile(self.members, (len(candidates), 1)), candidates]
+        sets = np.c_[np.tile(self.given, (len(candidates), 1)), candidates]
         return self.context.of_sets(np.arange(0, sets.size + 1, sets.shape[1]), sets.ravel())[0]

@@ -18,6 +18,9 @@ _DAMPING = 0.85
 _NEAR_ARCS, _FAR_ARCS = 200_000, 20_000
 _N_LEVELS = 64
 _MAX_NEIGHBOURS = 48
+# `compare_neighbourhoods` takes this many neighbours of each end, and arcs of each neighbour.
+_MAX_COMPARED, _MAX_ARCS = 192, 1000
+N_LIKENESSES = 5
 _MAX_MEMBERS, _MAX_HYPEREDGES, _MAX_SCANNED = 16, 400, 64
 
 
@@ -56,7 +59,7 @@ def count_walks(
     strength_of = np.empty(capacity, np.float32)
     sums = np.empty((capacity, N_WALKS), np.float32)
     here, there = np.empty((capacity, 4), np.float32), np.empty((capacity, 4), np.float32)
-    rows[node], n_rows = 1, 2
+    rows[node], n_rows, strength_of[1] = 1, 2, strengths[node]
     starts[1], degrees[1] = offsets[node], offsets[node + 1] - offsets[node]
     sums[:2], there[:2], here[0], here[1] = 0, 0, 0, degrees[1] > 0
     for step in range(1, length + 1):
@@ -97,6 +100,91 @@ def count_walks(
                     sums[row, TWO_STEPS + 4 * (step - 2) + lane] = there[row, lane]
                 here[row, lane], there[row, lane] = there[row, lane], 0
     return rows, sums[:n_rows]
+
+
+@kernel()
+def _sample(offsets: Offsets, ends: Indices, node: int, limit: int) -> Indices:
+    """Return a node's neighbours, or an even sample of `limit` of them."""
+    arcs = ends[offsets[node] : offsets[node + 1]]
+    return arcs[:: (len(arcs) - 1) // limit + 1] if len(arcs) > limit else arcs
+
+
+@kernel(fastmath=True)
+def compare_neighbourhoods(
+    offsets: Offsets, ends: Indices, node: int, others: Indices
+) -> tuple[Floats, Floats, Floats]:
+    """Describe the edges between the neighbours of `node` and those of each of the `others`.
+
+    The first table says how like the other end the neighbours of `node` are, by the neighbours
+    that they share with it, and the second the reverse. The third is Cannistraci's local community
+    index: the sum, over shared neighbours, of (1 + edges to the rest of them) / (1 + other edges).
+    """
+    near, degree = _sample(offsets, ends, node, _MAX_COMPARED), offsets[node + 1] - offsets[node]
+    # Row `rows[x]` of `linked` marks which of the `near` nodes x is linked to. Row 0 marks none.
+    rows, n_rows = np.zeros(len(offsets) - 1, np.int32), 1
+    for y in near:
+        for x in _sample(offsets, ends, y, _MAX_ARCS):
+            if rows[x] == 0:
+                rows[x] = n_rows
+                n_rows += 1
+    linked, n_linked = np.zeros((n_rows, len(near)), np.uint8), np.zeros(n_rows, np.float32)
+    place = np.zeros(len(rows), np.uint8)
+    for at, y in enumerate(near):
+        place[y] = at + 1
+        for x in _sample(offsets, ends, y, _MAX_ARCS):
+            n_linked[rows[x]] += 1 - linked[rows[x], at]
+            linked[rows[x], at] = 1
+    near_roots = np.sqrt(offsets[near + 1] - offsets[near]).astype(np.float32)
+    of_near = np.zeros((len(others), N_LIKENESSES), np.float32)
+    of_far, community = np.zeros_like(of_near), np.zeros(len(others), np.float32)
+    counts, cosines = np.empty(len(near), np.uint8), np.empty(_MAX_COMPARED, np.float32)
+    shared, met_by = np.empty(_MAX_COMPARED, np.int32), np.full(_MAX_COMPARED + 1, -1)
+    for row, other in enumerate(others):
+        far = _sample(offsets, ends, other, _MAX_COMPARED)
+        if len(far) == 0 or len(near) == 0:
+            continue
+        counts[:], n_shared = 0, 0
+        for at, x in enumerate(far):
+            cosines[at] = 0
+            if rows[x]:
+                marks = linked[rows[x]]
+                for k in range(len(counts)):
+                    counts[k] += marks[k]
+                cosines[at] = (
+                    (x != node) * n_linked[rows[x]] / math.sqrt(offsets[x + 1] - offsets[x])
+                )
+            # Parallel edges list a neighbour twice.
+            if place[x] and met_by[place[x]] != row:
+                met_by[place[x]] = row
+                shared[n_shared] = x
+                n_shared += 1
+        _summarise_cosines(cosines[: len(far)], math.sqrt(degree) / len(near), of_far[row])
+        for k in range(len(near)):
+            cosines[k] = counts[k] / near_roots[k] * (near[k] != other)
+        scale = math.sqrt(offsets[other + 1] - offsets[other]) / len(far)
+        _summarise_cosines(cosines[: len(near)], scale, of_near[row])
+        for x in shared[:n_shared]:
+            inner = 0
+            for y in shared[:n_shared]:
+                inner += linked[rows[x], place[y] - 1]
+            community[row] += (1 + inner) / max(offsets[x + 1] - offsets[x] - inner - 1, 1)
+    return of_near, of_far, np.log(community + np.float32(0.01))
+
+
+@kernel(fastmath=True)
+def _summarise_cosines(values: Floats, scale: float, out: Floats) -> None:
+    """Write the share above 0, the mean, the logs of two sums of powers, and the maximum."""
+    reached = total = squares = sixths = best = np.float32(0)
+    for at in range(len(values)):
+        cosine = min(values[at] * np.float32(scale), np.float32(1))
+        square = cosine * cosine
+        reached += np.float32(cosine > 0)
+        total += cosine
+        squares += square
+        sixths += square * square * square
+        best = max(best, cosine)
+    out[0], out[1], out[4] = reached / len(values), total / len(values), best
+    out[2], out[3] = math.log(squares + 1e-2), math.log(sixths + 1e-5)
 
 
 @kernel(fastmath=True)

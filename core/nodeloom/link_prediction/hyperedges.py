@@ -68,7 +68,7 @@ class HyperedgePredictor(Predictor):
 
     def __init__(self, network: Network, scorer: HyperedgeScorer, evidence: Evidence) -> None:
         super().__init__(network, evidence)
-        self._scorer = scorer
+        self.scorer = scorer
 
     @cached_property
     def incidence(self) -> IncidenceIndex:
@@ -126,7 +126,7 @@ class HyperedgePredictor(Predictor):
             )
             notes.append(Note("hyperedge-size-differs", text))
         scores = np.full(len(table.lines), np.nan, np.float32)
-        scores[rows] = yield from score_hyperedges(self._scorer, sets)
+        scores[rows] = yield from score_hyperedges(self.scorer, sets)
         cause = "an unknown node, one that the run has no evidence on, or none"
         return ScoredCandidates.build(network, table, scores, notes, {cause: np.isnan(scores)})
 
@@ -206,14 +206,14 @@ class HyperedgePredictor(Predictor):
         if not paired:
             return Completions(code, _NO_NODES, [], _NO_SCORES)
         whole = np.c_[np.tile(members, (len(paired), 1)), paired, others]
-        scores = self._scorer.sets(np.arange(0, whole.size + 1, whole.shape[1]), whole.ravel())
+        scores = self.scorer.sets(np.arange(0, whole.size + 1, whole.shape[1]), whole.ravel())
         order = np.argsort(-scores, kind="stable")
         best = order[np.sort(np.unique(others[order], return_index=True)[1])[:top]]
         return Completions(code, others[best], [paired[row] for row in best], scores[best])
 
     def _shortlist(self, members: Indices, pool: Indices, top: int) -> Indices:
         """Return the `top` nodes of `pool` to form a new hyperedge with `members`, best first."""
-        scores = score_completions(self._scorer, members, pool)
+        scores = score_completions(self.scorer, members, pool)
         # At most this many nodes are members already, or complete an existing hyperedge.
         n_excluded = len(members) + int(self.incidence.degrees[members].min())
         best: Indices = pool[top_k(scores, top + n_excluded)]

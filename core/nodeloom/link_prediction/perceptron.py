@@ -23,7 +23,10 @@ _MAX_STEPS, _MAX_EPOCHS = 1500, 40
 _LEARNING_RATE = 0.01
 _ADAM_BETAS = 0.9, 0.99
 # The weight of the squared norm of the weights, against the summed loss of all true links.
-_PENALTY = 3.0
+_PENALTY = 1.5
+# The q of the generalised cross-entropy (1 − p^q) / q. Unlike −log p it is bounded, so links that
+# nothing predicts do not draw the fit away from the top of each list.
+_FOCUS = 0.4
 # Standardised features are cut off here, so that one outside the training range does no harm.
 _MAX_DEVIATIONS = 8
 
@@ -76,17 +79,19 @@ class Batch:
         self.true = np.flatnonzero(self.counts == 0)
 
     def loss_and_gradient(self, weights: Parameters) -> tuple[float, Weights]:
-        """Sum −log(eˢ / (eˢ + Σ count · eˢ′)) over the true links, s′ being the false ones."""
+        """Sum the loss of p = eˢ / (eˢ + Σ count · eˢ′) over true links; s′ are the false ones."""
         scores, hidden = self._scores(weights)
         odds = np.exp((scores - np.maximum.reduceat(scores, self.starts)[self.queries]).clip(-30))
         false, owners = odds * self.counts, self.queries[self.true]
         totals = odds[self.true] + np.add.reduceat(false, self.starts)[owners]
-        slopes = false * np.bincount(owners, 1 / totals).astype(np.float32)[self.queries]
-        slopes[self.true] = odds[self.true] / totals - 1
+        chances = odds[self.true] / totals
+        focus = chances**_FOCUS
+        slopes = false * np.bincount(owners, focus / totals).astype(np.float32)[self.queries]
+        slopes[self.true] = focus * (chances - 1)
         into_hidden = (hidden > 0) * slopes[:, None]
         biases = np.zeros_like(weights["bias"])
         np.add.at(biases, self.groups, np.add.reduceat(into_hidden, self.starts))
-        return float(np.log(totals / odds[self.true]).sum()), {
+        return float((1 - focus).sum() / _FOCUS), {
             "hidden": (self.inputs.T @ into_hidden) * weights["out"],
             "bias": biases * weights["out"],
             "out": slopes @ hidden,

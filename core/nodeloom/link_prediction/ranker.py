@@ -5,12 +5,14 @@ them. The weights say how far to trust each feature, so they also serve a run on
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import cast
+from itertools import groupby
+from typing import TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nodeloom.link_prediction import perceptron
 from nodeloom.link_prediction.base import MAX_SCANNED, Ranker
@@ -19,6 +21,7 @@ from nodeloom.link_prediction.features import (
     EdgeFeatures,
     HyperedgeFeatures,
     Query,
+    n_groups,
     shortlist,
 )
 from nodeloom.link_prediction.perceptron import Example
@@ -26,13 +29,28 @@ from nodeloom.models.base import RANKER_PREFIX, HyperedgeScorer, Scorer
 from nodeloom.network.adjacency import nodes_by_type
 from nodeloom.network.links import Edges, Hyperedges
 from nodeloom.network.network import Network
-from nodeloom.utils.arrays import Floats, Indices, Offsets, Parameters, run_starts
+from nodeloom.network.schema import Schema
+from nodeloom.utils.arrays import (
+    Floats,
+    Indices,
+    Offsets,
+    Parameters,
+    blocks,
+    group_rows,
+    in_sorted,
+    run_starts,
+)
+from nodeloom.utils.progress import scaled
 from nodeloom.utils.threads import blas_threads
+
+T = TypeVar("T")
 
 HIDDEN_SHARE = 0.1
 _MAX_FOLDS, _HIDDEN_WANTED = 6, 3000
 _MAX_QUERIES, _MAX_TRUE = 4000, 16
-_QUERIES_PER_REPORT = 16
+_QUERIES_PER_BATCH = 32
+# The part of the progress bar that goes to making examples.
+_FOR_EXAMPLES = 0.75
 # The candidates that each kind of path puts on the shortlist. A training example has the best few
 # of each, a sample of the rest of the shortlist, and a sample of all other candidates.
 _SHORTLIST, _N_BEST, _N_SAMPLED = 100, 20, (24, 16)
@@ -77,83 +95,106 @@ def learn_ranker(folds: Sequence[Fold], seed: int = 0) -> Generator[float, None,
     The result is empty if the folds hide no link that could be ranked.
     """
     rng, examples = np.random.default_rng(seed), list[Example]()
-    n_groups, n_queries = 0, _MAX_QUERIES // max(len(folds), 1)
     for number, fold in enumerate(folds):
-        n_groups, questions = _questions(fold, n_queries, rng)
-        types, of_type = fold.network.nodes.type_codes, nodes_by_type(fold.network.nodes)
-        for first in range(0, len(questions), _QUERIES_PER_REPORT):
-            yield 0.75 * (number + first / len(questions)) / len(folds)
-            # The products are too small to gain from more threads.
-            with blas_threads(1):
-                for ask, true in questions[first : first + _QUERIES_PER_REPORT]:
-                    query, code = ask(), types[true[0]]
-                    if len(candidates := of_type[code]) > MAX_SCANNED:
-                        pool = query.pool()
-                        candidates = np.union1d(pool[types[pool] == code], true)
-                    examples += _example(query, candidates, true, of_type[code], rng)
+        ask = _ask_for_members if fold.network.kind == "hyper" else _ask_for_ends
+        asking = _on_one_thread(ask(fold, _MAX_QUERIES // len(folds), rng))
+        share = _FOR_EXAMPLES / len(folds)
+        examples += yield from scaled(asking, number * share, share)
     if not examples:
         return {}
-    fitting = perceptron.fit(examples, n_groups, rng)
+    fitting = _on_one_thread(perceptron.fit(examples, n_groups(folds[0].network), rng))
+    weights = yield from scaled(fitting, _FOR_EXAMPLES, 1 - _FOR_EXAMPLES)
+    return {RANKER_PREFIX + name: values for name, values in weights.items()}
+
+
+def _on_one_thread(task: Generator[float, None, T]) -> Generator[float, None, T]:
+    """Limit BLAS while a task runs, but not while it waits. Its products are too small for more."""
     while True:
         try:
             with blas_threads(1):
-                fraction = next(fitting)
+                fraction = next(task)
         except StopIteration as end:
-            return {RANKER_PREFIX + name: values for name, values in end.value.items()}
-        yield 0.75 + 0.25 * fraction
+            return cast(T, end.value)
+        yield fraction
 
 
-def _questions(
+def _ask_for_members(
     fold: Fold, limit: int, rng: np.random.Generator
-) -> tuple[int, list[tuple[partial[Query], Indices]]]:
-    """Return the number of groups, and up to `limit` queries with their answers, of one type."""
-    network, hidden = fold.network, fold.hidden
-    if isinstance(hidden, Hyperedges):
-        sets = HyperedgeFeatures(network, cast(HyperedgeScorer, fold.scorer))
-        rows = hidden.to_ends(np.arange(len(hidden.weights)))
-        questions = []
-        for at in rng.permutation(np.flatnonzero(~hidden.is_loop[rows]))[:limit]:
-            members = np.delete(hidden.members_of(rows[at]), at - hidden.offsets[rows[at]])
-            questions.append((partial[Query](sets.query, members), hidden.members[at : at + 1]))
-        return sets.n_groups, questions
-    edges, parts = EdgeFeatures(network, fold.vectors, cast(Scorer, fold.scorer)), []
-    types = network.nodes.type_codes
-    for relation in np.unique(hidden.codes).tolist():
-        part = hidden.subset(hidden.codes == relation)
-        sources, targets = edges.schema.oriented(part.sources, part.targets, relation)
-        has_sides = network.directed | (types[sources] != types[targets])
-        relations = np.full(len(sources), relation)
-        parts.append(np.c_[sources, relations, 0 * has_sides, types[targets], targets])
-        parts.append(np.c_[targets, relations, has_sides, types[sources], sources])
-    if not parts:
-        return edges.n_groups, []
-    table = np.concatenate(parts).astype(np.int32)
-    table = table[np.lexsort((rng.random(len(table)), *table[:, :4].T))]
-    starts = np.flatnonzero(np.r_[True, np.diff(table[:, :4], axis=0).any(axis=1), True])
-    questions = []
-    for at in rng.permutation(len(starts) - 1)[:limit]:
-        node, relation, backward, *_ = table[starts[at]].tolist()
-        ask = partial[Query](edges.query, node, relation, bool(backward))
-        questions.append((ask, table[starts[at] : starts[at + 1], 4]))
-    return edges.n_groups, questions
+) -> Generator[float, None, list[Example]]:
+    """Return the examples of up to `limit` hidden members."""
+    nodes, hidden = fold.network.nodes, cast(Hyperedges, fold.hidden)
+    features = HyperedgeFeatures(fold.network, cast(HyperedgeScorer, fold.scorer))
+    rows, of_type = hidden.to_ends(np.arange(len(hidden.weights))), nodes_by_type(nodes)
+    entries, examples = rng.permutation(np.flatnonzero(~hidden.is_loop[rows]))[:limit], []
+    for block in blocks(len(entries), _QUERIES_PER_BATCH):
+        yield block.start / len(entries)
+        for at in entries[block]:
+            members, true = hidden.members_of(rows[at]), hidden.members[at : at + 1]
+            everyone = of_type[nodes.types.codes[true[0]] if nodes.types else 0]
+            examples += _example(features.query(members[members != true]), true, everyone, rng)
+    return examples
+
+
+def _ask_for_ends(
+    fold: Fold, limit: int, rng: np.random.Generator
+) -> Generator[float, None, list[Example]]:
+    """Return the examples of up to `limit` queries for the far ends of hidden edges."""
+    features = EdgeFeatures(fold.network, fold.vectors, cast(Scorer, fold.scorer))
+    answers, of_type = _hidden_ends(fold), nodes_by_type(fold.network.nodes)
+    keys, examples, done = list(answers), [], 0
+    chosen = sorted(keys[at] for at in rng.permutation(len(keys))[:limit])
+    # Queries of one kind share a table of the model's scores.
+    for (relation, backward, code), group in groupby(chosen, lambda key: key[:3]):
+        nodes, everyone = np.array([key[3] for key in group], np.int32), of_type[code]
+        for batch in (nodes[block] for block in blocks(len(nodes), _QUERIES_PER_BATCH)):
+            yield done / len(chosen)
+            table: Floats | list[None] = [None] * len(batch)
+            if len(everyone) <= MAX_SCANNED:
+                table = features.model_table(batch, everyone, relation, backward)
+            for node, scores in zip(batch.tolist(), table, strict=True):
+                true = rng.permutation(answers[relation, backward, code, node])
+                query = features.query(node, relation, backward)
+                examples += _example(query, true, everyone, rng, scores)
+            done += len(batch)
+    return examples
+
+
+def _hidden_ends(fold: Fold) -> dict[tuple[int, bool, int, int], list[int]]:
+    """Map (relation, backward, the type asked for, node) to the far ends of hidden edges."""
+    network, hidden, answers = fold.network, cast(Edges, fold.hidden), defaultdict(list)
+    schema, types = Schema(network), network.nodes.type_codes.tolist()
+    for relation, rows in enumerate(group_rows(hidden.codes, len(network.relation_names))):
+        sources, targets = schema.oriented(hidden.sources[rows], hidden.targets[rows], relation)
+        for source, target in zip(sources.tolist(), targets.tolist(), strict=True):
+            has_sides = network.directed or types[source] != types[target]
+            answers[relation, False, types[target], source].append(target)
+            answers[relation, has_sides, types[source], target].append(source)
+    return answers
 
 
 def _example(
-    query: Query, candidates: Indices, true: Indices, everyone: Indices, rng: np.random.Generator
+    query: Query,
+    true: NDArray[np.integer],
+    everyone: Indices,
+    rng: np.random.Generator,
+    model_scores: Floats | None = None,
 ) -> Iterator[Example]:
-    """Yield the query's example, unless it has no false candidate.
-
-    The `candidates` are those of `everyone` that may reach the shortlist.
-    """
-    positions, ranks = shortlist(query, candidates, query.model_scores(candidates), _SHORTLIST)
-    listed, not_false = candidates[positions], np.r_[true, query.excluded()]
-    is_false = ~np.isin(listed, not_false)
+    """Yield the query's example, unless it has no false candidate among the sorted `everyone`."""
+    candidates = everyone
+    if len(everyone) > MAX_SCANNED:
+        candidates = (pool := query.pool())[in_sorted(pool, everyone)]
+    scores = query.model_scores(candidates) if model_scores is None else model_scores
+    positions, ranks = shortlist(query, candidates, scores, _SHORTLIST)
+    listed, is_taken = candidates[positions], query.is_known.copy()
+    is_taken[true] = True
+    is_false = ~is_taken[listed]
     best, rest = listed[is_false & (ranks < _N_BEST)], listed[is_false & (ranks >= _N_BEST)]
     sampled = rng.permutation(rest)[: _N_SAMPLED[0]]
+    is_taken[listed] = True
     drawn = everyone[rng.integers(len(everyone), size=_N_SAMPLED[1])]
-    drawn = drawn[~np.isin(drawn, np.r_[listed, not_false])]
+    drawn = drawn[~is_taken[drawn]]
     stands_for = 1, len(rest) / max(len(sampled), 1), max(len(everyone) / _N_SAMPLED[1], 1)
-    counts = np.repeat(np.float32(stands_for), [len(best), len(sampled), len(drawn)])
+    counts = np.array(stands_for, np.float32).repeat([len(best), len(sampled), len(drawn)])
     if len(counts):
         nodes = np.concatenate([true[:_MAX_TRUE], best, sampled, drawn]).astype(np.int32)
         features = query.features(nodes, query.model_scores(nodes))
@@ -175,9 +216,9 @@ def with_ranker(
 
 def _rerank(weights: Parameters, query: Query, candidates: Indices, scores: Floats) -> Floats:
     """Score the shortlist. All others follow below it, in the order of the model's `scores`."""
-    if len(candidates) == 0:
-        return scores
     listed, _ = shortlist(query, candidates, scores, _SHORTLIST)
+    if len(listed) == 0:
+        return scores
     ranked = perceptron.score(
         weights, query.features(candidates[listed], scores[listed]), query.group
     )
@@ -211,9 +252,8 @@ class EdgeRanker(EdgeRanking):
 
     def _rank(self, nodes: Indices, others: Indices, relation: int, backward: bool) -> Floats:
         """Score `others` as each node's targets, or its sources. Returns (nodes, others)."""
-        table, others = self._features.scorer.table, others.astype(np.int32, copy=False)
-        plain = table(others, nodes, relation).T if backward else table(nodes, others, relation)
-        scores = np.array(plain, np.float32, order="C")
+        others = others.astype(np.int32, copy=False)
+        scores = self._features.model_table(nodes, others, relation, backward)
         with blas_threads(1):
             for node, row in zip(nodes, scores, strict=True):
                 query = self._features.query(node, relation, backward)

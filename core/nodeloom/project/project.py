@@ -32,7 +32,7 @@ from nodeloom.utils.text import count
 if TYPE_CHECKING:
     import polars
 
-    from nodeloom.link_prediction.base import ScoredCandidates
+    from nodeloom.link_prediction.base import Find, ScoredCandidates
 
 
 @dataclass(eq=False)
@@ -146,9 +146,11 @@ class Project(ProjectData):
         relation: str | None = None,
         top: int = 10,
         run: int | None = None,
+        find: "Find" = "tails",
+        explain: bool = False,
     ) -> "polars.DataFrame":
         """Call `Embedding.predict` on a run."""
-        return self._cached_embedding(run).predict(nodes, relation, top)
+        return self._cached_embedding(run).predict(nodes, relation, top, find, explain)
 
     def score(
         self, candidates: Any, relation: str | None = None, run: int | None = None, **options: Any

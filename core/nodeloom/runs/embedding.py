@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeloom.errors import ExportError
+from nodeloom.errors import ExportError, SettingsError
 from nodeloom.exporters.export import Export
 from nodeloom.exporters.formats import FORMATS
 from nodeloom.exporters.overwriting import force_overwrite
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     import pandas
     import polars
 
+    from nodeloom.classification.explain import LabelReasons
     from nodeloom.classification.predict import LabelPredictions
     from nodeloom.link_prediction.base import Find, Predictor, ScoredCandidates
     from nodeloom.projection.clusters import Clusters
@@ -207,6 +208,20 @@ class Embedding:
         warn_no_evidence(found.notes(self.network.nodes))
         guesses = zip(found.classes.texts(), found.confidence.tolist(), strict=True)
         return {self.ids[row]: guess for row, guess in zip(found.nodes, guesses, strict=True)}
+
+    def explain_label(self, node: object) -> "LabelReasons":
+        """Return the labelled nodes and the features behind a node's predicted label."""
+        from nodeloom.classification.explain import explain_label
+        from nodeloom.network.lookup import find_nodes
+
+        row, found = (
+            int(find_nodes(self.network, [node])[0]),
+            run_to_end(self.classify_unlabelled()),
+        )
+        if (label := found.label(row)) is None:
+            why = found.text(row) or "it has one"
+            raise SettingsError(f"No label is predicted for {excerpt(str(node))}: {why}.")
+        return explain_label(self.network, self.vectors, self.provenance, row, label)
 
     def classify_unlabelled(self) -> "Task[LabelPredictions]":
         """Do the work of `predict_labels` as a task that can be cancelled. It is cached."""
