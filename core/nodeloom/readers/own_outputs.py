@@ -121,7 +121,7 @@ _TABLE_SIGNATURES = (
     _TableSignature("vectors", r"id,(type,)?vector,x,y(,.*)?"),
     _TableSignature("positions", r"id,(type,)?x,y", "x|y"),
     _TableSignature("predictions", _with_columns("source", "target", "score", "rank"), "score"),
-    _TableSignature("predictions", r"members,(type,)?id,(with,)?score,rank"),
+    _TableSignature("predictions", r"members,(type,)?id,(name,)?(with,)?score,rank(,why)?"),
     _TableSignature("neighbours", r"(node_type,)?node,(neighbour_type,)?neighbour,cosine,rank"),
     _TableSignature("curves", r"run,title,curve,done,unit,seconds,loss"),
     # With a second `.+`, matching would take time quadratic in the number of columns.
@@ -131,8 +131,11 @@ _TABLE_SIGNATURES = (
 _BYTE_SIGNATURES: tuple[tuple[OutputKind, bytes], ...] = (
     ("network", rb"<\?xml.{,500}<creator>Nodeloom<"),
     ("vectors", rb"PK.{28}vectors\.npy"),
+    # Rows so wide, as of a relation's matrix, that the head may not hold a whole one.
+    ("vectors", rb"id([,\t]v\d+){4096}"),
+    ("vectors", rb"\d+ \d{4,8}\n\S+( -?\d+(\.\d+)?(e[-+]?\d+)?){4096}"),
     # The standard output of `predict` and `neighbours`, redirected to a file.
-    ("predictions", rb"(source|members)[\w ]*  score  rank\r?\n[^\n]*\.\d{3} {5}1\r?\n"),
+    ("predictions", rb"(source|members)[\w ]*  score  rank(  why)?\r?\n[^\n]*\.\d{3} {5}1\s"),
     ("neighbours", rb"[^\n]* in the network\.\r?\nnearest +cosine  in the network"),
 )
 _WORKBOOK_SHEET = "xl/worksheets/sheet1.xml"
@@ -213,8 +216,10 @@ def kind_of_head(name: str, head: bytes) -> OutputKind | None:
 
 
 def _first_rows(head: bytes) -> list[list[str]]:
-    # The last line may be cut short.
-    lines = head.decode(errors="replace").split("\n")[: -1 if len(head) >= HEAD_BYTES else None]
+    # The last line may be cut short, so it counts only if there is no other.
+    lines = head.decode(errors="replace").split("\n")
+    if len(head) >= HEAD_BYTES and len(lines) > 1:
+        lines.pop()
     separator = next((mark for mark in ",\t" if lines and mark in lines[0][:200]), " ")
     try:
         return list(islice(filter(None, csv.reader(lines, delimiter=separator)), HEAD_ROWS))

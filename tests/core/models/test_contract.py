@@ -172,7 +172,7 @@ def test_every_setting_changes_the_vectors_or_the_scores(model):
         value = getattr(resolved, setting.name)
         # These have tests of their own.
         apart = "device", "threads", "negative_weights", "heavy_weights", "patterns", "expansion"
-        if setting.name not in apart:
+        if setting.name not in (*apart, "ranker"):
             others = set(setting.choices) - {value} or [type(value)(value / 2) or value + 1]
             for other in others:
                 assert not np.array_equal(outcome(**{setting.name: other}), usual), setting.name
@@ -239,8 +239,8 @@ def test_new_nodes_join_their_groups_also_after_the_parameters_are_restored(mode
     nearest = np.linalg.norm(new[:, None] - known, axis=2).argmin(axis=1)
     # Planted groups all have the same roles.
     assert np.mean(nearest % 3 == np.arange(21) % 3) > 0.9 or model == "roles"
-    # With unlinked negatives, EOE's trained vectors grow long to learn so dense a network by heart.
-    tolerance = 0.6 if (model, form) == ("eoe", "paper") else 0.3
+    # Under these papers' logistic loss, vectors grow long to learn so dense a network by heart.
+    tolerance = 0.6 if model in ("eoe", "complex") and form == "paper" else 0.3
     assert np.linalg.norm(new, axis=1).mean() == pytest.approx(
         np.linalg.norm(known, axis=1).mean(), rel=tolerance
     )

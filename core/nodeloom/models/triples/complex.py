@@ -8,29 +8,26 @@ are (n_nodes, dim), with real and imaginary parts in turn. An undirected edge wi
 has no orientation: ComplEx uses only the real part of r for it, and RotatE does not rotate.
 
 >>> import networkx, nodeloom
->>> cycle = networkx.cycle_graph(6, networkx.DiGraph)
->>> for model in ("complex", "rotate"):
-...     scorer = nodeloom.embed(cycle, model, dim=8).predictor.scorer
-...     print(scorer.table(np.array([2]), np.arange(6), 0).argmax())
-3
-3
+>>> embedding = nodeloom.embed(networkx.cycle_graph(6, networkx.DiGraph), "rotate", dim=4, epochs=9)
+>>> np.abs(embedding.relation_vectors()["link"].view(np.complex64)).round(3).tolist()
+[1.0, 1.0]
 """
 
-from dataclasses import replace
 from functools import partial
-from typing import Annotated, ClassVar, Literal, cast
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
-from nodeloom.models.base import Scorer, TrainedModel
+from nodeloom.models.base import TrainedModel
 from nodeloom.models.settings import auto, default
-from nodeloom.models.triples.complex_scorer import ComplexScorer
+from nodeloom.models.triples.complex_scorer import ComplexScorer, multipliers
+from nodeloom.models.triples.data import as_triples
 from nodeloom.models.triples.interaction import Interaction, ModelSpec
 from nodeloom.models.triples.model import triple_model
 from nodeloom.models.triples.settings import ComplexSpaceSettings
 from nodeloom.network.network import Network
-from nodeloom.training.backend import as_complex, as_real
+from nodeloom.training.backend import as_real
 from nodeloom.utils.arrays import Floats, Parameters
 
 
@@ -41,7 +38,7 @@ class ComplexSettings(ComplexSpaceSettings):
         "weights": "ignore",
         "self_negative": False,
         "penalty": "l2",
-        "regularisation": 0.01,
+        "regularisation": 0.03,
     }
 
     penalty: Literal["dura", "n3", "l2"] = auto(
@@ -60,7 +57,8 @@ class ComplexSettings(ComplexSpaceSettings):
 class RotateSettings(ComplexSpaceSettings):
     paper: ClassVar = {
         "loss": "adversarial",
-        "margin": 6.0,
+        "margin": 3.0,
+        "negative_nodes": "unlinked",
         "popularity": 0.0,
         "weights": "ignore",
         "self_negative": False,
@@ -99,27 +97,33 @@ def _spec(settings: ComplexSpaceSettings) -> ModelSpec:
     return ModelSpec(interaction, start=partial(_random_rotations, n_rows))
 
 
-def _scorer(trained: TrainedModel) -> Scorer:
-    return ComplexScorer(trained, _spec(cast(ComplexSpaceSettings, trained.settings)).interaction)
+def _effective(trained: TrainedModel, interaction: Interaction) -> Parameters:
+    """Give rotations modulus 1, and a relation without an oriented edge its symmetric form."""
+    network, dim = trained.network, trained.vectors.shape[1]
+    n_relations, (triples, _) = len(network.relation_names), as_triples(network)
+    oriented, symmetric = multipliers(interaction, n_relations, dim, trained.parameters)
+    is_oriented = triples.directed | (
+        triples.types[triples.sources] != triples.types[triples.targets]
+    )
+    has_oriented = np.bincount(triples.relations[is_oriented], minlength=n_relations) > 0
+    return {"relations": as_real(np.where(has_oriented[:, None, None], oriented, symmetric), dim)}
 
 
-COMPLEX = replace(
-    triple_model(
-        "complex",
-        "ComplEx",
-        "Makes each relation a product of complex numbers. The first choice for knowledge graphs.",
-        ComplexSettings,
-        _spec,
-    ),
-    scorer=_scorer,
+COMPLEX = triple_model(
+    "complex",
+    "ComplEx",
+    "Makes each relation a product of complex numbers. The first choice for knowledge graphs.",
+    ComplexSettings,
+    _spec,
+    ComplexScorer,
+    _effective,
 )
-ROTATE = replace(
-    triple_model(
-        "rotate",
-        "RotatE",
-        "Makes each relation a rotation that turns a link's source into its target.",
-        RotateSettings,
-        _spec,
-    ),
-    scorer=_scorer,
+ROTATE = triple_model(
+    "rotate",
+    "RotatE",
+    "Makes each relation a rotation that turns a link's source into its target.",
+    RotateSettings,
+    _spec,
+    ComplexScorer,
+    _effective,
 )

@@ -4,6 +4,7 @@ Both score a triple by Re⟨h ∘ r, t̄⟩ = Re⟨t ∘ r̄, h̄⟩, so whichev
 and become a query. The negatives then need no transform, and cost one matrix product.
 """
 
+import math
 from typing import cast
 
 import torch
@@ -18,15 +19,15 @@ from nodeloom.training.backend import as_complex, as_real
 from nodeloom.training.backend_torch import matmul_no_grad
 from nodeloom.training.optimizers import RowGradients
 
-# A relation is one long row under row-wise Adagrad, and its phases have far to turn.
-_RELATION_RATE = 0.5
+# A relation's moduli are near 1, so its row, and a fitting step for it, grow as √dim.
+_RELATION_RATE = 1 / 20
 
 
 class ComplexEngine(TripleEngine):
     """In the shapes below, the first axis is the kept end: the head, and then the tail."""
 
     def _relation_rate(self, n_batches: int) -> float:
-        return _RELATION_RATE
+        return _RELATION_RATE * math.sqrt(self._nodes.values.shape[1])
 
     def _gradients(
         self, batch: TripleBatch, frozen: bool

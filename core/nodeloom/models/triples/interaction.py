@@ -52,11 +52,6 @@ class Interaction:
         relations = [self.relation(code, dim, trained) for code in range(n_relations)]
         return {name: np.stack([one[name] for one in relations]) for name in self.initializers}
 
-    def relation_vectors(self, n_relations: int, dim: int, trained: Parameters) -> Floats:
-        """Return a row for each relation: its parameters in their order, matrices row by row."""
-        tables = self.relations(n_relations, dim, trained).values()
-        return np.hstack([table.reshape(n_relations, -1) for table in tables])
-
 
 @dataclass(frozen=True)
 class ModelSpec:

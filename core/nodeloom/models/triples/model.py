@@ -8,12 +8,12 @@ import numpy as np
 from nodeloom.errors import ExportError
 from nodeloom.models.base import Model, Scorer, Snapshot, TrainedModel, Training
 from nodeloom.models.triples.data import as_triples
-from nodeloom.models.triples.interaction import ModelSpec
+from nodeloom.models.triples.interaction import Interaction, ModelSpec
 from nodeloom.models.triples.scorer import TripleScorer
 from nodeloom.models.triples.settings import ComplexSpaceSettings, TripleSettings
 from nodeloom.network.network import Network
 from nodeloom.training.row_ops import fill_uniform
-from nodeloom.utils.arrays import Floats
+from nodeloom.utils.arrays import Floats, Parameters
 from nodeloom.utils.devices import Device
 from nodeloom.utils.notes import Note
 
@@ -22,12 +22,22 @@ _INITIAL_NORM = 0.1
 
 
 def triple_model(
-    name: str, title: str, summary: str, settings: type[S], spec: Callable[[S], ModelSpec]
+    name: str,
+    title: str,
+    summary: str,
+    settings: type[S],
+    spec: Callable[[S], ModelSpec],
+    make_scorer: Callable[[TrainedModel, Interaction], Scorer] = TripleScorer,
+    effective: Callable[[TrainedModel, Interaction], Parameters] | None = None,
 ) -> Model[S]:
-    """Return the registry entry of a model. `spec` maps its settings to its `ModelSpec`."""
+    """Return the registry entry of a model. `spec` maps its settings to its `ModelSpec`.
+
+    `effective` returns the relations' parameters as they act in a score, where that differs from
+    how they are stored.
+    """
 
     def scorer(trained: TrainedModel) -> Scorer:
-        return TripleScorer(trained, spec(cast(S, trained.settings)).interaction)
+        return make_scorer(trained, spec(cast(S, trained.settings)).interaction)
 
     def relation_space(trained: TrainedModel, code: int) -> Floats:
         interaction, vectors = spec(cast(S, trained.settings)).interaction, trained.vectors
@@ -36,10 +46,16 @@ def triple_model(
 
     def relation_vectors(trained: TrainedModel) -> Floats:
         interaction, dim = spec(cast(S, trained.settings)).interaction, trained.vectors.shape[1]
-        if not interaction.initializers:
-            raise ExportError(f"This run of {title} gave the relations no parameters to export.")
         n_relations = len(trained.network.relation_names)
-        return interaction.relation_vectors(n_relations, dim, trained.parameters)
+        parameters = effective(trained, interaction) if effective else trained.parameters
+        learnt, initial = (interaction.relations(n_relations, dim, one) for one in (parameters, {}))
+        if all(np.array_equal(learnt[key], initial[key]) for key in learnt):
+            raise ExportError(
+                f"This run of {title} learnt nothing about the relations, so there are no vectors "
+                "to export. ComplEx learns them on any network."
+            )
+        # A relation's parameters stand side by side, and a matrix row by row.
+        return np.hstack([table.reshape(n_relations, -1) for table in learnt.values()])
 
     default = spec(settings()).interaction
     return Model(

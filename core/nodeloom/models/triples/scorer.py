@@ -92,5 +92,5 @@ class TripleScorer:
 
 
 def degree_terms(edges: Triples, factor: float) -> list[Floats]:
-    """Return `factor` × the log of each row's smoothed degree in `edges`, as source and as target."""
+    """Return `factor` × each row's smoothed log degree in `edges`, as source and as target."""
     return [(factor * np.log(popularity(end))).astype(np.float32) for end in edges.degrees()]

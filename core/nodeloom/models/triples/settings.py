@@ -16,6 +16,8 @@ _MIN_SAMPLES = 2_000_000
 # For ComplEx and RotatE. Pairs are (min, max).
 _COMPLEX_SAMPLES, _COMPLEX_EPOCHS = 4_000_000, (12, 100)
 _MAX_NODES_FOR_WIDE = 200_000
+# In edges for each node.
+_MAX_SPARSE_DENSITY = 8
 
 
 class TripleSettings(PairSettings):
@@ -40,7 +42,7 @@ class TripleSettings(PairSettings):
     )
     negative_nodes: Literal["any", "unlinked"] = auto(
         "unlinked: a node is no negative for one that it has an edge with in the relation. Auto: "
-        "any, or unlinked in the paper's form of PME, TransR and EOE."
+        "any, or unlinked in the paper's form of PME, RotatE, TransR and EOE."
     )
     popularity: Annotated[float, Field(ge=0, le=2)] = auto(
         "Negatives are drawn by their degree in the relation to this power; 0 draws them "
@@ -116,9 +118,6 @@ class ProjectionSettings(TripleSettings):
 class ComplexSpaceSettings(TripleSettings):
     """Settings of a model whose vectors are complex, and whose relations multiply them."""
 
-    # The auto penalty for a network with one edge for each node.
-    sparse_regularisation: ClassVar[float] = 0.25
-
     dim: Annotated[int, Field(ge=2, le=4096, title="Dimension"), IS_BASIC] = auto(
         "Length of each exported vector: two numbers for each complex one. Auto: 256, or 128 "
         f"beyond {_MAX_NODES_FOR_WIDE:,} nodes."
@@ -128,32 +127,31 @@ class ComplexSpaceSettings(TripleSettings):
         "samples, from 12 to 100."
     )
     margin: Annotated[float, Field(ge=0, le=100)] = auto(
-        "The lead that an edge should have over its negatives; in the logistic losses, an offset to "
+        "The lead that an edge should have over its negatives; in a logistic loss, an offset to "
         "every score. Auto: for the softmax log(nodes / negatives), so that the negatives stand "
-        "for all nodes."
+        "for all nodes; 1 for the hinge; 3 in the paper's form of RotatE."
     )
     negatives: Annotated[int, Field(ge=2, le=1024)] = default(
         128, "Nodes pushed away at each end of an edge. Up to 256 edges share them."
     )
     self_negative: Annotated[bool, Field(title="Self-negative")] = auto(
         "One of a node's negatives is the node itself, which teaches the model to tell neighbours "
-        "from lookalikes. Auto: in a directed network, but not in the paper's form."
+        f"from lookalikes. Auto: in a directed network with under {_MAX_SPARSE_DENSITY} edges for "
+        "each node, but not in the paper's form."
     )
     regularisation: Annotated[float, Field(ge=0, le=10)] = auto(
-        "The weight of the penalty. Auto: the fewer edges for each node, the higher."
+        "The weight of the penalty. Auto: 0.25 / (edges for each node)^0.75, at most 0.15; in the "
+        "paper's form, 0.03 for ComplEx and none for RotatE."
     )
-    learning_rate: float = learning_rate_field("5")
 
     def auto_values(self, network: Network) -> dict[str, object]:
         n_nodes, n_edges = max(network.n_nodes, 1), max(network.n_edges, 1)
+        density = max(n_edges / n_nodes, 2)
         values = super().auto_values(network) | {
             "dim": 256 if n_nodes <= _MAX_NODES_FOR_WIDE else 128,
             "epochs": int(np.clip(_COMPLEX_SAMPLES // n_edges, *_COMPLEX_EPOCHS)),
-            "self_negative": network.directed,
-            "regularisation": round(
-                self.sparse_regularisation / max(n_edges / n_nodes, 2) ** 0.75, 4
-            ),
-            "learning_rate": 5.0,
+            "self_negative": network.directed and density < _MAX_SPARSE_DENSITY,
+            "regularisation": round(0.25 / density**0.75, 4),
         }
         if (self.loss or values["loss"]) == "softmax":
             values["margin"] = round(math.log(max(n_nodes / self.negatives, 1)), 2)

@@ -39,12 +39,15 @@ def plain_loss(kind, margin, pos, neg):
         return (margin - pos + neg).relu().mean(2)
     if kind == "softmax":
         return -torch.cat([pos - margin, neg], 2).log_softmax(2)[..., 0]
+    if kind == "adversarial":
+        weighted = neg.softmax(2).detach() * (-neg - margin).sigmoid().log()
+        return -(pos + margin).sigmoid().log()[..., 0] - weighted.sum(2)
     return -(pos + margin).sigmoid().log()[..., 0] - 5 * (-neg - margin).sigmoid().log().mean(2)
 
 
 @pytest.mark.parametrize("both_ends", [True, False])
 @pytest.mark.parametrize("distance", [True, False])
-@pytest.mark.parametrize("kind", ["softmax", "hinge", "logistic"])
+@pytest.mark.parametrize("kind", ["softmax", "hinge", "logistic", "adversarial"])
 def test_gradients_are_those_of_the_formula(torch_device, kind, distance, both_ends):
     rng = np.random.default_rng(0)
     sides = torch.tensor(rng.normal(0, 0.5, (2, 3, 9, 4)).astype("f4"), device=torch_device)
@@ -117,7 +120,7 @@ def test_the_initial_head_transform_is_the_identity(model):
     )
 
 
-@pytest.mark.parametrize("model", ["pme", "transh", "heer"])
+@pytest.mark.parametrize("model", ["pme", "transh", "heer", "complex"])
 def test_micro_batches_give_the_same_step(model):
     whole, cut = (prepared_model(TYPED, model, 1, dim=4).engine for _ in range(2))
     assert len(whole._micro_batches) == 1
@@ -243,7 +246,9 @@ def test_a_step_never_syncs_with_the_device_nor_grows_with_the_nodes(torch_devic
 
 
 @pytest.mark.parametrize("form", ["improved", "paper"])
-@pytest.mark.parametrize("model", ["pme", "transe", "transh", "transr", "eoe", "heer", "dhne"])
+@pytest.mark.parametrize(
+    "model", ["pme", "transe", "transh", "transr", "eoe", "heer", "complex", "rotate", "dhne"]
+)
 def test_steps_stay_on_a_device_whose_values_the_host_cannot_read(model, form, monkeypatch):
     """Torch's meta device stands in for a GPU. It has only shapes, and no generator."""
     run, totals = HogwildWorkers.run, []

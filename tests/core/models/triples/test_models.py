@@ -112,7 +112,7 @@ def finished(network, model="pme", device="cpu", **settings):
     return run
 
 
-@pytest.mark.parametrize("model", ["pme", "transr", "eoe", "heer"])
+@pytest.mark.parametrize("model", ["pme", "transr", "eoe", "heer", "complex"])
 def test_relations_that_disagree_are_both_learnt(torch_device, model):
     assert precision_at_20(finished(crossed(2, 1500), model, torch_device)).min() > 0.9
 
