@@ -113,12 +113,12 @@ def test_models_are_scored_beside_the_baselines(membership):
     rows = json.loads(json.dumps(result.rows()))
     assert [(row["model"], row["share"], row["metric"]) for row in rows] == [
         (model, share, metric)
-        for model in ("mfdw", "mmdw", "majority class", "label propagation")
+        for model in ("mfdw", "mmdw", "majority class", "label propagation", "degree alone")
         for share in (0.2, 0.5)
         for metric in ("accuracy", "micro_f1", "macro_f1")
     ]
     micro = {row["model"]: row["value"] for row in rows if row["metric"] == "micro_f1"}
-    assert micro.pop("majority class") + 0.2 < min(micro.values())
+    assert max(micro.pop("majority class"), micro.pop("degree alone")) + 0.2 < min(micro.values())
     first = result.outcomes[0]
     assert rows[0]["std"] == pytest.approx(abs(first.splits[0][0] - first.splits[1][0]) / 2)
     assert result.multilabel == (membership is SEVERAL)
@@ -172,7 +172,7 @@ def test_a_supervised_model_never_sees_the_test_labels(monkeypatch):
 def test_label_propagation_follows_the_heavier_path_or_else_the_majority():
     path = network_of([(0, 1), (1, 2), (2, 3), (1, 3)], [9, 1, 5, -99], n_nodes=6)
     result = evaluated(with_labels(path, [0, 0, 1, 1, 1, 1]), [], test=[1, 2, 4])
-    majority, propagation = result.outcomes
+    majority, propagation, _ = result.outcomes
     np.testing.assert_array_equal(majority.confusion, [[0, 1], [0, 2]])
     np.testing.assert_array_equal(propagation.confusion, [[1, 0], [0, 2]])
 
