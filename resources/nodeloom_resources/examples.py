@@ -10,7 +10,7 @@ _TREES = "Oak Birch Maple Willow Cedar Rowan Alder Hazel Larch Elm"
 
 @dataclass(frozen=True)
 class Example:
-    """`graph` returns a networkx graph or a polars frame. `model` is the one to train on it.
+    """`graph` returns a networkx graph or a polars frame.
 
     `kind` is what to read it as, and `labels` returns any label table.
     """
@@ -19,7 +19,6 @@ class Example:
     size: str
     about: str
     graph: Callable[[], Any]
-    model: str = "line"
     kind: Literal["hyper"] | None = None
     labels: Callable[[], Any] = lambda: None
 
@@ -116,14 +115,12 @@ EXAMPLES = (
         "1,127 nodes",
         "Who speaks what, and where (Unicode CLDR)",
         _table("world"),
-        model="pme",
     ),
     Example(
         "WordNet",
         "1,843 nodes",
         "A hypergraph of words (Princeton University)",
         _table("wordnet"),
-        model="dhne",
         kind="hyper",
         labels=_table("wordnet-classes"),
     ),

@@ -9,7 +9,6 @@ from typing import Any
 from PySide6.QtCore import QObject, QSignalBlocker, QTimer, Signal
 
 from nodeloom.errors import SettingsError
-from nodeloom.models.registry import MODELS
 from nodeloom.project.project import Project
 from nodeloom.utils.text import count, excerpt
 from nodeloom_app.state.controller import Notice, error_notice
@@ -179,7 +178,7 @@ class Session(QObject):
             take(document)
             self.workspace.recent.add(document.source)
             if train:
-                self._train_new(document)
+                self.operations.train()
             if labels:
                 self.add_labels(labels, vectors)
             elif vectors:
@@ -196,7 +195,7 @@ class Session(QObject):
         workspace.notified.emit(None)
         workspace.saver.reset(document)
         with QSignalBlocker(workspace):
-            self._fill_form(document, was_hyper=bool(old and old.network.kind == "hyper"))
+            self._fill_form(document, old)
         workspace.set_document(replace(document, on_recovered=None), len(runs) - 1)
         if document.on_recovered:
             document.on_recovered()
@@ -204,26 +203,16 @@ class Session(QObject):
             # Opening the files that the window was started with has hidden the offer.
             QTimer.singleShot(0, workspace.recovery, workspace.recovery.offer)
 
-    def _fill_form(self, document: Document, was_hyper: bool) -> None:
-        form, is_hyper = self.workspace.form, document.network.kind == "hyper"
+    def _fill_form(self, document: Document, old: Document | None) -> None:
+        form, kind = self.workspace.form, document.network.kind
         # These two are choices about one network, and say nothing about the next.
         form.set("negative_weights", "")
         form.set("expansion", "")
+        is_reread = old and (old.source.origin, old.network.kind) == (document.source.origin, kind)
         if trained := [run for run in document.project.runs if run.trainable]:
             form.fill_from(trained[-1])
-        elif is_hyper and not was_hyper:
-            form.choose_model("dhne")
-        elif was_hyper and not is_hyper and form.model.network_kind == "hyper":
-            form.choose_model("line")
-
-    def _train_new(self, document: Document) -> None:
-        """Train the form's model. An example brings its own if that one would not suit it."""
-        form = self.workspace.form
-        if isinstance(example := document.source.origin, Example):
-            suits = form.model.network_kind == MODELS[example.model].network_kind
-            if form.model.reads_attributes or not suits:
-                form.choose_model(example.model)
-        self.operations.train()
+        elif not is_reread:
+            form.start_on(document.network)
 
     def _take_attributes(self, document: Document) -> None:
         """Take the open graph with other labels or attributes, and warn of replaced labels."""

@@ -85,11 +85,10 @@ def search(network: Network, settings: Mapping[str, str], flags: TrainingFlags) 
 
     typed: dict[str, Any] = dict(settings)
     found = Search(network, **typed)
-    with closing(found.trials()) as boards:
-        for board in boards:
-            yield board
-            if flags.stop.is_set():
-                break
+    for board in found.trials():
+        yield board
+        if flags.stop.is_set():
+            break
     yield found.leaderboard
     yield SearchEnded(found.winner)
 
