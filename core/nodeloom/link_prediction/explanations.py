@@ -128,7 +128,7 @@ class EdgeExplainer:
             inner = _listed(list(map(self._name, paths.nodes[1, :_MAX_SHOWN])), len(paths))
             if relations[0] == relations[1] and against == [False, network.directed]:
                 verb = "both link to" if network.directed else "both linked to"
-                return f"{relations[0] if network.relations else verb} {inner}"
+                return f"both: {relations[0]} {inner}" if network.relations else f"{verb} {inner}"
         else:
             inner = ", then ".join(map(self._name, paths.nodes[1:-1, 0]))
             details += [f"1 of {len(paths):,} paths"] * (len(paths) > 1)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from nodeloom.link_prediction.heuristics_numba import budget_levels
 from nodeloom.utils.arrays import Floats, Indices, Offsets
 from nodeloom.utils.compiled import kernel
 
@@ -16,31 +17,11 @@ N_OVERLAPS = 17
 _DAMPING = 0.85
 # The arcs that each of the first three steps may follow, and each later one.
 _NEAR_ARCS, _FAR_ARCS = 200_000, 20_000
-_N_LEVELS = 64
 _MAX_NEIGHBOURS = 48
 # `compare_neighbourhoods` takes this many neighbours of each end, and arcs of each neighbour.
 _MAX_COMPARED, _MAX_ARCS = 192, 1000
 N_LIKENESSES = 5
 _MAX_MEMBERS, _MAX_HYPEREDGES, _MAX_SCANNED = 16, 400, 64
-
-
-@kernel()
-def _lowest_level(mass: Floats, degrees: Offsets, budget: int) -> tuple[Indices, int, int]:
-    """Group nodes by the log of their mass per arc, and spend the budget from the top down.
-
-    Returns each node's level, the level at which the budget ends, and the arcs left for that one.
-    """
-    levels, arcs = np.zeros(len(mass), np.int32), np.zeros(_N_LEVELS, np.int64)
-    for row in range(len(mass)):
-        if mass[row] > 0:
-            exponent = math.frexp(mass[row] / degrees[row])[1]
-            levels[row] = min(max(exponent + _N_LEVELS - 8, 0), _N_LEVELS - 1)
-            arcs[levels[row]] += degrees[row]
-    level = _N_LEVELS - 1
-    while level > 0 and arcs[level] <= budget:
-        budget -= arcs[level]
-        level -= 1
-    return levels, level, budget
 
 
 @kernel(fastmath=True)
@@ -64,7 +45,7 @@ def count_walks(
     sums[:2], there[:2], here[0], here[1] = 0, 0, 0, degrees[1] > 0
     for step in range(1, length + 1):
         budget = _NEAR_ARCS if step <= 3 else _FAR_ARCS
-        levels, lowest, left = _lowest_level(here[:n_rows, 2], degrees[:n_rows], budget)
+        levels, lowest, left = budget_levels(here[:n_rows, 2], degrees[:n_rows], budget)
         for row in range(1, len(levels)):
             if here[row, 2] == 0 or levels[row] < lowest:
                 continue

@@ -5,14 +5,12 @@ them. The weights say how far to trust each feature, so they also serve a run on
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import TypeVar, cast
+from typing import TypeAlias, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nodeloom.link_prediction import perceptron
 from nodeloom.link_prediction.base import MAX_SCANNED, Ranker
@@ -44,6 +42,9 @@ from nodeloom.utils.progress import scaled
 from nodeloom.utils.threads import blas_threads
 
 T = TypeVar("T")
+Item = TypeVar("Item")
+# Examples a few at a time, each time with the fraction of the queries that is done.
+_Batches: TypeAlias = Generator[tuple[float, list[Example]], None, None]
 
 HIDDEN_SHARE = 0.1
 _MAX_FOLDS, _HIDDEN_WANTED = 6, 3000
@@ -89,17 +90,20 @@ def hide_links(network: Network, share: float, seed: int) -> tuple[Network, Edge
     return replace(network, links=links.subset(kept)), links.subset(np.sort(hidden))
 
 
-def learn_ranker(folds: Sequence[Fold], seed: int = 0) -> Generator[float, None, Parameters]:
+def learn_ranker(
+    folds: Sequence[Fold], seed: int = 0, has_time: Callable[[float], bool] = lambda done: True
+) -> Generator[float, None, Parameters]:
     """Return the ranker's weights, yielding the fraction done. The work is bounded.
 
-    The result is empty if the folds hide no link that could be ranked.
+    `has_time` is told the fraction of the queries that is done, and can end them early. The result
+    is empty if the folds hide no link that could be ranked.
     """
     rng, examples = np.random.default_rng(seed), list[Example]()
-    for number, fold in enumerate(folds):
-        ask = _ask_for_members if fold.network.kind == "hyper" else _ask_for_ends
-        asking = _on_one_thread(ask(fold, _MAX_QUERIES // len(folds), rng))
-        share = _FOR_EXAMPLES / len(folds)
-        examples += yield from scaled(asking, number * share, share)
+    for done, batch in _on_one_thread(_batches(folds, rng)):
+        examples += batch
+        yield _FOR_EXAMPLES * done
+        if examples and not has_time(done):
+            break
     if not examples:
         return {}
     fitting = _on_one_thread(perceptron.fit(examples, n_groups(folds[0].network), rng))
@@ -107,74 +111,90 @@ def learn_ranker(folds: Sequence[Fold], seed: int = 0) -> Generator[float, None,
     return {RANKER_PREFIX + name: values for name, values in weights.items()}
 
 
-def _on_one_thread(task: Generator[float, None, T]) -> Generator[float, None, T]:
+def _on_one_thread(task: Generator[Item, None, T]) -> Generator[Item, None, T]:
     """Limit BLAS while a task runs, but not while it waits. Its products are too small for more."""
     while True:
         try:
             with blas_threads(1):
-                fraction = next(task)
+                item = next(task)
         except StopIteration as end:
             return cast(T, end.value)
-        yield fraction
+        yield item
 
 
-def _ask_for_members(
-    fold: Fold, limit: int, rng: np.random.Generator
-) -> Generator[float, None, list[Example]]:
-    """Return the examples of up to `limit` hidden members."""
+def _batches(folds: Sequence[Fold], rng: np.random.Generator) -> _Batches:
+    for number, fold in enumerate(folds):
+        ask = _ask_for_members if fold.network.kind == "hyper" else _ask_for_ends
+        for done, examples in ask(fold, _MAX_QUERIES // len(folds), rng):
+            yield (number + done) / len(folds), examples
+
+
+def _ask_for_members(fold: Fold, limit: int, rng: np.random.Generator) -> _Batches:
+    """Make examples of up to `limit` hidden members."""
     nodes, hidden = fold.network.nodes, cast(Hyperedges, fold.hidden)
     features = HyperedgeFeatures(fold.network, cast(HyperedgeScorer, fold.scorer))
     rows, of_type = hidden.to_ends(np.arange(len(hidden.weights))), nodes_by_type(nodes)
-    entries, examples = rng.permutation(np.flatnonzero(~hidden.is_loop[rows]))[:limit], []
+    entries, types = (
+        rng.permutation(np.flatnonzero(~hidden.is_loop[rows]))[:limit],
+        nodes.type_codes,
+    )
     for block in blocks(len(entries), _QUERIES_PER_BATCH):
-        yield block.start / len(entries)
+        examples = list[Example]()
         for at in entries[block]:
             members, true = hidden.members_of(rows[at]), hidden.members[at : at + 1]
-            everyone = of_type[nodes.types.codes[true[0]] if nodes.types else 0]
-            examples += _example(features.query(members[members != true]), true, everyone, rng)
-    return examples
+            query = features.query(members[members != true])
+            examples += _example(query, true, of_type[types[true[0]]], rng)
+        yield block.stop / len(entries), examples
 
 
-def _ask_for_ends(
-    fold: Fold, limit: int, rng: np.random.Generator
-) -> Generator[float, None, list[Example]]:
-    """Return the examples of up to `limit` queries for the far ends of hidden edges."""
+def _ask_for_ends(fold: Fold, limit: int, rng: np.random.Generator) -> _Batches:
+    """Make examples of up to `limit` queries for the far ends of hidden edges."""
     features = EdgeFeatures(fold.network, fold.vectors, cast(Scorer, fold.scorer))
-    answers, of_type = _hidden_ends(fold), nodes_by_type(fold.network.nodes)
-    keys, examples, done = list(answers), [], 0
-    chosen = sorted(keys[at] for at in rng.permutation(len(keys))[:limit])
-    # Queries of one kind share a table of the model's scores.
-    for (relation, backward, code), group in groupby(chosen, lambda key: key[:3]):
-        nodes, everyone = np.array([key[3] for key in group], np.int32), of_type[code]
-        for batch in (nodes[block] for block in blocks(len(nodes), _QUERIES_PER_BATCH)):
-            yield done / len(chosen)
-            table: Floats | list[None] = [None] * len(batch)
-            if len(everyone) <= MAX_SCANNED:
-                table = features.model_table(batch, everyone, relation, backward)
-            for node, scores in zip(batch.tolist(), table, strict=True):
-                true = rng.permutation(answers[relation, backward, code, node])
-                query = features.query(node, relation, backward)
-                examples += _example(query, true, everyone, rng, scores)
-            done += len(batch)
-    return examples
+    answers, of_type = _hidden_ends(fold, limit, rng), nodes_by_type(fold.network.nodes)
+    # A batch is of one kind, so that it shares a table of the model's scores.
+    batches = []
+    for kind, group in groupby(sorted(answers), lambda key: key[:3]):
+        nodes = rng.permutation([key[3] for key in group]).astype(np.int32)
+        batches += [(kind, nodes[block]) for block in blocks(len(nodes), _QUERIES_PER_BATCH)]
+    for done, at in enumerate(rng.permutation(len(batches)), 1):
+        (relation, backward, code), nodes = batches[at]
+        everyone, examples = of_type[code], list[Example]()
+        table: Floats | list[None] = [None] * len(nodes)
+        if len(everyone) <= MAX_SCANNED:
+            table = features.model_table(nodes, everyone, relation, backward)
+        for node, scores in zip(nodes.tolist(), table, strict=True):
+            query, true = (
+                features.query(node, relation, backward),
+                answers[relation, backward, code, node],
+            )
+            examples += _example(query, true, everyone, rng, scores)
+        yield done / len(batches), examples
 
 
-def _hidden_ends(fold: Fold) -> dict[tuple[int, bool, int, int], list[int]]:
-    """Map (relation, backward, the type asked for, node) to the far ends of hidden edges."""
-    network, hidden, answers = fold.network, cast(Edges, fold.hidden), defaultdict(list)
-    schema, types = Schema(network), network.nodes.type_codes.tolist()
+def _hidden_ends(
+    fold: Fold, limit: int, rng: np.random.Generator
+) -> dict[tuple[int, bool, int, int], Indices]:
+    """Map up to `limit` (relation, backward, type asked for, node) to hidden edges' far ends."""
+    network, hidden = fold.network, cast(Edges, fold.hidden)
+    schema, types, parts = Schema(network), network.nodes.type_codes, []
     for relation, rows in enumerate(group_rows(hidden.codes, len(network.relation_names))):
         sources, targets = schema.oriented(hidden.sources[rows], hidden.targets[rows], relation)
-        for source, target in zip(sources.tolist(), targets.tolist(), strict=True):
-            has_sides = network.directed or types[source] != types[target]
-            answers[relation, False, types[target], source].append(target)
-            answers[relation, has_sides, types[source], target].append(source)
+        codes, has_sides = hidden.codes[rows], network.directed | (types[sources] != types[targets])
+        parts.append(np.c_[codes, 0 * codes, types[targets], sources, targets])
+        parts.append(np.c_[codes, has_sides, types[sources], targets, sources])
+    table = rng.permutation(np.concatenate(parts))
+    table = table[np.lexsort(table[:, :4].T)]
+    starts = np.flatnonzero(np.diff(table[:, :4], axis=0, prepend=-1, append=-1).any(axis=1))
+    answers = {}
+    for at in rng.permutation(len(starts[1:]))[:limit]:
+        relation, backward, code, node, _ = table[starts[at]].tolist()
+        answers[relation, bool(backward), code, node] = table[starts[at] : starts[at + 1], 4]
     return answers
 
 
 def _example(
     query: Query,
-    true: NDArray[np.integer],
+    true: Indices,
     everyone: Indices,
     rng: np.random.Generator,
     model_scores: Floats | None = None,

@@ -63,7 +63,8 @@ def test_far_nodes_get_their_shortest_path_or_none():
 def test_typed_paths_are_named_by_their_relations(write):
     embedding = embedded(write(MUSIC))
     assert (
-        explain(embedding, "user:1", "user:2", "friend")[0][0] == "plays Duran Duran and New Order"
+        explain(embedding, "user:1", "user:2", "friend")[0][0]
+        == "both: plays Duran Duran and New Order"
     )
     assert (
         explain(embedding, "user:1", "artist:Blondie", "plays")[0][0]
