@@ -5,7 +5,7 @@ from nodeloom_resources.examples import EXAMPLES
 
 
 def test_the_typed_example_reads_as_described_and_ships_with_its_licence():
-    (example,) = (each for each in EXAMPLES if each.model == "pme")
+    (example,) = (each for each in EXAMPLES if each.title == "World languages")
     network = nodeloom.read(example.graph())
     assert (network.kind, network.notes) == ("typed", ())
     assert example.size == f"{network.n_nodes:,} nodes"
@@ -17,7 +17,7 @@ def test_the_typed_example_reads_as_described_and_ships_with_its_licence():
 
 
 def test_the_hypergraph_example_reads_as_described_and_ships_with_its_licence():
-    (example,) = (each for each in EXAMPLES if each.model == "dhne")
+    (example,) = (each for each in EXAMPLES if each.title == "WordNet")
     network = nodeloom.read(example.graph(), example.labels(), kind=example.kind)
     assert example.size == f"{network.n_nodes:,} nodes"
     assert network.nodes.types.names == ("relation", "word")
