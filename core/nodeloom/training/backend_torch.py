@@ -193,7 +193,7 @@ def _(left: Tensor, right: Tensor) -> Tensor:
 @as_complex.register
 def _(rows: Tensor) -> Tensor:
     even = pad(rows, (0, 1)) if rows.shape[-1] % 2 else rows
-    return torch.view_as_complex(even.unflatten(-1, (-1, 2)))
+    return torch.view_as_complex(torch.unflatten(even, -1, (-1, 2)))
 
 
 @as_real.register

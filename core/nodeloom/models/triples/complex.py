@@ -57,7 +57,7 @@ class ComplexSettings(ComplexSpaceSettings):
 class RotateSettings(ComplexSpaceSettings):
     paper: ClassVar = {
         "loss": "adversarial",
-        "margin": 3.0,
+        "margin": 1.0,
         "negative_nodes": "unlinked",
         "popularity": 0.0,
         "weights": "ignore",

@@ -7,6 +7,7 @@ and become a query. The negatives then need no transform, and cost one matrix pr
 import math
 from typing import cast
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding
@@ -21,10 +22,18 @@ from nodeloom.training.optimizers import RowGradients
 
 # A relation's moduli are near 1, so its row, and a fitting step for it, grow as √dim.
 _RELATION_RATE = 1 / 20
+# Just under the size up to which glibc's malloc adapts its thresholds.
+_HEAP_HINT_BYTES = 31 << 20
 
 
 class ComplexEngine(TripleEngine):
     """In the shapes below, the first axis is the kept end: the head, and then the tail."""
+
+    def advance(self, steps: range, total_steps: int) -> dict[str, float]:
+        # Once it has freed a block this large, glibc keeps a batch's temporaries on its heap.
+        # Otherwise it returns them after every batch, and page faults take a quarter of the time.
+        np.empty(_HEAP_HINT_BYTES, np.uint8)
+        return super().advance(steps, total_steps)
 
     def _relation_rate(self, n_batches: int) -> float:
         return _RELATION_RATE * math.sqrt(self._nodes.values.shape[1])
@@ -97,7 +106,7 @@ class ComplexEngine(TripleEngine):
             self_scores = _row_dots(queries, ends) - (2 * halves if distance else 0)
             neg_scores[..., :1] = torch.where(is_self, self_scores, neg_scores[..., :1])
         losses, grad_pos, grad_neg = (
-            part.unflatten(0, (2, -1))
+            torch.unflatten(part, 0, (2, -1))
             for part in self._loss.loss_and_grad(
                 pos_scores.flatten(0, 1), neg_scores.flatten(0, 1), n_negatives
             )

@@ -97,7 +97,8 @@ class ComplexScorer:
         scores += source_terms[sources, None]
         scores += target_terms[targets]
         is_loop = np.equal(sources[:, None], targets, out=np.empty_like(scores, bool))
-        return np.subtract(scores, self._loop_penalties[relation], out=scores, where=is_loop)
+        np.subtract(scores, self._loop_penalties[relation], out=scores, where=is_loop)
+        return scores
 
     def _queries(self, nodes: Indices, factors: Complexes) -> Floats:
         queries = as_real(as_complex(self._vectors[nodes]) * factors, self._vectors.shape[1])
@@ -107,7 +108,7 @@ class ComplexScorer:
         """Return 1 for a pair that points as `Triples` do, -1 if against, and 0 if neither way."""
         if self._triples.directed or not self._is_typed:
             return np.array(self._triples.directed, np.int32)
-        return np.sign(self._types[targets] - self._types[sources])
+        return cast(Indices, np.sign(self._types[targets] - self._types[sources]))
 
     def _load_node_terms(self, relation: int) -> list[Floats]:
         """Return what each node adds to a score, as source and as target."""

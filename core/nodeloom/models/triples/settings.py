@@ -14,7 +14,7 @@ from nodeloom.utils.settings import Setting
 
 _MIN_SAMPLES = 2_000_000
 # For ComplEx and RotatE. Pairs are (min, max).
-_COMPLEX_SAMPLES, _COMPLEX_EPOCHS = 4_000_000, (12, 100)
+_COMPLEX_SAMPLES, _COMPLEX_EPOCHS = 3_000_000, (12, 80)
 _MAX_NODES_FOR_WIDE = 200_000
 # In edges for each node.
 _MAX_SPARSE_DENSITY = 8
@@ -123,13 +123,13 @@ class ComplexSpaceSettings(TripleSettings):
         f"beyond {_MAX_NODES_FOR_WIDE:,} nodes."
     )
     epochs: Annotated[int, Field(ge=1, le=10**6), IS_BASIC] = auto(
-        "Times that as many edges are drawn as the network has. Auto: enough for four million "
-        "samples, from 12 to 100."
+        "Times that as many edges are drawn as the network has. Auto: enough for three million "
+        "samples, from 12 to 80."
     )
     margin: Annotated[float, Field(ge=0, le=100)] = auto(
         "The lead that an edge should have over its negatives; in a logistic loss, an offset to "
         "every score. Auto: for the softmax log(nodes / negatives), so that the negatives stand "
-        "for all nodes; 1 for the hinge; 3 in the paper's form of RotatE."
+        "for all nodes; 1 for the hinge, and in the paper's form of RotatE."
     )
     negatives: Annotated[int, Field(ge=2, le=1024)] = default(
         128, "Nodes pushed away at each end of an edge. Up to 256 edges share them."
