@@ -27,7 +27,7 @@ _PART = r"(?s)(<!-- generated: (\w+) -->\n).*?(<!-- end of generated -->)"
 _MEMBERS = {
     "Network": "summary",
     "Embedding": "ids export to_polars to_pandas predict score predict_labels mapped positions "
-    "clusters trust relation_vectors",
+    "clusters trust explain_label relation_vectors",
     "Run": "train finished embedding",
     "Search": "trials leaderboard winner",
     "Project": "open save add embedding resume add_nodes predict score rename scores curves "

@@ -128,8 +128,8 @@ def evaluate_links(
     network, candidates = _evaluation_inputs(source, models, "links")
     edges = None if test is None else read_links(test)
     filters = [] if filter is None else [read_links(filter)]
-    may_add_nodes = isinstance(source, Embedding) and network.kind == "hyper" and edges
-    if may_add_nodes and not set(edges.nodes.names()) <= set(source.ids):
+    may_add_nodes = isinstance(source, Embedding) and network.kind == "hyper"
+    if may_add_nodes and edges and not set(edges.nodes.names()) <= set(source.ids):
         # Folding in the test's new nodes needs all of a run's parameters, which an embedding lacks.
         candidates = [replace(one, record=None) if one.trainable else one for one in candidates]
     share = LinkSplitConfig.share if share is None else share

@@ -49,6 +49,7 @@ def _for_labels(network: Network, budget: float) -> list[Configuration]:
         listed.append(Configuration("stack", {"dim": 32, "rounds": 4} if is_hurried else {}))
     if usable_attributes(network.nodes):
         listed += [Configuration("sgc"), Configuration("sgc", {"hops": 0})]
+        listed.append(Configuration("sgc", {"hops": 0, "words": "counts"}, refines=True))
     if network.n_edges:
         listed += [Configuration("line"), Configuration("roles")]
         if network.kind != "plain":

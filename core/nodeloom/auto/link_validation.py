@@ -59,7 +59,9 @@ class RankingValidation:
             for number in range(min(n_folds(network), n_affordable)):
                 seed = self._seed + 1 + number
                 folds.append((yield from train_fold(network, tried.model, settings, seed)))
-        weights = yield from learn_ranker(folds, seed=self._seed)
+        end = (watch.seconds + seconds) / 2
+        # Half of the remaining time is kept for fitting and measuring.
+        weights = yield from learn_ranker(folds, self._seed, lambda _: watch.seconds < end)
         values = yield from split.measure(with_ranker(network, vectors, scorer, weights))
         ranked = tried.with_settings(ranker=True)
         return Trial(ranked, values, watch.seconds, trial.training_seconds, weights)

@@ -25,6 +25,7 @@ from nodeloom.auto.suitability import has_labels
 from nodeloom.auto.timing import OutOfTimeError, Stopwatch, set_up, start_within, within
 from nodeloom.errors import SettingsError, TrainingError
 from nodeloom.evaluation.loop import Candidate, Work
+from nodeloom.link_prediction.ranker import n_folds
 from nodeloom.models.labels import HOW_TO_LABEL
 from nodeloom.models.preprocessing import resolve_negative_weights
 from nodeloom.models.registry import MODELS
@@ -46,10 +47,10 @@ _SLACK = 0.05
 # The winner trains on more data than in its trial, and takes up to this much longer.
 _GROWTH = 1.15
 # A challenger that would get less of its schedule than this is not worth its time.
-_MIN_FRACTION = 0.3
+_MIN_FRACTION = 0.6
 # A model is not refined if the winner so far leads it by this many standard errors.
 _HOPELESS = 2
-# Above this `workload`, training twice for labels does not fit. For links it pays, to teach the ranker.
+# Above this `workload` there is no trial. For links one pays for longer, as it teaches the ranker.
 _MAX_WORKLOAD = {"classify": 45_000, "links": 150_000}
 _SECONDS_BETWEEN_BOARDS = 0.05
 
@@ -96,7 +97,7 @@ class Search:
             self._budget,
             validation.description if validation else "",
             tuple(sorted(entries, key=lambda entry: -entry.value)),
-            self._best and self._best.entry,
+            best.entry if (best := self._best) else None,
             self._activity,
             self._watch.seconds,
             tuple(self._notes),
@@ -128,7 +129,7 @@ class Search:
             run, configuration = run_to_end(start)
             if run.finished:
                 run = set_up(self.network, configuration, self._common)
-        if trial and trial.ranker is not None:
+        if trial and trial.ranker is not None and not self._can_relearn_ranker(trial):
             run.ranker = trial.ranker
         run.notes += (*self._verdict(trial), *self._notes)
         return run
@@ -155,6 +156,11 @@ class Search:
         """What is left besides the time for training the winner so far."""
         reserved = self._best.training_seconds if self._best else 0
         return self._seconds_left - _GROWTH * reserved
+
+    def _can_relearn_ranker(self, trial: Trial) -> bool:
+        """Whether the winner has ample time to learn its ranker anew, from all of the links."""
+        needed = trial.seconds + (n_folds(self.network) + 1) * trial.training_seconds
+        return self._ended and 2 * needed < self._seconds_left
 
     def _search(self) -> Task[None]:
         self._validation = self._hold_out()

@@ -16,6 +16,8 @@ T = TypeVar("T")
 _LENGTHS = {"samples": 10_000, "epochs": 1, "rounds": 2, "walks": 1}
 # The pace is measured over this fraction of the time that is allowed.
 _PROBE = 0.05
+# For each node and edge. A set-up that took longer was loading libraries, which happens only once.
+_MAX_SET_UP_SECONDS = 1e-5
 
 
 class OutOfTimeError(Exception):
@@ -61,12 +63,13 @@ def start_within(
     set_up_seconds = watch.seconds
     schedule_seconds = yield from _time_schedule(run, _PROBE * seconds)
     needed = (1 - run.fraction) * schedule_seconds
-    # Post-processing is linear in the network, like setting up, and takes about as long.
-    available = seconds - watch.seconds - set_up_seconds
-    # A shorter run has to be set up anew, so it saves nothing if that takes longer than going on.
+    # Setting up again, and post-processing, each take about this long.
+    overhead = min(set_up_seconds, _MAX_SET_UP_SECONDS * (network.n_nodes + network.n_edges))
+    available = seconds - watch.seconds - overhead
+    # Where setting up takes longer than going on, a shorter run would save nothing.
     if needed <= max(available, set_up_seconds):
         return run, configuration
-    fraction = (available - set_up_seconds) / schedule_seconds
+    fraction = (available - overhead) / schedule_seconds
     if min_fraction and fraction < min_fraction:
         raise OutOfTimeError
     shorter = _shortened(run, fraction)

@@ -21,6 +21,7 @@ def nodeloom(capsys, write, tmp_path, monkeypatch):
     write("head,relation,tail\n" + "".join(f"{a},r{a % 2},{b}\n" for a, b in pairs), "triples.csv")
     listed = [Configuration("roles"), Configuration("line", {"samples": 30_000})]
     monkeypatch.setattr(search, "configurations", lambda *_: listed)
+    monkeypatch.setattr(search, "default_budget", lambda network: 3600)
     return lambda line: (main(line.split()), *capsys.readouterr())
 
 

@@ -21,6 +21,11 @@ WEAK = Configuration("roles")
 LINE = Configuration("line", {"samples": 40_000})
 
 
+@pytest.fixture(autouse=True)
+def ample_time(monkeypatch):
+    monkeypatch.setattr(search, "default_budget", lambda network: 3600)
+
+
 @pytest.fixture
 def trying(monkeypatch):
     """Replace the list of what a search tries."""
@@ -202,3 +207,26 @@ def test_negative_weights_are_refused_before_the_search():
     signed = replace(NETWORK, links=replace(NETWORK.links, weights=-NETWORK.links.weights))
     with pytest.raises(NegativeWeightsError):
         Search(signed)
+
+
+AWKWARD = {
+    "two labels": with_labels(network_of([(0, 1), (1, 2), (2, 3)]), [0, -1, -1, 1]),
+    "a class each": with_labels(planted(12, 30, n_groups=2), np.arange(12)),
+    "several labels": with_labels(NETWORK, np.c_[np.eye(3, dtype=bool)[GROUPS], GROUPS > 0]),
+    "no edges": with_attributes(
+        with_labels(network_of([], n_nodes=120), GROUPS), text=abstracts(GROUPS)
+    ),
+    "triangle": network_of([(0, 1), (1, 2), (2, 0)]),
+    "complete": network_of(list(networkx.complete_graph(6).edges)),
+    "loops": network_of([(0, 0), (1, 1), (0, 1)]),
+    "one set": planted_sets(12, 1, 1),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", AWKWARD)
+def test_awkward_networks_get_a_run(name):
+    board, run = finish(Search(AWKWARD[name], budget=5, **QUICK))
+    assert np.isfinite(run.embedding().vectors).all()
+    assert all(0 <= entry.value <= 1 for entry in board.entries)
+    assert codes(run) & {"auto-chosen", "auto-by-rule"}
