@@ -86,7 +86,8 @@ def test_an_impossible_number_of_labels_is_refused(shares, test, per_class, mess
         NodeSplitConfig.parse(shares, "", "", test, per_class)
 
 
-@pytest.mark.parametrize(("n_known", "bias"), [(15, 0.005), (90, 0.18), (N, 0.5)])
-def test_mmdw_pushes_less_where_labels_are_sparse(n_known, bias):
+@pytest.mark.parametrize(("n_known", "values"), [(15, (0.005, 4)), (90, (0.18, 2)), (N, (0.5, 2))])
+def test_mmdw_pushes_less_and_smooths_more_where_labels_are_sparse(n_known, values):
     network = with_labels(RANDOM, np.where(np.arange(N) < n_known, GROUPS, -1))
-    assert MmdwSettings().resolved(network).bias == bias
+    settings = MmdwSettings().resolved(network)
+    assert (settings.bias, settings.smoothing) == values

@@ -17,7 +17,7 @@ True
 """
 
 import math
-from typing import Annotated
+from typing import Annotated, cast
 
 import numpy as np
 from pydantic import Field
@@ -31,6 +31,8 @@ from nodeloom.network.nodes import Labels
 from nodeloom.utils.devices import Device
 from nodeloom.utils.notes import Note
 from nodeloom.utils.text import count
+
+_SPARSE_SHARE = 0.2
 
 
 class MmdwSettings(FactorisationSettings):
@@ -57,13 +59,19 @@ class MmdwSettings(FactorisationSettings):
         return labels.subset(np.isin(labels.nodes, shown))
 
     def auto_values(self, network: Network) -> dict[str, object]:
+        values = super().auto_values(network)
+        if self.form == "paper":
+            # Unsmoothed, a strong bias separates labelled nodes from the rest of their class.
+            return values | {"bias": 0.1}
         labels = self.training_labels(network)
         share = len(np.unique(labels.nodes)) / network.n_nodes if labels else 0
         # A push reaches a labelled node's neighbours too. Where labels are sparse, those get little
-        # of it, so the classifier would learn from vectors that are unlike the rest.
-        bias = float(f"{min(2 * share**2, 0.5):.2g}")
-        # Without smoothing, a strong bias separates labelled nodes from the rest of their class.
-        return super().auto_values(network) | {"bias": 0.1 if self.form == "paper" else bias}
+        # of it, so a classifier would learn from vectors that are unlike the rest.
+        values["bias"] = float(f"{min(2 * share**2, 0.5):.2g}")
+        if share < _SPARSE_SHARE:
+            # Few labels cannot pin down fine detail, and smoothing removes it.
+            values["smoothing"] = 2 * cast(int, values["smoothing"])
+        return values
 
 
 def _prepare(network: Network, settings: MmdwSettings, device: Device) -> Training:

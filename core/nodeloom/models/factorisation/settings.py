@@ -35,7 +35,8 @@ class FactorisationSettings(PairSettings):
     )
     smoothing: Annotated[int, Field(ge=0, le=20)] = auto(
         "Rounds of averaging over the nodes within two steps, after training. Auto: 20 / mean "
-        "degree, from 1 to 4, or 1 in TADW; none in the paper's form."
+        "degree, from 1 to 4, or 1 in TADW, and twice as many in MMDW where under a fifth of the "
+        "nodes have a label; none in the paper's form."
     )
 
     def memory_estimate(self, network: Network) -> MemoryEstimate:

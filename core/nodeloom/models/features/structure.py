@@ -93,7 +93,7 @@ def count_triangles(linked: csr_array) -> Weights:
     low, high = pairs.row[upward], pairs.col[upward]
     n_above = np.bincount(low, minlength=n_rows)
     n_paths = max(int(n_above[high].sum() + n_above[low].sum()), 1)
-    fraction = min(max(_MAX_PATHS, _MAX_PATHS_PER_EDGE * len(low)) / n_paths, 1) ** 0.5
+    fraction: float = min(max(_MAX_PATHS, _MAX_PATHS_PER_EDGE * len(low)) / n_paths, 1) ** 0.5
     kept = np.random.default_rng(0).random(len(low)) < fraction
     up = csr_array((np.ones(kept.sum(), np.float32), (low[kept], high[kept])), shape=linked.shape)
     down, triangles = up.T.tocsr(), np.zeros(n_rows)

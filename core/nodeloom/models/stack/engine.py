@@ -32,6 +32,8 @@ from nodeloom.utils.threads import blas_threads
 _CURVE = "held-out labels"
 # Common words may tell the classes best. On a larger network, finding out takes too long.
 _MAX_NODES_FOR_COUNTS = 100_000
+# A class whose logit is this far below the likeliest one's counts as ruled out.
+_LOGIT_RANGE = 4
 # The norm of the leading part's columns, beside 1 for those of the classes.
 _PART_NORM = 0.5
 _PARTIAL_START = Note(
@@ -144,9 +146,15 @@ class StackEngine:
         self._weighing = None
 
     def _encode(self, probabilities: Floats) -> Floats:
-        """With one label a node, squaring lets the likeliest class decide a linear classifier."""
-        sharpened = probabilities if self._labels.multilabel else probabilities**2
-        return normalize_rows(sharpened @ self._codes)
+        """Return the columns of the classes: 1 for the likeliest, falling to 0 for unlikely ones.
+
+        With one label a node they are linear in the logits, so a classifier's margins still show
+        the doubt.
+        """
+        levels = probabilities / probabilities.max(axis=1, keepdims=True)
+        if not self._labels.multilabel:
+            levels = (1 + np.log(levels.clip(1e-9)) / _LOGIT_RANGE).clip(0)
+        return normalize_rows(levels @ self._codes)
 
     def _part_snapshot(self, part: int) -> Snapshot:
         name, smoothed = self._parts[part]

@@ -94,13 +94,14 @@ class VectorExperts:
                 total[rows] += weights[-1] * (self._kernel(points) @ self._duals)
 
     def _points(self, rows: Offsets | slice) -> Floats:
-        points = self._vectors[rows] - self._centre
+        points: Floats = self._vectors[rows] - self._centre
         # A vector that equals the centre up to rounding has no direction.
         points /= np.sqrt(row_dots(points, points)).clip(1e-3)[:, None]
         return points
 
     def _kernel(self, points: Floats) -> Floats:
-        return np.exp(_KERNEL_SHARPNESS * (points @ self._landmarks.T - 1))
+        kernel: Floats = np.exp(_KERNEL_SHARPNESS * (points @ self._landmarks.T - 1))
+        return kernel
 
 
 def _ridge_inverse(gram: Floats, penalty: float) -> Floats:
@@ -133,11 +134,13 @@ class GraphExperts:
         seeds[known] = targets
 
         def distribution(mass: Floats, prior_mass: float) -> Floats:
-            smoothed = mass[rows] + prior_mass * prior
-            return np.divide(smoothed, smoothed.sum(axis=1, keepdims=True), out=smoothed)
+            smoothed: Floats = mass[rows] + prior_mass * prior
+            smoothed /= smoothed.sum(axis=1, keepdims=True)
+            return smoothed
 
         def log_lift(mass: Floats, prior_mass: float) -> Floats:
-            return _LOG_SCALE * np.log(distribution(mass, prior_mass) / prior)
+            lift: Floats = _LOG_SCALE * np.log(distribution(mass, prior_mass) / prior)
+            return lift
 
         yield np.broadcast_to(np.log(prior), seeds[rows].shape)
         walked = _multiply(self._mean, seeds)

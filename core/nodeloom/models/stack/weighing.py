@@ -72,7 +72,8 @@ def label_shift(held_out: Floats, unlabelled: Floats) -> Floats:
     if chdtrc(freedom, statistic) < _SHIFT_P_VALUE and entr(found).sum() < entr(known).sum():
         for _ in range(_SHIFT_ROUNDS):
             ratios *= (1 / (unlabelled @ ratios)) @ unlabelled / len(unlabelled) / known
-    return np.log(ratios.clip(1e-9))
+    shift: Floats = np.log(ratios.clip(1e-9))
+    return shift
 
 
 class Weighing:
