@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from nodeloom.auto.search import Search
     from nodeloom.explore.explorer import Explorer
     from nodeloom.exporters.objects import to_frames, to_networkx, to_sparse
+    from nodeloom.exporters.recipes import save_recipe
     from nodeloom.network.network import Network
     from nodeloom.project.checkpoints import Checkpoints
     from nodeloom.project.project import Project
@@ -41,6 +42,7 @@ __all__ = [
     "import_vectors",
     "read",
     "reconstruct",
+    "save_recipe",
     "to_frames",
     "to_networkx",
     "to_sparse",
@@ -52,6 +54,7 @@ _NAMES_BY_MODULE = {
     "auto.search": ("Search",),
     "explore.explorer": ("Explorer",),
     "exporters.objects": ("to_frames", "to_networkx", "to_sparse"),
+    "exporters.recipes": ("save_recipe",),
     "network.network": ("Network",),
     "project.checkpoints": ("Checkpoints",),
     "project.project": ("Project",),

@@ -21,6 +21,19 @@ class OnlyNodesError(ReadError):
     """The files hold nodes but no edges; they may belong to a network that is already open."""
 
 
+class AmbiguousError(ReadError):
+    """The files can be read in several ways. `readings` has the options that choose each."""
+
+    def __init__(self, message: str, readings: dict[str, dict[str, object]] | None = None) -> None:
+        super().__init__(message)
+        self.readings = readings or {}
+
+    @property
+    def doubt(self) -> str:
+        """The message without the flags for each reading."""
+        return str(self).partition("\n")[0].removesuffix(" Say which holds:")
+
+
 class SettingsError(NodeloomError):
     """A setting is unknown, or its value is impossible."""
 

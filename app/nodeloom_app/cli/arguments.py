@@ -9,7 +9,8 @@ from typing import Any
 
 from nodeloom.errors import SettingsError
 from nodeloom.exporters.formats import FORMATS, SUFFIXES
-from nodeloom.readers.options import EDGE_ROLES, PAIR_ROLES, ReadOptions
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.recipe import EDGE_ROLES, PAIR_ROLES
 from nodeloom.utils.text import excerpt
 
 PICTURE_FLAGS = "colour", "size", "theme", "width", "height", "scale", "names", "edges"
@@ -51,7 +52,7 @@ class _Adder:
         elif "|" in value:
             options["choices"] = value.split("|")
         else:
-            options["metavar"] = value
+            options["metavar"] = ("FILE", "KEY=VALUE") if value == "ENTRY" else value
         if value in _PATH_METAVARS:
             options["type"] = Path
         self._group.add_argument(name, *aliases, help=help, **options)
@@ -77,6 +78,9 @@ def parser_for(command: str) -> ArgumentParser:
         case "import":
             formats = "word2vec text or binary, npz, npy, CSV, Parquet, a Projector pair"
             add("vectors VECTORS", f"{formats}, or a project")
+        case "info":
+            add("--save-recipe PATH", "write how the files were read, as TOML for --recipe")
+            add("--force", "let --save-recipe replace a file that is no recipe")
         case "export":
             add("--space RELATION", "the vectors as this relation sees them")
             add("--relations", "the relations' vectors, in place of the nodes'")
@@ -159,7 +163,21 @@ def _add_reading(parser: ArgumentParser, n_files: str) -> None:
         "a row is an edge, a node and its neighbours, a hyperedge, or a row of a matrix",
     )
     _add_table_choices(add, EDGE_ROLES)
+    add("--group-column COLUMN", "rows with the same value here form one hyperedge")
+    for role, text in (
+        ("member", "a column of a hyperedge's members, or of lists of them"),
+        ("keep", "a column to keep as an attribute of the edges"),
+    ):
+        add(f"--{role}-column COLUMN", f"{text}; may repeat", dest=f"{role}_columns", **_REPEATED)
     add("--label-column COLUMN", "the column or attribute of each node's class")
+    add("--recipe FILE", "a TOML file that says how to read each table; flags override it")
+    add(
+        "--table ENTRY",
+        "one entry of a file's recipe, such as `users.txt role=nodes`; may repeat",
+        nargs=2,
+        dest="table_entries",
+        **_REPEATED,
+    )
 
 
 def _add_table_choices(add: _Adder, roles: Sequence[str]) -> None:
@@ -299,5 +317,25 @@ def given_settings(args: Namespace) -> dict[str, str]:
 
 
 def read_options(args: Namespace) -> ReadOptions:
-    names = {field.name for field in fields(ReadOptions)}
-    return ReadOptions(**{name: value for name, value in vars(args).items() if name in names})
+    names = {"recipe", *(field.name for field in fields(ReadOptions))}
+    options = {name: value for name, value in vars(args).items() if name in names}
+    tables = _table_recipes(getattr(args, "table_entries", ()))
+    return ReadOptions.from_dict(options | {"tables": tables})
+
+
+def _table_recipes(entries: Sequence[Sequence[str]]) -> list[dict[str, Any]]:
+    """Collect each `--table FILE KEY=VALUE`. A key such as `columns.2` is one of several."""
+    tables: dict[str, dict[str, Any]] = {}
+    for file, entry in entries:
+        table = tables.setdefault(Path(file).name if Path(file).is_file() else file, {})
+        key, equals, value = entry.partition("=")
+        key, dot, column = key.partition(".")
+        if not equals:
+            raise SettingsError(f"--table {excerpt(entry)} has no value. Write it as KEY=VALUE.")
+        if dot:
+            table.setdefault(key, {})[column] = value
+        elif key in ("header", "directed"):
+            table[key] = {"true": True, "false": False}.get(value.lower(), value)
+        else:
+            table[key] = {} if key in ("types", "lists") and not value else value
+    return [{"file": file, **table} for file, table in tables.items()]

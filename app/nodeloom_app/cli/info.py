@@ -16,6 +16,10 @@ def run_info(args: Namespace) -> None:
     from nodeloom.project.sources import load_files
 
     project = load_files(args.files, args.labels, read_options(args))
+    if args.save_recipe:
+        from nodeloom.exporters.recipes import save_recipe
+
+        save_recipe(project.network, args.save_recipe)
     summary = project.network.summary()
     if args.json:
         runs = [record.summary() for record in project.runs]

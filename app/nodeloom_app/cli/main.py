@@ -96,7 +96,7 @@ def _force_context(args: Namespace) -> AbstractContextManager[None]:
     """Apply --force to every file that the command writes."""
     if not getattr(args, "force", False):
         return nullcontext()
-    if not (args.out or getattr(args, "curves", None)):
+    if not any(getattr(args, name, None) for name in ("out", "curves", "save_recipe")):
         raise SettingsError("--force lets --out replace a file. Add --out, or leave it out.")
     from nodeloom.exporters.overwriting import force_overwrite
 

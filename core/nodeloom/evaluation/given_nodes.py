@@ -13,11 +13,11 @@ from nodeloom.network.nodes import Labels
 from nodeloom.network.series import category_series, text_series
 from nodeloom.readers.categorical import to_categories
 from nodeloom.readers.column_names import column_for
+from nodeloom.readers.guessing.node_columns import find_id_column
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.supplementary.merge import read_node_table
 from nodeloom.readers.supplementary.pair_table import read_single_table
 from nodeloom.readers.tabular.cells import Cells
-from nodeloom.readers.tabular.node_table import find_id_column
 from nodeloom.readers.tabular.table import find_table
 from nodeloom.utils.arrays import Offsets
 from nodeloom.utils.notes import Note

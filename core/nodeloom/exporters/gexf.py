@@ -16,11 +16,13 @@ from nodeloom.exporters.blocks import (
     format_vectors,
     write_blocks,
 )
+from nodeloom.exporters.columns import NodeColumns
 from nodeloom.exporters.context import ExportContext, underscore_rule
 from nodeloom.network.convert import as_plain
 from nodeloom.network.hyperedges import incidence
 from nodeloom.network.links import Edges, Hyperedges
 from nodeloom.network.nodes import Nodes
+from nodeloom.network.series import text_series
 from nodeloom.utils.arrays import Floats
 from nodeloom.utils.notes import Note
 from nodeloom.utils.progress import chain_progress
@@ -29,6 +31,7 @@ from nodeloom.utils.text import count
 _XML_RULE = underscore_rule(f"[{''.join(XML_FORBIDDEN)}]", "that XML cannot hold")
 # Attribute names that this writer or networkx's reader uses for itself.
 _RESERVED = ("vector", "hyperedge", "label", "viz", "pid", "self", "node_for_adding")
+_RESERVED_ON_EDGES = ("id", "key", "kind", "label", "networkx_key", "self", "type", "weight")
 _TYPES = {pl.String: "string", pl.Int64: "long", pl.Float64: "double"}
 _NAMESPACES = {"1.2": "http://www.gexf.net/1.2draft", "1.3": "http://gexf.net/1.3"}
 
@@ -37,15 +40,17 @@ def write_gexf(context: ExportContext) -> Iterator[float]:
     network, write = context.network, context.file.write
     columns = context.columns(_RESERVED).typed()
     relations = pl.Series(network.relations.names if network.relations else (), dtype=pl.String)
-    columns, (names, relations) = context.names.escape_table(
-        columns, _XML_RULE, columns.node_names(), relations
+    kept = _kept_columns(context)
+    titles = pl.Series(list(kept), dtype=pl.String)
+    columns, (names, relations, titles, *cells) = context.names.escape_table(
+        columns, _XML_RULE, columns.node_names(), relations, titles, *kept.values()
     )
+    kept = dict(zip(titles, cells, strict=True))
     names = context.names.disambiguate(names, columns, [*columns.around({}).values(), relations])
     values = columns.around({})
     labels = values.pop("id")
     positions, colours = _scale_for_gephi(context.positions), _colours(network.nodes)
-    attribute_types = {name: _TYPES[column.dtype.base_type()] for name, column in values.items()}
-    attribute_types["vector"] = "string"
+    attribute_types = _types_of(values) | {"vector": "string"}
 
     if isinstance(network.links, Hyperedges):
         edges, centres = as_plain(network)[0], _centres(network.links, positions)
@@ -61,11 +66,9 @@ def write_gexf(context: ExportContext) -> Iterator[float]:
     def node_rows(rows: slice) -> pl.Series:
         texts = [escape_xml(column[rows]) for column in values.values()]
         texts.append(format_vectors(context.vectors[rows], " "))
-        cells = [(f'<attvalue for="{key}" value="', text, '"/>') for key, text in enumerate(texts)]
         return concat_text(
             *('<node id="', names[rows], '" label="', escape_xml(labels[rows]), '"><attvalues>'),
-            # Joined one by one, so that a missing value drops only its own element.
-            *(concat_text(*cell) for cell in cells),
+            *_attribute_values(texts),
             *("</attvalues>", colours[rows], _position(positions[rows]), "</node>"),
         )
 
@@ -83,10 +86,10 @@ def write_gexf(context: ExportContext) -> Iterator[float]:
         yield from write_blocks(write, lambda rows: encode_lines([markup(rows)]), n_rows, width)
         write(end.encode())
 
-    write(_header(attribute_types, edges).encode())
+    write(_header(attribute_types, _types_of(kept), edges).encode())
     # Each edge repeats two names, so long ones call for smaller blocks.
-    edge_width = 8 + int(names.str.len_bytes().to_numpy().max(initial=0)) // 64
-    edge_rows = partial(_edge_rows, edges, names, relations)
+    edge_width = 8 + 4 * len(kept) + int(names.str.len_bytes().to_numpy().max(initial=0)) // 64
+    edge_rows = partial(_edge_rows, edges, names, relations, list(kept.values()))
     sections = (
         (node_rows, network.n_nodes, context.dim + 4 * len(attribute_types) + 8, ""),
         (hyperedge_rows, len(centres), 8, "</nodes>\n<edges>\n"),
@@ -97,35 +100,69 @@ def write_gexf(context: ExportContext) -> Iterator[float]:
     )
 
 
-def _header(attribute_types: dict[str, str], edges: Edges) -> str:
-    # More programs read 1.2, but an edge's `kind`, which holds its relation, came with 1.3.
-    version = "1.3" if edges.relations else "1.2"
-    namespace = _NAMESPACES[version]
+def _kept_columns(context: ExportContext) -> dict[str, pl.Series]:
+    """Return the edges' attributes. One whose name GEXF or networkx uses gets a trailing `_`."""
+    links, columns = context.network.links, {}
+    attributes = links.attributes if isinstance(links, Edges) else {}
+    for original, texts in attributes.items():
+        name = original
+        while name in _RESERVED_ON_EDGES or (name != original and name in attributes):
+            name += "_"
+        if name != original:
+            text = f'The edge attribute "{original}" has a reserved name, and becomes "{name}".'
+            context.notes.append(Note("attribute-renamed", text))
+        columns[name] = text_series(texts)
+    return dict(NodeColumns({}, columns).typed().attributes)
+
+
+def _types_of(columns: dict[str, pl.Series]) -> dict[str, str]:
+    return {name: _TYPES[column.dtype.base_type()] for name, column in columns.items()}
+
+
+def _attribute_values(texts: list[pl.Series]) -> list[pl.Series]:
+    """Mark up each attribute by itself, so that a missing value drops only its own element."""
+    return [
+        concat_text(f'<attvalue for="{key}" value="', text, '"/>') for key, text in enumerate(texts)
+    ]
+
+
+def _declarations(owner: str, attribute_types: dict[str, str]) -> str:
     titles = escape_xml(pl.Series(list(attribute_types)))
     attributes = "".join(
         f'<attribute id="{key}" title="{title}" type="{kind}"/>\n'
         for key, (title, kind) in enumerate(zip(titles, attribute_types.values(), strict=True))
     )
+    return attributes and f'<attributes class="{owner}">\n{attributes}</attributes>\n'
+
+
+def _header(on_nodes: dict[str, str], on_edges: dict[str, str], edges: Edges) -> str:
+    # More programs read 1.2, but an edge's `kind`, which holds its relation, came with 1.3.
+    version = "1.3" if edges.relations else "1.2"
+    namespace = _NAMESPACES[version]
     return (
         f"{XML_DECLARATION}"
         f'<gexf xmlns="{namespace}" xmlns:viz="{namespace}/viz" version="{version}">\n'
         "<meta><creator>Nodeloom</creator></meta>\n"
         f'<graph defaultedgetype="{"" if edges.directed else "un"}directed">\n'
-        f'<attributes class="node">\n{attributes}</attributes>\n<nodes>\n'
+        f"{_declarations('node', on_nodes)}{_declarations('edge', on_edges)}<nodes>\n"
     )
 
 
-def _edge_rows(edges: Edges, names: pl.Series, relations: pl.Series, rows: slice) -> pl.Series:
+def _edge_rows(
+    edges: Edges, names: pl.Series, relations: pl.Series, kept: list[pl.Series], rows: slice
+) -> pl.Series:
     relation: str | pl.Series = ""
     if edges.relations:
         # Gephi merges parallel edges unless they differ in `kind`; networkx reads only `label`.
         texts = relations.gather(edges.relations.codes[rows])
         relation = concat_text(' label="', texts, '" kind="', texts, '"')
+    values = _attribute_values([escape_xml(column[rows]) for column in kept])
     return concat_text(
         *('<edge id="', pl.int_range(rows.start, rows.stop, eager=True)),
         *('" source="', names.gather(edges.sources[rows])),
         *('" target="', names.gather(edges.targets[rows])),
-        *('" weight="', pl.Series(edges.weights[rows]), '"', relation, "/>"),
+        *('" weight="', pl.Series(edges.weights[rows]), '"', relation),
+        *(("><attvalues>", *values, "</attvalues></edge>") if kept else ("/>",)),
     )
 
 

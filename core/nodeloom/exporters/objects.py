@@ -11,8 +11,9 @@ from nodeloom.network.convert import weight_matrix
 from nodeloom.network.links import Edges
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Nodes
-from nodeloom.network.series import category_series
+from nodeloom.network.series import category_series, text_series
 from nodeloom.utils.arrays import Floats
+from nodeloom.utils.text import unique_name
 
 if TYPE_CHECKING:
     import networkx
@@ -37,7 +38,10 @@ def to_frames(network: Network) -> tuple[pl.DataFrame, pl.DataFrame]:
     }
     if links.relations:
         edges["relation"] = category_series(links.relations)
-    return pl.DataFrame({**edges, "weight": links.weights}), nodes
+    frame = pl.DataFrame({**edges, "weight": links.weights})
+    for name, values in links.attributes.items():
+        frame = frame.with_columns(text_series(values).alias(unique_name(name, frame.columns)))
+    return frame, nodes
 
 
 def to_networkx(network: Network) -> "networkx.Graph":
@@ -56,9 +60,11 @@ def to_networkx(network: Network) -> "networkx.Graph":
             (key, values[row]) for key, values in attributes.items() if values[row] is not None
         )
     data: list[dict[str, Any]] = [{"weight": weight} for weight in links.weights.tolist()]
-    if links.relations:
-        for edge, relation in zip(data, links.relations.texts(), strict=True):
-            edge["relation"] = relation
+    relations = {"relation": links.relations.texts()} if links.relations else {}
+    for name, values in {**links.attributes, **relations}.items():
+        for edge, value in zip(data, values, strict=True):
+            if value is not None:
+                edge.setdefault(name, value)
     graph.add_edges_from(zip(names[links.sources], names[links.targets], data, strict=True))
     return graph
 

@@ -21,7 +21,7 @@ from nodeloom.network.links import Hyperedges
 from nodeloom.network.lookup import find_members
 from nodeloom.network.network import Network, hyperedge_types
 from nodeloom.network.series import text_series
-from nodeloom.readers.options import PAIR_ROLES
+from nodeloom.readers.recipe import PAIR_ROLES
 from nodeloom.readers.supplementary.hyperedge_table import read_hyperedge_table
 from nodeloom.utils.arrays import Floats, Indices, Offsets, blocks
 from nodeloom.utils.nearest import top_k

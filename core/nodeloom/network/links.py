@@ -1,14 +1,15 @@
 """Edges and hyperedges as arrays, behind the one interface `Links`."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nodeloom.network.nodes import Categories
-from nodeloom.utils.arrays import Indices, Keys, Offsets, Weights, concat_ranges
+from nodeloom.utils.arrays import Indices, Keys, Offsets, Texts, Weights, concat_ranges
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +101,7 @@ class Edges(Links):
 
     `times` only put the edges in order: numbers as given, or seconds since 1970. NaN is unknown.
     An edge has the time of its earliest row, and `repeats` give its weight up to any later time.
+    `attributes` are the columns that the user chose to keep, with each edge's first row.
     """
 
     sources: Indices
@@ -109,6 +111,7 @@ class Edges(Links):
     relations: Categories | None = None
     times: Weights | None = None
     repeats: Repeats | None = None
+    attributes: Mapping[str, Texts] = field(default_factory=dict)
     noun = "edge"
     # Only hyperedges are expanded into stars.
     n_centres = 0
@@ -140,7 +143,9 @@ class Edges(Links):
             new_index = np.full(len(self.weights), -1)
             new_index[rows] = np.arange(len(ends[0]))
             repeats = self.repeats.renumbered(new_index)
-        return Edges(*ends, self.weights[rows], self.directed, relations, times, repeats)
+        attributes = {name: values[rows] for name, values in self.attributes.items()}
+        weights = self.weights[rows]
+        return Edges(*ends, weights, self.directed, relations, times, repeats, attributes)
 
     def to_ends(self, values: NDArray[Any]) -> NDArray[Any]:
         return values

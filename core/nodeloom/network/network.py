@@ -22,7 +22,8 @@ class Network:
     `notes` say what was assumed, merged or skipped on the way in, `files` where from, and
     `options` which of the `ReadOptions` the user chose. `roles` name the columns of the main edge
     list as it was read: by header, or without one by number. A network from a project file has
-    the `fingerprints` of the files that it was first read from.
+    the `fingerprints` of the files that it was first read from. `recipe` has the options that read
+    those files again without a guess.
     """
 
     nodes: Nodes
@@ -33,6 +34,7 @@ class Network:
     options: Mapping[str, Any] = field(default_factory=dict)
     roles: Mapping[str, str | int] = field(default_factory=dict)
     fingerprints: tuple[str, ...] = ()
+    recipe: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def n_nodes(self) -> int:

@@ -188,7 +188,11 @@ def _read_network(archive: Archive, entry: NetworkEntry) -> Network:
             times = np.full(len(weights), np.nan)
             times[timed] = archive.array("links/times", np.float64, int(timed.sum()))
         repeats = _read_repeats(archive, len(weights)) if entry.repeats else None
-        links = Edges(sources, targets, weights, entry.directed, relations, times, repeats)
+        kept = {
+            name: archive.texts(f"links/attributes/{index}", len(weights))
+            for index, name in enumerate(entry.edge_attributes)
+        }
+        links = Edges(sources, targets, weights, entry.directed, relations, times, repeats, kept)
     else:
         offsets = archive.array("links/offsets", np.int64, len(weights) + 1)
         archive.require(offsets[0] == 0 and (offsets[1:] > offsets[:-1]).all())
@@ -196,7 +200,8 @@ def _read_network(archive: Archive, entry: NetworkEntry) -> Network:
         links = Hyperedges(offsets, members, weights, entry.directed)
     nodes, files = Nodes(ids, types, attributes, labels), (archive.path.absolute(),)
     notes, fingerprints = load_notes(entry.notes, entry.note_codes), tuple(entry.fingerprints)
-    return Network(nodes, links, entry.weighted, notes, files, options, entry.roles, fingerprints)
+    roles, recipe = entry.roles, ReadOptions.from_dict(entry.recipe).to_dict()
+    return Network(nodes, links, entry.weighted, notes, files, options, roles, fingerprints, recipe)
 
 
 def _read_repeats(archive: Archive, n_edges: int) -> Repeats:

@@ -15,7 +15,8 @@ from nodeloom.project.loading import load_project
 from nodeloom.project.saving import save_project
 from nodeloom.project.sources import load_files, load_source
 from nodeloom.projection.umap_layout import umap_layout
-from nodeloom.readers.options import ReadOptions, TablePreview
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.questions import Preview
 from nodeloom.runs.curves import curve_table
 from nodeloom.runs.embedding import Embedding
 from nodeloom.runs.fold_in import FoldInResult, fold_in
@@ -192,7 +193,7 @@ def open_files(
     labels: Path | None,
     options: ReadOptions,
     beside: Network | None = None,
-    watch: Callable[[float | TablePreview], None] = lambda _: None,
+    watch: Callable[[float | Preview], None] = lambda _: None,
     offload: Offload = keep_in_memory,
 ) -> Project:
     """Open a project file, or read a network's files into a project without runs."""

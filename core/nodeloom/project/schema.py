@@ -56,6 +56,8 @@ class NetworkEntry(BaseModel):
     classes: list[str] | None
     label_attribute: str | None
     read_options: dict[str, JsonValue]
+    recipe: dict[str, JsonValue] = {}
+    edge_attributes: list[str] = []
     roles: dict[str, str | int] = {}
     fingerprints: list[str] = []
     notes: list[str]

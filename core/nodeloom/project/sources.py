@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 from nodeloom.errors import SettingsError
 from nodeloom.network.network import Network
 from nodeloom.project.data import ProjectData, is_project
-from nodeloom.readers.options import ReadOptions, TablePreview
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.questions import Preview
 
 if TYPE_CHECKING:
     from nodeloom.runs.record import Offload
@@ -23,7 +24,7 @@ def load_files(
     labels: Path | None,
     options: ReadOptions,
     beside: Network | None = None,
-    watch: Callable[[float | TablePreview], None] = lambda _: None,
+    watch: Callable[[float | Preview], None] = lambda _: None,
     offload: "Offload" = lambda record: record,
 ) -> ProjectData:
     """Load a project as `load_project` does, or read files into a project without runs."""

@@ -70,6 +70,7 @@ def _network_parts(network: Network, fingerprints: list[str]) -> tuple[NetworkEn
             # A project holds finite numbers only, so the edges without a time are left out.
             timed = ~np.isnan(links.times)
             arrays |= {"links/timed": timed, "links/times": links.times[timed]}
+        arrays |= {f"links/attributes/{i}": v for i, v in enumerate(links.attributes.values())}
         if links.repeats:
             arrays |= {f"links/repeats/{name}": part for name, part in vars(links.repeats).items()}
     else:
@@ -95,6 +96,8 @@ def _network_parts(network: Network, fingerprints: list[str]) -> tuple[NetworkEn
         classes=add_categories("labels/classes", labels.classes if labels else None),
         label_attribute=labels.attribute if labels else None,
         read_options=dict(network.options),
+        recipe=dict(network.recipe),
+        edge_attributes=list(links.attributes) if isinstance(links, Edges) else [],
         roles=dict(network.roles),
         fingerprints=fingerprints,
         notes=list(network.notes),

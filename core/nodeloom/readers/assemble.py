@@ -17,7 +17,7 @@ from nodeloom.readers.categorical import factorize, to_categories
 from nodeloom.readers.checks import count_note
 from nodeloom.readers.node_attributes import build_nodes, type_column, typed_node_keys
 from nodeloom.readers.options import ReadOptions
-from nodeloom.readers.rows import EdgeRows, HyperedgeRows, NodeRows, RawNetwork
+from nodeloom.readers.rows import KEPT, EdgeRows, HyperedgeRows, NodeRows, RawNetwork
 from nodeloom.utils.arrays import Indices, Offsets
 from nodeloom.utils.notes import Note
 from nodeloom.utils.text import count, excerpt
@@ -27,7 +27,7 @@ class _LinkRows:
     """The edge or hyperedge rows of all sources, without their nodes, and the notes on them."""
 
     def __init__(self, parts: Sequence[RawNetwork]) -> None:
-        columns = pl.col("^(line|weight|one_way|relation|time)$")
+        columns = pl.col(f"^(line|weight|one_way|relation|time|{KEPT}.*)$")
         frames = [part.links.frame.select(columns) for part in parts]
         self.frame = pl.concat(frames, how="diagonal_relaxed")
         self.weights = self.frame["weight"].to_numpy()
@@ -154,6 +154,9 @@ def _edges(
     frame, directed = rows.frame, options.directed
     has_relations = "relation" in frame and options.kind != "plain"
     relations = to_categories(frame["relation"].fill_null("")) if has_relations else None
+    if relations and options.relation_names:
+        renamed = to_categories(text_series(relations.names).replace(dict(options.relation_names)))
+        relations = replace(renamed, codes=renamed.codes[relations.codes])
     mirrored = np.empty(0, np.int64)
     kept = kept & (sources >= 0) & (targets >= 0)
     if directed is None and frame["one_way"].any():
@@ -164,6 +167,8 @@ def _edges(
         )
     times = frame["time"].to_numpy() if "time" in frame else None
     given = Edges(sources, targets, rows.weights, bool(directed), relations, times)
+    columns = (column for column in frame if column.name.startswith(KEPT))
+    given = replace(given, attributes={c.name.removeprefix(KEPT): c.to_numpy() for c in columns})
     used = np.r_[np.flatnonzero(kept), mirrored]
     if len(mirrored) or not kept.all():
         given, back = given.subset(used), slice(len(used) - len(mirrored), None)
@@ -217,13 +222,14 @@ def _similar_id_notes(keys: pl.Series) -> list[Note]:
 
 
 def _as_kind(network: Network, tables: Sequence[NodeRows], options: ReadOptions) -> Network:
-    """Apply `options.kind`: "plain" drops node types; "typed" may take them from an attribute."""
+    """Drop the node types for the kind "plain", or take them from the node tables."""
     nodes = network.nodes
     if options.kind == "plain":
         return replace(network, nodes=nodes.without_types())
-    if options.kind != "typed" or nodes.types:
+    declared = nodes.attributes.get("type", ()) if any(t.gives_types for t in tables) else ()
+    if nodes.types or not (options.kind == "typed" or len(set(declared) - {None}) > 1):
         return network
-    if name := next(filter(None, map(type_column, tables)), None):
+    if name := "type" if len(declared) else next(filter(None, map(type_column, tables)), None):
         attributes = dict(nodes.attributes)
         types = to_categories(text_series(attributes.pop(name)).fill_null(""))
         labels = nodes.labels if nodes.labels and nodes.labels.attribute != name else None

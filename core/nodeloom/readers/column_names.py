@@ -13,11 +13,21 @@ NodeRole: TypeAlias = Literal["type", "id", "label", "grouping", "text", "measur
 Role: TypeAlias = Literal[EdgeRole, NodeRole, "time"]
 
 _NODE = r"(node|vertex)"
-_ENTITY = (
-    r"(node|vertex|id|name|user|item|gene|protein|drug|person|author|paper|page|actor|movie|product"
-    r"|customer|word|term|tag|hashtag|character|member|friend|interactor|symbol|city|airport"
-    r"|station|country|company|employee|manager|team|player|entity|disease|account"
-    r"|business|book|song|artist|venue|student|course)"
+_PERSON = (
+    r"user|person|author|actor|customer|member|friend|employee|manager|player|student|teacher"
+    r"|director|patient|doctor|reviewer|buyer|seller|visitor|client|character|account"
+)
+_THING = (
+    r"item|gene|protein|drug|paper|page|movie|film|product|word|term|tag|hashtag|city|airport"
+    r"|station|country|company|team|entity|disease|business|book|song|track|artist|album|venue"
+    r"|course|conference|conf|journal|topic|keyword|game|event|place|location|brand|genre|article"
+    r"|recipe|ingredient|plant|pollinator|host|parasite|compound|pathway|skill|project|repo"
+)
+_ENTITY = rf"(node|vertex|id|name|interactor|symbol|{_PERSON}|{_THING})"
+# These say how a node relates to the other end, and so are of its kind.
+_RELATIONAL = (
+    r"friend|neighbou?r|follow(er|ee|ed|ing|s)?|contact|partner|parent|child|manager|boss|reference"
+    r"|ref|cit(ed|ing|ation)|co\w+or|similar|related|other|trust(or|ee|ed)?|next|prev(ious)?"
 )
 _SOURCE = r"(source|src|from|origin)"
 _TARGET = r"(target|tgt|trg|dst|dest|destination|to)"
@@ -27,20 +37,37 @@ _ENDS = (
     ("source|src", "target|tgt|trg|dst|dest|destination"),
     (_SOURCE, _TARGET),
     (
-        "sender|caller|citing|follower|bait|parent|von",
-        "receiver|recipient|callee|cited|followee|prey|child|nach",
+        "sender|caller|citing|follower|bait|parent|von|resource",
+        "receiver|recipient|callee|cited|followee|prey|child|nach|consumer",
     ),
     ("head", "tail"),
+    ("origen|origem|origine|quelle|источник", "destino|destination|cible|ziel|цель"),
     ("h", "t"),
 )
 # These may also name times, topics or values, so they count only if no other column names a node.
 _WEAK_ENDS = (("subject", "object"), ("start", "end"), ("u", "v"), ("i", "j"))
 
+_END_WORDS = "|".join(end for pair in (*_ENDS, *_WEAK_ENDS) for end in pair)
+_END_NAME = re.compile(
+    rf"(?P<entity>{_ENTITY}(id)?)|({_ENTITY}|v)(id)?(?P<mark>[12ab])(id)?"
+    rf"|{_NODE}?(?P<end>{_END_WORDS})(?P<of>{_ENTITY})?(id|name)?"
+)
+
+# The words that mark the second of two columns, by those that mark the first, and any third.
+_MARKS = {
+    **{"0": "1", "1": "2", "a": "b", "x": "y", "i": "j", "u": "v", "one": "two", "first": "second"},
+    **{"source": "target destination", "src": "dst dest tgt", "from": "to", "start": "end"},
+    **{"origin": "destination dest", "left": "right", "home": "away", "head": "tail"},
+    **{"winner": "loser", "sender": "receiver recipient", "caller": "callee", "citing": "cited"},
+}
+_THIRDS = {"0": "2", "1": "3", "a": "c", "x": "z", "i": "k", "u": "w", "first": "third"}
+
 # Each role's patterns, the most reliable first.
 _PATTERNS: dict[Role, tuple[str, ...]] = {
     "weight": (
         r"(edge|link)?weights?|w|wt",
-        r"(combined)?score|value|strength|count|rating|stars|freq(uency)?",
+        r"(combined)?score|value|strength|count|rating|stars|freq(uency)?|n|cnt|play(s|count)"
+        r"|gewicht|poids|peso|вес|权重",
     ),
     "relation": (
         r"relation(ship)?(type|name)?|predicate|(edge|link|rel)type|rel|r|interaction(type)?",
@@ -98,16 +125,17 @@ def end_columns(names: Names) -> tuple[int, int] | None:
     >>> end_columns(["subject", "to", "from"]), end_columns(["gene_a", "gene_b", "source"])
     ((2, 1), (0, 1))
     """
-    patterns = [[rf"{_NODE}?({end}){_ENTITY}?(id|name)?" for end in pair] for pair in _ENDS]
-    patterns += [[rf"({_ENTITY}|v)(id)?[{end}](id)?" for end in ("1a", "2b")]]
-    suffix = rf"{_ENTITY}(id|name)?" if _matching(rf"{_ENTITY}(id)?", names) else f"{_ENTITY}?(id)?"
-    patterns += [[end + suffix for end in pair] for pair in _WEAK_ENDS]
-    patterns += [[rf"{_ENTITY}id"] * 2]
-    for source_pattern, target_pattern in patterns:
-        for source in _matching(source_pattern, names)[:2]:
-            for target in _matching(target_pattern, names)[:2]:
-                if target != source:
-                    return source, target
+    # Each name is parsed once, as an end word with what follows it, or as a numbered entity.
+    parts = [_END_NAME.fullmatch(_normalise(name or "")) for name in names[:MAX_COLUMNS]]
+    has_entity = any(found and found["entity"] for found in parts)
+    weak = [found["end"] if found and (found["of"] or not has_entity) else "" for found in parts]
+    numbered = [found["mark"] if found else "" for found in parts]
+    worded = [found["end"] if found else "" for found in parts]
+    for pairs, words in ((_ENDS, worded), ((("1|a", "2|b"),), numbered), (_WEAK_ENDS, weak)):
+        for source_pattern, target_pattern in pairs:
+            sources, targets = (_matching(end, words) for end in (source_pattern, target_pattern))
+            if sources and targets:
+                return sources[0], targets[0]
     return None
 
 
@@ -117,10 +145,56 @@ def end_type(name: str) -> str | None:
     >>> [end_type(name) for name in ("userId", "Gene 2", "to_airport", "source", "friend")]
     ['user', 'gene', 'airport', None, None]
     """
-    ends = "|".join(end for pair in (*_ENDS, *_WEAK_ENDS) for end in pair)
-    neutral = rf"{ends}|{_NODE}|id|name|friend|column|[a-z]"
+    generic = "ids?|idx|index|name|col(umn)?|var|unnamed|token|[a-z]"
+    neutral = rf"{_END_WORDS}|{_NODE}|{_RELATIONAL}|{generic}"
     kept = [word for word in split_words(name) if not re.fullmatch(neutral, word)]
     return re.sub(rf"^{_ENTITY}id$", r"\1", "_".join(kept)) or None
+
+
+def paired_columns(names: Names) -> list[tuple[int, int]]:
+    """Return the columns whose names differ only as a first and a second, or a start and an end.
+
+    >>> paired_columns(["id", "Symbol A", "Symbol B", "away_team", "home_team", "x1", "x2", "x3"])
+    [(1, 2), (4, 3)]
+    """
+    split = (re.sub(r"([a-z])([A-Z])", r"\1 \2", name or "").lower() for name in names[:200])
+    columns = {tuple(re.findall(r"[^\W\d_]+|\d+", name)): at for at, name in enumerate(split)}
+    pairs = []
+    for words, source in columns.items():
+        for at, word in enumerate(words):
+            others = [
+                (*words[:at], mark, *words[at + 1 :]) for mark in _MARKS.get(word, "").split()
+            ]
+            is_series = (*words[:at], _THIRDS.get(word), *words[at + 1 :]) in columns
+            pairs += [(source, columns[o]) for o in others if o in columns and not is_series]
+    return pairs
+
+
+def entity_in(name: str) -> str | None:
+    """Return the well-known kind of node that a name ends in or holds, in the singular.
+
+    >>> entity_in("rated_movies"), entity_in("userid"), entity_in("rating")
+    ('movie', 'user', None)
+    """
+    for word in split_words(name)[::-1]:
+        if found := re.fullmatch(rf"({_PERSON}|{_THING})(s|es|id)?", word.replace("ties", "ty")):
+            return found[1]
+    return None
+
+
+def singular(name: str) -> str:
+    """Reduce a type's or a column's name to what it has in common with its other spellings."""
+    return re.sub(r"(ies|y|ie|es|e|s)$", "", end_type(name) or name.lower())
+
+
+def is_person(entity: str) -> bool:
+    return re.fullmatch(_PERSON, entity) is not None
+
+
+def is_id_name(name: str) -> bool:
+    """True for a name such as `animeId` or `user`, which says that its column identifies things."""
+    words = split_words(name)
+    return bool(words) and (words[-1] == "id" or entity_in(words[-1]) is not None)
 
 
 def split_words(name: str) -> list[str]:
@@ -137,7 +211,7 @@ def numbered_stem(name: str) -> str | None:
 def looks_like_header(names: Names) -> bool:
     """True if a row has a name such as source, target or id, or two other typical column names."""
     words = "|".join([*_PATTERNS["id"], *_PATTERNS["label"], rf"{_ENTITY}s?(id|name)?"])
-    named_end = _matching("source|target|id|nodeid", names) or end_columns(names)
+    named_end = _matching(rf"source|target|id|{_ENTITY}id", names) or end_columns(names)
     return bool(named_end) or len(_matching(words, names)) > 1
 
 
@@ -149,5 +223,6 @@ def _matching(pattern: str, names: Names) -> list[int]:
 
 @lru_cache(MAX_COLUMNS)
 def _normalise(name: str) -> str:
-    """Drop punctuation, units in brackets and Neo4j's data types, and fold the case."""
-    return re.sub(r"\(.*\)|:(int|long|float|double|string)$|[\W_]", "", name[:500]).lower()
+    """Drop punctuation, units in brackets and a data type after a colon, and fold the case."""
+    data_type = r"(?i::(int|long|float|double|string|date|token|token_seq))$"
+    return re.sub(rf"\(.*\)|{data_type}|[\W_]", "", name[:500]).lower()

@@ -13,6 +13,7 @@ from nodeloom.readers import exports, own_outputs
 from nodeloom.readers.checks import NoGraphError
 from nodeloom.readers.formats.benson import benson_part, read_node_parts, read_simplices
 from nodeloom.readers.formats.registry import read_format
+from nodeloom.readers.guessing.opening import stated_for
 from nodeloom.readers.inputs import FileEntry, FileLoader, InputFile
 from nodeloom.readers.network_reader import NetworkReader, Watch
 from nodeloom.readers.options import ReadOptions
@@ -20,13 +21,14 @@ from nodeloom.readers.own_outputs import HEAD_BYTES, OutputKind
 from nodeloom.readers.rows import RawNetwork
 from nodeloom.readers.tabular.cells import Cells, read_cells
 from nodeloom.readers.tabular.dataframes import read_parquet
+from nodeloom.readers.tabular.sqlite import table_cells
 
 # Files with these names are skipped when they are found in a folder or an archive.
 _NO_DATA = (
     r"(^|[\W_])(read_?me|licen[cs]e|copying|citation|changelog|manifest)(\.|$)"
-    r"|^(readme|meta|relation2id)\."
+    r"|^(readme|meta)\."
     r"|\.(md|rst|pdf|html?|bib|cff|png|jpe?g|svg|gif|docx?|pptx|py|r|m|sh|ipynb|ya?ml|toml|log"
-    r"|nodeloom|names\.json|zip|tar|tgz|pkl|pickle)$"
+    r"|nodeloom|names\.json|zip|tar|tgz|pkl|pickle|dot|gv|ris|nbib|sql|tex)$"
 )
 _WORKBOOK = rb"(?s)\A\xd0\xcf\x11\xe0|\APK.*(xl/|spreadsheet|content\.xml)"
 _PACKED = rb"(?s)\A(BZh[1-9]1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|\x1f\x8b|.{257}ustar)"
@@ -77,7 +79,8 @@ def add_files(
     benson_sets: dict[str, dict[str, InputFile]] = {}
     used, name_counts, seen = [], Counter(names), set()
     for entry in entries + label_entries:
-        if entry.found and re.search(_NO_DATA, entry.name.lower()):
+        role = stated_for(entry.name, reader.options.tables).role
+        if entry.found and not role and re.search(_NO_DATA, entry.name.lower()):
             reader.skipped.append(entry.name)
             continue
 
@@ -98,7 +101,7 @@ def add_files(
             benson_sets.setdefault(part[0], {})[part[1]] = file
         else:
             kind = _output_kind(file, entry, entries, loader)
-            _add_file(reader, file, kind, entry.found, is_labels=entry in label_entries)
+            _add_file(reader, file, entry, kind, is_labels=entry in label_entries)
         if not (entry.found and reader.skipped[-1:] == [entry.path.name]):
             used.append(entry.path.absolute())
         del file
@@ -126,8 +129,14 @@ def _output_kind(
 
 
 def _add_file(
-    reader: NetworkReader, file: InputFile, kind: OutputKind | None, found: bool, is_labels: bool
+    reader: NetworkReader,
+    file: InputFile,
+    entry: FileEntry,
+    kind: OutputKind | None,
+    is_labels: bool,
 ) -> None:
+    stated = stated_for(file.name, reader.options.tables)
+    found = entry.found or stated.role == "ignored"
     # Whether a table of scores is an output depends on the other files, so `reader` decides.
     if kind and kind != "scores":
         is_named = not found
@@ -144,33 +153,42 @@ def _add_file(
             reader.outputs[file.name] = kind
             return
     try:
-        parts = _binary_tables(file, reader.options, is_labels)
-        if parts is None and (parsed := read_format(file, reader.options)):
+        parts = _binary_tables(file, None if is_labels else reader.options.sheet)
+        reader.has_sheets |= parts is not None and not file.data.startswith(b"PAR1")
+        # A layout or columns in the recipe say that the file is a table.
+        options = replace(reader.options, layout=reader.options.layout or stated.layout)
+        if parts is None and (parsed := read_format(file, options)):
             parts = [parsed]
         if parts is None and found and file.encoding is None:
             raise EmptyError
-        for part in parts or [read_cells(file)]:
+        for part in parts or [read_cells(file, stated.separator)]:
+            if isinstance(part, Cells):
+                part = replace(part, folder=entry.folder)
+            elif stated.role == "ignored":
+                raise EmptyError
             reader.add(part, is_labels, found=found or len(parts or ()) > 1)
-    except (EmptyError, NoGraphError):
-        if not found:
+    except ReadError as error:
+        if not (
+            stated.role == "ignored" or (found and isinstance(error, EmptyError | NoGraphError))
+        ):
             raise
         reader.skipped.append(file.name)
 
 
-def _binary_tables(
-    file: InputFile, options: ReadOptions, is_labels: bool
-) -> Sequence[Cells | RawNetwork] | None:
-    """Return the tables of a Parquet file or a workbook, or None for any other file."""
+def _binary_tables(file: InputFile, sheet: str | None) -> Sequence[Cells | RawNetwork] | None:
+    """Return the tables of a Parquet file, a database or a workbook, or None for another file."""
     data = file.data
     if data.startswith(b"PAR1"):
         return [read_parquet(file)]
+    if data.startswith(b"SQLite format 3\0"):
+        return table_cells(file, sheet)
     if re.match(_WORKBOOK, data[:4] + data[-(1 << 16) :]):
         # Imported here, so that text files do not load calamine.
         from nodeloom.readers.tabular.workbook import sheet_cells
 
-        return sheet_cells(file, None if is_labels else options.sheet)
+        return sheet_cells(file, sheet)
     if data.startswith(b"PK") and b"project.json" in data[-(1 << 20) :]:
         raise ReadError(f"{file.name} is a project. Open it by itself.")
-    if re.match(_PACKED, data[:300]):
+    if re.match(_PACKED, data[:300]) and file.suffix not in ("rda", "rdata", "rds"):
         raise ReadError(f"{file.name} is packed, other than by zip or gzip. Unpack it first.")
     return None

@@ -25,6 +25,7 @@ _COLOUR_CODES = r"\x1b\[[0-9;]*[mK]"
 _HIDDEN = r"(^|/)(\.|~\$|__MACOSX|__pycache__|(Thumbs\.db|desktop\.ini)$)"
 # Members that show a zip archive to be one file in a zip-based format.
 _ZIP_FORMATS = r"xl/workbook\.\w+|content\.xml|project\.json|format\.npy"
+_ZIP_FORMATS += r"|Project_xml|CytoscapeSession.*|.*/data\.pkl"
 _UNPACK_ERRORS = (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile)
 _TOO_LARGE = f"over the limit of {MAX_BYTES >> 30} GiB, unpacked. Open a part of the network."
 
@@ -100,6 +101,7 @@ class FileEntry:
     open: Callable[[], IO[bytes]]
     found: bool = False
     is_member: bool = False
+    folder: str = ""
 
 
 class FileLoader:
@@ -198,11 +200,12 @@ class FileLoader:
 
 def _on_disk(path: Path) -> Iterator[FileEntry]:
     if not path.is_dir():
-        yield FileEntry(path.name, path, path.stat().st_size, lambda: path.open("rb"))
+        size, folder = path.stat().st_size, path.absolute().parent.name
+        yield FileEntry(path.name, path, size, lambda: path.open("rb"), folder=folder)
         return
-    for folder, folders, names in os.walk(path):
+    for parent, folders, names in os.walk(path):
         folders[:] = sorted(name for name in folders if not re.search(_HIDDEN, name))
-        for file in (Path(folder, name) for name in sorted(names)):
+        for file in (Path(parent, name) for name in sorted(names)):
             if file.is_file() and not re.search(_HIDDEN, file.name):
                 yield replace(next(_on_disk(file)), found=True)
 
@@ -236,6 +239,7 @@ def _members(entry: FileEntry) -> list[FileEntry]:
             partial(archive.open, info),
             found=len(infos) > 1,
             is_member=True,
+            folder=PurePosixPath(info.filename).parent.name,
         )
         for info in sorted(infos, key=lambda info: info.filename)
     ]

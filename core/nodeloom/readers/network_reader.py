@@ -1,7 +1,8 @@
-"""Collecting tables and graph files, and deciding which of them hold edges and which nodes."""
+"""Collecting tables and graph files, completing their recipes, and building one network of them."""
 
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -13,31 +14,29 @@ from nodeloom.network.series import text_series
 from nodeloom.readers import exports
 from nodeloom.readers.assemble import assemble
 from nodeloom.readers.column_names import end_columns
-from nodeloom.readers.options import PAIR_ROLES, Column, ReadOptions, TablePreview
+from nodeloom.readers.guessing.links import guess_links
+from nodeloom.readers.guessing.opening import open_table, open_tables, stated_for
+from nodeloom.readers.guessing.table_roles import describes_nodes, has_other_edges
+from nodeloom.readers.node_tables import join_node_tables, relation_names
+from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.own_outputs import OutputKind
-from nodeloom.readers.rows import NodeRows, RawNetwork
+from nodeloom.readers.questions import Preview
+from nodeloom.readers.recipe import PAIR_ROLES
+from nodeloom.readers.rows import NodeRows, RawNetwork, ids_in
 from nodeloom.readers.tabular.cells import Cells
-from nodeloom.readers.tabular.classify_tables import describes_nodes, has_other_edges
-from nodeloom.readers.tabular.edge_tables import ids_in, open_table, read_tables
-from nodeloom.readers.tabular.node_table import (
-    UnrelatedError,
-    match_by_name,
-    read_nodes,
-    with_header,
-    with_label,
-)
-from nodeloom.readers.tabular.table import Table, find_table
+from nodeloom.readers.tabular.link_table import read_links
+from nodeloom.readers.tabular.table import Table
 from nodeloom.utils.notes import Note
 from nodeloom.utils.text import first_few
 
-# Receives the fraction done, and a preview of the main table.
-Watch: TypeAlias = Callable[[float | TablePreview], None]
+# Receives the fraction done, and a preview of how the tables are read.
+Watch: TypeAlias = Callable[[float | Preview], None]
 
 _NO_DATA_SHEET = r"(?i)\[(read ?me|notes?|about|info|legend|description|licen[cs]e|metadata)\]$"
 
 
 class NetworkReader:
-    """Collects sources through `add`. `network` then classifies them, and assembles the network."""
+    """Collects sources through `add`. `network` then completes their recipes, and follows them."""
 
     # Whether a file that the user named is read even though it is a Nodeloom output.
     reads_outputs = False
@@ -62,23 +61,22 @@ class NetworkReader:
         self.outputs: dict[str, OutputKind] = {}
         # Networks that Nodeloom exported. They are skipped if other sources give the same edges.
         self.exported_networks: list[RawNetwork] = []
-        self._scored_tables: list[Table] = []
-        self._tables: list[Table] = []
+        self._cells: list[Cells] = []
         self._label_tables: list[Table] = []
-        self._has_sheet = False
-        self._roles: dict[str, str | int] = {}
+        self._scored: set[str] = set()
+        self.has_sheets = False
 
     def add(self, part: Cells | RawNetwork, is_labels: bool = False, found: bool = False) -> None:
         """Add a source. One that was `found` rather than named is skipped if it is unrelated."""
-        self._has_sheet |= isinstance(part, Cells) and not part.separator and part.header is None
+        stated = stated_for(part.source, self.options.tables)
         if isinstance(part, RawNetwork):
             if is_labels:
                 raise ReadError(f"{part.source} is a network. Give a table of ids and classes.")
             self.graphs.append(part)
-        elif found and re.search(_NO_DATA_SHEET, part.source):
+        elif found and not stated.role and re.search(_NO_DATA_SHEET, part.source):
             self.skipped.append(part.source)
         else:
-            self._add_table(replace(part, found=found), is_labels)
+            self._add_table(replace(part, found=found and not stated.role), is_labels)
 
     def _add_table(self, cells: Cells, is_labels: bool) -> None:
         kind = exports.kind_of_cells(cells)
@@ -89,144 +87,139 @@ class NetworkReader:
             self.outputs[cells.source] = kind
         elif is_labels:
             cells = exports.node_cells(cells) if kind == "vectors" else cells
-            table = find_table(replace(cells, found=False), None)
+            stated = replace(stated_for(cells.source, self.options.tables), role="nodes")
+            table = open_table(replace(cells, found=False), ReadOptions(), stated, [cells])
             if kind and kind != "vectors" and (kind != "scores" or end_columns(table.header)):
                 raise exports.no_labels_error(cells.source, kind)
-            self._label_tables.append(table)
+            self._label_tables.append(replace(table, is_labels=True))
         else:
-            self._tables.append(table := open_table(cells, self.options))
-            if kind == "scores":
-                self._scored_tables.append(table)
+            self._cells.append(cells)
+            self._scored.update([cells.source] * (kind == "scores"))
 
     def network(self) -> Network:
-        """Build the network. The collected sources are released on the way, so call it once."""
-        graphs = {part.source for part in self.graphs + self.exported_networks}
-        parts, node_tables = self._edges()
-        self.watch(0.7)
-        nodes, notes = self._nodes(parts, node_tables)
-        del node_tables
-        if len(parts) > 1 and any(part.source in graphs for part in parts):
-            sources = first_few([part.source for part in parts], 5)
-            notes.append(Note("sources-joined", f"{sources} are joined by their ids."))
-        if self.outputs:
-            notes.append(exports.skipped_note(self.outputs))
-        if self.skipped:
-            text = f"Skipped, as no part of the network: {first_few(self.skipped, 5)}."
-            notes.append(Note("files-skipped", text))
-        network = assemble(parts, nodes, self._given, lambda done: self.watch(0.7 + 0.3 * done))
-        all_notes, options = (*network.notes, *notes), self._given.to_dict()
-        return replace(network, notes=all_notes, options=options, roles=self._roles)
+        """Build the network. The collected sources are released on the way, so call it once.
 
-    def _show(self, preview: TablePreview) -> None:
-        self._roles = {
-            role: preview.header[at] if preview.header else at + 1
-            for at, role in enumerate(preview.roles)
-            if role in (*PAIR_ROLES, "weight")
-        }
-        self.watch(preview)
+        Raises `AmbiguousError` if a guess is too weak to go by.
+        """
+        graphs = [part.source for part in self.graphs + self.exported_networks]
+        tables = self._open_tables(graphs)
+        try:
+            parts, links = self._read_links(tables)
+            self.watch(0.7)
+            tables += self._label_tables
+            nodes, notes = join_node_tables(tables, parts, self.late_nodes, self.options)
+            options = replace(
+                self._given, relation_names=relation_names(tables, parts, self._given)
+            )
+        except ReadError as error:
+            # Under a doubtful guess, the doubt is the likelier cause.
+            raise self._show(tables, graphs).refusal() or error from None
+        preview = self._show(tables, graphs)
+        if refusal := preview.refusal():
+            raise refusal
+        roles = _roles(links[0]) if links else {}
+        notes += self._notes_on_files(tables, parts, graphs)
+        del tables, links
+        self._label_tables = []
+        network = assemble(parts, nodes, options, lambda done: self.watch(0.7 + 0.3 * done))
+        return replace(
+            network,
+            notes=(*preview.notes(), *network.notes, *notes),
+            options=self._given.to_dict(),
+            roles=roles,
+            recipe=preview.stated(options).to_dict(),
+        )
 
-    def _edges(self) -> tuple[list[RawNetwork], list[Table]]:
-        """Return the edges of each source that has some, and the remaining tables."""
-        tables, self._tables = self._tables, []
-        graphs, self.graphs = self.graphs, []
+    def _open_tables(self, graphs: Sequence[str]) -> list[Table]:
+        all_cells, self._cells = self._cells, []
+        uses = Counter(cells.source for cells in all_cells)
+        all_cells = [
+            replace(cells, source=f"{cells.folder}/{cells.source}", folder="")
+            if uses[cells.source] > 1 and cells.folder
+            else cells
+            for cells in all_cells
+        ]
+        labels = [table.source for table in self._label_tables]
+        return open_tables(
+            all_cells, self.options, [*graphs, *labels, *self.skipped, *self.outputs]
+        )
+
+    def _show(self, tables: Sequence[Table], graphs: Sequence[str]) -> Preview:
+        used = [table for table in tables if table.role != "ignored"]
+        questions = tuple(question for table in used for question in table.questions)
+        preview = Preview(tuple(table.preview() for table in tables), tuple(graphs), questions)
+        if tables:
+            self.watch(preview)
+        return preview
+
+    def _read_links(self, tables: list[Table]) -> tuple[list[RawNetwork], list[Table]]:
+        """Return the links of each source that has some, and the tables among those sources."""
         exported, self.exported_networks = self.exported_networks, []
-        graphs += exported
-        tables = self._without_scores(tables, graphs)
-        parts: list[RawNetwork] = []
-        node_tables = tables
+        graphs, self.graphs = self.graphs + exported, []
+        self._drop_scores(tables, graphs)
+        links: list[Table] = []
         if graphs or len(tables) != 1 or not self._describes_open_network(tables[0]):
-            parts, node_tables = read_tables(tables, graphs, self.options, self._show, self.skipped)
-        if not parts and graphs and self.options.needs_table:
+            links = guess_links(tables, ids_in(graphs) if graphs else None, self.options)
+        if not links and graphs and self.options.needs_table:
             raise NoTableError(
                 f"{graphs[0].source} is no table, so it has no header, layout or columns to "
                 "choose. Leave those choices out."
             )
-        if self.options.sheet and not self._has_sheet:
+        if self.options.sheet and not self.has_sheets:
             raise SettingsError("A sheet was chosen, but there is no workbook. Leave it out.")
-        if not parts and not graphs:
+        if not links and not graphs:
             if self.outputs and not tables:
                 raise exports.no_edges_error(*next(iter(self.outputs.items())))
             names = " and ".join(table.source for table in tables + self._label_tables)
             raise OnlyNodesError(
                 f"There are no edges in {names or 'these files'}. Open an edge list too; if this "
-                "is one, name its columns source and target."
+                "is one, choose its source and target columns."
             )
-        parts = graphs + parts
+        parts = graphs + [read_links(table, self.options) for table in links]
         for network in exported:
             others = [part for part in parts if part is not network]
             if exports.repeats_edges(network, others):
                 self.outputs[network.source], parts = "network", others
-        return parts, node_tables
+        return parts, links
 
     def _describes_open_network(self, table: Table) -> bool:
-        if not self._open_network or table.layout:
+        if not self._open_network or table.layout or table.role in ("edges", "hyperedges"):
             return False
         known = text_series(self._open_network.nodes.ids)
         return table.fraction_known(0, known) >= 0.5 and describes_nodes(table, known)
 
-    def _without_scores(self, tables: list[Table], graphs: list[RawNetwork]) -> list[Table]:
+    def _drop_scores(self, tables: list[Table], graphs: list[RawNetwork]) -> None:
         """Skip a table of scored candidates if other edges exist. Alone, it is read as edges."""
-        scored, self._scored_tables = self._scored_tables, []
+        scored = [table for table in tables if table.source in self._scored]
         others = [table for table in tables if table not in scored]
         for table in scored:
             if has_other_edges(table, others, ids_in(graphs)):
                 self.outputs[table.source] = "scores"
-                tables = [other for other in tables if other is not table]
+                tables.remove(table)
             elif end_columns(table.header):
                 text = "its scores look like a model's, so its rows may be mere candidates"
                 table.add_note("candidate-scores", text)
-        return tables
 
-    def _nodes(
-        self, parts: list[RawNetwork], tables: list[Table]
-    ) -> tuple[list[NodeRows], list[Note]]:
-        """Read the node tables, and choose the label attribute. Updates `parts` in place."""
-        label = self.options.label_column
-        typed = parts[0].links.typed
-        declared = [part.nodes for part in parts if part.nodes]
-        if not (tables or self._label_tables or self.late_nodes):
-            if label and not declared:
-                raise ReadError("A label column was chosen, but there is no label table. Add one.")
-            _label_declared_nodes(parts, label, None)
-            return [], []
-
-        known = ids_in(parts)
-        nodes = [rows for read in self.late_nodes for rows in read(known)]
+    def _notes_on_files(
+        self, tables: Sequence[Table], parts: Sequence[RawNetwork], graphs: Sequence[str]
+    ) -> list[Note]:
         notes = []
-        if self.options.header is None:
-            tables = [with_header(table, known) for table in tables]
-        all_tables = tables + [with_header(table, known) for table in self._label_tables]
-        # Only one table need have the label column. It is read last, so its classes win.
-        name = str(label).lower()
-        with_column = {table for table in all_tables if name in map(str.lower, table.header)}
-        with_column = with_column if label and with_column else set(all_tables)
-        for table in sorted(all_tables, key=with_column.__contains__):
-            found, column = table.cells.found, label if table in with_column else None
-            try:
-                rows = read_nodes(table, column, known, typed, named=not found)
-                rows = match_by_name(rows, known, declared)
-                if found and not rows.ids.is_in(known.implode()).any():
-                    raise UnrelatedError
-            except UnrelatedError:
-                if not found:
-                    raise
-                self.skipped.append(table.source)
-                continue
-            if not table.header and table in tables:
-                table.add_note("node-table", "read as a table of nodes")
-            nodes.append(rows)
-            notes += table.notes
-        if self._label_tables:
-            nodes = [*(rows.without_label_clash(nodes[-1]) for rows in nodes[:-1]), nodes[-1]]
-        _label_declared_nodes(parts, None, nodes[-1] if nodes else None)
-        return nodes, notes
+        if dialects := list(dict.fromkeys(table.dialect for table in tables if table.dialect)):
+            notes.append(Note("dialect", f"Recognised as: {', '.join(dialects)}."))
+        if len(parts) > 1 and any(part.source in graphs for part in parts):
+            sources = first_few([part.source for part in parts], 5)
+            notes.append(Note("sources-joined", f"{sources} are joined by their ids."))
+        if self.outputs:
+            notes.append(exports.skipped_note(self.outputs))
+        if skipped := self.skipped + [table.source for table in tables if table.role == "ignored"]:
+            text = f"Skipped, as no part of the network: {first_few(skipped, 5)}."
+            notes.append(Note("files-skipped", text))
+        return notes
 
 
-def _label_declared_nodes(
-    parts: list[RawNetwork], label: Column | None, table: NodeRows | None
-) -> None:
-    """Choose each graph file's label attribute, and keep it apart from that of a node `table`."""
-    for index, part in enumerate(parts):
-        if part.nodes:
-            nodes = with_label(part.nodes, label, part.links.typed)
-            parts[index] = replace(part, nodes=nodes.without_label_clash(table) if table else nodes)
+def _roles(table: Table) -> dict[str, str | int]:
+    roles = table.roles.items() if table.layout == "edges" else ()
+    wanted = (*PAIR_ROLES, "weight")
+    return {
+        role: table.header[at] if table.header else at + 1 for at, role in roles if role in wanted
+    }

@@ -9,8 +9,8 @@ from nodeloom.errors import ReadError
 from nodeloom.network.nodes import Labels, Nodes
 from nodeloom.network.series import KEY_SEPARATOR, split_keys, typed_keys
 from nodeloom.readers.categorical import to_categories
-from nodeloom.readers.column_names import end_type
 from nodeloom.readers.rows import NodeRows
+from nodeloom.readers.tabular.cells import MISSING
 from nodeloom.utils.arrays import Indices, Texts
 from nodeloom.utils.text import excerpt
 
@@ -26,10 +26,6 @@ def typed_node_keys(table: NodeRows, keys: pl.Series) -> pl.Series:
         return typed_keys(table.attributes[name].fill_null(""), table.ids)
     keys = keys.drop_nulls().unique()
     parts = split_keys(keys).with_columns(key=keys)
-    # The id column may be named after the type, as in user,age.
-    for type_name in parts["type"].drop_nulls().unique(maintain_order=True):
-        if end_type(type_name) == table.ids.name:
-            return typed_keys(type_name, table.ids)
     prefixed = parts.with_columns(id=keys.str.replace(KEY_SEPARATOR, ":"))
     unique = pl.concat([parts, prefixed]).filter(pl.col("id").is_unique())
     found = table.ids.replace_strict(unique["id"], unique["key"], default=None)
@@ -54,7 +50,8 @@ def build_nodes(keys: pl.Series, typed: bool, tables: Sequence[tuple[NodeRows, I
 
     attributes, labels = {}, None
     for name, frames in values.items():
-        pairs = split_classes(pl.concat(frames)) if name == label else pl.concat(frames)
+        pairs = pl.concat(frames)
+        pairs = _tidy_classes(split_classes(pairs)) if name == label else pairs
         multi_valued = np.bincount(pairs["node"].to_numpy()).max(initial=0) > 1
         pairs = pairs.unique(maintain_order=True) if multi_valued else pairs
         if name == label and len(pairs):
@@ -83,6 +80,20 @@ def split_classes(pairs: pl.DataFrame) -> pl.DataFrame:
         if joined.any() and recur:
             return _split_values(pairs, separator)
     return pairs
+
+
+def _tidy_classes(pairs: pl.DataFrame) -> pl.DataFrame:
+    """Drop the markers of a missing class, and make `1.0` the same class as `1`."""
+    value, classes = pl.col("value"), pairs["value"].unique()
+    missing = set(MISSING) - {"None", "-" * ("+" in classes)}
+    others = classes.filter(~classes.is_in(missing))
+    if len(others) and others.str.contains("^[A-Z]{2}$").all():
+        # Among codes such as EU and AS, it is North America or Namibia.
+        missing.remove("NA")
+    if classes.is_in(missing).any():
+        pairs = pairs.filter(~value.is_in(missing))
+    whole = classes.str.replace(r"^(-?\d+)\.0+$", "$1")
+    return pairs if whole.is_unique().all() else pairs.with_columns(value.replace(classes, whole))
 
 
 def _split_values(pairs: pl.DataFrame, separator: str, padding: str = " ") -> pl.DataFrame:

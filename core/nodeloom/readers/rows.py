@@ -4,13 +4,17 @@ A node is identified by a string key: its id or, in a typed network, the result 
 Rows may repeat, and may mention undeclared nodes. `assemble` indexes and merges them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import polars as pl
 
-from nodeloom.network.series import typed_keys
+from nodeloom.network.series import split_keys, typed_keys
 from nodeloom.utils.notes import Note
+
+# Marks the columns of `EdgeRows` that are kept as the edges' attributes.
+KEPT = "kept:"
 
 
 @dataclass(frozen=True)
@@ -56,18 +60,22 @@ class NodeRows:
     """Node ids and their attributes, as strings or lists of strings. An id may have several rows.
 
     `label` names the attribute that holds classes. In a typed network, the attribute `type` gives
-    each node's type.
+    each node's type. `gives_types` says that it does so even if the links have none.
     """
 
     source: str
     ids: pl.Series
     attributes: pl.DataFrame
     label: str | None = None
+    gives_types: bool = False
 
-    def with_types(self, types: pl.Series) -> Self:
+    def with_types(self, types: pl.Series | str) -> Self:
         """Add node types as the attribute `type`, and rename any attribute of that name."""
+        types = pl.repeat(types, len(self.ids), eager=True) if isinstance(types, str) else types
         others = self.attributes.rename({"type": "own type"}, strict=False)
-        return replace(self, attributes=pl.DataFrame([types.alias("type"), *others]))
+        attributes = pl.DataFrame([types.alias("type"), *others])
+        label = "own type" if self.label == "type" else self.label
+        return replace(self, attributes=attributes, label=label, gives_types=True)
 
     def without_label_clash(self, other: Self) -> Self:
         """Rename a column that would otherwise be merged with the classes of `other`."""
@@ -83,3 +91,22 @@ class RawNetwork:
     links: EdgeRows | HyperedgeRows
     nodes: NodeRows | None = None
     notes: tuple[Note, ...] = ()
+
+
+def keys_in(parts: Sequence[RawNetwork]) -> pl.Series:
+    """Return the key of every node in `parts`, with duplicates."""
+    columns = [pl.Series(dtype=pl.String)]
+    for part in parts:
+        columns.append(part.links.keys())
+        if (nodes := part.nodes) and part.links.typed and "type" in nodes.attributes:
+            columns.append(typed_keys(nodes.attributes["type"], nodes.ids))
+        elif nodes and not part.links.typed:
+            columns.append(nodes.ids)
+    return pl.concat(columns)
+
+
+def ids_in(parts: Sequence[RawNetwork]) -> pl.Series:
+    """Return every id in `parts`, without its type and with duplicates."""
+    columns = [(part.links.typed, keys_in([part])) for part in parts]
+    ids = [split_keys(keys.unique())["id"] if typed else keys for typed, keys in columns]
+    return pl.concat([pl.Series(dtype=pl.String), *ids])

@@ -52,3 +52,13 @@ def test_awkward_files_open_train_and_export_their_ids(row, capsys, tmp_path):
         with (tmp_path / "v.csv").open(encoding="utf-8-sig", newline="") as table:
             ids = [line["id"] for line in csv.DictReader(table)]
         assert (set(ids), len(ids)) == (set(row["ids"].split("|")), found["nodes"])
+
+
+@pytest.mark.parametrize("row", rows_of("dialects"))
+def test_other_tools_layouts_open_rightly_or_ask(row, capsys):
+    if row["may_ask"] and main(["info", *row["arguments"]]) == 1:
+        return
+    capsys.readouterr()
+    found = info(row, capsys)
+    assert row["total_weight"] in ("", f"{found['total_weight']:g}")
+    assert row["labels"] in ("", str(len(found["labels"])))

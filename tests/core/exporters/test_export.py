@@ -198,6 +198,16 @@ def test_gexf_has_edges_relations_colours_and_the_map(tmp_path):
     np.testing.assert_allclose(scales, scales[0, 0], rtol=1e-5)
 
 
+def test_gexf_has_the_kept_columns_as_edge_attributes(tmp_path):
+    kept = {"year": ["1999", None], "label": ["a<\x01", "b"]}
+    attributes = {name: np.array(values, object) for name, values in kept.items()}
+    links = Edges(ints(0, 1), ints(1, 2), np.ones(2), attributes=attributes)
+    embedding_of([*"abc"], links=links).export(tmp_path / "out.gexf")
+    edges = networkx.read_gexf(tmp_path / "out.gexf").edges
+    assert edges["a", "b"] == {"id": "0", "weight": 1, "year": 1999, "label_": "a<_"}
+    assert edges["b", "c"] == {"id": "1", "weight": 1, "label_": "b"}
+
+
 def test_gexf_writes_a_hyperedge_as_a_node_amid_its_members(tmp_path):
     links = Hyperedges(np.array([0, 3, 4]), ints(0, 1, 2, 1), np.array([2.0, 1.0]))
     ids = ["hyperedge 1", "_hyperedge 2", "c"]

@@ -221,7 +221,7 @@ def test_typed_networks_and_hypergraphs_come_back_too(write):
 
 def test_chosen_columns_are_looked_for_in_the_file_that_has_them(write):
     files = [write(NODES, "a.csv"), write("x,buyer,seller\n5,1,2\n5,2,3\n", "b.csv")]
-    network = nodeloom.read(files, source_column="buyer", target_column="seller")
+    network = nodeloom.read(files, source_column="buyer", target_column="seller", kind="plain")
     assert (list(edges_of(network)), labels_of(network)) == ([*EXPECTED[0]], EXPECTED[1])
 
 

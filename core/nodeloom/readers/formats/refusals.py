@@ -80,6 +80,12 @@ TEXT_REFUSALS = (
         text(r">>(di)?graph6<<|>>sparse6<<", "g6", "s6", "d6"),
         _WITH_NETWORKX.format("read_graph6 or read_sparse6"),
     ),
+    Refusal(
+        "GeoDa GAL",
+        named("gal"),
+        "Read it with libpysal, and pass the result of to_networkx() to nodeloom.read.",
+    ),
+    Refusal("multinet", text(r"(?ms).*^#(ACTORS|VERTICES|LAYERS)\s*$.", "mpx"), _AS_TABLE),
     Refusal("Tulip", text(r'(;.*\n\s*)*+\(tlp\s+"'), _export("Tulip", "GML")),
     Refusal(
         "LEMON",

@@ -12,6 +12,8 @@ from nodeloom.network.links import Edges
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories
 from nodeloom.network.schema import Schema
+from nodeloom.network.series import category_series, text_series
+from nodeloom.readers.categorical import to_categories
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.supplementary.hyperedge_table import read_as_hypergraph
 from nodeloom.readers.supplementary.options import options_like
@@ -59,6 +61,7 @@ def read_like(network: Network, read: Read, **changed: Any) -> Network:
         # Without weights, the threshold would count repeats and drop nearly every row.
         return read_like(network, read, **changed, least_weight=None)
     if network.kind != "hyper":
+        extra = _with_node_types(network, extra)
         return _with_relations(network, _retry_with_types(network, read, options, extra))
     # A few hyperedges alone may give other node types than the network has.
     known, others = _types(network), _types(extra)
@@ -105,6 +108,20 @@ def _retry_with_types(
                 if names(other) & names(network):
                     return other
     return extra
+
+
+def _with_node_types(network: Network, extra: Network) -> Network:
+    """Give untyped ends their types, where the network's come from its node tables."""
+    old = network.nodes
+    links = [t for t in network.recipe.get("tables", ()) if t.get("role") == "edges"]
+    are_untyped = links and not any(
+        t.get("types") or "source_type" in t.get("columns", {}).values() for t in links
+    )
+    if not (old.types and are_untyped) or extra.nodes.types:
+        return extra
+    known = text_series(old.ids), category_series(old.types)
+    types = text_series(extra.nodes.ids).replace_strict(*known, default="")
+    return replace(extra, nodes=replace(extra.nodes, types=to_categories(types)))
 
 
 def _with_relations(network: Network, extra: Network) -> Network:

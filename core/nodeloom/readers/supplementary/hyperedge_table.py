@@ -20,7 +20,7 @@ from nodeloom.readers.supplementary.options import options_like
 from nodeloom.readers.supplementary.pair_table import read_single_table
 from nodeloom.readers.tabular.cells import Cells
 from nodeloom.readers.tabular.dataframes import is_frame, read_frame
-from nodeloom.readers.tabular.edge_list import normalise_integer_ids
+from nodeloom.readers.tabular.link_table import normalise_integer_ids
 from nodeloom.readers.tabular.table import Table, find_table, list_table
 from nodeloom.readers.tabular.values import read_weights
 from nodeloom.utils.notes import Note

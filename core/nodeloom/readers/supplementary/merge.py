@@ -17,7 +17,8 @@ from nodeloom.readers.categorical import factorize, to_categories
 from nodeloom.readers.checks import source_note
 from nodeloom.readers.files import add_files
 from nodeloom.readers.network_reader import NetworkReader
-from nodeloom.readers.options import Column, ReadOptions
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.recipe import Column
 from nodeloom.readers.rows import EdgeRows, NodeRows, RawNetwork
 from nodeloom.utils.arrays import Indices, Texts, Weights
 from nodeloom.utils.notes import Note
@@ -84,7 +85,11 @@ def merge_into(old: Network, extra: Network) -> Network:
             relations = _concat_categories(relations, extra.relations, extra.n_edges)
         if old.has_times or extra.has_times:
             times = np.concatenate([_times(first), _times(second)])
-        given = Edges(sources, targets, weights, old.directed, relations, times)
+        kept = {
+            name: np.r_[_kept(first, name), _kept(second, name)]
+            for name in {**first.attributes, **second.attributes}
+        }
+        given = Edges(sources, targets, weights, old.directed, relations, times, attributes=kept)
         links, *merged = merge_edges(given, len(nodes))
         new = np.delete(np.arange(extra.n_edges), np.concatenate(merged) - old.n_edges)
         links = with_added_repeats(links, first, second.subset(new))
@@ -96,7 +101,11 @@ def merge_into(old: Network, extra: Network) -> Network:
     links.weights[: old.n_edges] = first.weights
     notes, files = (*old.notes, *extra.notes), old.files + extra.files
     weighted = old.weighted or extra.weighted
-    return Network(nodes, links, weighted, notes, files, old.options, old.roles, old.fingerprints)
+    return replace(old, nodes=nodes, links=links, weighted=weighted, notes=notes, files=files)
+
+
+def _kept(edges: Edges, name: str) -> Texts:
+    return edges.attributes.get(name, np.full(len(edges.weights), None))
 
 
 def _times(edges: Edges) -> Weights:

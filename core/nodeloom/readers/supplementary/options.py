@@ -1,11 +1,13 @@
 """Deriving read options from an open network, and checking whether they would change a result."""
 
+from dataclasses import replace
 from typing import Any
 
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories
 from nodeloom.network.series import text_series
 from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.recipe import TableRecipe
 
 
 def options_like(network: Network, **changed: Any) -> ReadOptions:
@@ -22,7 +24,18 @@ def options_like(network: Network, **changed: Any) -> ReadOptions:
     # The sheet and the label column refer to other files.
     saved = {**network.options, "sheet": None, "label_column": None}
     implied["column_types"] = _column_types(network)
+    saved |= {"tables": _like_own_tables(network)}
+    saved |= {"relation_names": network.recipe.get("relation_names", {})}
     return ReadOptions.from_dict(implied | saved | changed)
+
+
+def _like_own_tables(network: Network) -> list[TableRecipe]:
+    """Return optional recipes for tables that have the columns of the network's own."""
+    own = ReadOptions.from_dict(network.recipe).tables
+    links = [table for table in own if table.layout == "edges" and table.role != "ignored"]
+    recipes = [replace(table, optional=True, directed=None) for table in links]
+    is_untyped = network.n_edges and network.kind == "typed" and not network.nodes.types
+    return recipes + [TableRecipe(types={}, optional=True)] * bool(is_untyped)
 
 
 def _column_types(network: Network) -> tuple[str, ...]:
@@ -31,14 +44,24 @@ def _column_types(network: Network) -> tuple[str, ...]:
         return ()
     if network.kind == "hyper":
         return types.names
+    own = [table for table in ReadOptions.from_dict(network.recipe).tables if table.types]
+    if len(pairs := set(map(_end_types, own))) == 1:
+        return pairs.pop()
+    # A project without a recipe has types that are called as the columns are.
     ends = [network.roles.get(end) for end in ("source", "target")]
     names = tuple(end if isinstance(end, str) else f"column {end}" for end in ends)
     return names if set(names) == set(types.names) else ()
 
 
+def _end_types(table: TableRecipe) -> tuple[str, ...]:
+    columns = {role: column for column, role in table.columns.items()}
+    ends = columns.get("source", 1), columns.get("target", 2)
+    return tuple((table.types or {}).get(column, "") for column in ends)
+
+
 def has_chosen_columns(network: Network) -> bool:
     """True if the network's options may give other ids from a file than the defaults would."""
-    return options_like(network).needs_table
+    return options_like(network).needs_table or "tables" in network.options
 
 
 def shares_ids(old: Network, new: Network) -> bool:
@@ -54,7 +77,8 @@ def is_read_like(old: Network, new: Network) -> bool:
         return set(other.names) <= set(known.names) if known and other else known is other
 
     return (
-        options_like(old).to_dict().keys() <= {"kind", "directed"}
+        old.options.keys() <= {"kind", "directed"}
+        and not (_column_types(old) or "relation_names" in old.recipe)
         and (old.kind, old.directed) == (new.kind, new.directed)
         and fits(old.nodes.types, new.nodes.types)
         and fits(old.relations, new.relations)

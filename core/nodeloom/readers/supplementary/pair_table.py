@@ -12,15 +12,16 @@ from nodeloom.network.lookup import Pairs
 from nodeloom.network.network import Network
 from nodeloom.readers.column_names import end_columns, end_type
 from nodeloom.readers.files import add_files
+from nodeloom.readers.guessing.columns import choose_columns, guess_columns
+from nodeloom.readers.guessing.table_roles import distinctive_words
 from nodeloom.readers.network_reader import NetworkReader
-from nodeloom.readers.options import PAIR_ROLES, Column, ReadOptions
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.recipe import PAIR_ROLES, Column
 from nodeloom.readers.rows import RawNetwork
 from nodeloom.readers.supplementary.options import options_like
 from nodeloom.readers.tabular.cells import Cells
-from nodeloom.readers.tabular.classify_tables import distinctive_words
 from nodeloom.readers.tabular.dataframes import is_frame, read_frame
-from nodeloom.readers.tabular.edge_columns import assign_roles
-from nodeloom.readers.tabular.edge_list import normalise_integer_ids
+from nodeloom.readers.tabular.link_table import normalise_integer_ids
 from nodeloom.readers.tabular.table import Table, find_table
 from nodeloom.utils.notes import Note
 from nodeloom.utils.text import excerpt
@@ -47,9 +48,10 @@ def read_pairs(network: Network, source: Any, **changed: Any) -> PairTable:
     cells, files = read_single_table(source, options_like(network, **changed), "candidates")
     table = _with_roles(cells, network, changed)
     columns = [table.column(at) for at in range(table.width)]
-    given = {role: columns[at] for at, role in table.roles.items()}
+    given = {role: columns[at] for at, role in table.roles.items() if role != "skip"}
     types = [given[role] for role in ("source_type", "target_type") if role in given]
-    relations = given["relation"].fill_null("") if "relation" in given else None
+    names = network.recipe.get("relation_names", {})
+    relations = given["relation"].fill_null("").replace(names) if "relation" in given else None
     if relations is None and (name := "_".join(distinctive_words(table))) in network.relation_names:
         relations = pl.repeat(name, len(table.rows), eager=True)
     ids = normalise_integer_ids([given["source"], given["target"]])
@@ -132,8 +134,7 @@ def _with_roles(cells: Cells, network: Network, changed: dict[str, Any]) -> Tabl
         chosen_now = (role for role in options.columns if f"{role}_column" in changed)
         numbers = {role: number(options.columns[role]) for role in chosen_now}
     skipped = [at for at in map(number, options.skip_columns) if at and at not in numbers.values()]
-    # Setting a kind keeps three columns of words from being read as hyperedges.
-    options = options.with_columns(numbers, skip_columns=skipped, kind="plain")
+    options = options.with_columns(numbers, skip_columns=skipped, keep_columns=())
     if not (table.header or numbers) and table.width > 2 and network.relations:
         # A few triples are too few for detection, so look for the network's relation names.
         for at in range(1, 3):
@@ -141,7 +142,9 @@ def _with_roles(cells: Cells, network: Network, changed: dict[str, Any]) -> Tabl
             if words & set(network.relation_names) and words.isdisjoint(network.nodes.ids):
                 options = replace(options, relation_column=at + 1)
     n_notes = len(table.notes)
-    assign_roles(table, replace(options, **changed))
+    table.role = "edges"
+    choose_columns(table, replace(options, **changed).column_roles)
+    guess_columns(table, options)
     # Notes on weights and unused columns do not apply, since all columns are returned.
     del table.notes[n_notes:]
     if table.width > 2 and not (numbers or end_columns(table.header)):
@@ -155,7 +158,9 @@ def _named_types(table: Table, network: Network) -> list[pl.Series] | None:
     known = set(network.nodes.type_names)
     names = [table.name(at) for at in table.ends]
     one, other = map(end_type, names)
-    for types in (names, [one or other, other or one], distinctive_words(table)):
+    has_same_ends = not table.header or names == [network.roles.get(end) for end in _ENDS]
+    as_read = options_like(network).column_types * has_same_ends
+    for types in (names, [one or other, other or one], distinctive_words(table), as_read):
         if len(types) == 2 and set(types) <= known:
             return [pl.repeat(name, len(table.rows), eager=True) for name in types]
     return None

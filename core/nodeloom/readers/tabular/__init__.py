@@ -1,1 +1,1 @@
-"""Tables: splitting them into cells, detecting headers and column roles, and reading their rows."""
+"""Tables: splitting files into cells, locating the table in them, and carrying out its recipe."""

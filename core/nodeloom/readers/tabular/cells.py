@@ -41,6 +41,8 @@ _ARROW = r" *(-+>|→) *| +-- +"
 # MovieLens's separator. This must not match IPv6 addresses or ids such as `Gene::7`.
 _DOUBLE_COLONS = r"^\d+::(\d+::|.*\D::)"
 _TEXT = pl.col("text")
+_UNCLOSED = "a quoted cell is not closed before the next separator"
+_CLOSE_IT = 'Close it, and write a quote inside a name as "".'
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ class Cells:
     Rows that start with `#word` or `%word` are kept here, since they may be names or comments.
     `separator` is empty for a source that is not text. `header` is None unless the source declares
     one, as a data frame does. `found` marks a source that was in a folder, archive or workbook
-    rather than named by the user, and so may be unrelated. `in_memory` marks a data frame.
+    rather than named by the user, and so may be unrelated. `in_memory` marks a data frame, and
+    `folder` is the name of the folder that a file is in.
     """
 
     source: str
@@ -60,21 +63,26 @@ class Cells:
     header: tuple[str, ...] | None = None
     found: bool = False
     in_memory: bool = False
+    folder: str = ""
 
 
 def is_number(text: str) -> bool:
     return re.fullmatch(_NUMBER, text) is not None
 
 
-def read_cells(file: InputFile) -> Cells:
+def read_cells(file: InputFile, separator: str | None = None) -> Cells:
     """Read a file whose cells are separated by tabs, semicolons, commas, bars or spaces."""
-    chunks, comments = _lines(file)
+    chunks, remarks = _lines(file)
+    is_leading = remarks["line"] < chunks[0]["line"][0]
     last = pl.concat(chunks[-2:])["text"].tail(_SAMPLE)
     chunks = [chunk.with_columns(_normalise_syntax(last)) for chunk in chunks]
-    separator = _detect_separator(pl.concat(chunks)["text"], file.name)
+    separator = separator or _detect_separator(pl.concat(chunks)["text"], file.name)
     if separator == " ":
         chunks = [_single_spaced(chunk) for chunk in chunks]
-    quoted = _uses_quotes(pl.concat(chunks)["text"], separator)
+    elif len(full := remarks.filter(~is_leading & _TEXT.str.contains(rf"^[#%] .*[{separator}]"))):
+        # Within a table, `# 1 Dad,ann` may be a row. `find_table` decides.
+        chunks = [pl.concat([*chunks, full.filter(~_TEXT.str.contains('"'))]).sort("line")]
+    quoted = _uses_quotes(file, pl.concat(chunks), separator)
     if quoted:
         chunks = _without_r_missing(chunks, separator)
     done: list[pl.DataFrame] = []
@@ -90,7 +98,7 @@ def read_cells(file: InputFile) -> Cells:
     rows = pl.concat(done)
     if rows.is_empty():
         raise EmptyError(f"{file.name} has only empty cells. It needs one edge a row.")
-    return Cells(file.name, rows, separator, comments)
+    return Cells(file.name, rows, separator, tuple(remarks["text"].head(_SAMPLE)))
 
 
 def strip_cells(rows: pl.DataFrame, padding: str = PADDING) -> pl.DataFrame:
@@ -100,14 +108,14 @@ def strip_cells(rows: pl.DataFrame, padding: str = PADDING) -> pl.DataFrame:
     return rows.filter(pl.col("cells").list.eval(pl.element().is_not_null()).list.any())
 
 
-def _lines(file: InputFile) -> tuple[list[pl.DataFrame], tuple[str, ...]]:
-    """Return chunks of numbered lines without blanks and comments, and the leading comments."""
+def _lines(file: InputFile) -> tuple[list[pl.DataFrame], pl.DataFrame]:
+    """Return chunks of numbered lines without blanks and comments, and the comments."""
 
-    def numbered(text: str, first_line: int) -> pl.DataFrame:
+    def numbered(text: str, first_line: int) -> tuple[pl.DataFrame, pl.DataFrame]:
         lines = pl.Series("text", [text]).str.split("\n").explode().to_frame()
-        return lines.with_row_index("line", offset=first_line).filter(
-            ~_TEXT.str.contains(rf"{_COMMENT}|^\s*$")
-        )
+        lines = lines.with_row_index("line", offset=first_line)
+        is_skipped = lines["text"].str.contains(rf"{_COMMENT}|^\s*$")
+        return lines.filter(~is_skipped), lines.filter(is_skipped).filter(_TEXT.str.contains(r"\S"))
 
     futures, next_line = [], 1
     with ThreadPoolExecutor(1) as pool:
@@ -117,11 +125,10 @@ def _lines(file: InputFile) -> tuple[list[pl.DataFrame], tuple[str, ...]]:
             next_line += text.count("\n")
             # Decoding outruns splitting, and would otherwise queue up the whole text.
             wait(futures[-3:-2])
-    chunks = [future.result() for future in futures if len(future.result())]
+    chunks = [future.result()[0] for future in futures if len(future.result()[0])]
     if not chunks:
         raise EmptyError(f"{file.name} is empty. It needs one edge a row, such as: alice,bob")
-    top = pl.Series(file.head.split("\n")[:_SAMPLE])
-    return chunks, tuple(top.filter(top.str.contains(_COMMENT)))
+    return chunks, pl.concat(future.result()[1] for future in futures)
 
 
 def _normalise_syntax(last: pl.Series) -> pl.Expr:
@@ -160,12 +167,24 @@ def _split(chunk: pl.DataFrame, separator: str) -> pl.DataFrame:
     return strip_cells(rows) if untidy.any() else rows
 
 
-def _uses_quotes(lines: pl.Series, separator: str) -> bool:
+def _uses_quotes(file: InputFile, content: pl.DataFrame, separator: str) -> bool:
     """Detect CSV quoting. In TSV, which is often unquoted, a name may start with a quoted word."""
-    lines = lines.filter(lines.str.contains('"', literal=True))
+    quoted = content.filter(_TEXT.str.contains('"', literal=True))
+    lines = quoted["text"]
     if not lines.str.contains(rf'(^|[{separator}]) *"').any():
         return False
-    return separator != "\t" or not lines.str.contains(r'(^|\t)"[^"\t]*" *[^"\t ]').any()
+    if separator == "\t" and lines.str.contains(r'(^|\t)"[^"\t]*" *[^"\t ]').any():
+        return False
+    # A cell that spans lines leaves one of them short. If each is a full row, the quotes are stray.
+    odd = quoted.filter(_TEXT.str.count_matches('"', literal=True) % 2 == 1)
+    opening = odd.filter(_TEXT.str.contains(rf'(^|[{separator}])"[^"]*$'))
+    width = _TEXT.str.replace_all(r'"[^"]*"', "").str.count_matches(separator, literal=True)
+    usual = content.head(_SAMPLE).select(width.mode().max()).item()
+    if opening.is_empty() or not (usual and odd.select((width == usual).all()).item()):
+        return True
+    if separator == "\t":
+        return False
+    raise file.error(opening["line"][0], _UNCLOSED, _CLOSE_IT)
 
 
 def _without_r_missing(chunks: list[pl.DataFrame], separator: str) -> list[pl.DataFrame]:
@@ -252,9 +271,7 @@ def _quoted_rows(file: InputFile, content: pl.DataFrame, separator: str) -> Iter
                 stops.append(reader.line_num)
                 yield cells
         except csv.Error:
-            cause = "a quoted cell is not closed before the next separator"
-            advice = 'Close it, and write a quote inside a name as "".'
-            raise file.error(numbers[stops[-1]], cause, advice) from None
+            raise file.error(numbers[stops[-1]], _UNCLOSED, _CLOSE_IT) from None
 
     all_rows = rows()
     while chunk := list(islice(all_rows, 10_000)):

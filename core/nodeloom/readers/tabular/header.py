@@ -7,7 +7,13 @@ from typing import TypeAlias, cast
 
 import polars as pl
 
-from nodeloom.readers.column_names import column_for, end_columns, looks_like_header
+from nodeloom.readers.column_names import (
+    Role,
+    end_columns,
+    has_role,
+    looks_like_header,
+    paired_columns,
+)
 from nodeloom.readers.tabular.cells import DATE, Cells, is_number
 
 _TOTAL = r"(?i)(grand )?(totals?|sum):?"
@@ -18,9 +24,12 @@ _UNIT = (
     rf"(?i:{_BARE_UNIT}|ids?|names?|text|str(ing)?|varchar|int(eger)?(32|64)?|[if](32|64)"
     r"|float(32|64)?|double|number|count|units?)"
 )
+_LONE_ROLES: tuple[Role, ...] = ("id", "type", "label")
 _MIN_NUMBERS = 5
 _MAX_FOOTER_ROWS = 5
 _MAX_TITLE_ROWS = 20
+# A row that data would resemble this seldom is a header, and this seldom may be one.
+_UNLIKELY, _DOUBTFUL = 0.012, 0.25
 
 Row: TypeAlias = list[str | None]
 
@@ -101,11 +110,33 @@ class HeaderDetector:
         return start, self._is_header(start) if has_header is None else has_header
 
     def may_be_header(self, index: int) -> bool:
-        """True if a row's names occur nowhere else, although those of the next two rows recur."""
-        row = self.rows[index]
-        if len(self.rows) < index + 5 or all(_is_numeric(row, column) for column in (0, 1)):
-            return False
-        return not self._recurs(index) and all(map(self._recurs, (index + 1, index + 2)))
+        """True if a row's words occur nowhere else, which is unusual for the rows below it."""
+        return self._chance_of_data(index) < _DOUBTFUL
+
+    def _chance_of_data(self, index: int) -> float:
+        """Estimate how often a row of data would stand out as much as this row of words does.
+
+        That is the fraction of rows below which, like it, have no value that recurs, or have no
+        digit where it has none. A header shares neither values nor their form with its columns.
+        """
+        row, below = self.rows[index], self._all_rows.slice(index + 1, 20_000)
+        given = [at for at, cell in enumerate(row[:20]) if cell]
+        if len(below) < 4 or len(given) < 2 or self._recurs(index):
+            return 1
+        if all(_is_numeric(row, at) for at in given[:2]):
+            return 1
+        columns = [below.list.get(at, null_on_oob=True) for at in given]
+        if any((column == row[at]).any() for at, column in zip(given, columns, strict=True)):
+            return 1
+        are_new = pl.concat(columns[:2]).is_unique()
+        is_alike = are_new[: len(below)] & are_new[len(below) :]
+        for at, column in zip(given, columns, strict=True):
+            is_alike &= column.is_not_null()
+            if column.count() * 2 > len(column):
+                is_alike &= column.is_unique()
+                if not re.search(r"\d", row[at] or ""):
+                    is_alike &= ~column.str.contains(r"\d").fill_null(False)
+        return (int(is_alike.sum()) + 0.5) / (len(below) + 1)
 
     def may_number_columns(self, index: int) -> bool:
         """True for a row such as `0,1` if no other row has a node 0."""
@@ -122,7 +153,7 @@ class HeaderDetector:
     def _is_matrix_header(self, index: int) -> bool:
         """True if a row lists the same names as the first column below it."""
         row, below = self.rows[index], self._all_rows.slice(index + 1)
-        if len(below) < 3 or len(row) - len(below) not in (0, 1):
+        if len(below) < 3 or len(row) - len(below) not in (0, 1, 2, 3):
             return False
         # A symmetric matrix without names has the same numbers along the top and down the side.
         if len(row) > len(below) and _is_numeric(row, 0):
@@ -193,9 +224,14 @@ class HeaderDetector:
             return min_id is not None and min_id > (2 if len(row) == 2 else 0)
         only_words = not any(_is_numeric(row, column) for column in range(len(row)))
         above_numbers = any(column < len(row) and row[column] for column in self._numeric)
-        lone_id = self._usual_size == 1 and column_for("id", row) == 0
+        lone_id = self._usual_size == 1 and any(has_role(r, row[0] or "") for r in _LONE_ROLES)
         has_evidence = above_numbers or lone_id or looks_like_header(row)
-        return only_words and has_evidence and self._differs_from_data(index)
+        has_evidence |= len(row) > 3 and bool(paired_columns(row))
+        if only_words and has_evidence and self._differs_from_data(index):
+            return True
+        # Columns such as `2019` have a header that is a number.
+        stands_out = self._chance_of_data(index) < _UNLIKELY
+        return stands_out and (only_words or len(row) > 3) and not self._is_alike(index)
 
     def _min_id(self, index: int) -> int | None:
         """Return the smallest id below a row, or None if pandas cannot have written the table."""
@@ -210,10 +246,16 @@ class HeaderDetector:
     def _differs_from_data(self, index: int) -> bool:
         """False for a row that resembles the next, such as `user1,user2` above `user3,user4`."""
         row, following = self.rows[index], self._next_row(index)
-        alike = len({re.sub(r"\d", "", str(cells[:2])) for cells in (row, following)}) == 1
-        # Below a source/target header, words such as user and item are values of type columns.
+        # Below a header, words such as user and item may be data, and so may `node1,node2`.
         names_next = end_columns(following) if end_columns(row) else looks_like_header(following)
-        return not (alike or names_next or self._recurs(index))
+        if names_next and end_columns(row):
+            below = self.rows.index(following, index)
+            names_next = not (self._is_alike(below) or self._recurs(below) or following[0] is None)
+        return not (self._is_alike(index) or names_next or self._recurs(index))
+
+    def _is_alike(self, index: int) -> bool:
+        rows = self.rows[index], self._next_row(index)
+        return len({re.sub(r"\d", "", str(row[:2])) for row in rows}) == 1
 
     def _next_row(self, index: int) -> Row:
         """Return the next row that differs from this one, skipping a row of units."""

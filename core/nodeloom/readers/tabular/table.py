@@ -1,22 +1,35 @@
 """A table of text with its header and column roles, and how it is found among a file's cells."""
 
 import re
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 import polars as pl
 
 from nodeloom.errors import ReadError
 from nodeloom.readers.checks import count_note, source_note
 from nodeloom.readers.column_names import looks_like_header, split_words
-from nodeloom.readers.options import Column, Layout, TablePreview
-from nodeloom.readers.tabular.cells import Cells, is_number
+from nodeloom.readers.questions import Question, Reading, TablePreview
+from nodeloom.readers.recipe import (
+    REPEATABLE_ROLES,
+    Column,
+    Layout,
+    NamesOf,
+    TableRecipe,
+    TableRole,
+)
+from nodeloom.readers.tabular.cells import MISSING, Cells, is_number
 from nodeloom.readers.tabular.header import HeaderDetector, Row, first_line_of_totals, has_units
 from nodeloom.utils.notes import Note
 from nodeloom.utils.text import excerpt
 
 _ROWS_SHOWN, _COLUMNS_SHOWN = 12, 200
+# The entries of a recipe that a table keeps as they are.
+_ENTRIES = ("role", "layout", "relation", "directed", "node_type", "names_of")
 
 
 class NoColumnError(ReadError):
@@ -27,22 +40,85 @@ class NoColumnError(ReadError):
         self.column = column
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Table:
-    """Rows of text, with an empty `header` if there is none.
+    """Rows of text, with an empty `header` if there is none, and the recipe for reading them.
 
-    `roles` (by column index), `notes` and `questions` are filled in as the table is read, and are
-    shared with copies made by `replace`. `questions` are the notes that the user should confirm.
+    The recipe's entries are as in `TableRecipe`, but with columns by index. Guessing fills in those
+    that are not stated. `notes` and `questions` are shared with copies made by `replace`.
     """
 
     cells: Cells
     rows: pl.DataFrame
     header: tuple[str, ...] = ()
     width: int = 0
+    role: TableRole | None = None
     layout: Layout | None = None
+    relation: str | None = None
+    directed: bool | None = None
+    node_type: str | None = None
+    names_of: NamesOf | None = None
     roles: dict[int, str] = field(default_factory=dict)
+    types: dict[int, str] | None = None
+    lists: dict[int, str] | None = None
+    names: dict[int, str] = field(default_factory=dict)
+    stated_separator: str | None = None
+    dialect: str = ""
+    # The user gave it as the table of labels.
+    is_labels: bool = False
     notes: list[Note] = field(default_factory=list)
-    questions: list[Note] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
+
+    def state(self, recipe: TableRecipe) -> None:
+        """Take on what a recipe states. Raises `NoColumnError` for a column that is not here."""
+        vars(self).update({key: v for key in _ENTRIES if (v := getattr(recipe, key)) is not None})
+        self.stated_separator = recipe.separator or self.stated_separator
+        roles = self._by_index(recipe.columns)
+        taken = set(roles.values()) - set(REPEATABLE_ROLES)
+        self.roles = {at: role for at, role in self.roles.items() if role not in taken} | roles
+        self.names |= self._by_index(recipe.names)
+        self.types = self.types if recipe.types is None else self._by_index(recipe.types)
+        self.lists = self.lists if recipe.lists is None else self._by_index(recipe.lists)
+
+    def _by_index(self, entries: Mapping[Column, str]) -> dict[int, str]:
+        return {self.find(column): text for column, text in entries.items()}
+
+    def key(self, index: int) -> Column:
+        """Return what a recipe calls a column: its header if that is distinct, else its number."""
+        name = self.header[index] if index < len(self.header) else ""
+        return name if self._distinct_names.get(name.lower()) == index else index + 1
+
+    @cached_property
+    def _distinct_names(self) -> dict[str, int | None]:
+        found: dict[str, int | None] = {}
+        for at, name in enumerate(map(str.lower, self.header)):
+            found[name] = None if name in found or name.isdecimal() or not name else at
+        return found
+
+    def part(self, **entries: Any) -> TableRecipe:
+        """Return a recipe for this table that states only `entries`, with columns by index."""
+        for name, value in entries.items():
+            if isinstance(value, dict):
+                entries[name] = {self.key(at): value[at] for at in sorted(value)}
+        return TableRecipe(self.source, **entries)
+
+    def recipe(self) -> TableRecipe:
+        """Return all that is stated or guessed."""
+        if self.role == "ignored":
+            return self.part(role=self.role)
+        # Thousands of features need no line each: they are attributes unless stated otherwise.
+        listed = self.width <= _COLUMNS_SHOWN
+        return self.part(
+            **{key: getattr(self, key) for key in _ENTRIES},
+            header=bool(self.header)
+            if self.header or self.layout in (None, "edges", "matrix")
+            else None,
+            columns={at: role for at, role in self.roles.items() if listed or role != "attribute"},
+            separator=self.stated_separator,
+            types=self.types,
+            lists=self.lists,
+            names=self.names,
+        )
 
     @property
     def source(self) -> str:
@@ -56,6 +132,11 @@ class Table:
     def words(self) -> list[str]:
         """The words in the name of the file or sheet."""
         return split_words(re.sub(r"^.* \[(.*)\]$|(?<!^out)\.\w+$", r"\1", self.source))
+
+    @property
+    def is_named(self) -> bool:
+        """False without a header, and for one such as pandas' `0,1,2` or R's `V1,V2,V3`."""
+        return not all(re.fullmatch(r"(?i)([VX]|col(umn)?[_ ]?)?\d*", name) for name in self.header)
 
     @property
     def konect(self) -> str | None:
@@ -79,20 +160,34 @@ class Table:
         """Return a column's header, or else its number."""
         return self.header[index] if self.header and self.header[index] else f"column {index + 1}"
 
+    def attribute(self, index: int) -> str:
+        """Return the name of the attribute that a column becomes."""
+        return self.names.get(index) or self.name(index)
+
     def sample(self, index: int) -> pl.Series:
         """Return a column's non-empty cells in about a thousand evenly spaced rows."""
         return self._sampled.list.get(index, null_on_oob=True).drop_nulls()
 
     @cached_property
     def _sampled(self) -> pl.Series:
-        """Sampled chunk by chunk, since polars would first copy all chunks into one."""
-        cells, step = self.rows["cells"], len(self.rows) // 1000 + 1
+        return self.spread(1000)
+
+    def spread(self, n_rows: int) -> pl.Series:
+        """Return the cells of about so many evenly spaced rows."""
+        # Chunk by chunk, since polars would first copy all chunks into one.
+        cells, step = self.rows["cells"], len(self.rows) // n_rows + 1
         return pl.concat([chunk.gather_every(step) for chunk in cells.get_chunks()] or [cells])
 
     def fraction_known(self, index: int, known: pl.Series) -> float:
         """Estimate the fraction of a column's distinct values that are in `known`."""
         values = self.sample(index).unique()
         return known.filter(known.is_in(values.implode())).n_unique() / max(len(values), 1)
+
+    def all_match(self, index: int, pattern: str) -> bool:
+        """True if all sampled cells of a column that are not missing match a pattern."""
+        cells = self.sample(index)
+        cells = cells.filter(~cells.is_in(MISSING))
+        return len(cells) > 0 and cells.str.contains(pattern).all()
 
     def is_blank(self, index: int) -> bool:
         return self.sample(index).is_empty() and not self.column(index).count()
@@ -131,15 +226,15 @@ class Table:
     def add_note(self, code: str, text: str) -> None:
         self.notes.append(source_note(code, self.source, text))
 
-    def ask(self, code: str, text: str) -> None:
-        """Add a note on an uncertain guess, which the window asks the user to confirm."""
-        self.add_note(code, text)
-        self.questions.append(self.notes[-1])
+    def ask(self, code: str, text: str, *readings: Reading, blocks: bool = True) -> None:
+        """Record a doubt about a guess. One that `blocks` lists every likely reading.
 
-    def withdraw(self, code: str) -> None:
-        """Remove a question that other files have settled."""
-        for notes in (self.notes, self.questions):
-            notes[:] = [note for note in notes if note.code != code]
+        Otherwise `readings` are only the alternatives to the guess.
+        """
+        self.questions.append(Question(source_note(code, self.source, text), readings, blocks))
+
+    def reading(self, text: str, **entries: Any) -> Reading:
+        return Reading(text, (self.part(**entries),))
 
     def note_rows(self, mask: pl.Series, code: str, what: str) -> None:
         """Note the number and the lines of the rows in `mask`. `what` says what became of them."""
@@ -155,13 +250,13 @@ class Table:
     def preview(self) -> TablePreview:
         top, width = self.rows.head(_ROWS_SHOWN), min(self.width, _COLUMNS_SHOWN)
         return TablePreview(
-            self.source,
-            self.layout or "edges",
+            self.recipe(),
+            tuple(map(self.key, range(width))),
             self.header[:width],
             tuple(top["line"]),
             tuple(map(tuple, top["cells"].list.head(width).to_list())),
-            tuple(self.roles.get(column, "skip") for column in range(width)),
-            tuple(self.questions),
+            len(self.rows),
+            self.dialect,
         )
 
 
@@ -177,18 +272,25 @@ def list_table(cells: Cells, has_header: bool | None) -> Table:
     elif has_header is not None:
         n_above = max(n_above, 1) * has_header
     elif len(top) > 1 and not n_above:
-        n_above = looks_like_header(top[0]) and set(top[0]).isdisjoint(chain(*top[1:]))
+        items = [{*re.split(r"[,;|] *", ",".join(row))} for row in top]
+        uses = Counter(chain(*items))
+        is_apart = [all(uses[item] == 1 for item in row) for row in items]
+        is_only_one = len(top) > 20 and len(items[0]) == 2 and sum(is_apart) == 1 and has_words[0]
+        n_above = is_apart[0] and (is_only_one or looks_like_header(top[0]))
     above = pl.int_range(len(table.rows), eager=True) < int(n_above)
     table = table.drop_rows(above, "rows-above-table", "above the table skipped")
     return replace(table, width=_max_width(table.rows))
 
 
-def find_table(cells: Cells, has_header: bool | None) -> Table:
+def find_table(cells: Cells, has_header: bool | None, header_row: int | None = None) -> Table:
     """Locate the table and its header in `cells`. With `has_header=None`, detect the header."""
     if cells.header is not None:
         return Table(cells, cells.rows, cells.header, len(cells.header) or _max_width(cells.rows))
     detector = HeaderDetector(cells)
-    start, has_names = detector.start(has_header)
+    # A recipe says that there is a header also where it stands in a comment.
+    if has_header and detector.header_in_comments(len(detector.rows[0])):
+        has_header = None
+    start, has_names = detector.start(has_header) if header_row is None else (header_row, True)
     table = Table(cells, cells.rows)
     lines = table.rows["line"]
     table.note_rows(lines < lines[start], "rows-above-table", "above the table skipped")
@@ -209,7 +311,7 @@ def find_table(cells: Cells, has_header: bool | None) -> Table:
     if is_short and (table.counts_rows(0) or header == list(table.column(0)[: len(header) + 1])):
         header = [None, *header]
         text = "the header is one cell short, so the first column is read as row names"
-        table.ask("row-names", text)
+        table.add_note("row-names", text)
     width = len(header) or int(n_cells.to_numpy().max(initial=0))
     if has_names and (n_cells > width).any():
         beyond = table.rows["cells"].list.slice(width).list.drop_nulls().list.len() > 0
@@ -222,11 +324,13 @@ def find_table(cells: Cells, has_header: bool | None) -> Table:
         width -= 1
     if not has_names and has_header is None:
         header = detector.header_in_comments(width)
-        as_data = f"line {lines[start]} is read as data"
+        as_header = table.reading("it names the columns", header=True)
         if not header and detector.may_be_header(start):
-            table.ask("maybe-header", f"{as_data}, though its names occur nowhere else")
+            text = f"line {lines[start]} may be a header, since its words occur nowhere else"
+            table.ask("maybe-header", text, as_header, table.reading("it is data", header=False))
         elif not header and detector.may_number_columns(start):
-            table.ask("maybe-header", f"{as_data}, but may be pandas' header of numbers")
+            text = f"line {lines[start]} is read as data, but may be pandas' header of numbers"
+            table.ask("maybe-header", text, as_header, blocks=False)
     return replace(table, header=tuple(name or "" for name in header), width=width)
 
 
@@ -243,7 +347,12 @@ def _without_comments(table: Table, has_names: bool) -> Table:
     are_names = like_comment.all() or in_second.any() or (has_names and table.separator != " ")
     n_cells = table.rows["cells"].list.len()
     fits = n_cells == n_cells.mode().min()
-    is_comment = like_comment & ~(fits & are_names)
+    # `# 1 Dad,ann` is data if ann is a node, but `# bob,ann` is a row that was commented out.
+    others = table.rows["cells"].filter(~like_comment).list.head(2).explode().implode()
+    rest = table.column(0).str.strip_chars_start("#% ")
+    is_name = table.column(1).is_in(others) & ~rest.is_in(others)
+    is_data = is_name.fill_null(False) | ~table.column(0).str.contains(r"^[#%]\s").fill_null(False)
+    is_comment = like_comment & ~(fits & are_names & is_data)
     return table.drop_rows(is_comment, "comment-rows", "starting with # or % skipped as comments")
 
 

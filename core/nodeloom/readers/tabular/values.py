@@ -28,6 +28,11 @@ _TIME_PARTS = (
 _UNAMBIGUOUS_DATES = ("%Y-%m-%d", "%d-%B-%Y", "%B-%d-%Y", "%d-%B-%y")
 # A column uses one of these orders throughout, and its dates together must show which.
 _DATE_ORDERS = (("%d-%m-%Y", "%d-%m-%y"), ("%m-%d-%Y", "%m-%d-%y"), ("%y-%m-%d",))
+_DIRECTED = (
+    "directed|orienté|dirigé|dirigid[oa]|direcionad[oa]|gerichtet|orientato|ориентированн.+|有向的?"
+)
+DIRECTION_WORD = rf"(?i)^((un|no[nt]?|não|не)?[ -]?({_DIRECTED})|mutual|[无無]向的?)$"
+DIRECTION = rf"{DIRECTION_WORD}|^(true|false|yes|no|[01])$"
 _TIME_ADVICE = "Write it like 2024-03-31 or 2024-03-31 14:05, or as a number."
 
 
@@ -49,6 +54,27 @@ def read_weights(table: Table, column: int, wanted: pl.Series | bool = True) -> 
     _check_weights(raw, weights, lambda row: f"{table.source}, line {lines[row]}", "file")
     table.note_rows(raw.is_null() & wanted, "missing-weights", "without a weight given 1")
     return weights.fill_null(1.0)
+
+
+def split_lists(cells: pl.Series, separator: str) -> pl.Series:
+    """Split cells such as `a; b` or `['a', 'b']`. An empty cell gives an empty list."""
+    cells = cells.fill_null("")
+    if (is_bracketed := cells.str.contains(r"^[\[{].*[\]}]$")).any():
+        bare = cells.str.replace_all(r"""^[\[{] *['"]?|['"]? *[\]}]$""", "")
+        cells = bare.str.replace_all(r"""['"], *['"]""", separator).zip_with(is_bracketed, cells)
+    item = pl.element().str.strip_chars()
+    return cells.str.split(separator).list.eval(item.filter(item != ""))
+
+
+def read_directions(table: Table, column: int) -> pl.Series:
+    """Return whether each row is directed, from Gephi's words for it. Null if the cell is empty."""
+    words = table.column(column)
+    if (unknown := ~words.str.contains(DIRECTION).fill_null(True)).any():
+        raise ReadError(
+            f"{table.location(unknown)}: {excerpt(words.filter(unknown)[0].lower())} is no "
+            "direction. Write directed or undirected."
+        )
+    return words.str.contains(f"(?i)^({_DIRECTED}|true|yes|1)$")
 
 
 def chosen_weight(source: str, names: Sequence[str], options: ReadOptions) -> str | None:

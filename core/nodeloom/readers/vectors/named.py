@@ -14,9 +14,9 @@ from nodeloom.network.links import Edges
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories, Nodes
 from nodeloom.network.series import category_series, text_series
+from nodeloom.readers.guessing.class_column import class_column
 from nodeloom.readers.node_attributes import build_nodes
 from nodeloom.readers.rows import NodeRows
-from nodeloom.readers.tabular.class_column import class_column
 from nodeloom.utils.arrays import Floats, Offsets, Texts
 from nodeloom.utils.notes import Note
 from nodeloom.utils.text import count, excerpt, first_few

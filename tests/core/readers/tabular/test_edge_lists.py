@@ -79,7 +79,10 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(write, name):
         ("01,1\nNA,null\n", [("01", "1"), ("NA", "null")]),
         ("source,target\n1,2.0\n2,3.0\n", [("1", "2"), ("2", "3")]),
         ("#a #b\n#b #c\n", [("#a", "#b"), ("#b", "#c")]),
-        ("tag,user\n#a,ann\n#b,ann\n", [("#a", "ann"), ("#b", "ann")]),
+        ("from,to\n#a,ann\n#b,ann\n", [("#a", "ann"), ("#b", "ann")]),
+        ("from,to\na,b\n# 1 Dad,a\n# b,a\n", [("a", "b"), ("# 1 Dad", "a")]),
+        ('a\tb\n"c\td\ne\tf\ng"\th\n', [("a", "b"), ('"c', "d"), ("e", "f"), ('g"', "h")]),
+        ("source,target\nnode1,node2\nnode1,node3\n", [("node1", "node2"), ("node1", "node3")]),
         ('Red Oak,5" disk\n"a, b",Red Oak\n', [('5" disk', "Red Oak"), ("Red Oak", "a, b")]),
         ("Red Oak\tYew, old\nAsh\tRed Oak\n", [("Red Oak", "Yew, old"), ("Ash", "Red Oak")]),
         ("a b 1300000000\nb c 1300000005\n", [("a", "b"), ("b", "c")]),
@@ -98,7 +101,6 @@ def test_names_headers_and_times_are_told_apart(write, text, expected):
         "date,Subject,Sender,Recipient",
         "gene_a,gene_b,source",
         "user,friend,start,end",
-        "user_id,item_id,label",
         "id,caller,callee",
         "id,buyer,seller",
         "date,buyer,seller",
@@ -180,7 +182,8 @@ def test_any_text_gives_a_network_or_a_refusal(write, text, as_labels):
         ("a\nb\n", "only one column"),
         ("source,target,weight\n\na,b,1\nb,c,heavy\n", 'line 4: the weight "heavy"'),
         ("a,b,heavy\nb,c,1\nc,a,2\n", 'line 1: the weight "heavy"'),
-        ("a b nan\nb c 1\n", 'line 1: the weight "nan"'),
+        ("a b inf\nb c 1\n", 'line 1: the weight "inf"'),
+        ('a,b\n"c,d\ne,f\ng",h\n', "line 2: a quoted cell is not closed"),
         ('a,b,"1,234"\nb,c,2\n', "thousands or decimals"),
         ("a;b;1.200\nb;c;950\n", "thousands or decimals"),
         ('a,b\n"c,d\ne,f\n', "line 2: a quoted cell is not closed"),
@@ -226,7 +229,8 @@ def test_what_was_skipped_or_assumed_is_noted_with_its_line(write):
 
 
 def test_types_keep_ids_apart(write):
-    assert "one kind of node" in str(nodeloom.read(write("userId,movieId\n1,1\n")).notes)
+    assert nodeloom.read(write("userId,movieId,label\n1,1,0\n")).n_nodes == 2
+    assert nodeloom.read(write("userId,movieId\n1,1\n"), kind="plain").n_nodes == 1
     typed = nodeloom.read(write("user,item\n1,1\n1,2\n"), kind="typed")
     assert list(edges_of(typed)) == [("item:1", "user:1"), ("item:2", "user:1")]
     text = "source_type,source,relation,target_type,target\nu,1,buys,i,1\nu,1,views,i,1\n"
@@ -252,7 +256,6 @@ PAIRS = [(node, (node + step) % 12) for node in range(12) for step in (1, 3)]
         ("tx,payer,payee,value", "0x{at}f,{a},{b},2", 2),
         ("0,1,2", "{a},{b},0.5", 0.5),
         (",0,1,2", "{at},{a},{b},0.5", 0.5),
-        (":START_ID(Person),:END_ID(Person),weight:float", "{a},{b},2", 2),
     ],
 )
 def test_ends_and_weights_are_found_beside_times_and_keys(write, header, row, weight):
@@ -285,20 +288,12 @@ def test_a_row_of_very_many_cells_is_no_work_for_the_header_rules(write):
     assert nodeloom.read(write("start," * 5000 + "start\n" + "1," * 5000 + "1\n")).n_edges == 1
 
 
-@pytest.mark.parametrize(
-    ("name", "text", "format_"),
-    [
-        ("g.txt", "digraph G {\na -> b\nb -> c\n}\n", "Graphviz DOT"),
-        ("g.txt", "nodedef>name,label\na,A\nedgedef>node1,node2\na,a\n", "GDF"),
-        ("g.col", "c two nodes\np edge 2 1\ne 1 2\n", "DIMACS"),
-        ("g.tgf", "1 Ann\n2 Bob\n#\n1 2\n", "TGF"),
-    ],
-)
-def test_a_format_without_a_reader_is_not_taken_for_a_table(write, name, text, format_):
-    with pytest.raises(ReadError, match=f"in the {format_} format"):
-        nodeloom.read(write(text, name))
-
-
 def test_counts_that_look_like_the_items_are_still_weights(write):
-    network = nodeloom.read(write("".join(f"{100 + a},{b},{a + 1}\n" for a, b in PAIRS)))
-    assert edges_of(network) == {tuple(sorted((str(100 + a), str(b)))): a + 1 for a, b in PAIRS}
+    network = nodeloom.read(write("".join(f"{a},{b},{a + 1}\n" for a, b in PAIRS)))
+    assert edges_of(network) == {tuple(sorted((str(a), str(b)))): a + 1 for a, b in PAIRS}
+
+
+@pytest.mark.parametrize("gap", ["NA", "NaN", "-"])
+def test_a_missing_weight_is_1(write, gap):
+    network = nodeloom.read(write(f"from,to,weight\na,b,{gap}\nb,c,2\n"))
+    assert edges_of(network) == {("a", "b"): 1, ("b", "c"): 2}

@@ -11,7 +11,8 @@ import nodeloom
 from nodeloom.errors import ReadError, SettingsError
 from nodeloom.readers.categorical import factorize
 from nodeloom.readers.files import read_files
-from nodeloom.readers.options import ReadOptions, TablePreview
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.questions import Preview
 from read_back import edges_of, labels_of, seeded, sets_of
 
 STAR = dict.fromkeys([("a", "b"), ("a", "c"), ("a", "d"), ("b", "c")], 1)
@@ -20,7 +21,7 @@ STAR = dict.fromkeys([("a", "b"), ("a", "c"), ("a", "d"), ("b", "c")], 1)
 def preview_of(path, options=None):
     seen = []
     network = read_files([path], None, options or ReadOptions(), watch=seen.append)
-    (preview,) = [item for item in seen if isinstance(item, TablePreview)]
+    (preview,) = [item for item in seen if isinstance(item, Preview)]
     return preview, network
 
 
@@ -61,42 +62,6 @@ def test_triples_are_directed_with_the_relation_in_the_middle(write):
     preview, network = preview_of(write("a\tlikes\tb\nb\tlikes\ta\na\tpays\tb\n", "train.txt"))
     assert list(edges_of(network)) == [("a", "b", "likes"), ("b", "a", "likes"), ("a", "b", "pays")]
     assert preview.questions == ()
-
-
-@pytest.mark.parametrize(
-    ("text", "question"),
-    [
-        ("user,item\n1,1\n", "one kind of node"),
-        ("user,movie,tag\n1,1,4\n", "or as hyperedges"),
-        ("1 2 3\n2 3 1\n3 4 2\n", "read as weights"),
-        ("name,name2,price\na,b,3\n", "the ends of each edge"),
-        ("a b c\nb c a\nc a d\n", "hyperedge"),
-        ("source,target\n1,2,0.5\n2,3,0.5\n", "one cell short"),
-        ("Friends,2024\n\na,b\nb,c\nc,a\na,d\n", "line 1 is read as data"),
-        ("source,target,weight\na,b,2\n", None),
-        ("1 2\n2 3\n", None),
-        ("a b 0.5\nb c 2\n", None),
-        ("% asym\n1 2 3\n2 3 1\n", None),
-    ],
-)
-def test_only_an_ambiguous_table_raises_a_question_and_it_is_also_noted(write, text, question):
-    preview, network = preview_of(write(text))
-    assert bool(preview.questions) == bool(question)
-    assert not question or question in str(preview.questions)
-    assert set(preview.questions) <= set(network.notes)
-
-
-def test_a_third_column_may_be_a_weight_a_time_or_a_member(write):
-    path = write("1 2 3\n2 3 1\n3 4 2\n")
-    preview, network = preview_of(path)
-    assert (preview.roles, network.links.weights.sum()) == (("source", "target", "weight"), 6)
-    timed, network = preview_of(path, preview.with_role(ReadOptions(), 2, "time"))
-    assert (timed.roles[2], network.weighted) == ("time", False)
-    options = preview.with_role(ReadOptions(), 2, "member")
-    members, network = preview_of(path, options)
-    assert (members.roles, sets_of(network)) == (("member",) * 3, {"1 2 3": 2, "2 3 4": 1})
-    back, _ = preview_of(path, members.with_role(options, 2, "source"))
-    assert back.roles == ("target", "skip", "source")
 
 
 def test_a_least_weight_leaves_rows_out_and_keeps_their_nodes(write):
@@ -220,5 +185,5 @@ def test_hyperedges_of_two_and_three_numbers_are_no_weighted_edges(write):
 
 def test_double_colons_separate_ratings_but_not_addresses(write):
     network = nodeloom.read(write("1::7::5::978300760\n2::7::3::978302109\n", "ratings.dat"))
-    assert edges_of(network) == {("1", "7"): 5, ("2", "7"): 3}
+    assert edges_of(network) == {("film:7", "user:1"): 5, ("film:7", "user:2"): 3}
     assert edges_of(nodeloom.read(write("2001::1,2001::2\n"))) == {("2001::1", "2001::2"): 1}

@@ -64,7 +64,7 @@ def test_a_label_table_may_add_nodes_but_must_belong_to_the_network(write):
 def test_a_word_among_the_first_numbers_does_not_make_the_header_a_title(write):
     nodes = write("Id,Label,group\nd,Di,n/a\na,Ann,1\nb,Bob,1\nc,Cy,2\n", "nodes.csv")
     network = nodeloom.read([write("a,b\nb,c\n"), nodes])
-    assert labels_of(network) == {"a": ["1"], "b": ["1"], "c": ["2"], "d": ["n/a"]}
+    assert labels_of(network) == {"a": ["1"], "b": ["1"], "c": ["2"], "d": []}
     network = nodeloom.read(write("wer,wen,alter\na,b,?\nb,c,1\nc,a,2\nc,d,2\n"), header=True)
     assert network.n_edges == 4
 

@@ -70,23 +70,24 @@ def test_a_row_that_may_be_data_is_kept(write, text, edge, note):
     assert re.search(note, said(network))
 
 
-def test_a_bare_na_from_r_is_no_class(write):
-    labels = write('"id","label"\n"a","x"\n"b",NA\n"c","NA"\n', "labels.csv")
-    found = labels_of(nodeloom.read(write("a,b\nb,c\n"), labels))
-    assert {node: list(classes) for node, classes in found.items()} == {
-        "a": ["x"],
-        "b": [],
-        "c": ["NA"],
-    }
+@pytest.mark.parametrize(
+    ("cells", "classes"),
+    [
+        ("x NA y nan", {"x": 1, "y": 1}),
+        ("EU NA AS nan", {"EU": 1, "NA": 1, "AS": 1}),
+        ("1 1.0 2 NaN", {"1": 2, "2": 1}),
+        ("+ - + NA", {"+": 2, "-": 1}),
+    ],
+)
+def test_a_missing_class_is_none_and_a_number_is_one(write, cells, classes):
+    rows = "".join(f"{node},{cell}\n" for node, cell in zip("abcd", cells.split(), strict=True))
+    network = nodeloom.read(write("a,b\nc,d\n"), write(f"id,class\n{rows}", "labels.csv"))
+    assert network.summary()["labels"] == classes
 
 
-def test_a_spreadsheets_dates_are_times_unless_chosen_as_weights(write):
-    path = write("a,b,45382\nb,c,45390.5\n")
-    network = nodeloom.read(path)
-    assert list(network.links.times) == [45382, 45390.5] and not network.weighted
-    assert "choose it as the weight column" in said(network)
-    assert edges_of(nodeloom.read(path, weight_column=3))["a", "b"] == 45382
-    assert edges_of(nodeloom.read(write("a,b,45382\nb,c,7\n")))["b", "c"] == 7
+def test_large_weights_are_no_dates(write):
+    network = nodeloom.read(write("a,b,45382\nb,c,45390.5\n"))
+    assert edges_of(network) == {("a", "b"): 45382, ("b", "c"): 45390.5}
 
 
 def lines(*items):

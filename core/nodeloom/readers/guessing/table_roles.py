@@ -9,10 +9,26 @@ from pathlib import PurePath
 
 import polars as pl
 
-from nodeloom.readers.column_names import column_for, end_columns, end_type, has_role
+from nodeloom.readers.column_names import (
+    column_for,
+    end_type,
+    entity_in,
+    has_role,
+    is_id_name,
+    paired_columns,
+    singular,
+)
+from nodeloom.readers.guessing.ends import named_ends
+from nodeloom.readers.guessing.evidence import (
+    FEW_ROWS,
+    Overlaps,
+    holds_quantities,
+    is_categorical,
+    is_key,
+)
 from nodeloom.readers.options import ReadOptions
-from nodeloom.readers.tabular.edge_columns import is_openke
 from nodeloom.readers.tabular.table import Table
+from nodeloom.readers.tabular.values import split_lists
 
 # Words that only distinguish the parts of one table, or carry no meaning.
 _PART_WORDS = (
@@ -25,12 +41,12 @@ _NO_TYPE_WORDS = r"nodes?|vertices|labels?|class(es)?|attributes|names?|features
 _NODE_WORDS = {
     *("label", "labels", "class", "classes", "category", "categories", "group", "groups"),
     *("community", "communities", "membership", "attributes", "nodes", "vertices", "names"),
-    *("features", "content", "entity", "entities", "id"),
+    *("features", "content", "entity", "entities", "id", "noeuds", "knoten", "nodos"),
 }
-_EDGE_WORDS = {"edge", "edges", "edgelist", "link", "links", "cites", "train"}
-_FEW_ROWS = 20
+_EDGE_WORDS = {"edge", "edges", "edgelist", "link", "links", "cites", "train", "liens", "kanten"}
 # Ids are looked for in a table's first columns, before its roles are known.
 _ID_COLUMNS = 4
+_MAX_LINK_COLUMNS = 6
 
 
 def distinctive_words(table: Table) -> tuple[str, ...]:
@@ -38,71 +54,79 @@ def distinctive_words(table: Table) -> tuple[str, ...]:
     return tuple(word for word in table.words if not re.fullmatch(_PART_WORDS, word))
 
 
-def relation_names(tables: Sequence[Table]) -> list[str] | None:
-    """Derive a relation name from each table's name, or None if all are parts of one table."""
-    words = [distinctive_words(table) for table in tables]
-    if len(set(filter(None, words))) < 2:
-        return None
-    # hin_friends and hin_follows give friends and follows, but user_item keeps both its words.
-    shared = set.intersection(*map(set, words)) if not types_in_names(tables) else set()
-    return [
-        "_".join([word for word in kept if word not in shared] or kept or table.words)
-        or table.source
-        for table, kept in zip(tables, words, strict=True)
-    ]
-
-
-def types_in_names(tables: Sequence[Table], is_typed: bool = False) -> list[tuple[str, ...]] | None:
+def types_in_names(tables: Sequence[Table], is_typed: bool = False) -> dict[Table, tuple[str, ...]]:
     """Read names such as user_item and item_brand as the node types of each table's ends.
 
-    Unless `is_typed`, some word must come first in one name and last in one, which rules out
-    twitter_follows and twitter_replies.
+    Unless `is_typed`, some word must come first in one name and last in one, or one name must be of
+    two well-known kinds of node. That rules out twitter_follows and twitter_replies.
     """
-    pairs = [distinctive_words(table) for table in tables]
-    if len(set(pairs)) < 2 or any(len(pair) != 2 for pair in pairs):
-        return None
-    if any(re.fullmatch(_NO_TYPE_WORDS, word) for pair in pairs for word in pair):
-        return None
-    firsts, lasts = map(set, zip(*pairs, strict=True))
-    return pairs if is_typed or firsts & lasts else None
-
-
-def end_types(tables: Sequence[Table], is_typed: bool) -> list[tuple[str, ...]] | None:
-    """Return the node types of each table's ends, if the headers or file names give them all."""
-    if any(len(table.ends) != 2 for table in tables) or len(tables) < 2:
-        return None
-    if all(table.header for table in tables):
-        pairs = [[end_type(table.name(column)) for column in table.ends] for table in tables]
-        # In user,friend the second column has the type of the first.
-        named = [(one or other or "", other or one or "") for one, other in pairs]
-        if len(set(named)) > 1 and all(map(all, named)):
-            return list(named)
-    return types_in_names(tables, is_typed)
+    words = {table: distinctive_words(table) for table in tables if table.width > 1}
+    exact = {pair for pair in words.values() if len(pair) == 2}
+    seen = {word for pair in exact for word in pair}
+    # One name may have more to it, as user_user(original) has.
+    pairs = {
+        table: name[:2]
+        for table, name in words.items()
+        if len(name) > 1
+        and set(name[:2]) <= seen
+        and not any(re.fullmatch(_NO_TYPE_WORDS, word) for word in name[:2])
+    }
+    if len(distinct := set(pairs.values())) < 2:
+        return {}
+    firsts, lasts = map(set, zip(*distinct, strict=True))
+    are_known = any(all(map(entity_in, pair)) for pair in distinct)
+    return pairs if is_typed or firsts & lasts or are_known else {}
 
 
 def main_edge_list(tables: Sequence[Table], explicit_only: bool) -> Table | None:
     """Return the likeliest edge list. With `explicit_only`, its header or format must say so."""
 
     def rank(table: Table) -> tuple[bool, bool, bool, int]:
-        is_explicit = table.layout or table.konect or end_columns(table.header) or is_openke(table)
         called_edges = not _EDGE_WORDS.isdisjoint(table.words)
-        return bool(is_explicit), not _hints_at_nodes(table), called_edges, len(table.rows)
+        is_likely = _has_twin_columns(table) or not _hints_at_nodes(table)
+        return declares_links(table), is_likely, called_edges, len(table.rows)
 
     candidates = [table for table in tables if table.layout or not _declares_nodes(table)]
     candidates = [table for table in candidates if rank(table)[0] or not explicit_only]
     return max(candidates, key=rank, default=None)
 
 
+def declares_links(table: Table) -> bool:
+    """True if a table's format or header says that it holds links."""
+    if table.layout or table.konect or table.ends or named_ends(table):
+        return True
+    ids = [
+        at for at, name in enumerate(table.header) if name[-2:].lower() == "id" and is_id_name(name)
+    ]
+    has_key = (
+        0 in ids and is_key(table, 0) and (len(table.rows) > FEW_ROWS or _is_named_for_key(table))
+    )
+    # A wide table with a key of its own is of nodes, which refer to others.
+    return len(ids) > 1 + has_key and not (has_key and table.width > _MAX_LINK_COLUMNS)
+
+
+def _is_named_for_key(table: Table) -> bool:
+    """True for a table such as albums, whose first column is album_id."""
+    name = end_type(table.name(0))
+    return bool(name and is_id_name(table.name(0))) and singular("_".join(table.words)) == singular(
+        name or ""
+    )
+
+
 def holds_more_edges(
     table: Table, main: Table | None, known: pl.Series, options: ReadOptions
 ) -> bool:
     """True if a table adds edges to those of `main`, whose ids are `known`."""
-    if table.konect or (table.layout and not (options.layout and _hints_at_nodes(table))):
+    if (
+        table.konect
+        or table.ends
+        or (table.layout and not (options.layout and _hints_at_nodes(table)))
+    ):
         return True
     if main:
         same_shape = (table.header, table.width) == (main.header, main.width)
         same_name = distinctive_words(table) == distinctive_words(main)
-        if same_shape and (main.header or same_name or len(main.roles) > 2) and table.width > 1:
+        if same_shape and (main.header or same_name or main.width > 2) and table.width > 1:
             return bool(main.header) or not _hints_at_nodes(table)
         if table.width == 2 and not table.header and main.column_with("relation") is not None:
             return False
@@ -120,9 +144,9 @@ def is_unrelated(table: Table, main: Table | None, known: pl.Series) -> bool:
         return False
     if table.rows.is_empty():
         return True
-    if end_columns(table.header) or (main and _table_shape(table) == _table_shape(main)):
+    if declares_links(table) or (main and _table_shape(table) == _table_shape(main)):
         return False
-    short = len(table.rows) <= _FEW_ROWS
+    short = len(table.rows) <= FEW_ROWS
     # A relation such as author,venue may connect to the main one only through a third file.
     if main and table.header and table.width <= max(main.width, 3) and not short:
         return False
@@ -154,10 +178,12 @@ def _table_shape(table: Table) -> tuple[object, ...]:
 
 def describes_nodes(table: Table, known: pl.Series) -> bool:
     """True if a table describes the nodes whose ids are `known`, rather than adding edges."""
-    if table.width < 2 or _declares_nodes(table):
+    if table.width < 2 or _declares_nodes(table) or _lists_features(table, known):
         return True
-    if end_columns(table.header):
+    if declares_links(table):
         return False
+    if _is_named_for_key(table) and is_key(table, 0):
+        return True
     if (ids := column_for("id", table.header)) is not None and ids < 2:
         # Trust the header first, since names or measurements may match ids by chance.
         describes = any(has_role(role, table.name(1 - ids)) for role in ("text", "measure"))
@@ -167,6 +193,14 @@ def describes_nodes(table: Table, known: pl.Series) -> bool:
     def holds_nodes(column: int) -> bool:
         return table.fraction_known(column, known) >= 0.5
 
+    # One column of names holds each node once, and no other column holds nodes.
+    matching = [at for at in range(min(table.width, 8)) if table.width > 2 and holds_nodes(at)]
+    if (
+        len(matching) == 1
+        and not table.holds_numbers(matching[0])
+        and not is_categorical(table, matching[0])
+    ):
+        return True
     if column_for("label", table.header) == 0:
         return holds_nodes(1)
     if table.width > 4 and table.column(0).is_unique().all() and holds_nodes(0):
@@ -176,20 +210,36 @@ def describes_nodes(table: Table, known: pl.Series) -> bool:
     if n_values * 2 > n_ids:
         # Too many values for classes. They are names if they are not nodes, and either unique or in
         # a table that looks like a node table.
-        one_to_one = n_ids == n_values == len(table.rows) > _FEW_ROWS
+        one_to_one = n_ids == n_values == len(table.rows) > FEW_ROWS
         return ids_known and not values_known and (one_to_one or _hints_at_nodes(table))
     # Numeric classes look like known nodes, so only the shape of the table can decide.
     one_row_a_node = n_ids >= 0.7 * len(table.rows) and n_values * 3 <= n_ids
     return _hints_at_nodes(table) or (ids_known and (one_row_a_node or not values_known))
 
 
+def _lists_features(table: Table, known: pl.Series) -> bool:
+    """True for rows of fractions, or for a list of values for each node that are not nodes."""
+    if table.header == ("id", "values"):
+        listed = split_lists(table.sample(1), ";").explode().unique()
+        are_nodes = listed.is_in(known.implode()).all()
+        return not are_nodes or len(listed) * 2 < len(table.sample(1))
+    return not table.header and all(holds_quantities(table, at) for at in (0, 1))
+
+
 def _declares_nodes(table: Table) -> bool:
     has = [column_for(role, table.header) is not None for role in ("id", "label")]
-    return all(has) and not end_columns(table.header)
+    return all(has) and not (declares_links(table) or _has_twin_columns(table))
+
+
+def _has_twin_columns(table: Table) -> bool:
+    """True for two columns such as `student 1` and `student 2` that share many names."""
+    overlaps = Overlaps(table)
+    pairs = (pair for pair in paired_columns(table.header) if not table.holds_numbers(pair[0]))
+    return any(overlaps.n_shared(*pair) ** 2 > 2 * min(len(table.rows), 2500) for pair in pairs)
 
 
 def _hints_at_nodes(table: Table) -> bool:
-    return not is_openke(table) and (
+    return (
         table.width < 2
         or column_for("id", table.header) == 0
         or (table.width == 2 and table.header[:1] == ("",))

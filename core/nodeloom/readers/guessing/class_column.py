@@ -1,13 +1,18 @@
 """Choosing the node attribute that holds classes, as opposed to names, texts or measurements."""
 
 import re
+from dataclasses import replace
 
 import polars as pl
 
+from nodeloom.errors import ReadError
 from nodeloom.readers.column_names import columns_for, has_role
 from nodeloom.readers.node_attributes import split_classes
 from nodeloom.readers.own_outputs import predicted_columns
+from nodeloom.readers.recipe import Column
+from nodeloom.readers.rows import NodeRows
 from nodeloom.readers.tabular.cells import DATE
+from nodeloom.utils.text import excerpt
 
 # The most classes that a column may have if its name does not say that it holds classes.
 _MAX_UNNAMED_CLASSES = 50
@@ -46,6 +51,18 @@ def class_column(attributes: pl.DataFrame, typed: bool, is_table: bool) -> str |
         return None
     lone = names if len(names) == 1 else []
     return next((name for name in named + lone if holds_classes(name, cells[name])), None)
+
+
+def with_label(nodes: NodeRows, label: Column | None, typed: bool) -> NodeRows:
+    """Choose which node attribute of a graph file holds the classes."""
+    if label is None:
+        detected = nodes.label or class_column(nodes.attributes, typed, is_table=False)
+        return replace(nodes, label=detected)
+    for name in nodes.attributes.columns:
+        if name.lower() == str(label).lower():
+            return replace(nodes, label=name)
+    known = ", ".join(nodes.attributes.columns[:20]) or "none"
+    raise ReadError(f"No node has the attribute {excerpt(str(label))}. There are: {known}.")
 
 
 def holds_classes(name: str, cells: pl.Series) -> bool:

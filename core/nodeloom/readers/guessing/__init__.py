@@ -1,0 +1,1 @@
+"""Completing recipes: known dialects, guesses, and the tests that decide whether to ask."""

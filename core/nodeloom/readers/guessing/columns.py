@@ -1,0 +1,245 @@
+"""Giving a role to each column of a table of links: source, target, weight, relation and so on."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from nodeloom.errors import ReadError
+from nodeloom.readers.checks import MAX_COLUMNS
+from nodeloom.readers.column_names import Role, column_for, paired_columns, split_words
+from nodeloom.readers.guessing.ends import guess_ends, named_ends
+from nodeloom.readers.guessing.evidence import (
+    holds_integers,
+    holds_quantities,
+    holds_times,
+    is_categorical,
+    list_separator,
+)
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.recipe import Column
+from nodeloom.readers.tabular.cells import MISSING
+from nodeloom.readers.tabular.table import Table
+from nodeloom.readers.tabular.values import DIRECTION_WORD
+from nodeloom.utils.text import excerpt, first_few
+
+_NAMED_ROLES: tuple[Role, ...] = ("weight", "relation", "source_type", "target_type", "time")
+_TYPE_ROLES = ("source_type", "target_type")
+_NAME_WORDS = {"name", "label", "title", "symbol"}
+# In a wider table, a column `n` or `w` may be any measurement.
+_MAX_WIDTH_FOR_LETTERS = 5
+
+
+def choose_columns(table: Table, chosen: Sequence[tuple[Column, str]]) -> None:
+    """State the roles that the user's options give."""
+    roles: dict[int, str] = {}
+    for column, role in chosen:
+        if roles.setdefault(at := table.find(column), role) != role:
+            raise ReadError(
+                f"{table.source}: {excerpt(table.name(at))} cannot be both {roles[at]} and {role}. "
+                "Give each column one role."
+            )
+    table.state(table.part(columns=roles))
+
+
+def guess_columns(table: Table, options: ReadOptions, relations: pl.Series | None = None) -> None:
+    """Fill in the roles that are not stated: from the header, and then from values and positions.
+
+    `relations` are the entries of a dictionary of relations, if one is opened with the table.
+    """
+    _check_shape(table)
+    roles, stated = table.roles, dict(table.roles)
+    _roles_from_header(table)
+    free = [at for at in range(table.width) if at not in roles and _has_contents(table, at)]
+    if table.role == "hyperedges":
+        _guess_members(table, free, stated)
+    else:
+        if relations is not None and not table.header and len(free) >= 3:
+            _find_listed_relations(table, relations)
+        if table.konect:
+            roles.update(zip(free, ("source", "target")[len(table.ends) :], strict=False))
+        elif len(table.ends) < 2:
+            guess_ends(table, [at for at in free if at not in roles])
+        if not table.is_named:
+            _guess_third_column(table, options)
+        _guess_end_descriptions(table)
+        _guess_direction(table)
+    _guess_lists(table)
+    unused = [at for at in range(table.width) if at not in roles]
+    if not table.dialect and (names := [table.name(at) for at in unused if at in free]):
+        table.add_note("unused-columns", f"not used: {first_few(names, 5)}")
+    roles.update(dict.fromkeys(unused, "skip"))
+
+
+def _check_shape(table: Table) -> None:
+    if table.rows.is_empty():
+        raise ReadError(f"{table.source} has no edges. Add one a row, such as: alice,bob")
+    if table.width < 2 and not (table.role == "hyperedges" and list_separator(table, 0)):
+        raise ReadError(
+            f"{table.source} has only one column. An edge needs two, set apart by a comma, a "
+            "semicolon, a tab or a space."
+        )
+    if table.width > MAX_COLUMNS:
+        raise ReadError(
+            f"{table.source} is over the limit of {MAX_COLUMNS:,} columns. Put each edge on a "
+            "line of its own."
+        )
+
+
+def _roles_from_header(table: Table) -> None:
+    source, target = named_ends(table) or (None, None)
+    named: dict[str, int | None] = {"source": source, "target": target}
+    named |= {role: column_for(role, table.header) for role in _NAMED_ROLES}
+    # A column to which the user gave another role is not a type column, whatever its name.
+    if any(named[r] in (None, *table.roles) and table.column_with(r) is None for r in _TYPE_ROLES):
+        named = {role: column for role, column in named.items() if role not in _TYPE_ROLES}
+    if (weight := named["weight"]) is not None and not _may_hold_weights(table, weight):
+        del named["weight"]
+    if (relation := named["relation"]) is not None and holds_quantities(table, relation):
+        named["relation"] = None
+    # In node1, label, node2, the label is the edge's.
+    if source is not None and target == source + 2 and named["relation"] is None:
+        is_label = table.name(source + 1).lower() in ("label", "edge", "link", "property")
+        named["relation"] = source + 1 if is_label and is_categorical(table, source + 1) else None
+    # A column `Type` holds the direction in Gephi's files, and the relation in others.
+    if (column := column_for("direction", table.header)) is not None:
+        words = table.sample(column)
+        if words.str.contains(DIRECTION_WORD).sum() * 2 >= len(words):
+            named["direction"] = column
+        elif named["relation"] is None and source is not None and is_categorical(table, column):
+            named["relation"] = column
+    for role, column in named.items():
+        if column is not None and table.column_with(role) is None:
+            table.roles.setdefault(column, role)
+
+
+def _may_hold_weights(table: Table, column: int) -> bool:
+    """False for a column such as `score` or `value` that is often a word, or missing."""
+    if len(table.name(column)) == 1 and table.width > _MAX_WIDTH_FOR_LETTERS:
+        return False
+    cells = table.sample(column)
+    given = cells.filter(~cells.is_in(MISSING))
+    is_numeric = given.str.contains(r"^[-+−]?[\d.,'’\s]+([eE][-+]?\d+)?$").sum() >= 0.8 * len(
+        table.spread(1000)
+    )
+    return is_numeric or "weight" in table.name(column).lower() or len(table.rows) < 5
+
+
+def _has_contents(table: Table, column: int) -> bool:
+    """False for an empty column, and for the unnamed index that pandas writes."""
+    is_index = table.width > 2 and column == 0 and table.header[:1] in (("",), ("Unnamed: 0",))
+    return not (is_index or table.is_blank(column))
+
+
+def _guess_members(table: Table, free: list[int], stated: dict[int, str]) -> None:
+    """Unless members are stated, every column is one that is not named as a weight or a time."""
+    roles, has_members = table.roles, "member" in stated.values()
+    if not has_members:
+        roles.update({at: "member" for at in free if not (table.header and holds_times(table, at))})
+    for at, role in list(roles.items()):
+        if role in ("source", "target", "relation") and (at in stated or not has_members):
+            roles[at] = "member"
+        elif role not in ("member", "group", "weight", "skip"):
+            free.append(at)
+            del roles[at]
+    if "member" not in roles.values():
+        raise ReadError(f"{table.source} has no column of members. Choose one.")
+
+
+def _find_listed_relations(table: Table, relations: pl.Series) -> None:
+    """Of three columns whose values a dictionary of relations lists, take that with the fewest."""
+    listed = [at for at in (1, 2, 0) if table.fraction_known(at, relations) == 1]
+    if listed:
+        relation = min(listed, key=lambda at: table.column(at).n_unique())
+        ends = [at for at in range(3) if at != relation]
+        table.roles.update({relation: "relation", ends[0]: "source", ends[1]: "target"})
+        table.directed = table.directed is not False
+
+
+def _guess_third_column(table: Table, options: ReadOptions) -> None:
+    """Read the unnamed column after the ends as times or weights, and one before them as times."""
+    free = [at for at in range(table.width) if at not in table.roles and _has_contents(table, at)]
+    after = [at for at in free if at > max(table.ends)]
+    weight = next((at for at in after[:1] if not holds_times(table, at)), None)
+    times = [at for at in free[:2] if holds_times(table, at)]
+    if times and table.column_with("time") is None:
+        table.roles[times[0]] = "time"
+        table.add_note("time-column", f"column {times[0] + 1} is read as times")
+    if weight is None or table.column_with("weight") is not None or not options.weighted:
+        return
+    name = f"column {weight + 1}"
+    if not table.holds_numbers(weight):
+        example = excerpt(table.sample(weight)[0])
+        table.add_note("text-column", f"{name} holds words, such as {example}, and is left out")
+        return
+    if table.column_with("relation") is not None and not holds_quantities(table, weight):
+        # After a triple, a whole number is more often a time or a reference than a weight.
+        return
+    table.roles[weight] = "weight"
+    if table.konect or not holds_integers(table, weight) or table.sample(weight).n_unique() == 1:
+        table.add_note("weight-column", f"{name} is read as weights")
+        return
+    members = dict.fromkeys([*table.ends, weight], "member")
+    table.ask(
+        "weight-column",
+        f"{name} has no name, and is read as weights",
+        table.reading("it holds times", columns={weight: "time"}),
+        table.reading("it holds relations", columns={weight: "relation"}),
+        table.reading("each row is a hyperedge", role="hyperedges", columns=members),
+        blocks=False,
+    )
+
+
+def _guess_end_descriptions(table: Table) -> None:
+    """Read columns such as `from_name` and `to_name`, or `type_a` and `type_b`, beside the ids."""
+    for pair in paired_columns(table.header):
+        words, roles = set(split_words(table.name(pair[0]))), table.roles
+        if not roles.keys().isdisjoint(pair) or table.dialect:
+            continue
+        both = [
+            pl.DataFrame({"id": table.column(end)[:5000], "value": table.column(at)[:5000]})
+            for at, end in zip(pair, table.ends, strict=True)
+        ]
+        describes = not any(rows.unique()["id"].drop_nulls().is_duplicated().any() for rows in both)
+        has_gaps = any(table.column(at).has_nulls() for at in pair)
+        if "type" in words and describes and not has_gaps and "source_type" not in roles.values():
+            roles.update(zip(pair, _TYPE_ROLES, strict=True))
+        elif words & _NAME_WORDS and describes and "name" not in table.names.values():
+            roles.update(zip(pair, ("source_attribute", "target_attribute"), strict=True))
+            table.names.update(dict.fromkeys(pair, "name"))
+
+
+def _guess_direction(table: Table) -> None:
+    """Edges are undirected, unless KONECT says otherwise or they are triples."""
+    relation, (source, target) = table.column_with("relation"), table.ends
+    if table.directed is not None or table.dialect:
+        return
+    if table.konect:
+        table.directed = table.konect == "asym"
+    elif relation is not None and table.column_with("source_type") is None:
+        has_head = not {"head", "subject", "h"}.isdisjoint(split_words(table.name(source)))
+        table.directed = has_head or source < relation < target or None
+        if not table.header:
+            order = [table.roles[at] for at in sorted((source, relation, target))]
+            table.add_note("triple-columns", f"the columns are read as {', '.join(order)}")
+
+
+def _guess_lists(table: Table) -> None:
+    """Split a column of members that holds lists, or an end that lists nodes of the other end."""
+    if table.lists is not None or table.column_with("group") is not None:
+        return
+    ends, found = table.ends, {}
+    for at in ends:
+        if table.role == "hyperedges":
+            is_listed = len(ends) == 1 and table.sample(at).str.contains("[;|,]").any()
+            lone = next(
+                (m for m in ";|," if table.sample(at).str.contains(m, literal=True).any()), None
+            )
+            found[at] = lone if is_listed else list_separator(table, at)
+        elif table.sample(at).str.contains("[;|,]").any() and not table.dialect:
+            found[at] = list_separator(table, at, table.column(sum(ends) - at))
+    for at, separator in found.items():
+        if separator:
+            table.lists = {**(table.lists or {}), at: separator}
+            table.add_note(
+                "list-column", f'{excerpt(table.name(at))} is split at each "{separator}"'
+            )
