@@ -9,7 +9,8 @@ import numpy as np
 from nodeloom.errors import NodeloomError
 from nodeloom.network.network import Network
 from nodeloom.project.project import Project
-from nodeloom.readers.options import ReadOptions, TablePreview
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.questions import Preview
 from nodeloom.runs.record import RunRecord
 from nodeloom_resources.examples import Example
 
@@ -23,7 +24,7 @@ class InMemorySource:
 
 @dataclass(frozen=True)
 class Source:
-    """Where a network comes from, and how to read it. A `confirmed` one skips the import preview.
+    """Where a network comes from, and how to read it. A `confirmed` one opens in spite of doubts.
 
     `vectors` are files to import as runs once the network is open.
     """
@@ -50,8 +51,8 @@ class Document:
 
     source: Source
     project: Project
-    # The first rows of the main table, if the network was read from one.
-    preview: TablePreview | None = None
+    # How its tables were read, if it has any.
+    preview: Preview | None = None
     # The project file that it was read from.
     path: Path | None = None
     # The nodes are those of a vector file, and there are no edges.
@@ -78,8 +79,9 @@ class Document:
     @property
     def title(self) -> str:
         """The name of the main table, or else of what the user chose."""
-        is_one_of_several = self.preview and len(self.source.paths) > 1
-        return self.preview.source if self.preview and is_one_of_several else self.source.title
+        tables = self.preview.tables if self.preview and len(self.source.paths) > 1 else ()
+        links = [table for table in tables if table.recipe.role in ("edges", "hyperedges")]
+        return max(links, key=lambda t: t.n_rows).recipe.file if links else self.source.title
 
     def without_runs(self) -> "Document":
         """Return a copy that later edits do not affect, and that keeps no run alive."""
@@ -108,11 +110,23 @@ class Document:
 
 @dataclass(frozen=True)
 class ImportPreview:
-    """A table whose reading the user is to confirm, and the document or error that it gives."""
+    """Files whose reading the user is to confirm, and the document or error that it gives.
+
+    While a question blocks, the document is that of the likeliest reading, and is only for show.
+    """
 
     source: Source
-    table: TablePreview
+    files: Preview
     outcome: Document | NodeloomError
+
+    @property
+    def n_blocking(self) -> int:
+        return sum(question.blocks for question in self.files.questions)
+
+    @property
+    def document(self) -> Document | None:
+        """The document to open, if there is one and no question blocks."""
+        return self.outcome if isinstance(self.outcome, Document) and not self.n_blocking else None
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QSignalBlocker, QTimer, Signal
 
-from nodeloom.errors import SettingsError
+from nodeloom.errors import ExportError, OverwriteError, SettingsError
 from nodeloom.project.project import Project
+from nodeloom.readers.options import ReadOptions
 from nodeloom.utils.text import count, excerpt
 from nodeloom_app.state.controller import Notice, error_notice
 from nodeloom_app.state.document import (
@@ -53,7 +54,44 @@ class Session(QObject):
         self._loader.read(source, beside, may_add)
 
     def open_files(self, paths: Sequence[Path]) -> None:
-        self.open(Source(tuple(paths)), may_add=True)
+        """Open files, by the recipe if one is among them."""
+        recipe = next((path for path in paths if path.suffix.lower() == ".toml"), None)
+        if recipe:
+            self.load_recipe(recipe, [path for path in paths if path != recipe])
+        else:
+            self.open(Source(tuple(paths)), may_add=True)
+
+    def load_recipe(self, path: Path, files: Sequence[Path] = ()) -> None:
+        """Read `files` by a recipe, or else show the files in the window as it reads them."""
+        try:
+            options = ReadOptions.from_dict({"recipe": path})
+        except SettingsError as error:
+            self.workspace.notified.emit(error_notice(error))
+            return
+        if files:
+            self.open(Source(tuple(files), options=options))
+            return
+        if not self._loader.preview and self.workspace.is_idle:
+            self.choose_columns()
+        if self._loader.preview:
+            self._loader.update_preview(options)
+        else:
+            text = f"{path.name} is a recipe. Open it together with the files that it describes."
+            self.workspace.notified.emit(Notice(text, True))
+
+    def save_recipe(self, path: Path) -> None:
+        """Write how the files on the import screen are read."""
+        from nodeloom.exporters.recipes import save_recipe
+
+        if document := self._loader.preview and self._loader.preview.document:
+            try:
+                save_recipe(document.network, path)
+                notice = Notice(f"Saved the recipe as {path.name}.")
+            except OverwriteError as error:
+                notice = Notice(f"Nothing was written. {error.reason}", True)
+            except ExportError as error:
+                notice = error_notice(error)
+            self.workspace.notified.emit(notice)
 
     def open_example(self, example: Example) -> None:
         self.open(Source(example))

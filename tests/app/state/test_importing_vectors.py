@@ -103,7 +103,7 @@ def test_labels_and_vectors_dropped_together_both_join_the_network(user, files, 
 
 
 def test_vectors_wait_for_a_network_that_is_being_read_or_previewed(user, write, word2vec):
-    user.drop(write("user,film,liked,when\nn1,n2,5,1999\nn2,n3,1,2000\n", "ratings.csv"))
+    user.drop(write("n1,n2,5\nn2,n3,1\n", "ratings.csv"))
     user.drop(word2vec(IDS[1:4]))
     user.click("Open")
     user.wait(lambda: user.workspace.trainer.runs)

@@ -62,7 +62,9 @@ def inputs(write, tmp_path):
         table("one.csv", "source,target", [(1, 1)]),
         table("heavy.csv", "source,target,weight", [(1, 70, 2), (2, 71, "heavy")]),
         table("negative.csv", "source,target,weight", [(1, 2, 2), (2, 72, -1)]),
-        table("ratings.csv", "user,film,liked,when", [(1, 1, 5, 9), (1, 2, 1, 8), (2, 1, 4, 7)]),
+        table(
+            "ratings.csv", "userID,filmID,tagID,when", [(1, 1, 5, 9), (1, 2, 1, 8), (2, 1, 4, 7)]
+        ),
         table("typed.csv", "user,relation,film", [(1, "likes", 2), (2, "hates", 1)]),
         write('{"incidences": []}', "empty.hif.json"),
         write('{"incidences": [{"edge": 1, "node": 1}, {"edge": 1, "node": 2}]}', "h.hif.json"),

@@ -1,4 +1,4 @@
-"""Opening files: reading off the GUI thread, the import preview, and the list of recent ones."""
+"""Opening files: reading off the GUI thread, the import screen, and the list of recent ones."""
 
 import json
 from collections.abc import Callable
@@ -9,16 +9,24 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QSettings, Signal
 
-from nodeloom.errors import NodeloomError, OnlyNodesError, SettingsError, WeightError
+from nodeloom.errors import (
+    AmbiguousError,
+    NodeloomError,
+    OnlyNodesError,
+    SettingsError,
+    WeightError,
+)
 from nodeloom.network.network import Network
-from nodeloom.readers.options import ReadOptions, TablePreview
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.questions import Preview
 from nodeloom.runs.record import Offload
-from nodeloom_app.state.controller import Actions, Controller, error_notice
+from nodeloom_app.state.controller import Actions, Controller, Notice, error_notice
 from nodeloom_app.state.document import Document, ExtraEdges, ImportedRuns, ImportPreview, Source
 from nodeloom_app.state.files import reading
 from nodeloom_app.workers.worker import ErrorHandler, Work
 
 _MAX_RECENT = 8
+_HOW_TO_SETTLE = "Open it together with the network's files, and say there how to read it."
 
 
 class Loader(Controller):
@@ -29,6 +37,10 @@ class Loader(Controller):
     loaded = Signal(object)
     # A file turned out to be labels for the open network: its path, and any vector files with it.
     labels_found = Signal(object, object)
+    # The `Outline` of the previewed network, or None if there is no network.
+    outlined = Signal(object)
+    # The preview is about to be accepted, so any choice that is still being typed must be made.
+    accepting = Signal()
 
     def __init__(self, parent: QObject, offload: Offload) -> None:
         super().__init__(parent)
@@ -37,7 +49,9 @@ class Loader(Controller):
         self._offload = offload
         # Whether `reading` is to replace the open network, rather than add to it.
         self._is_opening = False
-        self._table: TablePreview | None = None
+        self._files: Preview | None = None
+        # The options before each choice in the preview.
+        self.earlier_options: list[ReadOptions] = []
         self._accept_when_read = False
 
     @property
@@ -115,7 +129,7 @@ class Loader(Controller):
     ) -> None:
         """Run a job that yields as those in `reading` do, and show its progress under `source`."""
         self.reading, self.preview = source, self.preview if keep_preview else None
-        self._table, self._is_opening, self._accept_when_read = None, False, False
+        self._files, self._is_opening, self._accept_when_read = None, False, False
         self._worker.start(work, on_item or self._receive, on_error)
         self.progressed.emit(0.0)
         self.changed.emit()
@@ -126,7 +140,7 @@ class Loader(Controller):
             self.read(extra.source, extra.old)
         else:
             self.cancel()
-            self._table, self._accept_when_read = extra.alone.preview, False
+            self._accept_when_read = False
             self._receive(extra.alone)
 
     def cancel(self) -> None:
@@ -135,11 +149,27 @@ class Loader(Controller):
 
     def show_preview(self, preview: ImportPreview | None) -> None:
         self._worker.cancel()
+        if not self.preview:
+            self.earlier_options = []
+            self.outlined.emit(None)
         self.reading, self.preview = None, preview
+        if preview and isinstance(preview.outcome, Document):
+            self._worker.start(reading.count_outline(preview.outcome.network), self.outlined.emit)
+        else:
+            self.outlined.emit(None)
         self.changed.emit()
 
     def update_preview(self, options: ReadOptions) -> None:
-        """Read the previewed table again with other options."""
+        """Read the previewed files again with other options."""
+        if self.preview and options != self.preview_options:
+            self.earlier_options.append(self.preview_options)
+            self._read_preview(options)
+
+    def undo_choice(self) -> None:
+        if self.earlier_options:
+            self._read_preview(self.earlier_options.pop())
+
+    def _read_preview(self, options: ReadOptions) -> None:
         if self.preview:
             source = replace(self.preview.source, options=options)
             self.load(source, reading.read(source, None, False, self._offload), keep_preview=True)
@@ -147,32 +177,33 @@ class Loader(Controller):
 
     def accept_preview(self) -> None:
         """Open the previewed network, once it has been read with the latest options."""
+        self.accepting.emit()
         if self.reading:
             self._accept_when_read = True
-        elif self.preview and isinstance(document := self.preview.outcome, Document):
+        elif self.preview and (document := self.preview.document):
             self._open(replace(document, source=replace(document.source, confirmed=True)))
 
-    def _receive(self, item: float | TablePreview | Document | ExtraEdges | ImportedRuns) -> None:
-        table = self._table
+    def _receive(self, item: float | Preview | Document | ExtraEdges | ImportedRuns) -> None:
         match item:
-            case TablePreview():
-                self._table = item
+            case Preview():
+                self._files = item
             case ExtraEdges():
                 self.cancel()
-                alone = item.alone and replace(item.alone, preview=table)
-                self.loaded.emit(replace(item, alone=alone))
+                self.loaded.emit(item)
             case ImportedRuns():
                 self._open(item)
+            case Document(preview=Preview() as files) if self._must_show(files, item.source):
+                self.show_preview(ImportPreview(item.source, files, item))
+                if self._accept_when_read:
+                    self.accept_preview()
             case Document():
-                item = replace(item, preview=table or item.preview)
-                if table and (self.preview or (table.questions and not item.source.confirmed)):
-                    self.show_preview(ImportPreview(item.source, table, item))
-                    if self._accept_when_read:
-                        self.accept_preview()
-                else:
-                    self._open(item)
+                self._open(item)
             case _:
                 self.progressed.emit(item)
+
+    def _must_show(self, files: Preview, source: Source) -> bool:
+        has_doubts = files.questions and not source.confirmed
+        return bool(self.preview or has_doubts or files.refusal())
 
     def _open(self, result: Document | ImportedRuns) -> None:
         self.reading = self.preview = None
@@ -180,16 +211,19 @@ class Loader(Controller):
         self.changed.emit()
 
     def _fail(self, error: Exception, on_weight_error: Actions | None = None) -> None:
-        source, table, self.reading = self.reading, self._table, None
+        source, files, self.reading = self.reading, self._files, None
         actions = dict(on_weight_error or {}) if isinstance(error, WeightError) else {}
-        if source and isinstance(error, NodeloomError):
-            if self.preview:
-                self.show_preview(ImportPreview(source, table or self.preview.table, error))
+        files = files or (self.preview.files if self.preview else None)
+        if source and files and isinstance(error, NodeloomError):
+            preview = ImportPreview(source, files, error)
+            if self.preview or preview.n_blocking:
+                self.show_preview(preview)
                 return
-            if table:
-                preview = ImportPreview(source, table, error)
-                actions["Choose columns…"] = partial(self.show_preview, preview)
-        self.notified.emit(error_notice(error, actions))
+            actions["Choose columns…"] = partial(self.show_preview, preview)
+        if isinstance(error, AmbiguousError):
+            self.notified.emit(Notice(f"{error.doubt} {_HOW_TO_SETTLE}", True))
+        else:
+            self.notified.emit(error_notice(error, actions))
         self.changed.emit()
 
 

@@ -7,15 +7,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from nodeloom.errors import NodeloomError, OnlyNodesError
+from nodeloom.errors import AmbiguousError, NodeloomError, OnlyNodesError
 from nodeloom.network.adjacency import degrees
 from nodeloom.network.network import Network
 from nodeloom.project.data import is_project
 from nodeloom.project.project import Project, open_files
-from nodeloom.readers.options import TablePreview
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.questions import Preview
 from nodeloom.runs.imported import import_run
 from nodeloom.runs.record import Offload
 from nodeloom_app.state.document import Document, ExtraEdges, ImportedRuns, Source
+from nodeloom_app.state.files.outline import outline
 from nodeloom_app.workers.worker import Work, report
 from nodeloom_resources.examples import Example
 
@@ -29,7 +31,7 @@ class VectorFiles:
 
 
 def read(source: Source, beside: Network | None, may_add: bool, offload: Offload) -> Work:
-    """Yield progress and any `TablePreview`, then a `Document`, `ExtraEdges` or `VectorFiles`."""
+    """Yield progress and any `Preview`, then a `Document`, `ExtraEdges` or `VectorFiles`."""
     from nodeloom.readers.read import read_network
 
     if isinstance(example := source.origin, Example):
@@ -50,7 +52,9 @@ def read_labels(document: Document, source: Source) -> Work:
 
     assert source.labels
     network = with_labels(document.network, source.labels, None)
-    yield replace(document, source=source, project=Project(network), path=None)
+    yield replace(
+        document, source=replace(source, confirmed=True), project=Project(network), path=None
+    )
 
 
 def read_extra_edges(paths: tuple[Path, ...], old: Network, **overrides: Any) -> Work:
@@ -80,6 +84,10 @@ def read_vectors(source: Source, onto: Network | None, offload: Offload) -> Work
         yield Document(replace(source, origin=paths), Project(network, runs), is_vectors_only=True)
 
 
+def count_outline(network: Network) -> Work:
+    yield outline(network)
+
+
 def _find_vector_files(paths: tuple[Path, ...]) -> VectorFiles | None:
     from nodeloom.readers.vectors import is_vector_file
 
@@ -89,11 +97,34 @@ def _find_vector_files(paths: tuple[Path, ...]) -> VectorFiles | None:
 
 
 def _open(source: Source, beside: Network | None, offload: Offload) -> Document:
-    paths = source.paths
-    project = open_files(paths, source.labels, source.options, beside, report, offload)
+    """Read files. If a question blocks, give the likeliest reading for the import screen."""
+    paths, previews = source.paths, list[Preview]()
+
+    def watch(item: float | Preview) -> None:
+        if isinstance(item, Preview):
+            previews.append(item)
+        report(item)
+
+    def read(options: ReadOptions, watch: Callable[[float | Preview], None]) -> Project:
+        return open_files(paths, source.labels, options, beside, watch, offload)
+
+    project = None
+    try:
+        project = read(source.options, watch)
+    except AmbiguousError:
+        if not previews:
+            raise
+    # Outside the handler, whose traceback keeps the first reading's tables alive.
+    project = project or read(previews[-1].stated(source.options), _report_progress)
+    preview = previews[-1] if previews else None
     # Fill the cache: every panel asks for the degrees at once, while the window draws.
     degrees(project.network)
-    return Document(source, project, path=paths[0].absolute() if is_project(paths[0]) else None)
+    return Document(source, project, preview, paths[0].absolute() if is_project(paths[0]) else None)
+
+
+def _report_progress(item: float | Preview) -> None:
+    if not isinstance(item, Preview):
+        report(item)
 
 
 def _open_or_extend(source: Source, old: Network, offload: Offload) -> Document | ExtraEdges:
@@ -120,7 +151,9 @@ def _open_or_extend(source: Source, old: Network, offload: Offload) -> Document 
         raise
     if not (has_chosen_columns(old) or shares_ids(old, alone.network)):
         return alone
-    extra = offer((lambda: alone.network) if is_read_like(old, alone.network) else reread)
+    is_settled = not (alone.preview and alone.preview.refusal())
+    is_same = is_settled and is_read_like(old, alone.network)
+    extra = offer((lambda: alone.network) if is_same else reread)
     return replace(extra, alone=alone) if extra else alone
 
 
@@ -128,11 +161,10 @@ def _read_like(paths: tuple[Path, ...], old: Network, **overrides: Any) -> Netwo
     from nodeloom.readers.files import read_files
     from nodeloom.readers.supplementary.extra_edges import read_like
 
-    def watch(item: float | TablePreview) -> None:
-        if not isinstance(item, TablePreview):
-            report(item)
+    def read(options: ReadOptions) -> Network:
+        return read_files(paths, None, options, old, _report_progress)
 
-    return read_like(old, lambda options: read_files(paths, None, options, old, watch), **overrides)
+    return read_like(old, read, **overrides)
 
 
 def _extend(paths: tuple[Path, ...], old: Network, extra: Network, requested: bool) -> ExtraEdges:

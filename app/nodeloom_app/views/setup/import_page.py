@@ -1,233 +1,301 @@
-"""The import preview: what a table's columns mean, and the network that results."""
+"""The import screen: what each file and column means, and the network that results."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
-from PySide6.QtCore import QRegularExpression, Qt, Signal
-from PySide6.QtGui import QKeySequence, QRegularExpressionValidator, QShortcut
-from PySide6.QtWidgets import (
-    QComboBox,
-    QHeaderView,
-    QLineEdit,
-    QScrollArea,
-    QTableWidget,
-    QTableWidgetItem,
-    QWidget,
-)
+from PySide6.QtCore import QRegularExpression, Qt, QTimer
+from PySide6.QtGui import QIcon, QKeySequence, QRegularExpressionValidator, QResizeEvent, QShortcut
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QWidget
 
+from nodeloom.errors import AmbiguousError
 from nodeloom.network.network import Network
-from nodeloom.readers.options import TablePreview
-from nodeloom.utils.text import count, without_source
+from nodeloom.readers.options import ReadOptions
+from nodeloom.readers.questions import Preview, Question
+from nodeloom.readers.recipe import COLUMN_ROLES
+from nodeloom.utils.text import count, first_few, without_source
 from nodeloom_app.state.document import Document, ImportPreview
+from nodeloom_app.state.files.outline import MAX_TYPES, Outline
+from nodeloom_app.state.files.recipe_editor import RecipeEditor
 from nodeloom_app.state.session import Session
+from nodeloom_app.views.common.dialogs import Mode, ask_to_open, ask_to_write
 from nodeloom_app.views.common.theme import Theme
 from nodeloom_app.views.common.widgets import (
     STRETCH,
     Panel,
     column,
+    dot_icon,
     label,
     named,
     push_button,
     row,
-    set_choices,
-    set_elided,
+    scrolling,
     set_flag,
+    set_wrapped,
 )
+from nodeloom_app.views.setup.recipe_fields import NameField
+from nodeloom_app.views.setup.schema_view import SchemaView, type_colour
+from nodeloom_app.views.setup.table_card import TableCard
 
-_ROLES = {
-    "source": "Source",
-    "target": "Target",
-    "member": "Member",
-    "weight": "Weight",
-    "relation": "Relation",
-    "source_type": "Source type",
-    "target_type": "Target type",
-    "time": "Time",
-    "direction": "Direction",
-    "skip": "Leave out",
+_SIDE_WIDTH, _SIDE_MARGIN, _MIN_CARD_WIDTH = 390, 18, 400
+_TEXT_WIDTH = _SIDE_WIDTH - 2 * _SIDE_MARGIN - 10
+# The notes that only say what the cards show.
+_SHOWN_BY_CARDS = {
+    *("class-column", "column-types", "dialect", "end-columns", "extra-edges", "files-skipped"),
+    *("no-class-column", "relation-per-file", "types-from-names", "unused-columns"),
 }
-_LAYOUTS = {
-    "edges": "An edge, in columns",
-    "neighbours": "A node and its neighbours",
-    "members": "The members of a hyperedge",
-    "matrix": "A row of a matrix",
-}
-_KINDS = {
-    "plain": "Plain: one kind of node",
-    "typed": "Typed: kinds or relations",
-    "hyper": "Hyperedges",
-}
-# For each option: its title, and the title of each of its values.
-_CHOICES: dict[str, tuple[str, dict[Any, str]]] = {
-    "layout": ("Each row is", _LAYOUTS),
-    "header": ("The first row", {True: "Names the columns", False: "Is data"}),
-    "kind": ("Read as", _KINDS),
-    "directed": ("Direction", {False: "Undirected", True: "From source to target"}),
-}
-
-
-class PreviewTable(QTableWidget):
-    """A table's first rows. If they are edges, each column has a combo box for its role."""
-
-    role_chosen = Signal(int, str)
-
-    def __init__(self, theme: Theme) -> None:
-        super().__init__()
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self._theme = theme
-        self._shown: tuple[str, TablePreview] | None = None
-        self.boxes: list[QComboBox] = []
-        self.setEditTriggers(self.EditTrigger.NoEditTriggers)
-        self.setSelectionMode(self.SelectionMode.NoSelection)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
-        header, row_header, align = self.horizontalHeader(), self.verticalHeader(), Qt.AlignmentFlag
-        header.setDefaultAlignment(align.AlignLeft)
-        header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        header.setMinimumSectionSize(140)
-        row_header.setDefaultAlignment(align.AlignRight | align.AlignVCenter)
-        row_header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-
-    def show_preview(self, preview: TablePreview) -> None:
-        if self._shown == (self._theme.name, preview):
-            return
-        self._shown = self._theme.name, preview
-        width, has_roles = len(preview.roles), preview.layout == "edges"
-        self.setRowCount(1 + len(preview.rows))
-        self.setColumnCount(width)
-        names = [*preview.header, *[""] * width][:width]
-        titles = [name[:80] or f"column {number}" for number, name in enumerate(names, 1)]
-        self.setHorizontalHeaderLabels(titles)
-        self.setVerticalHeaderLabels(["", *map(str, preview.lines)])
-        self.setRowHidden(0, not has_roles)
-        self.setRowHeight(0, 46)
-        # Reuse the existing boxes, so that they keep the keyboard focus.
-        self.boxes[width:] = map(self._box, range(len(self.boxes), width))
-        for number, (box, role) in enumerate(zip(self.boxes, preview.roles, strict=True)):
-            box.setCurrentText(_ROLES[role])
-            set_flag(box, "used", role != "skip")
-            colour = self._theme.colour("faint" if has_roles and role == "skip" else "text")
-            for index, cells in enumerate(preview.rows, 1):
-                item = QTableWidgetItem((cells[number] or "")[:200] if number < len(cells) else "")
-                item.setForeground(colour)
-                self.setItem(index, number, item)
-
-    def _box(self, column: int) -> QComboBox:
-        box, cell = named(QComboBox(), f"Role of column {column + 1}"), QWidget()
-        set_choices(box, _ROLES)
-        box.activated.connect(lambda index: self.role_chosen.emit(column, list(_ROLES)[index]))
-        cell.setLayout(row(box, margins=(6, 0)))
-        self.setCellWidget(0, column, cell)
-        return box
 
 
 class ImportPage(Panel):
     def __init__(self, session: Session, theme: Theme) -> None:
         super().__init__("welcome")
-        self._loader = session.workspace.loader
-        self._title, self._lead = label(role="headline"), label(role="lead", wrap=True)
-        self.table = PreviewTable(theme)
-        self.table.role_chosen.connect(self._set_role)
-        self.choices = {name: self._choice(name) for name in _CHOICES}
+        self._session, self._loader, self._theme = session, session.workspace.loader, theme
+        # A click anywhere ends the typing of a name.
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.cards: dict[str, TableCard] = {}
+        self._title, self._lead = label(role="headline", wrap=True), label(role="lead", wrap=True)
+        self._title.setMinimumWidth(1)
+        self._undo = push_button("quiet", "Undo the last choice", "Undo")
+        load = push_button("quiet", "Load recipe", "Load recipe…")
+        self._save = push_button("quiet", "Save recipe", "Save recipe…")
+        self._save.setToolTip("Keep these choices in a file, for the window or the command line")
+        self._undo.clicked.connect(self._loader.undo_choice)
+        load.clicked.connect(self._ask_to_load)
+        self._save.clicked.connect(self._ask_to_save)
+        self._grid = QGridLayout()
+        self._grid.setSpacing(12)
+        self._grid.setContentsMargins(0, 0, 6, 0)
+        self._tables = scrolling(Panel("scrolled", layout=self._grid))
+        self._tables.setMinimumWidth(_MIN_CARD_WIDTH)
+        top = row(self._title, self._undo, load, self._save, spacing=2, stretch=[1])
+        left = column(top, self._lead, 10, self._tables, spacing=4, margins=(20, 16))
+        self.setLayout(row(left, self._make_side(), spacing=0, stretch=[1]))
+        self._loader.changed.connect(self._refresh)
+        self._loader.outlined.connect(self._show_outline)
+        self._loader.accepting.connect(self._commit)
+        theme.changed.connect(self._refresh)
+        theme.changed.connect(lambda: self._show_outline(self.schema.outline))
+
+    def _make_side(self) -> QWidget:
+        self.outcome, self.schema = label(role="title", wrap=True), SchemaView(self._theme)
+        self.notes = label(role="muted", wrap=True)
+        self.notes.setMinimumWidth(1)
+        self.notes.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._types_title, types = label(role="muted"), QGridLayout()
+        self.types = [NameField(f"Name of type {at + 1}") for at in range(MAX_TYPES)]
+        types.setSpacing(5)
+        for at, field in enumerate(self.types):
+            field.addAction(QIcon(), QLineEdit.ActionPosition.LeadingPosition)
+            field.chosen.connect(partial(self._rename_type, at))
+            types.addWidget(field, *divmod(at, 2))
         tip = "Rows that weigh less are left out; their nodes stay"
         self.min_weight = named(QLineEdit(placeholderText="keep all rows"), "Least weight", tip)
         number = QRegularExpression(r"-?\d{0,15}([.,]\d*)?")
         self.min_weight.setValidator(QRegularExpressionValidator(number))
+        self.min_weight.setFixedWidth(110)
         self.min_weight.textEdited.connect(self._set_min_weight)
-        columns = [
-            column(label(field.accessibleName(), "muted"), field, spacing=5)
-            for field in (*self.choices.values(), self.min_weight)
-        ]
-        options = row(*columns, spacing=14, stretch=[1] * len(columns))
+        weight = row(label("Least weight", "muted"), STRETCH, self.min_weight)
+        details = column(self._types_title, types, weight, self.notes, STRETCH)
+        details.setContentsMargins(0, 0, 4, 0)
 
-        self.outcome, self._notes = label(role="title", wrap=True), label(role="muted", wrap=True)
-        self._notes.setAlignment(Qt.AlignmentFlag.AlignTop)
-        notes = QScrollArea(widgetResizable=True)
-        notes.setWidget(self._notes)
-        self._notes.setAutoFillBackground(False)
-        notes.viewport().setAutoFillBackground(False)
-        notes.setFixedHeight(64)
-        cancel, self._open = push_button("", "Cancel"), push_button("primary", "Open")
-        for button, keys in ((cancel, ["Esc"]), (self._open, ["Return", "Enter"])):
-            button.setText(button.accessibleName())
-            button.setMinimumWidth(110)
-            for key in keys:
-                QShortcut(QKeySequence(key), self).activated.connect(button.click)
+        cancel, self._open = (
+            push_button("", "Cancel", "Cancel"),
+            push_button("primary", "Open", "Open"),
+        )
+        self._next = push_button("link", "Show the next question")
+        self._next.clicked.connect(self._show_question)
         cancel.clicked.connect(self._loader.cancel)
-        self._open.clicked.connect(lambda: session.accept_preview())
-        buttons = column(row(cancel, self._open), STRETCH)
-        footer = row(column(self.outcome, notes, spacing=4), buttons, spacing=30, stretch=[1])
-        parts = column(self._title, self._lead, spacing=4), self.table, options, footer
-        self.setLayout(column(*parts, spacing=20, margins=(44, 26), stretch=[0, 1]))
-        for signal in (self._loader.changed, theme.changed):
-            signal.connect(self._refresh)
+        self._open.clicked.connect(lambda: self._session.accept_preview())
+        self._open.setMinimumWidth(100)
+        for key, call in (("Esc", cancel.click), ("Return", self._enter), ("Enter", self._enter)):
+            QShortcut(QKeySequence(key), self).activated.connect(call)
+        self._heading = label(role="heading")
+        parts = (
+            column(self._heading, self.outcome, spacing=4),
+            self.schema,
+            scrolling(Panel("scrolled", layout=details)),
+            row(self._next, STRETCH, cancel, self._open),
+        )
+        layout = column(*parts, spacing=10, margins=(_SIDE_MARGIN, 16), stretch=[0, 2, 1])
+        side = Panel("result", layout=layout)
+        side.setFixedWidth(_SIDE_WIDTH)
+        return side
 
-    def _choice(self, name: str) -> QComboBox:
-        title, values = _CHOICES[name]
-        box = named(QComboBox(), title)
-        set_choices(box, values)
-        box.activated.connect(partial(self._choose, name))
-        return box
+    def heightForWidth(self, width: int) -> int:
+        # Otherwise a small window would scroll the whole page, and hide its buttons.
+        return self.minimumSizeHint().height()
 
-    def _choose(self, name: str, index: int) -> None:
-        if preview := self._loader.preview:
-            value, options = self.choices[name].itemData(index), self._loader.preview_options
-            self._loader.update_preview(preview.table.with_choice(options, name, value))
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._arrange()
 
-    def _set_role(self, column: int, role: str) -> None:
-        if preview := self._loader.preview:
-            options = self._loader.preview_options
-            self._loader.update_preview(preview.table.with_role(options, column, role))
+    def _editor(self) -> RecipeEditor | None:
+        preview = self._loader.preview
+        return RecipeEditor(preview.files, self._loader.preview_options) if preview else None
+
+    def _edit(self, change: Callable[[RecipeEditor], ReadOptions]) -> None:
+        if editor := self._editor():
+            self._loader.update_preview(change(editor))
+
+    def _rename_type(self, at: int, name: str) -> None:
+        # The placeholder is the name that the type has now.
+        old = self.types[at].placeholderText()
+        self.types[at].show_value(name or old)
+        if name:
+            self._edit(lambda editor: editor.rename_type(old, name))
 
     def _set_min_weight(self, text: str) -> None:
         weight = float(text.replace(",", ".")) if any(map(str.isdecimal, text)) else None
         self._loader.update_preview(replace(self._loader.preview_options, least_weight=weight))
 
+    def _commit(self) -> bool:
+        """Make any choice that is still being typed, and say whether there was one."""
+        typed = [field for field in self.findChildren(NameField) if field.isModified()]
+        for field in typed:
+            field.commit()
+        return bool(typed)
+
+    def _enter(self) -> None:
+        if not self._commit():
+            self._open.click()
+
+    def _ask_to_load(self) -> None:
+        if preview := self._loader.preview:
+            folder, load = preview.source.paths[0].parent, self._session.load_recipe
+            ask_to_open(
+                self, "Load recipe", folder, Mode.ExistingFile, lambda paths: load(paths[0])
+            )
+
+    def _ask_to_save(self) -> None:
+        if preview := self._loader.preview:
+            stem, kinds = preview.source.paths[0].parent / "recipe", {"Recipe (*.toml)": ".toml"}
+            save = self._session.save_recipe
+            ask_to_write(self, "Save recipe", stem, kinds, {".toml"}, lambda path, _: save(path))
+
     def _refresh(self) -> None:
-        preview = self._loader.preview
-        if preview is None:
+        preview, editor = self._loader.preview, self._editor()
+        if not (preview and editor):
+            self._keep_cards([])
             return
-        if self._loader.reading:
-            self._open.setEnabled(True)
-            return
-        table, least = preview.table, preview.source.options.least_weight
-        network = preview.outcome.network if isinstance(preview.outcome, Document) else None
-        set_elided(self._title, f"How should {table.source} be read?", 900)
-        guesses = " ".join(without_source(note, table.source) for note in table.questions)
-        self._lead.setText(guesses or "Give each column a role, and check the result below.")
-        self.table.show_preview(table)
-        for name, value in _values(preview, network).items():
-            set_choices(self.choices[name], _CHOICES[name][1], value)
-        self.choices["directed"].setEnabled(not network or network.kind != "hyper")
+        self._undo.setVisible(bool(self._loader.earlier_options))
+        # Open waits for a reading that is under way.
+        self._open.setEnabled(bool(self._loader.reading or preview.document))
+        self._save.setEnabled(not self._loader.reading and preview.document is not None)
+        if not self._loader.reading:
+            self._show_files(preview.files, editor)
+            self._show_outcome(preview)
+
+    def _show_files(self, files: Preview, editor: RecipeEditor) -> None:
+        tables = {table.recipe.file: table for table in files.tables}
+        is_new = tables.keys() != self.cards.keys()
+        if is_new:
+            roles = [None, *COLUMN_ROLES]
+            self._keep_cards(sorted(tables, key=lambda name: roles.index(tables[name].recipe.role)))
+        types = editor.type_names()
+        for name, card in self.cards.items():
+            card.show_table(tables[name], editor.recipe(name), types)
+            card.show_questions([q for q in files.questions if _file_of(q) == name])
+        sources = {name.partition(" [")[0] for name in tables}
+        subject = sources.pop() if len(sources) == 1 else f"these {len(tables)} tables"
+        set_wrapped(self._title, f"How should {subject} be read?", _MIN_CARD_WIDTH)
+        joined = f" Also read: {first_few(files.graphs, 3)}." if files.graphs else ""
+        self._lead.setText(
+            f"Say what the columns hold, and check the network on the right.{joined}"
+        )
+        if is_new:
+            QTimer.singleShot(0, self, self._show_question)
+
+    def _keep_cards(self, names: list[str]) -> None:
+        """Start over with a card for each name."""
+        for card in self.cards.values():
+            self._grid.removeWidget(card)
+            card.hide()
+            card.deleteLater()
+        titles = zip(names, _titles(names), strict=True)
+        self.cards = {
+            name: TableCard(name, title, self._theme, self._edit) for name, title in titles
+        }
+        self._arrange()
+
+    def _arrange(self) -> None:
+        room = (self.width() - _SIDE_WIDTH - 40) // _MIN_CARD_WIDTH
+        n_columns = max(1, min(room, len(self.cards)))
+        for at, card in enumerate(self.cards.values()):
+            line, place = divmod(at, n_columns)
+            span = n_columns - place if at == len(self.cards) - 1 else 1
+            self._grid.removeWidget(card)
+            self._grid.addWidget(card, line, place, 1, span)
+        for place in range(self._grid.columnCount()):
+            self._grid.setColumnStretch(place, place < n_columns)
+
+    def _show_question(self) -> None:
+        """Scroll to the first table with a question that blocks."""
+        asking = [card for card in self.cards.values() if card.property("asks")]
+        if asking:
+            self._grid.activate()
+            top = asking[0].geometry().top()
+            self._tables.ensureVisible(0, asking[0].geometry().bottom(), 0, 0)
+            self._tables.ensureVisible(0, top, 0, 0)
+
+    def _show_outcome(self, preview: ImportPreview) -> None:
+        outcome, least = preview.outcome, preview.source.options.least_weight
+        network = outcome.network if isinstance(outcome, Document) else None
         if not self.min_weight.hasFocus():
             self.min_weight.setText("" if least is None else f"{least:g}")
-        self._open.setEnabled(network is not None)
+        self._heading.setText("A GUESS, UNTIL YOU ANSWER" if preview.n_blocking else "THE NETWORK")
+        self._next.setText(f"{count(preview.n_blocking, 'question')} to answer")
+        self._next.setVisible(preview.n_blocking > 0)
         self.outcome.setText(_outcome(network) if network else "This gives no network")
         set_flag(self.outcome, "wrong", network is None)
-        notes = network.notes if network else [str(preview.outcome)]
-        others = [note for note in notes if note not in table.questions]
-        self._notes.setText("\n".join(without_source(note, table.source) for note in others))
+        self.schema.setVisible(network is not None)
+        self.notes.setProperty("role", "muted" if network else "")
+        self.notes.style().polish(self.notes)
+        notes = [outcome.doubt if isinstance(outcome, AmbiguousError) else str(outcome)]
+        if network:
+            asked = set(preview.files.notes())
+            only = next(iter(self.cards)) if len(self.cards) == 1 else ""
+            others = (n for n in network.notes if n not in asked and n.code not in _SHOWN_BY_CARDS)
+            notes = [f"•  {without_source(note, only)}" for note in others]
+        set_wrapped(self.notes, "\n".join(notes), _TEXT_WIDTH)
+
+    def _show_outline(self, outline: Outline | None) -> None:
+        self.schema.show_outline(outline)
+        editor = self._editor()
+        stated = editor.type_names() if editor else []
+        names = list(outline.types) if outline else []
+        for at, field in enumerate(self.types):
+            name = names[at] if at < len(names) else ""
+            field.setVisible(name in stated)
+            field.setPlaceholderText(name)
+            field.show_value(name)
+            field.actions()[0].setIcon(dot_icon(type_colour(self._theme, at)))
+        n_more = outline.n_more_types if outline else 0
+        texts = ["Rename a type in all tables:"] if set(names) & set(stated) else []
+        texts[:0] = [f"Not drawn: {count(n_more, 'smaller type')}."] if n_more else []
+        self._types_title.setText(" ".join(texts))
+        self._types_title.setVisible(bool(texts))
 
 
-def _values(preview: ImportPreview, network: Network | None) -> dict[str, object]:
-    """Return the value of each choice, whether the user set it or the reader inferred it."""
-    options = preview.source.options
-    return {
-        "layout": preview.table.layout,
-        "header": bool(preview.table.header or options.header),
-        "kind": network.kind if network else options.kind or "plain",
-        "directed": network.directed if network else bool(options.directed),
-    }
+def _titles(names: list[str]) -> list[str]:
+    """Leave out the workbook or database that all the tables are from.
+
+    >>> _titles(["shop.db [buyers]", "shop.db [orders]"])
+    ['buyers', 'orders']
+    """
+    parts = [name.partition(" [") for name in names]
+    are_sheets = len({book for book, _, _ in parts}) == 1 and all(
+        name[-1:] == "]" for name in names
+    )
+    return [sheet[:-1] for _, _, sheet in parts] if are_sheets else names
+
+
+def _file_of(question: Question) -> str:
+    return question.readings[0].tables[0].file
 
 
 def _outcome(network: Network) -> str:
     nodes, types, relations = count(network.n_nodes, "node"), network.nodes.types, network.relations
-    if types and len(types.names) <= 4:
-        nodes += f" ({', '.join(f'{size:,} {name[:30]}' for name, size in types.counts().items())})"
-    elif types:
-        nodes += f" of {len(types.names):,} types"
+    nodes += f" of {count(len(types.names), 'type')}" if types else ""
     adjectives = "weighted " * network.weighted + "directed " * network.directed
     edges = count(network.n_edges, adjectives + network.links.noun)
     in_relations = f" in {count(len(relations.names), 'relation')}" if relations else ""

@@ -1,5 +1,6 @@
 """The sidebar's summary of the network: counts, direction, weights and the reader's notes."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -140,7 +141,7 @@ class NetworkPanel(QWidget):
         notes: list[str] = [*network.notes, *(run.notes if run else ())]
         if len(notes) > _MAX_NOTES:
             notes[_MAX_NOTES:] = [f"And {count(len(notes) - _MAX_NOTES, 'more note')}."]
-        lines = [f"•  {without_source(note, document.title)}" for note in notes]
+        lines = [f"•  {_without_flags(without_source(note, document.title))}" for note in notes]
         set_wrapped(self._notes, "\n".join(lines), _TEXT_WIDTH)
         self._notes.setVisible(bool(notes))
 
@@ -166,6 +167,15 @@ def _paragraph() -> QLabel:
     # Otherwise one long word, such as a file name, would widen the panel.
     widget.setMinimumWidth(1)
     return widget
+
+
+def _without_flags(note: str) -> str:
+    """Replace the command line's cures for a doubtful guess by the window's.
+
+    >>> _without_flags("Column 3 is read as weights. If it holds times: --time-column 3")
+    'Column 3 is read as weights. Choose columns has other readings.'
+    """
+    return re.sub(r"(?s)(?<=\.) If .*: --.*", " Choose columns has other readings.", note)
 
 
 def _describe_files(files: Sequence[Path], title: str) -> str:

@@ -38,7 +38,7 @@ class Welcome(Panel):
             button.clicked.connect(partial(self._open_recent, index))
         self._recent_title = label("RECENT", "heading")
 
-        hint = "Tables, GraphML, GEXF, Pajek and more; also folders, archives, projects and vectors"
+        hint = "Tables, SQLite, GraphML, RDF and more; also folders, archives, projects and vectors"
         drop = _centred("Drop a network here", "title"), _centred(hint, "muted")
         browse = row(STRETCH, commands.button("open", "primary", "Open files…"), STRETCH)
         parts = row(STRETCH, hero, STRETCH), 12, *drop, 8, browse
