@@ -7,6 +7,7 @@ import polars as pl
 
 from nodeloom.errors import ReadError
 from nodeloom.network.series import split_keys
+from nodeloom.readers.column_names import column_for
 from nodeloom.readers.guessing.class_column import with_label
 from nodeloom.readers.guessing.node_columns import (
     check_join,
@@ -81,9 +82,15 @@ def _read(
     typed, is_stated = parts[0].links.typed, table.column_with("id") is not None
     if not (table.header or table.is_labels or table.roles):
         table.add_note("node-table", "read as a table of nodes")
-    guess_node_columns(table, label, known, wants_types=typed or options.kind == "typed")
-    if typed:
-        nodes = split_keys(keys_in(parts).unique(maintain_order=True))
+    nodes = split_keys(keys_in(parts).unique(maintain_order=True)) if typed else None
+    if nodes is None:
+        wants_types = options.kind == "typed"
+    else:
+        # A column called type that has none of the network's types is an attribute.
+        column = column_for("type", table.header)
+        wants_types = column is not None and table.fraction_known(column, nodes["type"]) > 0
+    guess_node_columns(table, label, known, wants_types)
+    if nodes is not None:
         guess_node_type(table, nodes)
         known = nodes.filter(type=table.node_type)["id"] if table.node_type else known
     elif table.dialect:

@@ -157,11 +157,9 @@ def _restarts(table: Table) -> bool | None:
     if len(table.rows) < FEW_ROWS or largest[0] >= 0.95 * largest[1]:
         return None
     found = numbering(table)
-    return (
-        found.restarts
-        if (found.restarts or found.may_restart) and not (found.is_shared or found.is_ordered)
-        else None
-    )
+    if found.is_shared or found.is_ordered or not (found.restarts or found.may_restart):
+        return None
+    return found.restarts
 
 
 def _ask_about_ranges(table: Table, names: Sequence[str]) -> None:
@@ -187,21 +185,12 @@ def _ask_about_all_ranges(tables: Sequence[Table]) -> None:
     restarts = [_restarts(table) for table in tables]
     if restarts.count(None) == len(tables):
         return
-    apart = [
-        table.part(
-            types=dict(
-                zip(
-                    table.ends,
-                    ("node", "node" if restart is None else "_".join(table.words)),
-                    strict=True,
-                )
-            )
-        )
-        for table, restart in zip(tables, restarts, strict=True)
-    ]
-    readings = [
-        Reading("the first columns are one kind of node, and each second its own", tuple(apart))
-    ]
+    apart = []
+    for table, restart in zip(tables, restarts, strict=True):
+        source, target = table.ends
+        second = "node" if restart is None else "_".join(table.words)
+        apart.append(table.part(types={source: "node", target: second}))
+    readings = [Reading("the first ends are one kind of node, and each second its own", (*apart,))]
     if any(restarts):
         readings.append(Reading(_ONE_KIND, tuple(table.part(types={}) for table in tables)))
         tables[restarts.index(True)].ask("one-node-type", _OWN_RANGES, *readings)
