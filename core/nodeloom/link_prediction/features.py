@@ -11,11 +11,13 @@ from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import qr
+from scipy.sparse import csr_array
 
 from nodeloom.link_prediction import features_numba as kernels
 from nodeloom.link_prediction.hyperedges import score_completions
 from nodeloom.link_prediction.incidence import IncidenceIndex
-from nodeloom.link_prediction.paths import MAX_LENGTH
+from nodeloom.link_prediction.paths import MAX_LENGTH, PathIndex
 from nodeloom.link_prediction.rules import rules_of
 from nodeloom.models.base import HyperedgeScorer, Scorer
 from nodeloom.models.scorers import ScaledVectors
@@ -32,6 +34,9 @@ _NOMINATING = kernels.TWO_STEPS + 2, kernels.THREE_STEPS + 1, kernels.PAGERANK
 _WALK_FLOORS = np.array([1, 1, 0.1, 0.01, 0.01, 1, 0.03, 1e-3, 1e-3, 1e-3, 1e-3, 1e-3], np.float32)
 _RULE_FLOORS = np.tile(np.array([1e-3, 1e-3, 1e-5], np.float32), MAX_LENGTH)
 _POOL_SIZE = 2000
+_MAX_LOW_RANK_NODES, _MAX_LOW_RANK_EDGES = 100_000, 2_000_000
+# Between two node types eigenvalues come in pairs, so these ranks are even.
+_RANKS, _POWER_STEPS, _ENTRY_SCALE = (16, 32, 64), 6, 5
 # Sets above this size share the ranker's weights for it.
 _MAX_SIZE_GROUP = 6
 
@@ -68,6 +73,12 @@ def n_groups(network: Network) -> int:
     return _MAX_SIZE_GROUP + 1 if network.kind == "hyper" else len(network.relation_names)
 
 
+def suits_low_rank(network: Network) -> bool:
+    """Low-rank features help between node types. They are left out where they take many seconds."""
+    is_small = network.n_nodes <= _MAX_LOW_RANK_NODES and network.n_edges <= _MAX_LOW_RANK_EDGES
+    return network.kind == "typed" and len(network.nodes.type_names) > 1 and is_small
+
+
 def shortlist(
     query: Query, candidates: Indices, model_scores: Floats, size: int
 ) -> tuple[Offsets, Offsets]:
@@ -94,9 +105,14 @@ def shortlist(
 
 
 class EdgeFeatures:
-    """Joins a run's vectors and `scorer` with the paths of its network."""
+    """Joins a run's vectors and `scorer` with the paths of its network.
 
-    def __init__(self, network: Network, vectors: Floats, scorer: Scorer) -> None:
+    `low_rank` adds the entries of low-rank approximations of the adjacency matrix.
+    """
+
+    def __init__(
+        self, network: Network, vectors: Floats, scorer: Scorer, low_rank: bool = False
+    ) -> None:
         self.rules, self.scorer = rules_of(network), scorer
         self.index = index = self.rules.index
         self.vectors = ScaledVectors(np.ascontiguousarray(vectors), 1)
@@ -104,6 +120,7 @@ class EdgeFeatures:
         branching = max(degrees @ degrees / max(degrees.sum(), 1) - 1, 1.1)
         self.walk_length = min(max(round(math.log(_WALK_REACH, branching)), 4), _MAX_WALK_LENGTH)
         self.popular = lru_cache(64)(self._popular)
+        self.spectrum = _spectrum(index) if low_rank else None
 
     def query(self, node: int, relation: int, backward: bool) -> "EdgeQuery":
         """Ask for the targets of `node`, or if `backward` for its sources."""
@@ -120,6 +137,23 @@ class EdgeFeatures:
         steps = index.steps == 2 * relation + backward
         arcs = steps if index.directed else index.steps // 2 == relation
         return top_k(np.bincount(index.ends[arcs], minlength=index.n_nodes) * 1.0, _POOL_SIZE)
+
+
+def _spectrum(index: PathIndex) -> tuple[Floats, Floats]:
+    """Return `factors` and `weights`, with A ≈ factors · diag(weights[:, i]) · factorsᵀ at rank i.
+
+    They come from subspace iteration on D^−¼ A D^−¼, in which hubs do not take up the whole rank.
+    """
+    n_nodes, roots = index.n_nodes, (index.degrees.clip(1) ** 0.25).astype(np.float32)
+    values = 1 / (roots.repeat(index.degrees) * roots[index.ends])
+    matrix = csr_array((values, index.ends, index.offsets), shape=(n_nodes, n_nodes))
+    basis = np.random.default_rng(0).standard_normal((n_nodes, _RANKS[-1] + 16), np.float32)
+    for _ in range(_POWER_STEPS):
+        basis = qr(matrix @ (matrix @ basis), mode="economic", check_finite=False)[0]
+    eigenvalues, rotation = np.linalg.eigh(basis.T @ (matrix @ basis))
+    order = np.argsort(-np.abs(eigenvalues))[: _RANKS[-1]]
+    weights = eigenvalues[order, None] * (np.arange(len(order))[:, None] < _RANKS)
+    return (basis @ rotation[:, order]) * roots[:, None], weights
 
 
 class EdgeQuery:
@@ -197,7 +231,7 @@ class EdgeQuery:
         shared, degrees = walks[:, kernels.TWO_STEPS], index.degrees[[nodes, candidates]].clip(1)
         rules = self._rules[self._rule_rows[candidates]]
         vectors = self._context.vectors
-        columns = (
+        columns = [
             model_scores,
             row_dots(vectors[self.given], vectors[candidates]),
             np.sqrt(shared / degrees.min(axis=0)),
@@ -207,7 +241,11 @@ class EdgeQuery:
             np.log(rules + _RULE_FLOORS[: rules.shape[1]]),
             np.where(asks_first, asking, answering),
             np.where(asks_first, answering, asking),
-        )
+        ]
+        if self._context.spectrum:
+            factors, weights = self._context.spectrum
+            entries = (factors[candidates] * factors[self._node]) @ weights
+            columns.append(np.arcsinh(_ENTRY_SCALE * entries))
         return np.column_stack(columns).astype(np.float32)
 
     def _end(self, nodes: Indices, steps: Any, back: Any, others: Indices) -> NDArray[Any]:

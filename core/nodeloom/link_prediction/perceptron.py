@@ -22,8 +22,8 @@ _QUERIES_PER_BATCH = 24
 _MAX_STEPS, _MAX_EPOCHS = 1500, 40
 _LEARNING_RATE = 0.01
 _ADAM_BETAS = 0.9, 0.99
-# The weight of the squared norm of the weights, against the summed loss of all true links.
-_PENALTY = 1.5
+# The weight of the squared norm of the weights, against the summed loss of all queries.
+_PENALTY = 2.5
 # The q of the generalised cross-entropy (1 − p^q) / q. Unlike −log p it is bounded, so links that
 # nothing predicts do not draw the fit away from the top of each list.
 _FOCUS = 0.4
@@ -77,21 +77,24 @@ class Batch:
         parts = [part for e in examples for part in (np.zeros(e.n_true, np.float32), e.counts)]
         self.counts = np.concatenate(parts)
         self.true = np.flatnonzero(self.counts == 0)
+        # Every query counts alike, however many true links it has.
+        n_true = np.array([example.n_true for example in examples], np.float32)
+        self.importance = 1 / n_true[self.queries[self.true]]
 
     def loss_and_gradient(self, weights: Parameters) -> tuple[float, Weights]:
-        """Sum the loss of p = eˢ / (eˢ + Σ count · eˢ′) over true links; s′ are the false ones."""
+        """Sum the queries' mean loss, with p = eˢ / (eˢ + Σ count · eˢ′) and s′ of false links."""
         scores, hidden = self._scores(weights)
         odds = np.exp((scores - np.maximum.reduceat(scores, self.starts)[self.queries]).clip(-30))
         false, owners = odds * self.counts, self.queries[self.true]
         totals = odds[self.true] + np.add.reduceat(false, self.starts)[owners]
         chances = odds[self.true] / totals
-        focus = chances**_FOCUS
+        focus = self.importance * chances**_FOCUS
         slopes = false * np.bincount(owners, focus / totals).astype(np.float32)[self.queries]
         slopes[self.true] = focus * (chances - 1)
         into_hidden = (hidden > 0) * slopes[:, None]
         biases = np.zeros_like(weights["bias"])
         np.add.at(biases, self.groups, np.add.reduceat(into_hidden, self.starts))
-        return float((1 - focus).sum() / _FOCUS), {
+        return float((self.importance - focus).sum() / _FOCUS), {
             "hidden": (self.inputs.T @ into_hidden) * weights["out"],
             "bias": biases * weights["out"],
             "out": slopes @ hidden,

@@ -21,6 +21,7 @@ from nodeloom.link_prediction.features import (
     Query,
     n_groups,
     shortlist,
+    suits_low_rank,
 )
 from nodeloom.link_prediction.perceptron import Example
 from nodeloom.models.base import RANKER_PREFIX, HyperedgeScorer, Scorer
@@ -47,8 +48,10 @@ Item = TypeVar("Item")
 _Batches: TypeAlias = Generator[tuple[float, list[Example]], None, None]
 
 HIDDEN_SHARE = 0.1
-_MAX_FOLDS, _HIDDEN_WANTED = 6, 3000
+_MAX_FOLDS, _HIDDEN_WANTED = 12, 3000
 _MAX_QUERIES, _MAX_TRUE = 4000, 16
+# In a large network, a query takes ten times as long.
+_MAX_LARGE_QUERIES = 1000
 _QUERIES_PER_BATCH = 32
 # The part of the progress bar that goes to making examples.
 _FOR_EXAMPLES = 0.75
@@ -99,7 +102,8 @@ def learn_ranker(
     is empty if the folds hide no link that could be ranked.
     """
     rng, examples = np.random.default_rng(seed), list[Example]()
-    for done, batch in _on_one_thread(_batches(folds, rng)):
+    low_rank = all(suits_low_rank(fold.network) for fold in folds)
+    for done, batch in _on_one_thread(_batches(folds, low_rank, rng)):
         examples += batch
         yield _FOR_EXAMPLES * done
         if examples and not has_time(done):
@@ -108,6 +112,7 @@ def learn_ranker(
         return {}
     fitting = _on_one_thread(perceptron.fit(examples, n_groups(folds[0].network), rng))
     weights = yield from scaled(fitting, _FOR_EXAMPLES, 1 - _FOR_EXAMPLES)
+    weights["low_rank"] = np.array([low_rank], np.float32)
     return {RANKER_PREFIX + name: values for name, values in weights.items()}
 
 
@@ -122,10 +127,15 @@ def _on_one_thread(task: Generator[Item, None, T]) -> Generator[Item, None, T]:
         yield item
 
 
-def _batches(folds: Sequence[Fold], rng: np.random.Generator) -> _Batches:
+def _batches(folds: Sequence[Fold], low_rank: bool, rng: np.random.Generator) -> _Batches:
     for number, fold in enumerate(folds):
-        ask = _ask_for_members if fold.network.kind == "hyper" else _ask_for_ends
-        for done, examples in ask(fold, _MAX_QUERIES // len(folds), rng):
+        is_large = fold.network.n_nodes > MAX_SCANNED
+        limit = (_MAX_LARGE_QUERIES if is_large else _MAX_QUERIES) // len(folds)
+        if fold.network.kind == "hyper":
+            asking = _ask_for_members(fold, limit, rng)
+        else:
+            asking = _ask_for_ends(fold, limit, low_rank, rng)
+        for done, examples in asking:
             yield (number + done) / len(folds), examples
 
 
@@ -147,9 +157,9 @@ def _ask_for_members(fold: Fold, limit: int, rng: np.random.Generator) -> _Batch
         yield block.stop / len(entries), examples
 
 
-def _ask_for_ends(fold: Fold, limit: int, rng: np.random.Generator) -> _Batches:
+def _ask_for_ends(fold: Fold, limit: int, low_rank: bool, rng: np.random.Generator) -> _Batches:
     """Make examples of up to `limit` queries for the far ends of hidden edges."""
-    features = EdgeFeatures(fold.network, fold.vectors, cast(Scorer, fold.scorer))
+    features = EdgeFeatures(fold.network, fold.vectors, cast(Scorer, fold.scorer), low_rank)
     answers, of_type = _hidden_ends(fold, limit, rng), nodes_by_type(fold.network.nodes)
     # A batch is of one kind, so that it shares a table of the model's scores.
     batches = []
@@ -231,7 +241,10 @@ def with_ranker(
         return scorer
     if network.kind == "hyper":
         return HyperedgeRanker(HyperedgeFeatures(network, cast(HyperedgeScorer, scorer)), weights)
-    return EdgeRanker(EdgeFeatures(network, vectors, cast(Scorer, scorer)), weights)
+    return EdgeRanker(
+        EdgeFeatures(network, vectors, cast(Scorer, scorer), bool(weights["low_rank"].any())),
+        weights,
+    )
 
 
 def _rerank(weights: Parameters, query: Query, candidates: Indices, scores: Floats) -> Floats:

@@ -71,7 +71,7 @@ class Settings(TypedSettings):
     ranker: Annotated[bool, Field(title="Link ranker")] = default(
         False,
         "Rank links by the vectors and the network's paths together. To learn how, the model is "
-        "trained again without a tenth of the links, once or on a small network up to six times.",
+        "trained again without a tenth of the links, once or on a small network up to 12 times.",
     )
     seed: Annotated[int, Field(ge=0)] = default(
         0, "On one CPU thread, the same seed gives the same vectors."

@@ -72,6 +72,16 @@ def test_predict_and_score_agree(nodeloom):
     assert again["score"].to_list() == pytest.approx(again["earlier score"].to_list(), abs=1e-4)
 
 
+def test_predict_explains_in_the_table_in_json_and_in_a_file(nodeloom):
+    command = "predict work.nodeloom 0 --top 1 --explain"
+    (best,) = json.loads(nodeloom(f"{command} --json")[1])["predictions"]
+    header, row = nodeloom(command)[1].splitlines()
+    assert "both linked to" in best["why"] and row[header.index("why") :] == best["why"]
+    nodeloom(f"{command} --out why.csv")
+    assert pl.read_csv("why.csv")["why"].to_list() == [best["why"]]
+    assert "no direction" in nodeloom(f"{command} --find heads")[2]
+
+
 def test_score_counts_what_it_cannot_know(nodeloom):
     report = json.loads(nodeloom("score work.nodeloom new.csv --out out.csv --json")[1])
     assert (report["rows"], report["scored"]) == (4, 3)

@@ -168,3 +168,11 @@ def test_overlaps_count_the_hyperedges_that_pairs_share():
         jaccard = max(len(row & set(members)) / len(row | set(members)) for row in rows)
         assert features[0] == pytest.approx(jaccard)
         assert features[6] == pytest.approx(np.log1p(shared).sum() / (len(members) - 1))
+
+
+def test_the_highest_low_rank_approximation_of_a_small_network_is_exact():
+    network = planted(50, 200, n_groups=5)
+    context = EdgeFeatures(network, np.eye(50, dtype=np.float32), DegreeScorer(network), True)
+    nodes = np.arange(50, dtype=np.int32)
+    entries = context.query(7, 0, False).features(nodes, 0.0 * nodes)[:, -1]
+    assert np.sinh(entries) / 5 == pytest.approx(adjacency(context.index)[7], abs=1e-3)

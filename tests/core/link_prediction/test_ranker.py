@@ -201,3 +201,13 @@ def test_without_its_model_a_run_falls_back_on_cosines():
     record = trained(network := planted(60, 300)).record()
     scorer = replace(record, model="absent").embedding(network).predictor.scorer
     assert type(scorer).__name__ == "CosineScorer"
+
+
+def test_between_two_types_it_adds_low_rank_features_and_ranks_either_end():
+    pairs = np.c_[planted(200, 2000, n_groups=5, inside=1).links.ends]
+    network = nodeloom.read(pl.DataFrame(pairs, ["user", "item"], orient="row"), kind="typed")
+    run = trained(network)
+    assert run.ranker[f"{RANKER_PREFIX}low_rank"].all()
+    best = run.embedding().predict(["user:20", "item:180"], top=3)
+    assert best["target_type"].to_list() == 3 * ["item"] + 3 * ["user"]
+    assert all(int(other) % 5 == 0 for other in best["target"])
