@@ -57,7 +57,7 @@ class ColumnFields(QWidget):
         self.type = TypeField(f"Type of column {number}")
         self.name = NameField(f"Name of column {number}", "name", "The name of the attribute")
         self.list = Choice(f"Lists in column {number}", "Whether a cell lists several values")
-        setters = {
+        setters: dict[Choice | TypeField | NameField, Callable[..., ReadOptions]] = {
             self.role: RecipeEditor.set_role,
             self.type: RecipeEditor.set_type,
             self.name: RecipeEditor.set_name,

@@ -101,6 +101,7 @@ def test_a_question_must_be_answered_and_the_answer_can_be_undone(screen, user, 
     assert len(sets_of(screen.open())) == 3
 
 
+@pytest.mark.slow
 def test_roles_types_direction_and_a_least_weight_give_the_network(screen, user, write):
     screen.show(write(NUMBERS, "seen.txt"))
     screen.type(screen.column("seen.txt", 1).type.field, "user")
@@ -138,6 +139,7 @@ def test_a_type_is_renamed_in_all_tables_even_as_open_is_clicked(screen, user, m
     assert user.workspace.document.title == "user_artists.csv"
 
 
+@pytest.mark.slow
 def test_types_follow_an_end_to_another_column_and_can_be_dropped(screen, write):
     screen.show(write(TAGS, "tags.csv"))
     screen.click(BY_FILM)
@@ -148,6 +150,7 @@ def test_types_follow_an_end_to_another_column_and_can_be_dropped(screen, write)
     screen.outline({"": 2})
 
 
+@pytest.mark.slow
 def test_a_table_can_be_left_out_and_attributes_named_and_split(screen, music, write):
     screen.show(*music[:2], write("id,style\n1,pop;folk\n2,pop\n", "artists.csv"))
     screen.pick(screen.page.cards["user_friends.csv"].role, "Not used")
@@ -162,6 +165,7 @@ def test_a_table_can_be_left_out_and_attributes_named_and_split(screen, music, w
     assert (labels.attribute, labels.classes.counts()) == ("genre", {"pop": 2, "folk": 1})
 
 
+@pytest.mark.slow
 def test_the_separator_and_the_header_are_chosen_and_saved(screen, user, write, tmp_path):
     screen.show(path := write("a,x;b,y\nb,y;c,z\n", "pairs.csv"))
     card = screen.page.cards["pairs.csv"]
@@ -175,6 +179,7 @@ def test_the_separator_and_the_header_are_chosen_and_saved(screen, user, write, 
     assert edges_of(nodeloom.read(path, recipe=tmp_path / "pairs.toml")) == edges
 
 
+@pytest.mark.slow
 def test_a_recipe_is_dropped_on_the_screen_or_with_other_files(screen, user, write, tmp_path):
     screen.show(write(TAGS, "may.csv"))
     screen.click(BY_FILM)
@@ -203,6 +208,7 @@ def test_an_impossible_choice_says_why_and_can_be_taken_back(screen, user, write
     assert edges_of(screen.open()) == {("a", "b"): 3}
 
 
+@pytest.mark.slow
 def test_a_wide_table_scrolls_and_the_wheel_changes_no_choice(screen, user, write):
     header = ",".join(f"c{at}" for at in range(98))
     screen.show(write(f"source,target,{header}\na,b{',7' * 98}\n", "wide.csv"))
@@ -223,6 +229,7 @@ def test_the_schema_bundles_relations_and_leaves_out_the_smallest_types(screen, 
     assert [len(bundle.sizes) for bundle in outline.bundles] == [14] * 5 + [13] * 7
 
 
+@pytest.mark.slow
 def test_a_small_window_keeps_open_in_sight(screen, user, music):
     user.window.resize(960, 540)
     screen.show(*music)
@@ -237,6 +244,7 @@ def test_cancel_leaves_what_was_open(user, files, write):
     assert user.workspace.document is document and user.window.sidebar.isVisible()
 
 
+@pytest.mark.slow
 def test_train_takes_the_screen_as_it_stands(screen, user, write):
     screen.show(write(NUMBERS, "seen.txt"))
     with user.qtbot.waitActive(user.window):
@@ -253,6 +261,7 @@ def test_a_refused_table_offers_the_screen(screen, user, write):
     assert screen.open().n_edges == 3
 
 
+@pytest.mark.slow
 def test_recent_files_and_the_project_keep_the_choices(screen, user, files, write, tmp_path):
     screen.show(write(TAGS, "tags.csv"))
     screen.click(BY_FILM)
