@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from nodeloom.errors import SettingsError
 from nodeloom.readers.column_names import end_type
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.questions import Preview, Reading, TablePreview
@@ -28,7 +29,12 @@ class RecipeEditor:
 
     def recipe(self, file: str) -> TableRecipe:
         """Return a table's recipe as it was read, with any choices that were made since."""
-        return self._tables[file].recipe.overridden(self._stated_for(file))
+        shown = self._tables[file].recipe
+        try:
+            return shown.overridden(self._stated_for(file))
+        except SettingsError:
+            # Columns were stated without a role for the table, and it was guessed to have another.
+            return shown
 
     def type_names(self) -> list[str]:
         """List the node types that recipes name, unlike those in a column of types."""

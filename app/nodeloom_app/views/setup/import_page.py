@@ -1,6 +1,7 @@
 """The import screen: what each file and column means, and the network that results."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -8,7 +9,7 @@ from PySide6.QtCore import QRegularExpression, Qt, QTimer
 from PySide6.QtGui import QIcon, QKeySequence, QRegularExpressionValidator, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QWidget
 
-from nodeloom.errors import AmbiguousError
+from nodeloom.errors import AmbiguousError, SettingsError
 from nodeloom.network.network import Network
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.questions import Preview, Question
@@ -135,7 +136,9 @@ class ImportPage(Panel):
 
     def _edit(self, change: Callable[[RecipeEditor], ReadOptions]) -> None:
         if editor := self._editor():
-            self._loader.update_preview(change(editor))
+            # While a table's new role is being read, its card still offers the old one's choices.
+            with suppress(SettingsError):
+                self._loader.update_preview(change(editor))
 
     def _rename_type(self, at: int, name: str) -> None:
         # The placeholder is the name that the type has now.

@@ -113,6 +113,13 @@ def test_roles_types_direction_and_a_least_weight_give_the_network(screen, user,
     assert edges_of(screen.open()) == {("film:1", "user:1"): 5}
 
 
+def test_a_second_answer_that_contradicts_the_one_being_read_is_dropped(screen, user, write):
+    screen.show(write(TAGS, "tags.csv"))
+    user.button('Each row is a hyperedge of "userID", "filmID" and "tagID"').click()
+    screen.click(BY_FILM)
+    assert screen.open().kind == "hyper"
+
+
 def test_a_doubt_that_is_left_standing_is_noted_without_flags(screen, user, write):
     screen.show(write(NUMBERS, "seen.txt"))
     assert "weight-column" in [note.code for note in screen.open().notes]
