@@ -22,16 +22,17 @@ class OnlyNodesError(ReadError):
 
 
 class AmbiguousError(ReadError):
-    """The files can be read in several ways. `readings` has the options that choose each."""
+    """The files can be read in several ways. `readings` has the options that choose each.
 
-    def __init__(self, message: str, readings: dict[str, dict[str, object]] | None = None) -> None:
-        super().__init__(message)
-        self.readings = readings or {}
+    The message is the `doubt`, and then the `cure` in the command line's flags.
+    """
 
-    @property
-    def doubt(self) -> str:
-        """The message without the flags for each reading."""
-        return str(self).partition("\n")[0].removesuffix(" Say which holds:")
+    def __init__(self, doubt: str, cure: str, readings: dict[str, dict[str, object]]) -> None:
+        super().__init__(doubt, cure, readings)
+        self.doubt, self.cure, self.readings = doubt, cure, readings
+
+    def __str__(self) -> str:
+        return f"{self.doubt} {self.cure}"
 
 
 class SettingsError(NodeloomError):

@@ -11,6 +11,9 @@ from nodeloom.readers.options import COLUMN_LISTS, ReadOptions
 from nodeloom.readers.recipe import EDGE_ROLES, Column, TableRecipe
 from nodeloom.utils.notes import Note
 
+# The code of a note that gives flags, which the window leaves out.
+OTHER_READINGS = "other-readings"
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -85,16 +88,16 @@ class Preview:
         readings = self._options(question)
         lines = [f"  {text}:\n      {flags(options)}" for text, options in readings.items()]
         advice = "For another reading, open the files in the window, or write a recipe."
-        return AmbiguousError(
-            "\n".join([f"{question.note} Say which holds:", *lines, advice]), readings
-        )
+        cure = "\n".join(["Say which holds:", *lines, advice])
+        return AmbiguousError(question.note, cure, readings)
 
     def notes(self) -> Iterator[Note]:
-        """Yield a prominent note for each question, with the flags of the other readings."""
+        """Yield a prominent note for each question, and one with the other readings' flags."""
         for question in self.questions:
+            yield Note(question.note.code, f"Check this guess. {question.note}")
             readings = self._options(question).items()
-            cures = "".join(f" If {text}: {flags(options)}" for text, options in readings)
-            yield Note(question.note.code, f"Check this guess. {question.note}{cures}")
+            cures = (f"{text}: {flags(options)}" for text, options in readings)
+            yield Note(OTHER_READINGS, "If " + "; if ".join(cures))
 
     def _options(self, question: Question) -> dict[str, dict[str, Any]]:
         is_only_table = len(self.tables) + len(self.graphs) == 1

@@ -1,6 +1,5 @@
 """The sidebar's summary of the network: counts, direction, weights and the reader's notes."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +8,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QCheckBox, QLabel, QWidget
 
+from nodeloom.readers.questions import OTHER_READINGS
 from nodeloom.utils.text import compact, count, largest_few, without_source
 from nodeloom_app.state.session import Session
 from nodeloom_app.views.common.commands import Commands
@@ -138,10 +138,11 @@ class NetworkPanel(QWidget):
         self._types.setVisible(bool(lines))
 
         run = self._workspace.trainer.run or self._workspace.trainer.result
-        notes: list[str] = [*network.notes, *(run.notes if run else ())]
+        notes: list[str] = [note for note in network.notes if note.code != OTHER_READINGS]
+        notes += run.notes if run else ()
         if len(notes) > _MAX_NOTES:
             notes[_MAX_NOTES:] = [f"And {count(len(notes) - _MAX_NOTES, 'more note')}."]
-        lines = [f"•  {_without_flags(without_source(note, document.title))}" for note in notes]
+        lines = [f"•  {without_source(note, document.title)}" for note in notes]
         set_wrapped(self._notes, "\n".join(lines), _TEXT_WIDTH)
         self._notes.setVisible(bool(notes))
 
@@ -167,15 +168,6 @@ def _paragraph() -> QLabel:
     # Otherwise one long word, such as a file name, would widen the panel.
     widget.setMinimumWidth(1)
     return widget
-
-
-def _without_flags(note: str) -> str:
-    """Replace the command line's cures for a doubtful guess by the window's.
-
-    >>> _without_flags("Column 3 is read as weights. If it holds times: --time-column 3")
-    'Column 3 is read as weights. Choose columns has other readings.'
-    """
-    return re.sub(r"(?s)(?<=\.) If .*: --.*", " Choose columns has other readings.", note)
 
 
 def _describe_files(files: Sequence[Path], title: str) -> str:

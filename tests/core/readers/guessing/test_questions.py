@@ -50,7 +50,7 @@ def test_a_clear_table_opens_with_one_or_two_kinds_of_node(write, header, row, n
 def test_bare_numbers_open_with_a_prominent_note_that_gives_the_flags(write):
     network = nodeloom.read(write(rows((a, b, a % 3 + 1) for a, b in FRIENDS)))
     assert network.weighted and network.notes[0].code == "weight-column"
-    assert network.notes[0].startswith("Check") and "--time-column 3" in network.notes[0]
+    assert network.notes[0].startswith("Check") and "--time-column 3" in network.notes[1]
 
 
 def test_file_names_give_the_types_of_bare_numbers(write):
@@ -73,4 +73,4 @@ def test_users_are_never_merged_with_items_in_silence(write, seed, n_users, n_it
         network = nodeloom.read(write(rows(pairs)))
     except AmbiguousError:
         return
-    assert "--as typed" in network.notes[0] or not any(user == item for user, item in pairs)
+    assert "--as typed" in str(network.notes) or not any(user == item for user, item in pairs)
