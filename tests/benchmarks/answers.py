@@ -1,6 +1,6 @@
 """How good the answers are: `nodeloom evaluate` on the shared data, beside the best baseline.
 
-    python tests/benchmarks/answers.py                  # every figure
+    python tests/benchmarks/answers.py                  # every figure: eight minutes on two cores
     python tests/benchmarks/answers.py usair cells      # some, by name or by group
     python tests/benchmarks/answers.py --model line     # another model in place of auto
     python tests/benchmarks/answers.py -- edges.csv --task links --protocol filtered
@@ -38,7 +38,7 @@ class Figure(NamedTuple):
 
 FIGURES = {
     **{name: Figure("links", name, LINKS) for name in ("usair", "yeast", "power")},
-    "movie-ratings": Figure("typed", "movie-ratings", f"{LINKS} --as typed", 0.45),
+    "movie-ratings": Figure("typed", "movie-ratings", LINKS, 0.45),
     "enron-mails": Figure(
         "typed",
         "enron-mails",
