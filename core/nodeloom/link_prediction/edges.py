@@ -101,7 +101,10 @@ class LinkPredictor(Predictor):
         codes = [code for code in codes if not self._relations[code].has(*ends)[0]]
         if not 0 <= components[source] == components[target]:
             codes = []
-        pairs = (self.scorer.pairs(*self._schema.oriented(*ends, code), code) for code in codes)
+        pairs = (
+            self.scorer.pairs(*self._schema.oriented(ends[0], ends[1], code), code)
+            for code in codes
+        )
         scores = np.array([score for (score,) in pairs], np.float32)
         best = np.argsort(-scores, kind="stable")[:top]
         return np.array(codes, np.int32)[best], scores[best]
@@ -267,7 +270,7 @@ class LinkPredictor(Predictor):
             return scorer.rank_likeliest(nodes, others, relation, backward)
         if backward:
             return others, np.array(scorer.table(others, nodes, relation).T, np.float32, order="C")
-        return others, np.require(scorer.table(nodes, others, relation), np.float32, "CW")
+        return others, np.require(scorer.table(nodes, others, relation), np.float32, ["C", "W"])
 
 
 def score_edges(

@@ -94,7 +94,9 @@ class EdgeExplainer:
             # The longer half starts at the end of lower degree, whose search is more complete.
             first = (length + (len(away[1]) <= len(back[1]))) // 2
             paths = self._join(away[first], back[length - first])
-            if len(paths := paths[paths.steps[0] != head] if length == 1 else paths):
+            if len(
+                paths := paths[np.flatnonzero(paths.steps[0] != head)] if length == 1 else paths
+            ):
                 found.append(paths)
         return found
 

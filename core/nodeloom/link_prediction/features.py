@@ -92,7 +92,9 @@ def shortlist(
         positions = np.flatnonzero(~np.isin(candidates, query.given))
         ranks = np.argsort(np.argsort(np.where(is_new, -model_scores, np.inf))) // 3
         return positions, ranks[positions]
-    best = top_k(np.where(is_new, model_scores, -np.inf), min(2 * size, int(is_new.sum())))
+    best: NDArray[Any] = top_k(
+        np.where(is_new, model_scores, -np.inf), min(2 * size, int(is_new.sum()))
+    )
     lists, ranks_of = [best], [np.arange(len(best)) // 2]
     for positions, strengths in query.nominees(candidates):
         kept = is_new[positions] & (strengths > 0)
@@ -117,7 +119,7 @@ class EdgeFeatures:
         self.index = index = self.rules.index
         self.vectors = ScaledVectors(np.ascontiguousarray(vectors), 1)
         degrees = index.degrees.astype(np.float64)
-        branching = max(degrees @ degrees / max(degrees.sum(), 1) - 1, 1.1)
+        branching = max(float(degrees @ degrees) / max(len(index.ends), 1) - 1, 1.1)
         self.walk_length = min(max(round(math.log(_WALK_REACH, branching)), 4), _MAX_WALK_LENGTH)
         self.popular = lru_cache(64)(self._popular)
         self.spectrum = _spectrum(index) if low_rank else None
@@ -130,7 +132,7 @@ class EdgeFeatures:
         """Return the model's scores of `others` as each node's targets, or its sources."""
         table = self.scorer.table
         scores = table(others, nodes, relation).T if backward else table(nodes, others, relation)
-        return np.require(scores, np.float32, "CW")
+        return np.require(scores, np.float32, ["C", "W"])
 
     def _popular(self, relation: int, backward: bool) -> Indices:
         index = self.index
@@ -231,7 +233,7 @@ class EdgeQuery:
         shared, degrees = walks[:, kernels.TWO_STEPS], index.degrees[[nodes, candidates]].clip(1)
         rules = self._rules[self._rule_rows[candidates]]
         vectors = self._context.vectors
-        columns = [
+        columns: list[NDArray[Any]] = [
             model_scores,
             row_dots(vectors[self.given], vectors[candidates]),
             np.sqrt(shared / degrees.min(axis=0)),
@@ -256,7 +258,7 @@ class EdgeQuery:
             vectors.raw, vectors.centre, vectors.scales, others, starts, stops, index.ends
         )
         sizes = index.degrees[nodes], index.strengths[nodes], stops - starts
-        degrees = np.log1p([*sizes, opposite[1] - opposite[0]])
+        degrees = np.log1p(np.array([*sizes, opposite[1] - opposite[0]]))
         return np.column_stack([degrees.T, starts == stops, cosines])
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from nodeloom.link_prediction.heuristics_numba import budget_levels
-from nodeloom.utils.arrays import Floats, Indices, Offsets
+from nodeloom.utils.arrays import Floats, Indices, Offsets, Weights
 from nodeloom.utils.compiled import kernel
 
 # The columns of `count_walks`. Walks of two and of three steps each have four, which weigh a walk
@@ -266,7 +266,7 @@ def overlap_features(
 
 
 @kernel()
-def _summarise_pairs(shared: Floats, allocated: Floats, degrees: Offsets, out: Floats) -> None:
+def _summarise_pairs(shared: Weights, allocated: Weights, degrees: Offsets, out: Floats) -> None:
     """Sum measures of co-occurrence over pairs, and find the weakest pair and member.
 
     Sums are divided by the number of partners of one member, so that a member's part in them does

@@ -53,7 +53,8 @@ def score(weights: Parameters, features: Floats, groups: Any) -> Floats:
 
 
 def _standardised(weights: Parameters, features: Floats) -> Floats:
-    inputs: Floats = (features - weights["centre"]) / weights["scale"]
+    inputs: Floats = features - weights["centre"]
+    inputs /= weights["scale"]
     return inputs.clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS, out=inputs)
 
 
