@@ -109,7 +109,8 @@ class EdgeExplainer:
         nodes = np.vstack([away.nodes[:-1], back.nodes[::-1]])
         weights = 1 / index.degrees[nodes[1:-1]].prod(axis=0, dtype=np.float64)
         paths = Paths(nodes, np.vstack([away.steps, reverse[::-1]]), weights.astype(np.float32))
-        return paths[np.diff(np.sort(nodes, axis=0), axis=0).all(axis=0)]
+        is_simple = np.diff(np.sort(nodes, axis=0), axis=0).all(axis=0)
+        return paths[np.flatnonzero(is_simple)]
 
     def _weights(self, paths: Paths, head: int) -> Floats:
         if not self._rules.informative or len(paths.steps) > MAX_LENGTH:
