@@ -83,7 +83,8 @@ class PathIndex:
         first, last = (backward, backward) if self.directed else (0, 1)
         key = int(node) * self.n_steps + 2 * relation
         start, stop = self._keys.searchsorted([key + first, key + last + 1])
-        return self.ends[int(start) : int(stop)]
+        ends: Indices = self.ends[start:stop]
+        return ends
 
     def paths_from(self, origins: Indices, max_length: int = MAX_LENGTH) -> list[Paths]:
         """List the paths of each length from 0 that start at the sorted, distinct `origins`."""
