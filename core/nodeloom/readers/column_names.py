@@ -66,7 +66,7 @@ _THIRDS = {"0": "2", "1": "3", "a": "c", "x": "z", "i": "k", "u": "w", "first": 
 _PATTERNS: dict[Role, tuple[str, ...]] = {
     "weight": (
         r"(edge|link)?weights?|w|wt",
-        r"(combined)?score|value|strength|count|rating|stars|freq(uency)?|n|cnt|play(s|count)"
+        r"(combined)?score|value|strength|count|rating|stars|freq(uency)?|n|cnt|flow|similarity|play(s|count)"
         r"|gewicht|poids|peso|вес|权重",
     ),
     "relation": (

@@ -17,10 +17,14 @@ OTHER_READINGS = "other-readings"
 
 @dataclass(frozen=True)
 class Reading:
-    """One answer to a question. `tables` state it, and leave the rest to be guessed."""
+    """One answer to a question. `tables` state it, and leave the rest to be guessed.
+
+    One that is not `is_likely` is only a start, to be offered where the user sees the table.
+    """
 
     text: str
     tables: tuple[TableRecipe, ...]
+    is_likely: bool = True
 
     def options(self, is_only_table: bool = False) -> dict[str, Any]:
         """Return the keyword arguments of `nodeloom.read` that choose this reading."""
@@ -88,6 +92,9 @@ class Preview:
         readings = self._options(question)
         lines = [f"  {text}:\n      {flags(options)}" for text, options in readings.items()]
         advice = "For another reading, open the files in the window, or write a recipe."
+        if not all(reading.is_likely for reading in question.readings):
+            lines.append("  each row joins two columns that you name:")
+            lines.append("      --source-column COLUMN --target-column COLUMN")
         cure = "\n".join(["Say which holds:", *lines, advice])
         return AmbiguousError(question.note, cure, readings)
 
@@ -101,7 +108,8 @@ class Preview:
 
     def _options(self, question: Question) -> dict[str, dict[str, Any]]:
         is_only_table = len(self.tables) + len(self.graphs) == 1
-        return {reading.text: reading.options(is_only_table) for reading in question.readings}
+        likely = (reading for reading in question.readings if reading.is_likely)
+        return {reading.text: reading.options(is_only_table) for reading in likely}
 
 
 def _short_options(recipe: TableRecipe) -> dict[str, Any] | None:

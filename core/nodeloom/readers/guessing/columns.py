@@ -6,13 +6,22 @@ import polars as pl
 
 from nodeloom.errors import ReadError
 from nodeloom.readers.checks import MAX_COLUMNS
-from nodeloom.readers.column_names import Role, column_for, paired_columns, split_words
+from nodeloom.readers.column_names import (
+    Role,
+    column_for,
+    has_role,
+    is_id_name,
+    paired_columns,
+    split_words,
+)
 from nodeloom.readers.guessing.ends import guess_ends, named_ends
 from nodeloom.readers.guessing.evidence import (
+    FEW_ROWS,
     holds_integers,
     holds_quantities,
     holds_times,
     is_categorical,
+    is_key,
     list_separator,
 )
 from nodeloom.readers.options import ReadOptions
@@ -25,6 +34,7 @@ from nodeloom.utils.text import excerpt, first_few
 _NAMED_ROLES: tuple[Role, ...] = ("weight", "relation", "source_type", "target_type", "time")
 _TYPE_ROLES = ("source_type", "target_type")
 _NAME_WORDS = {"name", "label", "title", "symbol"}
+_MAX_OFFERED, _MAX_OFFERING_WIDTH = 3, 20
 # In a wider table, a column `n` or `w` may be any measurement.
 _MAX_WIDTH_FOR_LETTERS = 5
 
@@ -64,6 +74,7 @@ def guess_columns(table: Table, options: ReadOptions, relations: pl.Series | Non
         _guess_end_descriptions(table)
         _guess_direction(table)
     _guess_lists(table)
+    _offer_weights(table, [at for at in free if at not in roles], options)
     unused = [at for at in range(table.width) if at not in roles]
     if not table.dialect and (names := [table.name(at) for at in unused if at in free]):
         table.add_note("unused-columns", f"not used: {first_few(names, 5)}")
@@ -189,21 +200,53 @@ def _guess_third_column(table: Table, options: ReadOptions) -> None:
     )
 
 
+def _offer_weights(table: Table, unused: list[int], options: ReadOptions) -> None:
+    """Numbers that describe neither end may be weights, under a name that we do not know."""
+    has_weight = table.column_with("weight") is not None or not options.weighted
+    if has_weight or table.dialect or not table.is_named or len(unused) > _MAX_OFFERING_WIDTH:
+        return
+
+    def may_be_weights(at: int) -> bool:
+        name = table.name(at)
+        is_other = holds_times(table, at) or is_id_name(name) or (not at and is_key(table, at))
+        is_varied = table.holds_numbers(at) and table.sample(at).n_unique() > 1
+        describes = len(table.rows) > FEW_ROWS and any(_describes(table, at, e) for e in table.ends)
+        return is_varied and not (is_other or describes)
+
+    columns = list(filter(may_be_weights, unused))
+    names = [excerpt(table.name(at)) for at in columns]
+    ending = split_words(table.name(columns[0]))[-1:] if len(columns) == len(unused) == 1 else ()
+    if ending and has_role("weight", ending[0]) and _may_hold_weights(table, columns[0]):
+        table.roles[columns[0]] = "weight"
+        table.add_note("weight-column", f"{names[0]} is read as weights")
+    elif 0 < len(columns) <= _MAX_OFFERED:
+        readings = (
+            table.reading(f"{name} holds them", columns={at: "weight"})
+            for at, name in zip(columns, names, strict=True)
+        )
+        table.ask("weight-column", "no column is read as weights", *readings, blocks=False)
+
+
+def _describes(table: Table, column: int, end: int) -> bool:
+    """True if each node of an end has one value in a column."""
+    rows = table.rows["cells"].head(5000).list
+    ids, values = (rows.get(at, null_on_oob=True) for at in (end, column))
+    pairs = pl.DataFrame({"id": ids, "value": values}).drop_nulls("id").unique()
+    return pairs["id"].is_unique().all()
+
+
 def _guess_end_descriptions(table: Table) -> None:
     """Read columns such as `from_name` and `to_name`, or `type_a` and `type_b`, beside the ids."""
     for pair in paired_columns(table.header):
         words, roles = set(split_words(table.name(pair[0]))), table.roles
         if not roles.keys().isdisjoint(pair) or table.dialect:
             continue
-        both = [
-            pl.DataFrame({"id": table.column(end)[:5000], "value": table.column(at)[:5000]})
-            for at, end in zip(pair, table.ends, strict=True)
-        ]
-        describes = not any(rows.unique()["id"].drop_nulls().is_duplicated().any() for rows in both)
+        if not all(_describes(table, *columns) for columns in zip(pair, table.ends, strict=True)):
+            continue
         has_gaps = any(table.column(at).has_nulls() for at in pair)
-        if "type" in words and describes and not has_gaps and "source_type" not in roles.values():
+        if "type" in words and not has_gaps and "source_type" not in roles.values():
             roles.update(zip(pair, _TYPE_ROLES, strict=True))
-        elif words & _NAME_WORDS and describes and "name" not in table.names.values():
+        elif words & _NAME_WORDS and "name" not in table.names.values():
             roles.update(zip(pair, ("source_attribute", "target_attribute"), strict=True))
             table.names.update(dict.fromkeys(pair, "name"))
 

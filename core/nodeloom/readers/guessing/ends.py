@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import combinations
 from typing import TypeAlias
 
@@ -156,6 +157,8 @@ class _EndFinder:
         if len(named) == 2 and candidates[0] in named and set(named).isdisjoint(lists):
             return (named[0], named[1]), None
         is_leading = len(candidates) == 2 or words == candidates[:2] or (leads and not words)
+        # Two that are left of many, far apart, may only have outlasted the real ends.
+        is_leading &= len(self._free) <= _MAX_UNASKED or self.first == tuple(self._free[:2])
         if is_leading and not (lists or named[2:]):
             return self.first, None
         doubt = "the header does not say which columns are the two ends of an edge"
@@ -183,10 +186,11 @@ class _EndFinder:
         rows, kept = self._table.spread(3000), list(self.candidates)
         values = pl.DataFrame({str(at): rows.list.get(at, null_on_oob=True) for at in kept})
         sizes = {at: values[str(at)].n_unique() for at in kept}
+        repeated = [at for at in kept if sizes[at] < 0.7 * len(rows)]
         for at in reversed(self.candidates) if len(rows) > FEW_ROWS else ():
-            for other in (
-                other for other in kept if other != at and sizes[other] < 0.7 * len(rows)
-            ):
+            # A column that is named as ids follows only from another such.
+            others = self._named if at in self._named else kept
+            for other in set(others).intersection(kept, repeated) - {at}:
                 if len(kept) > 2 and values.n_unique([str(at), str(other)]) <= 1.03 * sizes[other]:
                     kept.remove(at)
                     break
@@ -220,15 +224,17 @@ class _EndFinder:
             return self.first, "three columns name the same nodes"
         if not table.holds_numbers(middle) and is_categorical(table, middle) and outer >= leading:
             is_few = overlaps.size(middle) * 2 <= overlaps.size(last)
-            if outer > 0 or (is_few and has_third_name):
+            if (outer > 0 or (is_few and has_third_name)) and len(self._free) <= _MAX_UNASKED:
                 # Head, relation, tail.
                 return (start, last), None
         pair = self._ranked(self.candidates)[0]
         shared = overlaps.jaccard(*pair)
+        is_timed, later = self._is_clock(start), overlaps.jaccard(middle, last)
+        if is_timed and leading and later > 0.7 and (later > leading + 0.1 or self._is_ordered()):
+            return (middle, last), f"{self.names((middle, last))} may be the ends, after a time"
         if len(table.rows) < 5 or leading * 2 >= shared:
-            is_clear = table.width < 4 or leading > 0 or not has_third_name
-            return self.first, None if is_clear else "no column has a name, and none share nodes"
-        if pair == (middle, last) and not leading and self._is_clock(start):
+            return self.first, self._doubt_on_first()
+        if is_timed and pair == (middle, last) and not leading:
             # Contacts are listed as time, i, j.
             return pair, None
         # Counts and ratings match some ids by chance, but relations and layers have few values.
@@ -236,8 +242,24 @@ class _EndFinder:
         is_few = overlaps.size(passed_over) * 2 <= min(map(overlaps.size, pair))
         is_chance = not (shared > 0.1 and is_few) and not (shared > 0.5 and not leading)
         if is_chance and all(map(table.holds_numbers, pair)):
-            return self.first, None
+            return self.first, self._doubt_on_first()
         return pair, f"{self.names(pair)} share their values, unlike the first two"
+
+    def _doubt_on_first(self) -> str | None:
+        """The more unnamed columns there are, the more nodes the first two must share."""
+        table, n_shared = self._table, self._overlaps.n_shared(*self.first)
+        if table.width > _MAX_UNASKED:
+            is_clear = n_shared > 4
+        else:
+            is_clear = n_shared > 0 or table.width < 4 or table.holds_numbers(self.candidates[2])
+        return None if is_clear else "no column has a name, and the first two share no nodes"
+
+    def _is_ordered(self) -> bool:
+        """True if the second candidate is always below the third, as in half of a matrix."""
+        rows = self._table.spread(1000).list
+        cells = (rows.get(at, null_on_oob=True) for at in self.candidates[1:3])
+        middle, last = (column.cast(pl.Int64, strict=False) for column in cells)
+        return (middle < last).all()
 
     def _is_clock(self, column: int) -> bool:
         numbers = self._table.sample(column).cast(pl.Int64, strict=False)
@@ -288,8 +310,9 @@ class _EndFinder:
                 # Two columns that share their words describe the two ends.
                 twins = (other for other in self._free if other not in (at, *pair))
                 is_last = is_word and at == pair[1] + 1
+                is_few = overlaps.size(at) < max(FEW_ROWS, overlaps.size(pair[0]) / 5)
                 is_last &= all(overlaps.jaccard(at, other) < 0.5 for other in twins)
-                is_placed = is_between or is_last or (at < pair[0] and overlaps.size(at) < FEW_ROWS)
+                is_placed = is_between or is_last or (at < pair[0] and is_few)
             if at in pair or not (
                 is_placed and self._may_hold_ids(at) and is_categorical(table, at)
             ):
@@ -311,8 +334,14 @@ class _EndFinder:
         are_numbers = all(map(table.holds_numbers, self._free[1:])) and not self._named[1:]
         if table.width > 3 and are_numbers and is_key(table, 0):
             readings.append(table.reading("it is a matrix of weights", layout="matrix"))
-        others = [*combinations(self._named, 2), *self._sharing(self.candidates)]
-        others += [self.first] * (not others)
+        # Among many columns, one such as `country` describes an end more often than it is one.
+        is_wide = len(self._free) > _MAX_UNASKED
+        named = [at for at in self._named if not is_wide or table.name(at)[-2:].lower() == "id"]
+        evident = [*combinations(named, 2), *self._sharing(self.candidates)]
+        evident += [best] * (not table.is_named and not is_wide)
+        others = (
+            evident if len(evident) > (best in evident and not table.is_named) else [self.first]
+        )
         for pair in list(dict.fromkeys([best, *others]))[:_MAX_PAIRS_OFFERED]:
             is_listed = table.width > 2 and set(pair) <= lists.keys()
             if readings and (is_listed or any(holds_quantities(table, at) for at in pair)):
@@ -322,8 +351,10 @@ class _EndFinder:
                 text += f" by the relation in {self.names(relations)}"
             if split := {at: lists[at] for at in pair if at in lists}:
                 text += ", item by item"
-            readings.append(table.reading(text, columns=roles, lists=split or None))
-            if relations == [0] and table.holds_numbers(0):
+            reading = table.reading(text, columns=roles, lists=split or None)
+            is_likely = pair in evident or (len(self._free) <= 4 and not (named[1:] and evident))
+            readings.append(replace(reading, is_likely=is_likely))
+            if min(pair) == 1 and not table.is_named and table.holds_numbers(0):
                 text = f"each row joins {self.names(pair)} at the time in {self.names([0])}"
                 readings.append(table.reading(text, columns=roles | {0: "time"}))
         alike = [at for at in self.candidates if overlaps.jaccard(at, best[0]) > 0.2]

@@ -31,7 +31,7 @@ def holds_integers(table: Table, column: int) -> bool:
 def holds_quantities(table: Table, column: int) -> bool:
     """True for numbers of which some are fractions or negative, as ids are not."""
     is_numeric = table.all_match(column, _NUMBER)
-    return is_numeric and not table.all_match(column, rf"{_INTEGER}|^\d+$|^-1$|E\+\d\d$")
+    return is_numeric and not table.all_match(column, rf"{_INTEGER}|^\d+$|^-(1|\d{(9,)})$|E\+\d\d$")
 
 
 def is_categorical(table: Table, column: int) -> bool:

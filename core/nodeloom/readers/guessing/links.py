@@ -16,6 +16,7 @@ from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.questions import Question, Reading
 from nodeloom.readers.tabular.link_table import matrix_ids
 from nodeloom.readers.tabular.table import Table
+from nodeloom.utils.text import excerpt
 
 LINK_ROLES = ("edges", "hyperedges")
 _MAX_OFFERED = 4
@@ -57,8 +58,15 @@ def guess_links(
         if is_guess and is_list and table.cells.found and (not first or first.layout == "edges"):
             table.role = "ignored"
             continue
+        is_stray = is_guess and table.cells.found and table.is_named and table not in in_names
+        is_stray &= not table_roles.declares_links(table)
         if table.layout == "edges":
             guess_columns(table, options, pl.concat(dictionaries) if dictionaries else None)
+        if is_stray and table.layout == "edges" and table.width > 3 and not table.questions:
+            ends = {at: table.roles[at] for at in table.ends}
+            names = " and ".join(excerpt(table.name(at)) for at in ends)
+            as_edges = table.reading(f"each row joins {names}", role=table.role, columns=ends)
+            table.ask("end-columns", "it may hold more edges, or something else", as_edges)
         if is_guess:
             table.add_note("extra-edges", "read as more edges")
         if len(tables) > 1 and not is_stated:

@@ -40,7 +40,7 @@ _PART_WORDS = (
 _NO_TYPE_WORDS = r"nodes?|vertices|labels?|class(es)?|attributes|names?|features?|ids?"
 _NODE_WORDS = {
     *("label", "labels", "class", "classes", "category", "categories", "group", "groups"),
-    *("community", "communities", "membership", "attributes", "nodes", "vertices", "names"),
+    *("community", "communities", "membership", "attributes", "attr", "nodes", "vertices", "names"),
     *("features", "content", "entity", "entities", "id", "noeuds", "knoten", "nodos"),
 }
 _EDGE_WORDS = {"edge", "edges", "edgelist", "link", "links", "cites", "train", "liens", "kanten"}
@@ -98,9 +98,8 @@ def declares_links(table: Table) -> bool:
     ids = [
         at for at, name in enumerate(table.header) if name[-2:].lower() == "id" and is_id_name(name)
     ]
-    has_key = (
-        0 in ids and is_key(table, 0) and (len(table.rows) > FEW_ROWS or _is_named_for_key(table))
-    )
+    is_telling = len(table.rows) > FEW_ROWS or _is_named_for_key(table)
+    has_key = len(ids) > 1 and is_telling and is_key(table, ids[0])
     # A wide table with a key of its own is of nodes, which refer to others.
     return len(ids) > 1 + has_key and not (has_key and table.width > _MAX_LINK_COLUMNS)
 
@@ -197,7 +196,7 @@ def describes_nodes(table: Table, known: pl.Series) -> bool:
     matching = [at for at in range(min(table.width, 8)) if table.width > 2 and holds_nodes(at)]
     if (
         len(matching) == 1
-        and not table.holds_numbers(matching[0])
+        and not Overlaps(table).is_dense(matching[0])
         and not is_categorical(table, matching[0])
     ):
         return True

@@ -79,9 +79,8 @@ def read_cells(file: InputFile, separator: str | None = None) -> Cells:
     separator = separator or _detect_separator(pl.concat(chunks)["text"], file.name)
     if separator == " ":
         chunks = [_single_spaced(chunk) for chunk in chunks]
-    elif len(full := remarks.filter(~is_leading & _TEXT.str.contains(rf"^[#%] .*[{separator}]"))):
-        # Within a table, `# 1 Dad,ann` may be a row. `find_table` decides.
-        chunks = [pl.concat([*chunks, full.filter(~_TEXT.str.contains('"'))]).sort("line")]
+    else:
+        chunks = _with_false_comments(chunks, remarks.filter(~is_leading), separator)
     quoted = _uses_quotes(file, pl.concat(chunks), separator)
     if quoted:
         chunks = _without_r_missing(chunks, separator)
@@ -131,6 +130,23 @@ def _lines(file: InputFile) -> tuple[list[pl.DataFrame], pl.DataFrame]:
     return chunks, pl.concat(future.result()[1] for future in futures)
 
 
+def _with_false_comments(
+    chunks: list[pl.DataFrame], remarks: pl.DataFrame, separator: str
+) -> list[pl.DataFrame]:
+    """Put back the lines within a quoted cell, and rows such as `# 1 Dad,ann` for `find_table`."""
+    if remarks.is_empty():
+        return chunks
+    lines = pl.concat([*chunks, remarks]).sort("line")
+    is_remark = pl.col("line").is_in(remarks["line"].implode())
+    is_odd = _TEXT.str.count_matches('"', literal=True) % 2 == 1
+    # A line that leaves a cell open counts until the next line that has an odd number of quotes.
+    opens = ~is_remark & _TEXT.str.contains(rf'(^|[{separator}])"[^"]*(""[^"]*)*$')
+    in_cell = pl.when(is_odd).then(opens).forward_fill().shift().fill_null(False)
+    may_be_row = _TEXT.str.contains(rf'^[#%] [^"]*[{separator}][^"]*$')
+    kept = lines.filter(~is_remark | in_cell | may_be_row)
+    return [kept] if len(kept) > len(lines) - len(remarks) else chunks
+
+
 def _normalise_syntax(last: pl.Series) -> pl.Expr:
     """Rewrite `a: b, c`, `1::2`, `(a, b)`, `a -> b` or networkx's dictionaries as plain rows.
 
@@ -178,6 +194,8 @@ def _uses_quotes(file: InputFile, content: pl.DataFrame, separator: str) -> bool
     # A cell that spans lines leaves one of them short. If each is a full row, the quotes are stray.
     odd = quoted.filter(_TEXT.str.count_matches('"', literal=True) % 2 == 1)
     opening = odd.filter(_TEXT.str.contains(rf'(^|[{separator}])"[^"]*$'))
+    if separator == " " and len(odd):
+        return len(quoted) * 2 > len(content)
     width = _TEXT.str.replace_all(r'"[^"]*"', "").str.count_matches(separator, literal=True)
     usual = content.head(_SAMPLE).select(width.mode().max()).item()
     if opening.is_empty() or not (usual and odd.select((width == usual).all()).item()):

@@ -123,7 +123,7 @@ class HeaderDetector:
         given = [at for at, cell in enumerate(row[:20]) if cell]
         if len(below) < 4 or len(given) < 2 or self._recurs(index):
             return 1
-        if all(_is_numeric(row, at) for at in given[:2]):
+        if all(_is_numeric(cells, at) for at in given[:2] for cells in (row, self.rows[-1])):
             return 1
         columns = [below.list.get(at, null_on_oob=True) for at in given]
         if any((column == row[at]).any() for at, column in zip(given, columns, strict=True)):
@@ -231,7 +231,9 @@ class HeaderDetector:
             return True
         # Columns such as `2019` have a header that is a number.
         stands_out = self._chance_of_data(index) < _UNLIKELY
-        return stands_out and (only_words or len(row) > 3) and not self._is_alike(index)
+        stands_out |= len(row) > 3 and (row[0] or "").lower() == "id"
+        may_be_names = only_words or above_numbers or len(row) > 3
+        return stands_out and may_be_names and not self._is_alike(index)
 
     def _min_id(self, index: int) -> int | None:
         """Return the smallest id below a row, or None if pandas cannot have written the table."""
@@ -248,6 +250,7 @@ class HeaderDetector:
         row, following = self.rows[index], self._next_row(index)
         # Below a header, words such as user and item may be data, and so may `node1,node2`.
         names_next = end_columns(following) if end_columns(row) else looks_like_header(following)
+        names_next = names_next and not any(is_number(cell or "") for cell in following)
         if names_next and end_columns(row):
             below = self.rows.index(following, index)
             names_next = not (self._is_alike(below) or self._recurs(below) or following[0] is None)

@@ -53,6 +53,12 @@ def test_bare_numbers_open_with_a_prominent_note_that_gives_the_flags(write):
     assert network.notes[0].startswith("Check") and "--time-column 3" in network.notes[1]
 
 
+def test_a_lone_column_of_numbers_is_weights_by_its_name_or_else_is_pointed_out(write):
+    assert nodeloom.read(write("from,to,mail_count\na,b,2\nb,c,3\n")).weighted
+    network = nodeloom.read(write("from,to,Anzahl\na,b,2\nb,c,3\n"))
+    assert not network.weighted and "--weight-column Anzahl" in network.notes[1]
+
+
 def test_file_names_give_the_types_of_bare_numbers(write):
     names = "paper_author.txt", "paper_conf.txt"
     files = [write("1 1\n2 1\n", name) for name in names]

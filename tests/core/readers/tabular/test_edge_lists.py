@@ -80,6 +80,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(write, name):
         ("source,target\n1,2.0\n2,3.0\n", [("1", "2"), ("2", "3")]),
         ("#a #b\n#b #c\n", [("#a", "#b"), ("#b", "#c")]),
         ("from,to\n#a,ann\n#b,ann\n", [("#a", "ann"), ("#b", "ann")]),
+        ('from,to,x\na,b,"// Hi\n// there"\nb,c,\n', [("a", "b"), ("b", "c")]),
         ("from,to\na,b\n# 1 Dad,a\n# b,a\n", [("a", "b"), ("# 1 Dad", "a")]),
         ('a\tb\n"c\td\ne\tf\ng"\th\n', [("a", "b"), ('"c', "d"), ("e", "f"), ('g"', "h")]),
         ("source,target\nnode1,node2\nnode1,node3\n", [("node1", "node2"), ("node1", "node3")]),
