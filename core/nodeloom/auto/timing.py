@@ -14,8 +14,9 @@ T = TypeVar("T")
 
 # The settings to which the time of training is proportional, with their least useful values.
 _LENGTHS = {"samples": 10_000, "epochs": 1, "rounds": 2, "walks": 1}
-# The pace is measured over this fraction of the time that is allowed.
-_PROBE = 0.05
+# The pace is measured over this fraction of the time that is allowed. A model's first steps may be
+# its slowest, so it gets at least these seconds, or else a third of a very short time.
+_PROBE, _MIN_PROBE_SECONDS = 0.05, 1.0
 # For each node and edge. A set-up that took longer was loading libraries, which happens only once.
 _MAX_SET_UP_SECONDS = 1e-5
 
@@ -61,7 +62,8 @@ def start_within(
     watch = Stopwatch()
     run = set_up(network, configuration, common)
     set_up_seconds = watch.seconds
-    schedule_seconds = yield from _time_schedule(run, _PROBE * seconds)
+    probe_seconds = max(_PROBE * seconds, min(_MIN_PROBE_SECONDS, seconds / 3))
+    schedule_seconds = yield from _time_schedule(run, probe_seconds)
     needed = (1 - run.fraction) * schedule_seconds
     # Setting up again, and post-processing, each take about this long.
     overhead = min(set_up_seconds, _MAX_SET_UP_SECONDS * (network.n_nodes + network.n_edges))
