@@ -143,7 +143,7 @@ def test_evaluate_compares_models_with_the_baselines(nodeloom, groups):
         for row in report["results"]
         if row["metric"] == "accuracy"
     }
-    assert len(found) == 8
+    assert len(found) == 10
     assert (
         min(found["node2vec", 0.2], found["mmdw", 0.5]) > 0.9 > 0.5 > found["majority class", 0.5]
     )
