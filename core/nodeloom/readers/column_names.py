@@ -28,6 +28,7 @@ _ENTITY = rf"(node|vertex|id|name|interactor|symbol|{_PERSON}|{_THING})"
 _RELATIONAL = (
     r"friend|neighbou?r|follow(er|ee|ed|ing|s)?|contact|partner|parent|child|manager|boss|reference"
     r"|ref|cit(ed|ing|ation)|co\w+or|similar|related|other|trust(or|ee|ed)?|next|prev(ious)?"
+    r"|ment(or|ee)|(ad|super)vis(or|er|ee)|predator"
 )
 _SOURCE = r"(source|src|from|origin)"
 _TARGET = r"(target|tgt|trg|dst|dest|destination|to)"
@@ -56,7 +57,8 @@ _END_NAME = re.compile(
 # The words that mark the second of two columns, by those that mark the first, and any third.
 _MARKS = {
     **{"0": "1", "1": "2", "a": "b", "x": "y", "i": "j", "u": "v", "one": "two", "first": "second"},
-    **{"source": "target destination", "src": "dst dest tgt", "from": "to", "start": "end"},
+    **{"source": "target destination", "src": "dst dest tgt", "from": "to"},
+    **dict.fromkeys(("start", "begin"), "end finish"),
     **{"origin": "destination dest", "left": "right", "home": "away", "head": "tail"},
     **{"winner": "loser", "sender": "receiver recipient", "caller": "callee", "citing": "cited"},
 }
@@ -213,6 +215,19 @@ def looks_like_header(names: Names) -> bool:
     words = "|".join([*_PATTERNS["id"], *_PATTERNS["label"], rf"{_ENTITY}s?(id|name)?"])
     named_end = _matching(rf"source|target|id|{_ENTITY}id", names) or end_columns(names)
     return bool(named_end) or len(_matching(words, names)) > 1
+
+
+def is_column_word(name: str) -> bool:
+    """True for a word that names columns more often than nodes.
+
+    >>> [is_column_word(name) for name in ("Boss", "friend 2", "age", "Ann", "x")]
+    [True, True, True, False, False]
+    """
+    words = split_words(name)
+    if not words or len(words[-1]) < 3:
+        return False
+    has_pattern = any(has_role(role, words[-1]) for role in _PATTERNS)
+    return has_pattern or is_id_name(name) or end_type(words[-1]) is None
 
 
 def _matching(pattern: str, names: Names) -> list[int]:

@@ -7,9 +7,10 @@ import polars as pl
 
 from nodeloom.errors import ReadError
 from nodeloom.network.series import split_keys
-from nodeloom.readers.column_names import column_for
+from nodeloom.readers.column_names import column_for, has_role
 from nodeloom.readers.guessing.class_column import with_label
 from nodeloom.readers.guessing.node_columns import (
+    ask_about_namesakes,
     check_join,
     guess_node_columns,
     guess_node_type,
@@ -48,6 +49,7 @@ def join_node_tables(
     described = [tables[at] for at in places]
     with_column = {t for t in described if str(label).lower() in map(str.lower, t.header)}
     with_column = with_column or {table for table in described if table.role == "nodes"}
+    unstated = [table for table in described if not (table.roles or table.is_labels)]
     nodes = [rows for read in late_nodes for rows in read(known)]
     for table in sorted(described, key=lambda table: bool(label) and table in with_column):
         try:
@@ -59,6 +61,9 @@ def join_node_tables(
             table.role = "ignored"
         else:
             notes += table.notes
+    links = [table for table in tables if table.role == "edges"]
+    if len(parts) == len(links) == 1 and not parts[0].links.typed and not options.kind:
+        ask_about_namesakes([table for table in unstated if table.role == "nodes"], links[0])
     nodes = [_with_class_names(rows, tables) for rows in nodes]
     if nodes and any(table.is_labels for table in described):
         nodes = [*(rows.without_label_clash(nodes[-1]) for rows in nodes[:-1]), nodes[-1]]
@@ -96,6 +101,8 @@ def _read(
     elif table.dialect:
         table.node_type = None
     id_column = table.column_with("id")
+    if id_column is not None and not is_stated and _is_in_order(table, id_column, known):
+        table.roles[id_column], id_column = "attribute", None
     rows = read_nodes(table, _in_order(table, known, earlier) if id_column is None else None)
     if typed and not rows.gives_types:
         rows = replace(rows, attributes=rows.attributes.rename({"type": "own type"}, strict=False))
@@ -106,6 +113,13 @@ def _read(
         if not (is_stated or table.is_labels):
             check_join(table, rows.ids, known)
     return rows
+
+
+def _is_in_order(table: Table, id_column: int, known: pl.Series) -> bool:
+    """True for names beside edges that count its rows, as d3 and networkD3 have them."""
+    has_names = has_role("text", table.name(id_column)) and not table.holds_numbers(id_column)
+    is_unmatched = has_names and not table.fraction_known(id_column, known)
+    return is_unmatched and _in_order(table, known, ()) is not None
 
 
 def _in_order(table: Table, known: pl.Series, earlier: Sequence[NodeRows]) -> pl.Series | None:

@@ -119,7 +119,7 @@ _TABLE_SIGNATURES = (
     # Eight such columns are vectors even after a spreadsheet has rounded them.
     _TableSignature("vectors", r"id,(type,)?(v\d+,){7}v7(,.*)?", r"v\d+", _has_fractions),
     _TableSignature("vectors", r"id,(type,)?vector,x,y(,.*)?"),
-    _TableSignature("positions", r"id,(type,)?x,y", "x|y"),
+    _TableSignature("positions", r"id,(type,)?x,y(,cluster)?", "x|y"),
     _TableSignature("predictions", _with_columns("source", "target", "score", "rank"), "score"),
     _TableSignature("predictions", r"members,(type,)?id,(name,)?(with,)?score,rank(,why)?"),
     _TableSignature("neighbours", r"(node_type,)?node,(neighbour_type,)?neighbour,cosine,rank"),

@@ -6,6 +6,7 @@ import polars as pl
 
 from nodeloom.errors import ReadError, WeightError
 from nodeloom.readers.checks import NoGraphError
+from nodeloom.readers.column_names import end_columns
 from nodeloom.readers.formats.builder import AttributeStore, GraphBuilder
 from nodeloom.readers.formats.json_values import (
     as_table,
@@ -52,8 +53,17 @@ def read_json_lines(file: InputFile, options: ReadOptions) -> Cells | RawNetwork
 
 
 def _records(document: Any) -> _Items:
-    """Return the rows of a list of records that are no links, or of an object of ids and values."""
+    """Return the rows of a list of rows that are no links, of columns, or of ids and values."""
+    if isinstance(document, dict) and end_columns(list(document)[:4]):
+        # pandas writes each column as an object, by the numbers of the rows.
+        columns = [list(v.values()) if isinstance(v, dict) else v for v in document.values()]
+        if all(isinstance(v, list) and len(v) == len(columns[0]) for v in columns):
+            rows = [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
+            return rows if all(map(is_flat, rows)) else []
     if isinstance(document, list) and len(document) > 1:
+        if all(isinstance(row, list) and len(row) == 2 for row in document):
+            are_ids = all(isinstance(end, int | str) for row in document for end in row)
+            return [{"0": one, "1": other} for one, other in document if are_ids]
         return document if all(is_flat(item) and not _is_link(item) for item in document) else []
     if not (is_flat(document) and len(document) > 1 and _GRAPH_KEYS.isdisjoint(document)):
         return []

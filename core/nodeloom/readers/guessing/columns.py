@@ -203,12 +203,14 @@ def _guess_third_column(table: Table, options: ReadOptions) -> None:
 def _offer_weights(table: Table, unused: list[int], options: ReadOptions) -> None:
     """Numbers that describe neither end may be weights, under a name that we do not know."""
     has_weight = table.column_with("weight") is not None or not options.weighted
-    if has_weight or table.dialect or not table.is_named or len(unused) > _MAX_OFFERING_WIDTH:
+    unused = [at for at in unused if table.is_named or at < max(table.ends)]
+    if has_weight or table.dialect or len(unused) > _MAX_OFFERING_WIDTH:
         return
 
     def may_be_weights(at: int) -> bool:
         name = table.name(at)
-        is_other = holds_times(table, at) or is_id_name(name) or (not at and is_key(table, at))
+        is_row_key = not at and is_key(table, at) and not holds_quantities(table, at)
+        is_other = holds_times(table, at) or is_id_name(name) or is_row_key
         is_varied = table.holds_numbers(at) and table.sample(at).n_unique() > 1
         describes = len(table.rows) > FEW_ROWS and any(_describes(table, at, e) for e in table.ends)
         return is_varied and not (is_other or describes)

@@ -13,9 +13,12 @@ from nodeloom.errors import ReadError
 from nodeloom.readers.column_names import (
     column_for,
     end_columns,
+    end_type,
     has_role,
     is_id_name,
+    numbered_stem,
     paired_columns,
+    split_words,
 )
 from nodeloom.readers.guessing.evidence import (
     FEW_ROWS,
@@ -48,6 +51,13 @@ _DATE_PARTS = ("day", "month", "hour", "minute", "week")
 def named_ends(table: Table) -> Pair | None:
     """Return the columns whose header calls them the ends, unless they hold times or quantities."""
     pair = end_columns(table.header)
+    # In `drug, target, source`, the source is where the row came from.
+    if pair and pair[0] > pair[1] > 0 and is_id_name(table.name(0)) and end_type(table.name(0)):
+        return pair if Overlaps(table).n_shared(*pair) else None
+    # `author1, author2, author3` are a series.
+    stems = list(map(numbered_stem, table.header))
+    if pair and stems[pair[0]] and stems.count(stems[pair[0]]) > 2:
+        return None
     if pair is None or table.width < 4 or table.name(pair[0]).lower() == "source":
         return pair
     has_names = not all(table.holds_numbers(at) for at in range(table.width) if at not in pair)
@@ -177,6 +187,8 @@ class _EndFinder:
         table = self._table
         if not set(pair) <= set(self.candidates) or self._are_equal(pair):
             return False
+        if pair[0] > pair[1] and not self._overlaps.n_shared(*pair):
+            return False
         is_filled = all(len(table.sample(at)) * 2 > len(table.spread(1000)) for at in pair)
         is_few = len(self.candidates) < 5 or not any(map(table.holds_numbers, pair))
         return is_filled and (is_few or self._overlaps.jaccard(*pair) > 0.2)
@@ -220,19 +232,26 @@ class _EndFinder:
         start, middle, last = self.candidates[:3]
         leading, outer = overlaps.jaccard(start, middle), overlaps.jaccard(start, last)
         has_third_name = not table.holds_numbers(last)
-        if has_third_name and min(leading, outer) > 0.2:
+        shares = leading, outer, overlaps.jaccard(middle, last)
+        if has_third_name and (min(leading, outer) > 0.2 or min(shares) > 0.1):
             return self.first, "three columns name the same nodes"
         if not table.holds_numbers(middle) and is_categorical(table, middle) and outer >= leading:
             is_few = overlaps.size(middle) * 2 <= overlaps.size(last)
             if (outer > 0 or (is_few and has_third_name)) and len(self._free) <= _MAX_UNASKED:
                 # Head, relation, tail.
                 return (start, last), None
+            is_relation = overlaps.size(middle) <= min(overlaps.size(last), FEW_ROWS)
+            if has_third_name and is_relation and not any(shares):
+                return (start, last), "no column has a name, and none share nodes"
         pair = self._ranked(self.candidates)[0]
         shared = overlaps.jaccard(*pair)
         is_timed, later = self._is_clock(start), overlaps.jaccard(middle, last)
         if is_timed and leading and later > 0.7 and (later > leading + 0.1 or self._is_ordered()):
             return (middle, last), f"{self.names((middle, last))} may be the ends, after a time"
-        if len(table.rows) < 5 or leading * 2 >= shared:
+        are_words = not any(map(table.holds_numbers, pair))
+        if are_words and shared and not leading and table.counts_rows(start):
+            return pair, None
+        if (len(table.rows) < 5 and not are_words) or leading * 2 >= shared:
             return self.first, self._doubt_on_first()
         if is_timed and pair == (middle, last) and not leading:
             # Contacts are listed as time, i, j.
@@ -274,7 +293,7 @@ class _EndFinder:
                 raise ReadError(f"{table.source}: {name} holds records. Give each entry a column.")
             if holds_quantities(table, at) and (table.width > 3 or overlaps.jaccard(*pair) < 0.1):
                 return f"{name} would be nodes, but holds numbers such as {table.sample(at)[0]}"
-            if table.is_named and list_separator(table, at) and not overlaps.n_shared(*pair):
+            if list_separator(table, at) and not overlaps.n_shared(*pair):
                 return f"{name} seems to hold lists"
         if self._are_equal(pair):
             return "most rows would link a node to itself"
@@ -282,6 +301,8 @@ class _EndFinder:
         n_ids = min(rows.list.get(side).n_unique() for side in (0, 1))
         if len(self._free) > 3 and FEW_ROWS < rows.n_unique() < min(1.3 * n_ids, len(rows) / 2):
             return f"{self.names(pair)} seem to be two names for the same things"
+        if table.is_named and (doubt := self._as_node_table(pair)):
+            return doubt
         if len(table.rows) < FEW_ROWS or set(pair) <= set(self._named):
             return None
         if 1 in map(overlaps.size, pair) and (table.width > 2 or table.is_named):
@@ -292,6 +313,19 @@ class _EndFinder:
         if is_star and not table.fraction_known(pair[1], table.column(pair[0])):
             return f"each row has its own {excerpt(table.name(pair[0]))}, as in a node table"
         return None
+
+    def _as_node_table(self, pair: Pair) -> str | None:
+        """Object to ends that only describe the rows, as in `name, age, city` or `plant, bees`."""
+        table, name = self._table, self._table.name(0)
+        if table.width < 3 or table.holds_numbers(0) or not is_key(table, 0):
+            return None
+        if pair[0] == 0:
+            is_generic = column_for("id", table.header) == 0 and not end_type(name)
+            describes = is_generic and not self._overlaps.n_shared(*pair)
+        else:
+            describes = all(table.holds_numbers(at) and at not in self._named for at in pair)
+            describes &= pair not in paired_columns(table.header) and table.all_match(0, r"^\D+$")
+        return f"each row has its own {excerpt(name)}, as in a node table" if describes else None
 
     def names(self, columns: Iterable[int]) -> str:
         *others, last = (excerpt(self._table.name(at)) for at in columns)
@@ -306,6 +340,9 @@ class _EndFinder:
             if table.is_named:
                 is_placed = is_between and is_word and table.width < 5 and at not in self._named
                 is_placed &= overlaps.size(at) * 2 <= max(*map(overlaps.size, pair), FEW_ROWS)
+                # In `id, title, parent`, and in a column of names, the words describe a node.
+                is_placed &= {"name", "title"}.isdisjoint(split_words(table.name(at)))
+                is_placed &= not (has_role("id", table.name(pair[0])) and is_key(table, pair[0]))
             else:
                 # Two columns that share their words describe the two ends.
                 twins = (other for other in self._free if other not in (at, *pair))
@@ -313,6 +350,7 @@ class _EndFinder:
                 is_few = overlaps.size(at) < max(FEW_ROWS, overlaps.size(pair[0]) / 5)
                 is_last &= all(overlaps.jaccard(at, other) < 0.5 for other in twins)
                 is_placed = is_between or is_last or (at < pair[0] and is_few)
+            is_placed &= at > pair[0] or not table.counts_rows(at)
             if at in pair or not (
                 is_placed and self._may_hold_ids(at) and is_categorical(table, at)
             ):
@@ -332,8 +370,14 @@ class _EndFinder:
                 text = f"each row is a hyperedge of the list in {self.names([at])}"
                 readings.append(table.reading(text, role="hyperedges", columns={at: "member"}))
         are_numbers = all(map(table.holds_numbers, self._free[1:])) and not self._named[1:]
-        if table.width > 3 and are_numbers and is_key(table, 0):
+        is_wide_enough = table.width > 3 or (table.width == 3 and table.is_named and 0 not in best)
+        if is_wide_enough and are_numbers and is_key(table, 0):
             readings.append(table.reading("it is a matrix of weights", layout="matrix"))
+        if table.width > 2 and table.is_named and not table.holds_numbers(0) and is_key(table, 0):
+            nodes = overlaps.distinct(0)
+            if all(table.fraction_known(at, nodes) >= 0.5 for at in self._free[1:]):
+                text = "each row is a node and its neighbours"
+                readings.append(table.reading(text, layout="neighbours", header=True))
         # Among many columns, one such as `country` describes an end more often than it is one.
         is_wide = len(self._free) > _MAX_UNASKED
         named = [at for at in self._named if not is_wide or table.name(at)[-2:].lower() == "id"]
@@ -354,14 +398,18 @@ class _EndFinder:
             reading = table.reading(text, columns=roles, lists=split or None)
             is_likely = pair in evident or (len(self._free) <= 4 and not (named[1:] and evident))
             readings.append(replace(reading, is_likely=is_likely))
-            if min(pair) == 1 and not table.is_named and table.holds_numbers(0):
+            if relations and table.holds_numbers(relations[0]) and not table.holds_numbers(pair[0]):
+                text = f"each row joins {self.names(pair)}, weighted by {self.names(relations)}"
+                readings.append(table.reading(text, columns=roles | {relations[0]: "weight"}))
+            elif min(pair) == 1 and not table.is_named and table.holds_numbers(0):
                 text = f"each row joins {self.names(pair)} at the time in {self.names([0])}"
                 readings.append(table.reading(text, columns=roles | {0: "time"}))
-        alike = [at for at in self.candidates if overlaps.jaccard(at, best[0]) > 0.2]
+        alike = [at for at in self.candidates if overlaps.jaccard(at, best[0]) > 0.1]
         members = sorted({*self._named, *(at for at in alike if not overlaps.is_dense(at))})
         is_likeliest = self._table.is_named and self._has_third_member()
         members = self.candidates if is_likeliest else members
-        if 2 < len(members) <= 6:
+        lists_neighbours = any(reading.tables[0].layout == "neighbours" for reading in readings)
+        if 2 < len(members) <= 6 and not lists_neighbours:
             text, roles = (
                 f"each row is a hyperedge of {self.names(members)}",
                 dict.fromkeys(members, "member"),

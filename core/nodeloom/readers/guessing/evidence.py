@@ -148,7 +148,7 @@ def list_separator(table: Table, column: int, nodes: pl.Series | None = None) ->
             is_list = (
                 are_nodes
                 and len(listed) > 1
-                and (len(lists) > 1 or len(listed) > 2)
+                and (len(lists) > 1 or len(listed) > 2 or separator != ",")
                 and not lists.is_in(nodes.implode()).any()
             )
         else:

@@ -1,13 +1,15 @@
 """Giving a role to each column of a table of nodes, features or names, and finding its type."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, combinations, permutations
 
 import polars as pl
 
 from nodeloom.readers.column_names import Role, column_for, end_type, entity_in, has_role, singular
 from nodeloom.readers.guessing.class_column import class_column, holds_classes
 from nodeloom.readers.guessing.evidence import FEW_ROWS
+from nodeloom.readers.questions import Reading
 from nodeloom.readers.recipe import Column
 from nodeloom.readers.tabular.cells import is_number
 from nodeloom.readers.tabular.node_table import UnrelatedError, node_values
@@ -61,7 +63,8 @@ def guess_node_columns(
 def _lacks_ids(table: Table) -> bool:
     """True for a lone column of repeated values, or for rows of fractions without names."""
     if table.width == 1:
-        return table.column(0).n_unique() * 2 <= len(table.rows)
+        are_labels = table.words[-1:] == ["labels"] and not table.header and table.holds_numbers(0)
+        return are_labels or table.column(0).n_unique() * 2 <= len(table.rows)
     return not table.header and table.sample(0).str.contains(r"^-?\d*\.\d*[1-9]").any()
 
 
@@ -142,6 +145,33 @@ def check_join(table: Table, ids: pl.Series, known: pl.Series) -> None:
                 "the others are nodes without edges", columns={table.column_with("id") or 0: "id"}
             ),
         )
+
+
+def ask_about_namesakes(tables: Sequence[Table], links: Table) -> None:
+    """Two tables that give one id two names, as people and firms do, are two types of node."""
+    names = {}
+    for table in tables:
+        ids = table.column_with("id")
+        named = [at for at, name in enumerate(table.header) if name.lower() in ("name", "title")]
+        if ids is not None and named:
+            names[table] = pl.DataFrame({"id": table.column(ids), "name": table.column(named[0])})
+    for one, other in combinations(names, 2) if links.ends else ():
+        both = names[one].unique("id").join(names[other], on="id")
+        if (both["name"] != both["name_right"]).sum() * 2 <= len(both):
+            continue
+        kinds = {table: "_".join(table.words) or table.source for table in (one, other)}
+        nodes = [table.part(role="nodes", node_type=kind) for table, kind in kinds.items()]
+        readings = [
+            Reading(
+                f"the edges lead from {ends[0]} to {ends[1]}",
+                (links.part(types=dict(zip(links.ends, ends, strict=True))), *nodes),
+            )
+            for ends in permutations(kinds.values())
+        ]
+        same = (t.part(role="nodes", columns={t.column_with("id"): "id"}) for t in kinds)
+        readings.append(Reading("the same id is the same node", tuple(same)))
+        other.ask("node-type", f"it gives its ids other names than {one.source} does", *readings)
+        return
 
 
 def with_header(table: Table, known: pl.Series) -> Table:

@@ -82,7 +82,7 @@ def main_edge_list(tables: Sequence[Table], explicit_only: bool) -> Table | None
     """Return the likeliest edge list. With `explicit_only`, its header or format must say so."""
 
     def rank(table: Table) -> tuple[bool, bool, bool, int]:
-        called_edges = not _EDGE_WORDS.isdisjoint(table.words)
+        called_edges = not _EDGE_WORDS.isdisjoint([*table.words, table.source.split(".")[-1]])
         is_likely = _has_twin_columns(table) or not _hints_at_nodes(table)
         return declares_links(table), is_likely, called_edges, len(table.rows)
 
@@ -238,8 +238,11 @@ def _has_twin_columns(table: Table) -> bool:
 
 
 def _hints_at_nodes(table: Table) -> bool:
+    # Each name has one number, as in `ann,41`.
+    is_measured = not (table.header or table.holds_numbers(0)) and table.holds_numbers(1)
     return (
         table.width < 2
+        or (is_measured and table.width == 2 and is_key(table, 0))
         or column_for("id", table.header) == 0
         or (table.width == 2 and table.header[:1] == ("",))
         or column_for("label", table.header) is not None

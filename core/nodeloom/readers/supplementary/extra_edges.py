@@ -16,7 +16,7 @@ from nodeloom.network.series import category_series, text_series
 from nodeloom.readers.categorical import to_categories
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.supplementary.hyperedge_table import read_as_hypergraph
-from nodeloom.readers.supplementary.options import options_like
+from nodeloom.readers.supplementary.options import options_like, starts_with_nodes
 from nodeloom.readers.tabular.table import NoColumnError
 
 Read: TypeAlias = Callable[[ReadOptions], Network]
@@ -56,6 +56,9 @@ def read_like(network: Network, read: Read, **changed: Any) -> Network:
         if not relaxed:
             raise
         return read_like(network, read, **changed | relaxed)
+    ends = [extra.roles.get(end) for end in ("source", "target")]
+    if "header" not in changed and options.header and starts_with_nodes(network, ends):
+        return read_like(network, read, **changed, header=False)
     no_weights = network.weighted and not (extra.weighted or "weight" in extra.roles)
     if no_weights and options.least_weight is not None and "least_weight" not in changed:
         # Without weights, the threshold would count repeats and drop nearly every row.

@@ -1,5 +1,6 @@
 """Deriving read options from an open network, and checking whether they would change a result."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -57,6 +58,12 @@ def _end_types(table: TableRecipe) -> tuple[str, ...]:
     columns = {role: column for column, role in table.columns.items()}
     ends = columns.get("source", 1), columns.get("target", 2)
     return tuple((table.types or {}).get(column, "") for column in ends)
+
+
+def starts_with_nodes(network: Network, header: Sequence[object]) -> bool:
+    """True if a supposed header names two nodes, and is not that of the network's own table."""
+    names = set(header) - set(network.roles.values())
+    return len(names.intersection(network.nodes.ids)) > 1
 
 
 def has_chosen_columns(network: Network) -> bool:

@@ -18,7 +18,7 @@ from nodeloom.readers.network_reader import NetworkReader
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.recipe import PAIR_ROLES, Column
 from nodeloom.readers.rows import RawNetwork
-from nodeloom.readers.supplementary.options import options_like
+from nodeloom.readers.supplementary.options import options_like, starts_with_nodes
 from nodeloom.readers.tabular.cells import Cells
 from nodeloom.readers.tabular.dataframes import is_frame, read_frame
 from nodeloom.readers.tabular.link_table import normalise_integer_ids
@@ -119,6 +119,9 @@ def _with_roles(cells: Cells, network: Network, changed: dict[str, Any]) -> Tabl
     """Assign roles from the user's options, then as in the network's table, then by detection."""
     options = options_like(network, **changed)
     table = _table(cells, options, network)
+    is_inherited = options.header and "header" not in changed and cells.header is None
+    if is_inherited and starts_with_nodes(network, table.header):
+        table = find_table(cells, False)
 
     def number(column: Column) -> int | None:
         return None if (index := table.find_optional(column)) is None else index + 1

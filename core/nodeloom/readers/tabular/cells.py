@@ -155,6 +155,13 @@ def _normalise_syntax(last: pl.Series) -> pl.Expr:
     heads = last.str.extract(r"^([^\s,:]+):( [^:\t]*)?$")
     if heads.count() == heads.n_unique() == len(last) > 2 and last.str.contains(",").any():
         return _TEXT.str.replace(":", "\t")
+    # Where names have spaces, columns may be lined up with two or more.
+    n_gaps = last.str.strip_chars().str.count_matches("  +")
+    is_lined_up = (
+        n_gaps.n_unique() == 1 and n_gaps[0] and not last.str.contains(r"[\t,;|#{>]").any()
+    )
+    if is_lined_up and last.str.contains(r"\pL \pL").any():
+        return _TEXT.str.strip_chars().str.replace_all("  +", "\t")
     last = last.tail(3)
     if last.str.contains(_DOUBLE_COLONS).all():
         return _TEXT.str.replace_all("::", "\t", literal=True)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import zip_longest
 from statistics import mode
 from typing import TypeAlias, cast
 
@@ -11,6 +12,7 @@ from nodeloom.readers.column_names import (
     Role,
     end_columns,
     has_role,
+    is_column_word,
     looks_like_header,
     paired_columns,
 )
@@ -111,7 +113,24 @@ class HeaderDetector:
 
     def may_be_header(self, index: int) -> bool:
         """True if a row's words occur nowhere else, which is unusual for the rows below it."""
-        return self._chance_of_data(index) < _DOUBTFUL
+        # A later word, such as `friend`, may be a relation.
+        is_named = any(at == 0 or len(self.rows[index]) == 2 for at in self._named_columns(index))
+        return is_named or self._chance_of_data(index) < _DOUBTFUL
+
+    def _named_columns(self, index: int) -> list[int]:
+        """Return where a row looks like a column's name in a way that no cell below it does."""
+        row, *below = (row[:20] for row in self.rows[index : index + _MAX_TITLE_ROWS])
+        has_numbers = any(_is_numeric(row, at) for at in range(len(row)))
+        if not below or has_numbers or None in row[1:] or self._recurs(index):
+            return []
+        signs = [is_column_word]
+        if len(below) > 2:
+            signs += [str.islower, lambda cell: "_" in cell]
+        return [
+            at
+            for at, (name, *cells) in enumerate(zip_longest(row, *below))
+            if any(sign(name or "") and not any(map(sign, filter(None, cells))) for sign in signs)
+        ]
 
     def _chance_of_data(self, index: int) -> float:
         """Estimate how often a row of data would stand out as much as this row of words does.
@@ -148,6 +167,9 @@ class HeaderDetector:
             names: Row = re.split(r"[\s,;|]+", comment.strip("#%/ \t"))
             if len(names) == width and end_columns(names):
                 return names
+            names = [*comment.strip("#%/ \t").split("\t")]
+            if len(names) == width > 1 and looks_like_header(names):
+                return names
         return []
 
     def _is_matrix_header(self, index: int) -> bool:
@@ -159,6 +181,10 @@ class HeaderDetector:
         if len(row) > len(below) and _is_numeric(row, 0):
             return False
         names = below.list.first().to_list()
+        # A node and its neighbours may list all other nodes too, but has more of them below it.
+        words = {name for name in names if name and len(name) > 1 and not is_number(name)}
+        if not words.isdisjoint(self._next_row(index)[-len(names) :]):
+            return False
         return row[-len(names) :] == names and len(set(names)) == len(names)
 
     def _names_ends(self, index: int) -> bool:
@@ -192,7 +218,9 @@ class HeaderDetector:
         """True if a row holds the numbers of nodes and of edges that follow it."""
         row, below = self.rows[index], self._all_rows.slice(index + 1)
         # A matrix's size line gives the number of nodes twice, for rows and columns.
-        if row not in ([row[0]] * n + [str(len(below))] for n in (1, 2)) or len(below) < 5:
+        if row not in ([row[0]] * n + [str(len(below))] for n in (1, 2)):
+            return False
+        if len(below) < 4 and len(row) >= self._usual_size:
             return False
         ids = below.list.head(2).explode().cast(pl.Int64, strict=False).drop_nulls().to_numpy()
         return row[0] in (str(ids.max(initial=0)), str(ids.max(initial=0) + 1))
@@ -227,6 +255,7 @@ class HeaderDetector:
         lone_id = self._usual_size == 1 and any(has_role(r, row[0] or "") for r in _LONE_ROLES)
         has_evidence = above_numbers or lone_id or looks_like_header(row)
         has_evidence |= len(row) > 3 and bool(paired_columns(row))
+        has_evidence |= len(self._named_columns(index)) > 1
         if only_words and has_evidence and self._differs_from_data(index):
             return True
         # Columns such as `2019` have a header that is a number.
@@ -274,7 +303,9 @@ class HeaderDetector:
         below = self._all_rows.slice(index + 1, 100_000)
         ends = [below.list.get(column, null_on_oob=True) for column in (0, 1)]
         other_rows = ~(ends[0].eq_missing(first) & ends[1].eq_missing(second))
-        return pl.concat([end.filter(other_rows) for end in ends]).is_in(names).any()
+        nodes = pl.concat([end.filter(other_rows) for end in ends])
+        # A list of neighbours may have a colon after each first id.
+        return nodes.is_in([*names, *(f"{name}:" for name in names)]).any()
 
 
 def _is_numeric(row: Row, column: int) -> bool:

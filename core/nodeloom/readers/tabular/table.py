@@ -85,7 +85,8 @@ class Table:
 
     def key(self, index: int) -> Column:
         """Return what a recipe calls a column: its header if that is distinct, else its number."""
-        name = self.header[index] if index < len(self.header) else ""
+        is_list = self.layout in ("neighbours", "members")
+        name = self.header[index] if index < len(self.header) and not is_list else ""
         return name if self._distinct_names.get(name.lower()) == index else index + 1
 
     @cached_property
@@ -264,7 +265,8 @@ def list_table(cells: Cells, has_header: bool | None) -> Table:
     """Return a table of ragged rows, such as an adjacency list, without any title or header."""
     table = _without_comments(Table(cells, cells.rows), has_names=False)
     top = table.rows["cells"].head(200).list.drop_nulls().to_list()
-    has_words = [not all(is_number(cell.rstrip(":")) for cell in row) for row in top]
+    items = [{*re.split(r"[,;|] *", ",".join(row))} for row in top]
+    has_words = [not all(is_number(item.rstrip(":")) for item in row) for row in items]
     ends_in_numbers = has_words and not any(has_words[len(has_words) // 2 :])
     n_above = has_words.index(False) if ends_in_numbers else 0
     if cells.header is not None:
@@ -272,7 +274,6 @@ def list_table(cells: Cells, has_header: bool | None) -> Table:
     elif has_header is not None:
         n_above = max(n_above, 1) * has_header
     elif len(top) > 1 and not n_above:
-        items = [{*re.split(r"[,;|] *", ",".join(row))} for row in top]
         uses = Counter(chain(*items))
         is_apart = [all(uses[item] == 1 for item in row) for row in items]
         is_only_one = len(top) > 20 and len(items[0]) == 2 and sum(is_apart) == 1 and has_words[0]
