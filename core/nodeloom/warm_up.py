@@ -13,8 +13,10 @@ from nodeloom.models.settings import Settings
 from nodeloom.network.links import Edges, Hyperedges
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Nodes
+from nodeloom.projection.refinement import warm_up_refinement
 from nodeloom.projection.umap_layout import warm_up_umap
 from nodeloom.utils.devices import choose_device
+from nodeloom.utils.knn_graph import warm_up_knn_graph
 
 
 def warm_up_default_model() -> None:
@@ -29,14 +31,24 @@ def warm_up_map() -> None:
     warm_up_drawing()
 
 
+def warm_up_layouts() -> None:
+    """Compile UMAP in this process, and leave the kernels of the refined map in the cache."""
+    warm_up_umap()
+    warm_up_knn_graph()
+    warm_up_refinement()
+
+
 def warm_up_training() -> None:
     """Compile or load all of Nodeloom's own kernels."""
     warm_up_map()
+    warm_up_knn_graph()
+    warm_up_refinement()
     _warm_up_ranker()
     # node2vec and hierarchical softmax are branches within DeepWalk's kernels.
     for training in [_train_one_step(name) for name in ("line", "deepwalk", "pte", "metapath2vec")]:
         training.fold_in(_ring(4))
     _warm_up_heuristics()
+    _warm_up_clusters()
 
 
 def _warm_up_ranker() -> None:
@@ -56,6 +68,14 @@ def _warm_up_heuristics() -> None:
 
     for heuristic in (L3, PersonalisedPageRank):
         heuristic(PathGraph(_ring(3))).reach(0)
+
+
+def _warm_up_clusters() -> None:
+    from scipy.sparse import csr_array
+
+    from nodeloom.projection.louvain import Graph, louvain
+
+    louvain(Graph.of(csr_array(np.ones((2, 2), np.float32))), 1)
 
 
 def _train_one_step(name: str) -> Training:

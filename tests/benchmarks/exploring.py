@@ -38,6 +38,7 @@ def use_map(window, report):
     from PySide6.QtGui import QMouseEvent, QWheelEvent
     from PySide6.QtWidgets import QApplication
 
+    from nodeloom.drawing.figure import PictureSettings
     from nodeloom_app.views.map.export import export_map
 
     workspace, view = window.workspace, window.map.view
@@ -117,7 +118,7 @@ def use_map(window, report):
     workspace.selection.pick(None)
     with tempfile.TemporaryDirectory() as folder:
         for name in ("map.png", "map.svg", "map.csv"):
-            export = [partial(export_map, view, Path(folder, name))]
+            export = [partial(export_map, view, Path(folder, name), PictureSettings())]
             yield from slowest(report, name, export, lambda: workspace.is_idle)
 
 

@@ -28,10 +28,12 @@ TITLES = {
     "prediction": "Predicted labels",
     "confidence": "Confidence",
     "type": "Types",
+    "region": "Regions",
     "cluster": "Clusters",
     "degree": "Degree",
     "trust": "Neighbours kept",
 }
+_DEFAULT_COLOURS = "label", "type", "region", "cluster", "none"
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,7 @@ class NodeProperties:
 
     @property
     def default_colour(self) -> str:
-        return next(key for key in ("label", "type", "cluster", "none") if self.source(key))
+        return next(key for key in _DEFAULT_COLOURS if self.source(key))
 
     def source(self, key: str) -> object:
         """Return the object that a property is computed from, or None if it is not available.
@@ -64,7 +66,11 @@ class NodeProperties:
             return nodes.attributes.get(key.removeprefix(ATTRIBUTE))
         network, predictions = self.network, nodes.labels and self.predictions
         sources = {"label": nodes.labels, "prediction": predictions, "confidence": predictions}
-        others = {"type": nodes.types, "cluster": self.clusters, "trust": self.trust}
+        clusters = self.clusters
+        # The regions are the coarsest clusters, which need no second name if they are chosen.
+        regions = clusters.levels[0].of_nodes if clusters and clusters.level else None
+        others = {"type": nodes.types, "region": regions, "trust": self.trust}
+        others["cluster"] = clusters.of_nodes if clusters else None
         degree = network if network.n_edges else None
         return {**sources, **others, "degree": degree}.get(key, network)
 
@@ -85,8 +91,9 @@ class NodeProperties:
                 return _by_confidence(title, n_nodes, nodes.labels, predictions)
             case "type" if types := nodes.types:
                 return by_class(title, n_nodes, np.arange(n_nodes), types.codes, types.names, "")
-            case "cluster" if self.clusters:
-                names, codes = self.clusters.of_nodes.names, self.clusters.of_nodes.codes
+            case "region" | "cluster" if clusters := self.clusters:
+                of_nodes = clusters.levels[clusters.level if key == "cluster" else 0].of_nodes
+                names, codes = of_nodes.names, of_nodes.codes
                 members = np.flatnonzero(codes >= 0)
                 return by_class(title, n_nodes, members, codes[members], names, NO_VECTOR)
             case "trust" if trust := self.trust:

@@ -5,16 +5,19 @@ Only two cheap passes depend on the number of nodes.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from nodeloom.drawing import raster_numba
+from nodeloom.drawing.edges import EdgeField
 from nodeloom.drawing.raster_numba import Pixels, Transform
 from nodeloom.drawing.scatter import Layer, Scatter
 from nodeloom.drawing.style import blend
 from nodeloom.drawing.viewport import Viewport
+from nodeloom.network.adjacency import degrees
 from nodeloom.utils.arrays import Floats, Indices
 
 # The density grid: a cell's side in logical pixels, then the margin and the blur's sigma in cells.
@@ -26,6 +29,14 @@ _SHADING_BY_SPACING = (1.3, 3.0), (1, 0)
 _OPACITY_BY_SPACING = (2, 6, 14), (0.72, 0.84, 0.95)
 # Shading fades in between these numbers of points in view.
 MAX_UNSHADED, _MIN_FULLY_SHADED = 15_000, 60_000
+# Single edges replace their density between these numbers of edge ends in view.
+_SINGLY_BY_ENDS = (8_000, 24_000), (1, 0)
+# The most pixels of single edges in a frame. The longest, which mostly leave the view, give way.
+_MAX_INK = 300_000
+# A picture has this many times more single edges, since it may take longer to draw.
+_PICTURE_DETAIL = 10
+# The edges' density fades as its cells grow to this many pixels, and show ever less.
+_WASH_BY_CELL = (2, 16), (1, 0.3)
 
 
 @dataclass(frozen=True)
@@ -41,8 +52,12 @@ class Raster:
     `radius` is that of a plain point. `shading` is the density contours' strength, from 0 to 1.
     """
 
-    def __init__(self, scatter: Scatter, viewport: Viewport, progress: float = 1) -> None:
+    def __init__(
+        self, scatter: Scatter, viewport: Viewport, progress: float = 1, is_picture: bool = False
+    ) -> None:
         self.scatter, self.viewport, self.progress = scatter, viewport, progress
+        self._detail = _PICTURE_DETAIL if is_picture else 1
+        self._field = EdgeField.of(scatter)
         self._x, self._y = scatter.points(progress)
         # The grid moves with the map, so that contours do not shimmer as it is panned.
         left, top = viewport.origin
@@ -74,8 +89,7 @@ class Raster:
     def image(self) -> Pixels:
         """Return the image as 0xffRRGGBB, in device pixels."""
         viewport, scatter, ratio = self.viewport, self.scatter, float(self.viewport.ratio)
-        shape = ceil(viewport.height * ratio), ceil(viewport.width * ratio)
-        image = np.full(shape, 0xFF000000 | scatter.style.palette.canvas, np.uint32)
+        image = self.background()
         left, top = viewport.origin
         transform = viewport.scale * ratio, left * ratio, top * ratio
         to_cells = 1 / (_CELL * ratio), *self._corner
@@ -92,6 +106,41 @@ class Raster:
                 points = self._x[part], self._y[part], scatter.colours[part], scatter.sizes[part]
                 raster_numba.dots(image, *points, transform, to_cells, styles, outline)
         return image
+
+    def background(self) -> Pixels:
+        """Return the canvas with the edges' density, in device pixels."""
+        viewport, field, ratio = self.viewport, self._field, float(self.viewport.ratio)
+        shape = ceil(viewport.height * ratio), ceil(viewport.width * ratio)
+        image = np.full(shape, 0xFF000000 | self.scatter.style.palette.canvas, np.uint32)
+        if field and self.has_edge_density:
+            (x, y), (left, top) = viewport.position(0, 0), field.corner
+            cell = viewport.scale / field.scale
+            to_cells = 1 / (cell * ratio), (x - left) * field.scale, (top - y) * field.scale
+            strength = float(np.interp(cell, *_WASH_BY_CELL)) * (1 - self._singly)
+            # The density is that of the layout at which the points are still arriving.
+            strength *= self.progress**4
+            raster_numba.wash(image, field.density, to_cells, self.edge_stroke().colour, strength)
+        return image
+
+    @property
+    def has_edge_density(self) -> bool:
+        return self._field is not None and self._singly < 1 and self.progress > 0.5
+
+    @cached_property
+    def nodes_in_view(self) -> Indices:
+        return self.scatter.within(self.viewport.bounds, self.progress)[0]
+
+    @cached_property
+    def edges(self) -> Indices:
+        """The `(n, 2)` edges that are drawn singly."""
+        if not (self._field and self._singly):
+            return self.scatter.edges
+        edges, view = self._field.touching(self.nodes_in_view), self.viewport
+        starts, ends = (self.locate(nodes) for nodes in edges.T)
+        lengths = np.hypot(*(ends - starts).T)
+        shortest = np.argsort(lengths)
+        ink = np.cumsum(np.minimum(lengths[shortest], view.width / 2))
+        return edges[shortest[ink <= _MAX_INK * self._detail]]
 
     def discs(self, layer: Layer) -> tuple[Floats, Floats, Pixels]:
         """Return a layer's points in view: their pixels, (radius, opacity) pairs and colours."""
@@ -117,13 +166,15 @@ class Raster:
 
     def edge_ends(self) -> Floats:
         """Return (x0, y0, x1, y1) in pixels for each edge."""
-        return np.ascontiguousarray(self.locate(self.scatter.edges.ravel())).reshape(-1, 4)
+        return np.ascontiguousarray(self.locate(self.edges.ravel())).reshape(-1, 4)
 
     def edge_stroke(self) -> Stroke:
-        style, n_edges = self.scatter.style, max(len(self.scatter.edges), 1)
+        style, n_edges = self.scatter.style, max(len(self.edges), 1)
         selected, overview = min(0.8, 2.4 / n_edges**0.55), min(0.36, 4 / n_edges**0.5)
         # Grey, so that overlapping edges do not dominate the points.
         grey = blend(style.palette.text, style.palette.canvas, 0.45)
+        if self._field:
+            return Stroke(grey, 1, min(0.3, 9 / n_edges**0.5) * self._singly)
         return Stroke(grey, 1, selected if len(style.selected) else overview)
 
     def rim(self, layer: Layer) -> Stroke:
@@ -132,6 +183,14 @@ class Raster:
         if layer is Layer.MARKED and self._layer_radius(layer) > 1:
             return Stroke(palette.text, min(self.radius / 2, 1.2))
         return Stroke(palette.canvas, 0.7 if self.radius > 2.6 or layer is Layer.PROMINENT else 0)
+
+    @cached_property
+    def _singly(self) -> float:
+        """How far single edges have replaced the edges' density, from 0 to 1."""
+        if self.n_in_view > _SINGLY_BY_ENDS[0][1] * self._detail:
+            return 0.0
+        n_ends = degrees(self.scatter.style.network)[self.nodes_in_view].sum()
+        return float(np.interp(n_ends / self._detail, *_SINGLY_BY_ENDS))
 
     def _is_shaded(self, layer: Layer) -> bool:
         part = self.scatter.layers[layer]
@@ -154,7 +213,11 @@ class Raster:
         coverage = 0.25 / max(self.shading if self._is_shaded(layer) else 0, 0.05)
         max_opacity = np.interp(self.spacing, *_OPACITY_BY_SPACING)
         opacity = np.minimum(coverage * spacing * spacing / area, max_opacity)
-        if layer is Layer.PROMINENT:
+        if layer is Layer.PROMINENT and self.scatter.few_are_coloured:
+            part = self.scatter.layers[layer]
+            minimum = np.interp(part.stop - part.start, (100, 1500), (4.5, 2.4))
+            radius[:], opacity[:] = max(1.25 * self.radius, minimum), 1
+        elif layer is Layer.PROMINENT:
             radius[:], opacity[:] = max(self.radius, 1.3), 0.9
         return np.stack([radius, opacity], axis=2, dtype=np.float32)
 

@@ -192,6 +192,46 @@ def _flat_line(
             image[py, px] = _over(image[py, px], colour, opacity * max(covered, 0))
 
 
+@_kernel
+def trace(counts: Floats, ends: Floats) -> None:
+    """Add each line's length within a cell to `counts`. The `ends` must lie inside the grid."""
+    for line in range(len(ends)):
+        x0, y0, x1, y1 = ends[line]
+        n_steps = int(max(abs(x1 - x0), abs(y1 - y0))) + 1
+        dx, dy = (x1 - x0) / n_steps, (y1 - y0) / n_steps
+        length = float32(np.sqrt(dx * dx + dy * dy))
+        for step in range(n_steps):
+            counts[uint64(int32(y0 + step * dy)), uint64(int32(x0 + step * dx))] += length
+
+
+@_kernel
+def wash(image: Pixels, density: Floats, to_cells: Transform, colour: int, strength: float) -> None:
+    """Blend `colour` over the image, with the opacities of `density` upsampled bilinearly."""
+    height, width = image.shape
+    n_rows, n_columns = density.shape
+    step, left, top = to_cells
+    across = np.clip(left + (np.arange(width) + 0.5) * step - 0.5, 0, n_columns - 1.001)
+    cells = across.astype(np.uint32)
+    fractions = (across - cells).astype(np.float32)
+    first, stop = cells[0], cells[-1] + 2
+    between, opacities = np.zeros(n_columns, np.float32), np.zeros(width, np.float32)
+    for py in range(height):
+        at = top + (py + 0.5) * step - 0.5
+        if 0 <= at < n_rows - 1:
+            above, below = density[int(at), first:stop], density[int(at) + 1, first:stop]
+            _lerp(above, below, float32(at - int(at)), between[first:stop])
+            for px in range(width):
+                near, far = between[cells[px]], between[cells[px] + uint32(1)]
+                opacities[px] = near + (far - near) * fractions[px]
+            _wash_row(image[py], opacities, uint32(colour), float32(strength))
+
+
+@_kernel
+def _wash_row(pixels: Pixels, opacities: Floats, colour: Any, strength: Any) -> None:
+    for at in range(len(pixels)):
+        pixels[at] = _over(pixels[at], colour, opacities[at] * strength)
+
+
 def warm_up_drawing() -> None:
     """Compile the kernels, or load them from numba's cache."""
     image, field = np.zeros((2, 2), np.uint32), np.zeros((5, 4, 4), np.float32)
@@ -200,3 +240,5 @@ def warm_up_drawing() -> None:
     shade(image, field, transform, 0.0, 0.0)
     dots(image, x, x, colours, x, transform, transform, field, (0, 0.0))
     lines(image, field[0], 0, 0.0, 1.0)
+    trace(field[0], field[1])
+    wash(image, field[0], transform, 0, 0.0)

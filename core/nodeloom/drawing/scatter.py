@@ -16,6 +16,8 @@ from nodeloom.utils.text import count
 SEPARATOR = " · "
 # This many of the largest nodes keep their size in crowded areas.
 _MAX_PROMINENT = 1500
+# Coloured nodes stand out among grey ones that outnumber them by this factor.
+_OUTNUMBERED = 4
 _DIMMED = 0.72
 # A z-order fits one byte, for radix sort: the layer, one bit for "not grey", and the size's rank.
 _LAYER_SHIFT, _COLOUR_SHIFT = 6, 5
@@ -34,11 +36,12 @@ class DrawOrder:
     """A layout prepared for drawing. `positions` is `(2, n_nodes)`, NaN for absent nodes.
 
     `nodes` lists the layout's nodes tile by tile, which halves the drawing time. They are shuffled
-    within a tile, or the last class in the file would cover the others.
+    within a tile, or the last class in the file would cover the others. A layout that `is_final`
+    stays long enough to be worth tracing a large network's edges.
     """
 
-    def __init__(self, layout: Layout, n_nodes: int) -> None:
-        self.layout = layout
+    def __init__(self, layout: Layout, n_nodes: int, is_final: bool = True) -> None:
+        self.layout, self.is_final = layout, is_final
         self.positions = np.full((2, n_nodes), np.nan, np.float32)
         self.positions[:, layout.nodes] = layout.positions.T
         # Layouts have unit spread.
@@ -62,7 +65,8 @@ class Scatter:
         self.shown: Mask = style.visible & ~np.isnan(self.positions[0])
         nodes = order.nodes
         nodes = nodes if style.visible.all() else nodes.compress(style.visible.take(nodes))
-        z_orders = _z_orders(style, self.shown).take(nodes)
+        self.few_are_coloured = _few_are_coloured(style)
+        z_orders = _z_orders(style, self.shown, self.few_are_coloured).take(nodes)
         self.nodes: Indices = nodes.take(np.argsort(z_orders, stable=True))
         ends = [np.count_nonzero(z_orders >> _LAYER_SHIFT <= layer.value) for layer in Layer]
         self.layers = dict(zip(Layer, map(slice, [0, *ends], ends), strict=False))
@@ -143,7 +147,15 @@ class Scatter:
         return int(nodes[::-1][distances.argmin()]) if near else None
 
 
-def _z_orders(style: Style, shown: Mask) -> NDArray[np.uint8]:
+def _few_are_coloured(style: Style) -> bool:
+    """Say whether the nodes that have a value would be lost among those that have none."""
+    entries = style.colour.entries
+    n_missing = sum(entry.n_nodes for entry in entries if entry.kind is EntryKind.MISSING)
+    n_coloured = len(style.visible) - n_missing
+    return 0 < n_coloured <= min(_MAX_PROMINENT, n_missing / _OUTNUMBERED)
+
+
+def _z_orders(style: Style, shown: Mask, few_are_coloured: bool) -> NDArray[np.uint8]:
     """Return each node's z-order: by layer, then with greys lowest, then by size."""
     ranks = np.argsort(np.argsort(style.size.sizes)).astype(np.uint8).take(style.size.codes)
     greys = EntryKind.OTHER, EntryKind.MISSING
@@ -151,7 +163,12 @@ def _z_orders(style: Style, shown: Mask) -> NDArray[np.uint8]:
     within_layer = (coloured << _COLOUR_SHIFT).take(style.colour.codes) | ranks
 
     layers = np.full(len(style.visible), Layer.PLAIN.value, np.uint8)
-    if style.size.title:
+    if few_are_coloured:
+        has_value = np.array(
+            [entry.kind is not EntryKind.MISSING for entry in style.colour.entries]
+        )
+        layers[has_value.take(style.colour.codes)] = Layer.PROMINENT.value
+    elif style.size.title:
         larger = np.cumsum(np.bincount(ranks[shown], minlength=len(style.size.entries))[::-1])[::-1]
         layers[(larger <= _MAX_PROMINENT)[ranks]] = Layer.PROMINENT.value
     layers[style.marked] = Layer.MARKED.value

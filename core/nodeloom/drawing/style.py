@@ -16,10 +16,22 @@ from nodeloom.utils.arrays import Indices
 Aspect: TypeAlias = Literal["colour", "size"]
 Mask: TypeAlias = NDArray[np.bool_]
 
-# Up to `MAX_EDGES`, all edges are drawn. A selection with many more shows a sample.
+# Up to `MAX_EDGES`, all edges are always drawn singly. A selection with many more shows a sample.
 MAX_EDGES, _N_SAMPLED_EDGES = 6000, 3000
 NO_NODES: Indices = np.empty(0, np.int32)
 _SINGLE_COLOURS = "canvas", "text", "other", "unlabelled"
+# Class colours and a scale from light to dark, for figures that must match others: Okabe and Ito
+# (2008) with cividis, and Paul Tol's muted and YlOrBr schemes. Colour-blind readers can use both.
+_PALETTES = {
+    "okabe-ito": (
+        (0x0072B2, 0xE69F00, 0x009E73, 0xD55E00, 0x56B4E9, 0xCC79A7, 0xF0E442),
+        (0xFEE838, 0xBCAF6F, 0x7C7B78, 0x434E6C, 0x00224E),
+    ),
+    "tol": (
+        (0xCC6677, 0x332288, 0xDDCC77, 0x117733, 0x88CCEE, 0x882255, 0x44AA99, 0x999933, 0xAA4499),
+        (0xFEE391, 0xFEC44F, 0xEC7014, 0x993404, 0x662506),
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,16 @@ class Palette:
         classes = tuple(int(code[1:], 16) for code in theme["classes"] + theme["more_classes"])
         scale = tuple(int(code[1:], 16) for code in theme["scale"])
         return cls(canvas, text, other, unlabelled, classes, scale)
+
+    def named(self, name: str) -> Self:
+        """Take another palette's colours. Further classes get them lighter, and then darker."""
+        if name not in _PALETTES:
+            return self
+        classes, scale = _PALETTES[name]
+        shades = (0, 0), (0xFFFFFF, 0.5), (0, 0.45)
+        classes = tuple(blend(colour, *shade) for shade in shades for colour in classes)
+        # A scale moves away from the canvas in lightness.
+        return replace(self, classes=classes, scale=scale[:: 1 if self.canvas > self.text else -1])
 
     def colours(self, channel: Channel) -> list[int]:
         """Return the colour of each legend entry."""
@@ -75,7 +97,8 @@ class Style:
     """Everything about a map's appearance but the layout.
 
     `marked` nodes get a ring. While some nodes are `selected`, all but those and the `related` ones
-    are dimmed. `edges` is `(n, 2)` node indices.
+    are dimmed. `edges` is `(n, 2)` node indices; it is empty if there are so many that the style
+    `has_edge_field`. Names come from the attribute `name_by`, or else are the display names.
     """
 
     network: Network
@@ -87,7 +110,9 @@ class Style:
     edges_sampled: bool
     selected: Indices
     related: Indices
+    has_edge_field: bool = False
     names: bool = True
+    name_by: str | None = None
     has_vector: Mask | None = None
     marked: Indices = field(default_factory=lambda: NO_NODES)
 
@@ -102,11 +127,22 @@ class Style:
         with_edges: bool = True,
     ) -> Self:
         """Make a style with all nodes visible. A sole selected node's neighbours are `related`."""
-        edges, sampled = _edges(network, selected) if with_edges else (NO_NODES, False)
-        related = np.setdiff1d(edges, selected) if len(selected) == 1 else NO_NODES
-        related = related[np.argsort(-degrees(network)[related], stable=True)]
-        visible, pairs = np.ones(network.n_nodes, bool), edges.reshape(-1, 2)
-        return cls(network, palette, colour, size, visible, pairs, sampled, selected, related)
+        visible = np.ones(network.n_nodes, bool)
+        style = cls(network, palette, colour, size, visible, NO_NODES, False, selected, NO_NODES)
+        style = style.with_edges(with_edges)
+        related = np.setdiff1d(style.edges, selected) if len(selected) == 1 else NO_NODES
+        return replace(style, related=related[np.argsort(-degrees(network)[related], stable=True)])
+
+    def with_edges(self, is_on: bool) -> Self:
+        """Switch the edges on or off: those of the selection, or without one all."""
+        links, selected = self.network.links, self.selected
+        edges, sampled, has_field = NO_NODES, False, False
+        if is_on and isinstance(links, Edges):
+            has_field = len(selected) == 0 and self.network.n_edges > MAX_EDGES
+            if not has_field:
+                edges, sampled = _edges(self.network, links, selected)
+        pairs = edges.reshape(-1, 2)
+        return replace(self, edges=pairs, edges_sampled=sampled, has_edge_field=has_field)
 
     def without(self, channel: Channel, titles: Collection[str]) -> Self:
         """Hide the nodes in the channel's entries with these titles."""
@@ -114,11 +150,8 @@ class Style:
         return self if kept.all() else replace(self, visible=self.visible & kept[channel.codes])
 
 
-def _edges(network: Network, selected: Indices) -> tuple[Indices, bool]:
+def _edges(network: Network, links: Edges, selected: Indices) -> tuple[Indices, bool]:
     """Return the edges to draw, and whether they are a sample."""
-    links = network.links
-    if not isinstance(links, Edges) or (len(selected) == 0 and network.n_edges > MAX_EDGES):
-        return NO_NODES, False
     n_ends = int(degrees(network)[selected].sum())
     stride = n_ends // _N_SAMPLED_EDGES if n_ends > 2 * MAX_EDGES else 1
     sources, targets = links.sources[::stride], links.targets[::stride]

@@ -13,8 +13,6 @@ Bounds: TypeAlias = tuple[float, float, float, float]
 
 # Layouts have unit spread. Below this range a map is one dot; above it, float32 rounding shows.
 _MIN_SCALE, _MAX_SCALE = 0.01, 2e6
-# A picture's default size, without its legend.
-PICTURE_WIDTH, PICTURE_HEIGHT = 1100, 800
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,10 @@ class Viewport:
     def origin(self) -> tuple[float, float]:
         """The pixel of the map's (0, 0)."""
         return self.width / 2 - self.x * self.scale, self.height / 2 + self.y * self.scale
+
+    @property
+    def bounds(self) -> Bounds:
+        return (*self.position(0, self.height), *self.position(self.width, 0))
 
     def pixels(self, positions: Floats) -> Floats:
         """Turn `(n, 2)` positions into pixels."""

@@ -18,28 +18,35 @@ def with_label(network: Network, rows: Indices, name: str | None) -> Network:
     """Return the network with `name` as the only class of the sorted `rows`; None clears theirs."""
     if name is not None and not (name := name.encode(errors="replace").decode().strip()):
         raise SettingsError("A label needs a name. Type one.")
+    classes = None if name is None else Categories((name,), np.zeros(network.n_nodes, np.int32))
+    return with_classes(network, rows, classes)
+
+
+def with_classes(network: Network, rows: Indices, given: Categories | None) -> Network:
+    """Replace the classes of the sorted `rows` by their values in `given`, a column of all nodes."""
     nodes, none = network.nodes, np.empty(0, np.int32)
     old = nodes.labels or Labels(none, Categories((), none), _label_attribute(nodes))
     kept = np.ones(len(nodes), bool)
     kept[rows] = False
     kept = kept[old.nodes]
     members, codes, names = old.nodes[kept], old.classes.codes[kept], old.classes.names
-    if name is not None:
-        names += (name,) * (name not in names)
+    if given:
+        code_of = {name: code for code, name in enumerate(dict.fromkeys(names + given.names))}
+        names, recoded = tuple(code_of), np.array([*map(code_of.get, given.names)], np.int32)
         members = np.r_[members, rows]
         order = np.argsort(members, kind="stable")
-        codes = np.r_[codes, np.full(len(rows), names.index(name), np.int32)]
+        codes = np.r_[codes, recoded[given.codes[rows]]]
         members, codes = members[order], codes[order]
     attributes = dict(nodes.attributes)
     column = attributes.get(old.attribute)
     column = np.full(len(nodes), None) if column is None else column.copy()
     attributes[old.attribute] = column
-    column[rows] = name
+    column[rows] = given and replace(given, codes=given.codes[rows]).texts()
     if not len(members):
         del attributes[old.attribute]
     classes = Categories(names, codes).in_use()
     labels = Labels(members, classes, old.attribute) if len(members) else None
-    notes = tuple(dict.fromkeys([*network.notes, *[GIVEN_LABELS] * (name is not None)]))
+    notes = tuple(dict.fromkeys([*network.notes, *[GIVEN_LABELS] * bool(given)]))
     return replace(network, nodes=replace(nodes, attributes=attributes, labels=labels), notes=notes)
 
 

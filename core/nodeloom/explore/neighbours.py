@@ -14,12 +14,16 @@ from nodeloom.network.network import Network
 from nodeloom.network.schema import Schema
 from nodeloom.network.subgraph import neighbours_of
 from nodeloom.runs.record import RunRecord
-from nodeloom.utils.arrays import Indices
+from nodeloom.utils.arrays import Floats, Indices
+from nodeloom.utils.devices import usable_cores
+from nodeloom.utils.knn_graph import MAX_EXACT_NODES, knn_graph
 from nodeloom.utils.nearest import CosineIndex
 from nodeloom.utils.notes import Note
 from nodeloom.utils.text import excerpt
 
 _NODES_PER_REPORT = 256
+# The index keeps sorted lists, which are slow to insert into when they are long.
+_MAX_INDEXED_TOP = 200
 
 
 class Neighbourhoods:
@@ -50,9 +54,13 @@ class Neighbourhoods:
         return self._evidence.notes("nearest nodes", self._network.nodes, queried)
 
     def nearest(self, rows: Indices | None, top: int) -> Generator[float, None, pl.DataFrame]:
-        """List the `top` nearest nodes of `rows`, or of all, yielding the fraction done."""
+        """List the `top` nearest nodes of `rows`, or of all, yielding the fraction done.
+
+        For all nodes of a large network the search is approximate, with a recall of at least 0.95.
+        """
         if top < 1:
             raise SettingsError(f"The number of nearest nodes is {top}. Ask for at least 1.")
+        is_all = rows is None
         if rows is None:
             rows = np.flatnonzero(self._in_relation).astype(np.int32)
         if len(outside := rows[~self._in_relation[rows]]):
@@ -61,13 +69,9 @@ class Neighbourhoods:
                 f"Nodes of the type of {name} take no part in {self._relation}. "
                 "Name another node or relation."
             )
-        others = np.zeros((len(rows), min(top, self._network.n_nodes)), np.int32)
-        cosines = np.full(others.shape, np.nan, np.float32)
-        for at, (found, values) in enumerate(self._nearest.query_many(rows, top)):
-            others[at, : len(found)], cosines[at, : len(found)] = found, values
-            if at % _NODES_PER_REPORT == 0:
-                yield at / len(rows)
-        queries, ranks = np.nonzero(~np.isnan(cosines))
+        is_indexed = len(rows) > MAX_EXACT_NODES and top <= _MAX_INDEXED_TOP and is_all
+        others, cosines = yield from (self._search_index if is_indexed else self._search)(rows, top)
+        queries, ranks = np.nonzero(others >= 0)
         figures = {"cosine": cosines[queries, ranks], "rank": ranks + 1}
         return pl.DataFrame(self._node_columns(rows[queries], others[queries, ranks]) | figures)
 
@@ -83,6 +87,23 @@ class Neighbourhoods:
         if found.outward is not None:
             columns["direction"] = pl.Series("", [direction for direction, _ in ties], pl.String)
         return pl.DataFrame(columns | {"weight": found.weights[:top]}), len(found.nodes)
+
+    def _search(self, rows: Indices, top: int) -> Generator[float, None, tuple[Indices, Floats]]:
+        others = np.full((len(rows), min(top, self._network.n_nodes)), -1, np.int32)
+        cosines = np.zeros(others.shape, np.float32)
+        for at, (found, values) in enumerate(self._nearest.query_many(rows, top)):
+            others[at, : len(found)], cosines[at, : len(found)] = found, values
+            if at % _NODES_PER_REPORT == 0:
+                yield at / len(rows)
+        return others, cosines
+
+    def _search_index(
+        self, rows: Indices, top: int
+    ) -> Generator[float, None, tuple[Indices, Floats]]:
+        components = np.where(self._in_relation, self._evidence.components, -1)
+        search = knn_graph(self._nearest.vectors, top, components, usable_cores(), bounded=False)
+        others, distances = yield from search
+        return others[rows], (1 - distances[rows]).clip(-1, 1)
 
     def _node_columns(self, nodes: Indices, others: Indices) -> dict[str, pl.Series]:
         return end_columns(self._keys, "node", nodes) | end_columns(self._keys, "neighbour", others)

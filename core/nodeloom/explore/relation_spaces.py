@@ -1,5 +1,6 @@
 """Relation-specific spaces: node vectors projected as a model does to score one relation."""
 
+from collections.abc import Generator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from nodeloom.models.registry import MODELS
 from nodeloom.network.network import Network
 from nodeloom.network.schema import Schema
 from nodeloom.projection.layout import Layout, UmapFunction, complete_layout, compute_layout
+from nodeloom.projection.refinement import refine_layout
 from nodeloom.runs.record import RunRecord
 from nodeloom.utils.arrays import Floats
 
@@ -41,7 +43,7 @@ def lay_out_relation(
     start: Layout | None,
     umap: UmapFunction | None,
     threads: int,
-) -> RelationLayout:
+) -> Generator[float, None, RelationLayout]:
     """Lay out the node types that the relation links, initialised from the run's layout."""
     vectors = relation_vectors(network, record, relation)
     if start:
@@ -53,6 +55,7 @@ def lay_out_relation(
     if moved.any():
         rows = start.nodes[moved]
         part = compute_layout(vectors[rows], start, umap, True, threads, start.settings, nodes=rows)
+        part = yield from refine_layout(part, vectors, threads)
         positions[moved], method = part.positions, part.method
     layout = Layout(start.nodes, positions, method, start.settings)
     return RelationLayout(relation, layout, node_mask)

@@ -11,7 +11,7 @@ from nodeloom.exporters.columns import UNSAFE_FOR_ARROW, vector_names
 from nodeloom.exporters.context import ExportContext
 from nodeloom.utils.arrays import Floats, Indices
 from nodeloom.utils.devices import usable_cores
-from nodeloom.utils.nearest import knn_graph
+from nodeloom.utils.knn_graph import knn_graph
 from nodeloom.utils.progress import chain_progress
 
 # With the node itself, this makes the 15 that Atlas finds when it lays out a map of its own.

@@ -6,13 +6,14 @@ from pathlib import Path
 import polars as pl
 
 from nodeloom.errors import ExportError
-from nodeloom.exporters.columns import key_columns
+from nodeloom.exporters.columns import key_columns, unicode_series
 from nodeloom.exporters.context import NameMapping
 from nodeloom.exporters.delimited import FORMULA_RULE, write_rows
 from nodeloom.exporters.formats import mapping_beside
 from nodeloom.exporters.overwriting import check_destination, check_mapping
 from nodeloom.network.network import Network
-from nodeloom.utils.arrays import Floats
+from nodeloom.network.nodes import Categories
+from nodeloom.utils.arrays import Floats, Indices
 from nodeloom.utils.atomic import as_export_error, atomic_write_group, check_writable
 from nodeloom.utils.notes import Note
 from nodeloom.utils.text import count
@@ -52,12 +53,22 @@ def write_table(
     return [names.note(mapping)] if names.replaced else []
 
 
-def write_positions(
-    network: Network, positions: Floats, path: Path
+def write_memberships(
+    network: Network, clusters: Categories, rows: Indices, path: Path
 ) -> Generator[float, None, list[Note]]:
-    """Write a map as `id`, any `type`, `x` and `y`. Nodes whose position is NaN are left out."""
+    """Write `id`, any `type` and `cluster` for the nodes in `rows`. It reads back as labels."""
+    table = key_columns(network.nodes) | {"cluster": unicode_series(clusters.texts())}
+    columns = [column.gather(rows) for column in table.values()]
+    return write_table(path, list(table), columns, network.files)
+
+
+def write_positions(
+    network: Network, positions: Floats, path: Path, clusters: Categories
+) -> Generator[float, None, list[Note]]:
+    """Write a map as `id`, any `type`, `x`, `y` and `cluster`, without the nodes at NaN."""
     check_table_path(path, network.files, network)
     table = key_columns(network.nodes) | dict(zip("xy", map(pl.Series, positions.T), strict=True))
+    table["cluster"] = unicode_series(clusters.texts())
     is_placed = table["x"].is_not_nan()
     columns = [column.filter(is_placed) for column in table.values()]
     notes = yield from write_table(path, list(table), columns, network.files)

@@ -1,6 +1,6 @@
 """Comparing two runs on one network, by their maps and nearest neighbours."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -15,6 +15,7 @@ from nodeloom.projection.layout import (
     procrustes,
     sample_order,
 )
+from nodeloom.projection.refinement import refine_layout
 from nodeloom.projection.settings import MapSettings
 from nodeloom.projection.umap_layout import MIN_POINTS
 from nodeloom.runs.record import RunRecord
@@ -42,14 +43,17 @@ class Agreement:
     alike: tuple[float, ...] | None
 
 
-def layout_for(record: RunRecord, settings: MapSettings, umap: UmapFunction | None) -> Layout:
+def layout_for(
+    record: RunRecord, settings: MapSettings, umap: UmapFunction | None
+) -> Generator[float, None, Layout]:
     """Lay out a run's vectors with `settings`, reusing its saved layout if that matches."""
     saved, threads, has_vector = record.map, usable_cores(), record.has_vector
     vectors = record.snapshot.vectors(threads)
     by_umap = umap and settings.method == "umap" and record.n_vectors >= MIN_POINTS
     if saved and saved.settings == settings and not (by_umap and saved.method == "PCA"):
         return complete_layout(saved, vectors, threads, has_vector)
-    return compute_layout(vectors, None, umap, True, threads, settings, has_vector=has_vector)
+    first = compute_layout(vectors, None, umap, True, threads, settings, has_vector=has_vector)
+    return (yield from refine_layout(first, vectors, threads))
 
 
 def align_layout(layout: Layout, onto: Layout) -> Layout:

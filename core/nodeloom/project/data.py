@@ -61,6 +61,8 @@ class RunState:
     name: str
     scores: str
     map: str
+    # The checksum of its clusters, if the user has edited them.
+    clusters: int | None = None
 
     @classmethod
     def of(cls, record: "RunRecord") -> Self:
@@ -68,7 +70,8 @@ class RunState:
         training = _training_digest(record, n_steps)
         scores = [[score.task, score.metric, float(score.value)] for score in record.scores]
         layout = record.map and [record.map.method, record.map_settings.model_dump(mode="json")]
-        return cls(n_steps, training, record.name, _digest(scores), _digest(layout))
+        clusters = record.edited_clusters.checksum if record.edited_clusters else None
+        return cls(n_steps, training, record.name, _digest(scores), _digest(layout), clusters)
 
     def is_prefix_of(self, record: "RunRecord") -> bool:
         """True if `record` is this run, trained as far or further."""

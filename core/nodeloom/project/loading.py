@@ -19,13 +19,22 @@ from nodeloom.network.links import Edges, Hyperedges, Repeats
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories, Labels, Nodes
 from nodeloom.project.data import READ_ERRORS, ProjectData, Revision
-from nodeloom.project.schema import CONTENTS, VERSION, Contents, NetworkEntry, RunEntry, load_notes
+from nodeloom.project.schema import (
+    CONTENTS,
+    VERSION,
+    ClustersEntry,
+    Contents,
+    NetworkEntry,
+    RunEntry,
+    load_notes,
+)
+from nodeloom.projection.cluster_hierarchy import Hierarchy
 from nodeloom.projection.layout import Layout
 from nodeloom.readers.checks import MAX_PACKING, SMALL_BYTES
 from nodeloom.readers.options import ReadOptions
 from nodeloom.runs.record import Offload, RunRecord, keep_in_memory
 from nodeloom.training.loop import Progress
-from nodeloom.utils.arrays import Indices, Texts
+from nodeloom.utils.arrays import Floats, Indices, Texts
 
 
 def _damaged(path: Path, fault: str) -> ProjectError:
@@ -84,6 +93,12 @@ class Archive:
         array = self.array(name, np.int32, length)
         self.require(not len(array) or (array.min() >= 0 and array.max() < below))
         return array
+
+    def points(self, folder: str, n_nodes: int) -> tuple[Indices, Floats]:
+        """Read the nodes of a map, and their positions."""
+        nodes = self.indices(f"{folder}/nodes", n_nodes)
+        self.require(len(nodes) and np.bincount(nodes).max() == 1)
+        return nodes, self.array(f"{folder}/positions", np.float32, len(nodes), 2)
 
     def categories(self, name: str, names: list[str] | None, length: int) -> Categories | None:
         if names is None:
@@ -212,6 +227,17 @@ def _read_repeats(archive: Archive, n_edges: int) -> Repeats:
     )
 
 
+def _read_hierarchy(archive: Archive, folder: str, entry: ClustersEntry, n_nodes: int) -> Hierarchy:
+    """Nodes that were added after the last edit have no clusters yet."""
+    codes = archive.array(f"{folder}/clusters", np.int32, None, None)
+    archive.require(entry.level < len(codes) and 0 < codes.shape[1] <= n_nodes)
+    archive.require(codes.min() >= -1 and 0 <= codes.max() < n_nodes)
+    archive.require(((codes < 0) == (codes[0] < 0)).all())
+    archive.require(all(np.bincount(level + 1)[1:].all() for level in codes))
+    names = {(level, cluster): name for level, cluster, name in entry.names}
+    return Hierarchy(tuple(codes), entry.level, entry.resolution, names, entry.edited)
+
+
 def read_run(
     archive: Archive, number: int, entry: RunEntry, network: Network, checkpoint: bool = False
 ) -> RunRecord:
@@ -229,11 +255,13 @@ def read_run(
         for index, name in enumerate(entry.parameters)
     }
     if entry.map:
-        mapped = archive.indices(f"{folder}/map/nodes", n_nodes)
-        archive.require(len(mapped) and np.bincount(mapped).max() == 1)
-        positions = archive.array(f"{folder}/map/positions", np.float32, len(mapped), 2)
-        layout = Layout(mapped, positions, entry.map, entry.map_settings)
+        layout = Layout(*archive.points(f"{folder}/map", n_nodes), entry.map, entry.map_settings)
+    frames = tuple(
+        (frame.done, Layout(*archive.points(f"{folder}/frames/{index}", n_nodes), frame.map))
+        for index, frame in enumerate(entry.frames)
+    )
     labels = archive.labels(f"{folder}/labels", scope.classes, scope.nodes, "")
+    hierarchy = entry.clusters and _read_hierarchy(archive, folder, entry.clusters, n_nodes)
     archive.part = f"run {number}"
     archive.require(scope.nodes <= n_nodes and scope.edges <= network.n_edges)
     # The edges that the run was trained on must not touch nodes that were added later.
@@ -254,4 +282,7 @@ def read_run(
         scores=tuple(entry.scores),
         origin=entry.origin,
         has_vector=has_vector,
+        view=entry.view,
+        frames=frames,
+        hierarchy=hierarchy,
     )

@@ -193,7 +193,8 @@ def _ancestors(base: Sequence[RunState], runs: Sequence[RunRecord]) -> dict[int,
 
 def _is_edited(base: RunState, record: RunRecord) -> bool:
     """Maps and scores do not count, since the window makes them for all runs."""
-    return (len(record.history), record.name) != (base.n_steps, base.name)
+    state = RunState.of(record)
+    return (state.n_steps, state.name, state.clusters) != (base.n_steps, base.name, base.clusters)
 
 
 def _merge_run(base: RunState, ours: RunRecord, theirs: RunRecord) -> list[RunRecord]:
@@ -204,6 +205,11 @@ def _merge_run(base: RunState, ours: RunRecord, theirs: RunRecord) -> list[RunRe
         )
     name = theirs.name if ours.name == base.name else ours.name
     our_state, their_state = RunState.of(ours), RunState.of(theirs)
+    if len({base.clusters, our_state.clusters, their_state.clusters}) == 3:
+        raise MergeConflictError(f"both changed the clusters of {excerpt(ours.title)}")
+    if our_state.clusters != their_state.clusters:
+        hierarchy = (theirs if our_state.clusters == base.clusters else ours).hierarchy
+        ours, theirs = replace(ours, hierarchy=hierarchy), replace(theirs, hierarchy=hierarchy)
     if our_state.training != their_state.training:
         if their_state.is_prefix_of(ours) or our_state.is_prefix_of(theirs):
             return [(ours if our_state.n_steps > their_state.n_steps else theirs).named(name)]

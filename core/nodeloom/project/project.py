@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from nodeloom.errors import ProjectError, SettingsError
+from nodeloom.explore.editing import with_classes
 from nodeloom.exporters.overwriting import force_overwrite
 from nodeloom.network.network import Network
 from nodeloom.project.comparison import Agreement, align_layout, layout_for, measure_agreement
@@ -14,6 +15,8 @@ from nodeloom.project.data import ProjectData, is_project
 from nodeloom.project.loading import load_project
 from nodeloom.project.saving import save_project
 from nodeloom.project.sources import load_files, load_source
+from nodeloom.projection.cluster_hierarchy import Hierarchy
+from nodeloom.projection.clusters import Clusters
 from nodeloom.projection.umap_layout import umap_layout
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.questions import Preview
@@ -100,6 +103,28 @@ class Project(ProjectData):
         """Give a run a name, or with "" take it away."""
         self.runs[self.index(run)] = self.record(run).named(name)
 
+    def choose_clusters(self, level: int, run: int | None = None) -> None:
+        """Choose the level of a run's clusters that tables and edits refer to. 0 is the coarsest."""
+        self._edit_clusters(lambda clusters: clusters.hierarchy.at_level(level), run)
+
+    def rename_cluster(self, name: str, new_name: str, run: int | None = None) -> None:
+        """Give a cluster a name, or with "" its automatic one."""
+        self._edit_clusters(lambda clusters: clusters.renamed(name, new_name), run)
+
+    def merge_clusters(self, names: Iterable[str], run: int | None = None) -> None:
+        """Join the clusters that have these names."""
+        self._edit_clusters(lambda clusters: clusters.merged(names), run)
+
+    def label_by_clusters(self, names: Iterable[str] = (), run: int | None = None) -> None:
+        """Make each cluster's name the only label of its nodes: for those named, or else all."""
+        clusters = self.embedding(run).clusters
+        self.network = with_classes(self.network, clusters.members(*names), clusters.of_nodes)
+
+    def _edit_clusters(self, edit: Callable[[Clusters], Hierarchy], run: int | None) -> None:
+        embedding = self.embedding(run).mapped()
+        edited = replace(self.record(run), map=embedding.frame, hierarchy=edit(embedding.clusters))
+        self.runs[self.index(run)] = edited
+
     def embedding(self, run: int | None = None, space: str | None = None) -> Embedding:
         """Return a run's vectors with any map, or else projected into the relation `space`."""
         record = self.record(run)
@@ -111,7 +136,9 @@ class Project(ProjectData):
         from nodeloom.network.lookup import find_relation
 
         vectors = relation_vectors(self.network, record, find_relation(self.network, space))
-        return replace(embedding, vectors=vectors, frame=None, link_vectors=embedding.vectors)
+        return replace(
+            embedding, vectors=vectors, frame=None, link_vectors=embedding.vectors, hierarchy=None
+        )
 
     def add_nodes(self, source: Any, labels: Any = None, **options: Any) -> FoldInResult:
         """Add more edges, read like the network, and fit the new nodes in each run."""
@@ -183,7 +210,8 @@ class Project(ProjectData):
         """Return two runs' maps, a row a node, with the second rotated to fit the first."""
         settings, n_nodes = self.record(first).map_settings, self.network.n_nodes
         left, right = (
-            layout_for(self.record(run), settings, umap_layout) for run in (first, second)
+            run_to_end(layout_for(self.record(run), settings, umap_layout))
+            for run in (first, second)
         )
         return left.by_node(n_nodes), align_layout(right, left).by_node(n_nodes)
 

@@ -41,6 +41,9 @@ def lost_work(old: ProjectData, new: ProjectData, planned: Sequence[RunRecipe] =
         lost.append(f"the named run {first_few(lost_names, 3, excerpt)}")
     if _loses_labels(old.network, new.network):
         lost.append("labels that you gave")
+    edits = [{RunState.of(run).clusters for run in side.runs} - {None} for side in (old, new)]
+    if edits[0] - edits[1]:
+        lost.append("clusters that you edited")
     if _loses_added_nodes(old, new):
         lost.append("added nodes")
     return lost

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, FiniteFloat, JsonValue
 
 from nodeloom.projection.settings import DEFAULTS, MapSettings
 from nodeloom.runs.embedding import VectorOrigin
-from nodeloom.runs.record import Score
+from nodeloom.runs.record import SavedView, Score
 from nodeloom.utils.notes import Note
 
 # Version 2 adds imported runs and nodes without a vector, which a reader of version 1 would take
@@ -80,6 +80,20 @@ class ScopeEntry(BaseModel):
     classes: list[str] | None
 
 
+class ClustersEntry(BaseModel):
+    """`names` are those that the user gave: (level, cluster, name)."""
+
+    level: Annotated[int, Field(ge=0)]
+    resolution: FiniteFloat
+    names: list[tuple[int, int, str]]
+    edited: bool
+
+
+class FrameEntry(BaseModel):
+    done: Annotated[int, Field(ge=0)]
+    map: Literal["PCA", "UMAP"]
+
+
 class RunEntry(BaseModel, revalidate_instances="always"):
     """`partial` says that some nodes have no vector."""
 
@@ -98,6 +112,9 @@ class RunEntry(BaseModel, revalidate_instances="always"):
     scores: list[Score] = []
     origin: VectorOrigin | None = None
     partial: bool = False
+    view: SavedView | None = None
+    frames: list[FrameEntry] = []
+    clusters: ClustersEntry | None = None
 
 
 class Contents(BaseModel):

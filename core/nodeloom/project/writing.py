@@ -17,13 +17,16 @@ from nodeloom.project.data import SUFFIX, ProjectData, Revision
 from nodeloom.project.schema import (
     CONTENTS,
     VERSION,
+    ClustersEntry,
     Contents,
+    FrameEntry,
     NetworkEntry,
     RunEntry,
     ScopeEntry,
     StepEntry,
     note_codes,
 )
+from nodeloom.projection.cluster_hierarchy import Hierarchy
 from nodeloom.runs.record import RunRecord
 from nodeloom.utils.devices import usable_cores
 
@@ -120,8 +123,11 @@ def run_arrays(record: RunRecord) -> _Arrays:
     arrays |= {f"parameters/{i}": table for i, table in enumerate(record.parameters.values())}
     if record.has_vector is not None:
         arrays["has_vector"] = record.has_vector
-    if record.map:
-        arrays |= {"map/nodes": record.map.nodes, "map/positions": record.map.positions}
+    layouts = {f"frames/{i}": layout for i, (_, layout) in enumerate(record.frames)}
+    for folder, layout in (layouts | ({"map": record.map} if record.map else {})).items():
+        arrays |= {f"{folder}/nodes": layout.nodes, f"{folder}/positions": layout.positions}
+    if record.hierarchy:
+        arrays["clusters"] = np.stack(record.hierarchy.codes)
     if labels := record.seen.labels:
         arrays |= {"labels/nodes": labels.nodes, "labels/classes": labels.classes.codes}
     return arrays
@@ -150,6 +156,18 @@ def run_entry(record: RunRecord) -> RunEntry:
         scores=list(record.scores),
         origin=record.origin,
         partial=record.has_vector is not None,
+        view=record.view,
+        frames=[FrameEntry(done=done, map=layout.method) for done, layout in record.frames],
+        clusters=_clusters_entry(record.hierarchy) if record.hierarchy else None,
+    )
+
+
+def _clusters_entry(hierarchy: Hierarchy) -> ClustersEntry:
+    return ClustersEntry(
+        level=hierarchy.level,
+        resolution=hierarchy.resolution,
+        names=[(*key, name) for key, name in hierarchy.names.items()],
+        edited=hierarchy.is_edited,
     )
 
 

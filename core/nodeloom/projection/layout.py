@@ -12,10 +12,14 @@ from nodeloom.projection.landmarks import BLOCK_ROWS, LandmarkInterpolator, Pca,
 from nodeloom.projection.settings import DEFAULTS, MapSettings
 from nodeloom.projection.umap_layout import MIN_POINTS
 from nodeloom.utils.arrays import Floats, Indices
+from nodeloom.utils.knn_graph import exact_neighbours
+from nodeloom.utils.progress import run_to_end
 from nodeloom.utils.threads import blas_threads, iter_blocks
 
 # Few landmarks and epochs are enough while the vectors are still training.
 _LIVE_LANDMARKS, _LIVE_EPOCHS = 1_500, 24
+# Added nodes are compared with all on the map, if that takes no more than a few seconds.
+_MAX_COMPARISONS, _N_ANCHORS = 2_000_000_000, 5
 
 UmapFunction: TypeAlias = Callable[[Floats, Floats, MapSettings, bool, int], Floats]
 
@@ -37,6 +41,10 @@ class Layout:
         positions = np.full((n_nodes, 2), np.nan, np.float32)
         positions[self.nodes] = self.positions
         return positions
+
+    def mask(self, n_nodes: int) -> NDArray[np.bool_]:
+        """Mark the nodes that the layout has."""
+        return np.bincount(self.nodes, minlength=n_nodes) > 0
 
 
 def sample_order(n_nodes: int, has_vector: NDArray[np.bool_] | None = None) -> Indices:
@@ -61,7 +69,8 @@ def compute_layout(
 
     Without it, or with too few nodes for it, the layout is PCA. Row `i` belongs to node `i`, or to
     `nodes[i]` if a sample is given. Rows that `has_vector` does not mark are left out. A `fresh`
-    layout is aligned with `previous`, but not initialised from it.
+    layout is aligned with `previous`, but not initialised from it. A run's final map is this
+    layout after `refine_layout`.
     """
     if nodes is None:
         nodes = rows = sample_order(len(vectors), has_vector)
@@ -100,15 +109,19 @@ def complete_layout(
 ) -> Layout:
     """Append the nodes that `layout` lacks, because it shows a sample or nodes were added since.
 
-    They are interpolated from their nearest landmarks, or projected linearly if the layout is PCA.
+    They go beside their nearest nodes on the map, or are projected linearly if the layout is PCA.
+    Very many are interpolated from their nearest landmarks. No other node moves.
     """
     if len(layout.nodes) == (len(vectors) if has_vector is None else has_vector.sum()):
         return layout
     missing = sample_order(len(vectors), has_vector)
     missing = missing[~np.isin(missing, layout.nodes, kind="table")]
-    with blas_threads(threads):
-        transform = _out_of_sample_transform(layout, vectors)
-    positions = _in_blocks(lambda rows: transform(vectors[missing[rows]]), len(missing), threads)
+    if layout.method == "UMAP" and len(missing) * len(layout.nodes) <= _MAX_COMPARISONS:
+        positions = _beside_nearest(layout, vectors, missing, threads)
+    else:
+        with blas_threads(threads):
+            place = _out_of_sample_transform(layout, vectors)
+        positions = _in_blocks(lambda rows: place(vectors[missing[rows]]), len(missing), threads)
     return replace(
         layout, nodes=np.r_[layout.nodes, missing], positions=np.r_[layout.positions, positions]
     )
@@ -132,6 +145,12 @@ def procrustes(positions: Floats, previous: Floats | None, rotate: bool = True) 
     return aligned
 
 
+def least_distance(settings: MapSettings, n_nodes: int) -> float:
+    """Return `min_dist`, with "auto" filled in: few points are drawn large, and need more room."""
+    automatic = 1.0 if n_nodes < 1000 else 0.5
+    return automatic if settings.min_dist is None else settings.min_dist
+
+
 def _in_blocks(transform: Callable[[slice], Floats], n_rows: int, threads: int) -> Floats:
     """Transform rows block by block, so that all their vectors are never copied at once."""
     parts = iter_blocks(transform, n_rows, BLOCK_ROWS, threads)
@@ -151,13 +170,27 @@ def _pca_positions(vectors: Floats, rows: Indices, settings: MapSettings) -> Flo
 
 def _resolve(settings: MapSettings, n_nodes: int, final: bool) -> MapSettings:
     """Return the settings that UMAP runs with: "auto" filled in, and cheaper ones while live."""
-    changes: dict[str, float] = {}
-    if settings.min_dist is None:
-        # Few points are drawn large, and need more room.
-        changes["min_dist"] = 1.0 if n_nodes < 1000 else 0.5
+    changes = {"min_dist": least_distance(settings, n_nodes)}
     if not final:
         changes |= {"landmarks": min(settings.landmarks, _LIVE_LANDMARKS), "epochs": _LIVE_EPOCHS}
     return settings.model_copy(update=changes)
+
+
+def _beside_nearest(layout: Layout, vectors: Floats, nodes: Indices, threads: int) -> Floats:
+    """Place each of `nodes` where most of its nearest nodes on the map lie together."""
+    k, metric = min(_N_ANCHORS, len(layout.nodes)), layout.settings.metric
+    nearest = run_to_end(exact_neighbours(vectors, nodes, layout.nodes, k, threads, metric))
+    anchors = layout.by_node(len(vectors))[nearest]
+    # About the distance between the points of an even map.
+    spacing = 3 * float(layout.positions.std()) / len(layout.nodes) ** 0.5 or 1
+    squares = (((anchors[:, :, None] - anchors[:, None]) / spacing) ** 2).sum(axis=3)
+    # Each anchor's support by the others, of which the nearer vectors count for more.
+    support = 1 / (1 + squares) ** 2 / np.arange(1, k + 1, dtype=np.float32)
+    weights = support[np.arange(len(nodes)), support.sum(axis=2).argmax(axis=1)]
+    means = np.einsum("ij,ijk->ik", weights / weights.sum(axis=1, keepdims=True), anchors)
+    jitter = np.random.default_rng(0).standard_normal(means.shape, np.float32)
+    positions: Floats = means + 0.1 * spacing * jitter
+    return positions
 
 
 def _out_of_sample_transform(layout: Layout, vectors: Floats) -> Callable[[Floats], Floats]:

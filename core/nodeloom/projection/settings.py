@@ -59,6 +59,14 @@ class MapSettings(TypedSettings):
     seed: int = Field(
         default=0, ge=0, lt=2**32, title="Seed", description="Another seed gives another layout."
     )
+    resolution: float = Field(
+        default=1.0,
+        ge=0.001,
+        le=1000,
+        title="Resolution",
+        description="Makes clusters finer above 1, and coarser below: about this many times as "
+        "many. It moves no node.",
+    )
     x_component: int = Field(
         default=1,
         ge=1,
@@ -90,7 +98,7 @@ class MapSettings(TypedSettings):
 
     def applies(self, name: str) -> bool:
         """Say whether the chosen method has this setting."""
-        return name == "method" or (name in _PCA_SETTINGS) == (self.method == "pca")
+        return name in ("method", "resolution") or (name in _PCA_SETTINGS) == (self.method == "pca")
 
 
 DEFAULTS = MapSettings()

@@ -1,22 +1,20 @@
 """Trust in a map, measured as neighbourhood preservation: the k-NN recall of its layout."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Generator
+from dataclasses import dataclass
 
 import numpy as np
 
+from nodeloom.projection.graph import N_NEIGHBOURS, neighbour_graph
 from nodeloom.projection.layout import Layout
-from nodeloom.utils.arrays import Floats, Indices, normalize_rows
-from nodeloom.utils.nearest import exact_knn, merge_neighbours
-from nodeloom.utils.progress import Task
+from nodeloom.utils.arrays import Floats, Indices
+from nodeloom.utils.knn_graph import MAX_EXACT_NODES, exact_neighbours
+from nodeloom.utils.progress import scaled
 from nodeloom.utils.text import count
 from nodeloom.utils.threads import iter_blocks
 
-N_NEIGHBOURS = 10
-# Exact search takes quadratic time, so past this many nodes it is done within a sample.
-MAX_EXACT = 20_000
-_MIN_COMPARED = 2_000
 _N_PROBES = 1_000
-_BLOCK_ROWS = 4096
+_BLOCK_ROWS = 16_384
 _MIN_SHOWN = 0.001
 
 
@@ -24,19 +22,15 @@ _MIN_SHOWN = 0.001
 class Trust:
     """`share` is the mean fraction of a node's `k` nearest vectors that are its nearest on the map.
 
-    `kept` is that fraction for each node (NaN without a vector), with neighbours sought among
-    `n_compared` nodes. If those are a sample, `share` is instead estimated from a few probe nodes
-    whose neighbours are sought among all.
+    `kept` is that fraction for each node, and NaN for one that has no nearest vectors. Unless
+    `is_exact`, it rests on approximate neighbours. The map was fitted to those, so `share` is then
+    estimated from the exact neighbours of a sample.
     """
 
     share: float
     kept: Floats
     k: int
-    n_compared: int
-
-    @property
-    def is_exact(self) -> bool:
-        return self.n_compared == np.count_nonzero(~np.isnan(self.kept))
+    is_exact: bool
 
     @property
     def summary(self) -> str:
@@ -49,69 +43,44 @@ class Trust:
             f"Of a node's {count(self.k, 'nearest neighbour')} in the embedding, "
             f"{_percent(self.share)} are as near on the map"
         )
-        if self.is_exact:
-            return f"{text}."
-        return (
-            f"{text}, judging by {_N_PROBES:,} nodes. Colours take a wider view: each node's "
-            f"{self.k} nearest among a sample of {self.n_compared:,}, of which "
-            f"{_percent(float(np.nanmean(self.kept)))} are kept."
-        )
+        return f"{text}." if self.is_exact else f"{text}, judging by {_N_PROBES:,} nodes."
 
 
-def measure_trust(vectors: Floats, layout: Layout, threads: int) -> Task[Trust]:
+def measure_trust(vectors: Floats, layout: Layout, threads: int) -> Generator[float, None, Trust]:
     """Compare neighbours on a complete `layout` with those of the vectors, in its metric."""
     from scipy.spatial import KDTree
 
-    n_nodes, positions = len(vectors), layout.by_node(len(vectors))
-    if len(layout.nodes) < n_nodes:
-        # Nodes without a vector are not on the map.
-        mapped, kept = np.sort(layout.nodes), np.full(n_nodes, np.nan, np.float32)
-        compact = replace(layout, nodes=np.searchsorted(mapped, layout.nodes).astype(np.int32))
-        trust = yield from measure_trust(vectors[mapped], compact, threads)
-        kept[mapped] = trust.kept
-        return replace(trust, kept=kept)
-    k = min(N_NEIGHBOURS, (n_nodes - 1) // 2)
-    if k < 1:
-        return Trust(1.0, np.ones(n_nodes, np.float32), max(n_nodes - 1, 0), n_nodes)
+    n_nodes, metric = len(vectors), layout.settings.metric
+    kept = np.full(n_nodes, np.nan, np.float32)
+    k = min(N_NEIGHBOURS, (len(layout.nodes) - 1) // 2)
+    graph = yield from scaled(
+        neighbour_graph(vectors, threads, layout.mask(n_nodes), metric), 0, 0.6
+    )
+    nodes = np.flatnonzero(graph.neighbours[:, 0] >= 0).astype(np.int32)
+    if k < 1 or not len(nodes):
+        kept[layout.nodes] = 1
+        return Trust(1.0, kept, max(min(N_NEIGHBOURS, len(layout.nodes) - 1), 0), True)
+    positions = layout.by_node(n_nodes)
+    tree = KDTree(layout.positions, balanced_tree=False, compact_nodes=False)
 
-    def points(rows: slice | Indices) -> Floats:
-        is_cosine = layout.settings.metric == "cosine"
-        return normalize_rows(vectors[rows]) if is_cosine else vectors[rows]
+    def recall(rows: Indices, true: Indices) -> Floats:
+        return _recall(true[:, :k], layout.nodes[tree.query(positions[rows], k + 1)[1]], rows)
 
-    # Not the landmarks' seed: their neighbourhoods are preserved better than the others'.
-    sample = np.random.default_rng(1).permutation(n_nodes).astype(np.int32)
-    compared = sample[: max(_MIN_COMPARED, MAX_EXACT**2 // n_nodes)]
-    itself = np.full(n_nodes, -1, np.int32)
-    itself[compared] = np.arange(len(compared))
-    among, tree = points(compared), KDTree(positions[compared])
+    # In the order of the tree, so that consecutive queries read the same part of it.
+    ordered = layout.nodes[tree.indices]
+    ordered = ordered[graph.neighbours[ordered, 0] >= 0]
 
-    def measure(rows: slice) -> Floats:
-        true = exact_knn(points(rows), among, k, itself[rows])[0]
-        return _recall(true, tree.query(positions[rows], k + 1)[1], itself[rows])
+    def measure(part: slice) -> float:
+        rows = ordered[part]
+        kept[rows] = recall(rows, graph.neighbours[rows])
+        return 0.6 + 0.2 * part.stop / len(ordered)
 
-    parts = []
-    for part in iter_blocks(measure, n_nodes, _BLOCK_ROWS, threads):
-        parts.append(part)
-        yield
-    kept = np.concatenate(parts)
-    if len(compared) == n_nodes:
-        return Trust(float(kept.mean()), kept, k, n_nodes)
-
-    probes = sample[:_N_PROBES]
-    queries = points(probes)
-
-    def search(rows: slice) -> tuple[Indices, Floats]:
-        inside = np.where(probes < rows.stop, probes - rows.start, -1)
-        found, distances = exact_knn(queries, points(rows), k, inside)
-        return found + rows.start, distances
-
-    true, distances = np.empty((len(probes), 0), np.int32), np.empty((len(probes), 0), np.float32)
-    for found in iter_blocks(search, n_nodes, _BLOCK_ROWS, threads):
-        true, distances = merge_neighbours((true, distances), found, k)
-        yield
-    tree = KDTree(positions, balanced_tree=False, compact_nodes=False)
-    shown = tree.query(positions[probes], k + 1)[1]
-    return Trust(float(_recall(true, shown, probes).mean()), kept, k, len(compared))
+    yield from iter_blocks(measure, len(ordered), _BLOCK_ROWS, threads)
+    if len(nodes) <= MAX_EXACT_NODES:
+        return Trust(float(kept[nodes].mean()), kept, k, True)
+    probes = np.random.default_rng(1).choice(nodes, _N_PROBES, replace=False)
+    true = yield from scaled(exact_neighbours(vectors, probes, nodes, k, threads, metric), 0.8, 0.2)
+    return Trust(float(recall(probes, true).mean()), kept, k, False)
 
 
 def _recall(true: Indices, shown: Indices, itself: Indices) -> Floats:
@@ -120,7 +89,7 @@ def _recall(true: Indices, shown: Indices, itself: Indices) -> Floats:
     counts = ~is_itself
     counts[:, -1] &= is_itself.any(axis=1)
     matches = (shown[:, :, None] == true[:, None]).any(axis=2) & counts
-    recalls: Floats = matches.sum(axis=1, dtype=np.float32) / true.shape[1]
+    recalls: Floats = matches.sum(axis=1, dtype=np.float32) / (true >= 0).sum(axis=1)
     return recalls
 
 

@@ -19,16 +19,20 @@ from nodeloom.models.base import TrainedModel
 from nodeloom.models.evidence import Evidence, evidence_of, warn_no_evidence
 from nodeloom.models.provenance import Provenance
 from nodeloom.models.registry import MODELS
+from nodeloom.network.links import Edges
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Nodes
 from nodeloom.network.subgraph import induced_subgraph
+from nodeloom.projection.cluster_hierarchy import Hierarchy
+from nodeloom.projection.clusters import Clusters, locate_clusters, with_clusters
 from nodeloom.projection.layout import Layout, complete_layout, compute_layout
+from nodeloom.projection.refinement import refine_layout
 from nodeloom.projection.settings import MapSettings
 from nodeloom.projection.umap_layout import umap_layout
 from nodeloom.utils.arrays import Floats, Indices, Parameters
 from nodeloom.utils.devices import usable_cores
 from nodeloom.utils.notes import Note
-from nodeloom.utils.progress import Task, run_to_end
+from nodeloom.utils.progress import Task, reporting, run_to_end
 from nodeloom.utils.text import count, excerpt, first_few
 
 # Imported where they are used, because they load polars or scipy.
@@ -39,7 +43,6 @@ if TYPE_CHECKING:
     from nodeloom.classification.explain import LabelReasons
     from nodeloom.classification.predict import LabelPredictions
     from nodeloom.link_prediction.base import Find, Predictor, ScoredCandidates
-    from nodeloom.projection.clusters import Clusters
     from nodeloom.projection.trust import Trust
 
 
@@ -75,6 +78,7 @@ class Embedding:
     chosen: Mapping[str, object] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
     origin: VectorOrigin | None = None
+    hierarchy: Hierarchy | None = field(default=None, repr=False)
     _label_cache: "list[LabelPredictions]" = field(default_factory=list, init=False, repr=False)
 
     @cached_property
@@ -115,12 +119,47 @@ class Embedding:
         return self._layout.by_node(len(self.vectors))
 
     @cached_property
-    def clusters(self) -> "Clusters":
-        """Groups of similar vectors, each with a short label and a position on the map."""
-        from nodeloom.projection.clusters import find_clusters, locate_clusters
+    def clusters(self) -> Clusters:
+        """Nested groups of similar vectors, each with a short name and a position on the map."""
+        return run_to_end(self._locate_clusters())
 
-        codes = run_to_end(find_clusters(self.vectors, usable_cores(), has_vector=self.has_vector))
-        return locate_clusters(codes, self.network, self._layout)
+    def _locate_clusters(self) -> Task[Clusters]:
+        layout = self._layout
+        hierarchy = yield from self.find_hierarchy(layout.settings.resolution, usable_cores())
+        return (yield from locate_clusters(hierarchy, self.network, layout))
+
+    def find_hierarchy(self, resolution: float, threads: int) -> Task[Hierarchy]:
+        """Find the members of `clusters`, unless the run has kept some of this resolution."""
+        from nodeloom.projection.cluster_search import completed, find_hierarchy
+
+        if self.hierarchy and self.hierarchy.resolution == resolution:
+            return completed(self.hierarchy, self.vectors, self.has_vector, threads)
+        model = MODELS.get(self.provenance.model) if self.provenance else None
+        # Roles, imported vectors and a relation's space need not put linked nodes close together.
+        follows_edges = model and not model.structural and self.link_vectors is None
+        links, components = self.network.links, self.evidence.components
+        edges = links if follows_edges and isinstance(links, Edges) else None
+        return find_hierarchy(self.vectors, threads, self.has_vector, components, edges, resolution)
+
+    def write_map(
+        self, path: Path, positions: Floats | None = None
+    ) -> Generator[float, None, list[Note]]:
+        """Write each node's position and cluster as a table, yielding the fraction done.
+
+        Other `positions` may stand in for the map's own, such as those in a relation's space.
+        """
+        from nodeloom.exporters.tables import check_table_path, write_positions
+
+        check_table_path(path, self.network.files, self.network)
+        clusters = yield from self._exported_clusters()
+        positions = self.positions if positions is None else positions
+        return (yield from write_positions(self.network, positions, path, clusters.of_nodes))
+
+    def _exported_clusters(self) -> Generator[float, None, Clusters]:
+        """Return `clusters`, in a way that can be cancelled."""
+        if "clusters" not in vars(self):
+            vars(self)["clusters"] = yield from reporting(self._locate_clusters(), 0.0)
+        return self.clusters
 
     @cached_property
     def trust(self) -> "Trust":
@@ -135,6 +174,11 @@ class Embedding:
         With no settings, or with those of the map that it has, that map is kept.
         """
         chosen, old = MapSettings.parse(settings), self.frame
+        if old and "resolution" in settings:
+            # It moves no node, so it alone is no reason for another map.
+            kept = old.settings.model_copy(update={"resolution": chosen.resolution})
+            if len(settings) == 1 or (kept, old.method.lower()) == (chosen, chosen.method):
+                return replace(self, frame=replace(self._layout, settings=kept))
         if not settings or (old and (old.settings, old.method.lower()) == (chosen, chosen.method)):
             return replace(self, frame=self._layout)
         return replace(self, frame=self._new_layout(chosen))
@@ -148,9 +192,10 @@ class Embedding:
 
     def _new_layout(self, settings: MapSettings) -> Layout:
         vectors, threads, mask = self.vectors, usable_cores(), self.has_vector
-        return compute_layout(
+        first = compute_layout(
             vectors, self.frame, umap_layout, True, threads, settings, fresh=True, has_vector=mask
         )
+        return run_to_end(refine_layout(first, vectors, threads))
 
     def predict(
         self,
@@ -260,6 +305,10 @@ class Embedding:
             network = replace(network, fingerprints=fingerprints)
         export = Export(network, path, format)
         spec = FORMATS[export.format]
+        if spec.needs_map:
+            of_nodes = (yield from self._exported_clusters()).of_nodes.texts()
+            network = with_clusters(network, of_nodes if rows is None else of_nodes[rows])
+            export = Export(network, path, format)
         if predictions and spec.has_attributes and self.network.nodes.partly_labelled:
             # The classifier also learns from the labels outside `rows`.
             for _ in self.classify_unlabelled():

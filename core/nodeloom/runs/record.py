@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Self, TypeAlias
+from typing import Annotated, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import FiniteFloat
+from pydantic import Field, FiniteFloat
 
 from nodeloom.errors import ProjectError, SettingsError
 from nodeloom.models.base import Snapshot, TrainedModel
@@ -14,6 +14,7 @@ from nodeloom.models.evidence import Evidence, evidence_of
 from nodeloom.models.provenance import IMPORTED, Provenance, TrainingScope
 from nodeloom.models.registry import MODELS, find_model
 from nodeloom.network.network import Network
+from nodeloom.projection.cluster_hierarchy import Hierarchy
 from nodeloom.projection.layout import Layout
 from nodeloom.projection.settings import DEFAULTS, MapSettings
 from nodeloom.runs.embedding import Embedding, VectorOrigin
@@ -67,12 +68,31 @@ class Score:
     labels: int | None = None
 
 
+@dataclass(frozen=True)
+class SavedView:
+    """How the window showed a run's map when the project was saved.
+
+    `hidden` has the (property, title) of each legend entry that was off. `zoom` is the view's
+    centre and its pixels per unit, or None if the whole map was fitted.
+    """
+
+    colour: str = ""
+    size: str = "none"
+    hidden: tuple[tuple[str, str], ...] = ()
+    legend: bool = True
+    names: bool = True
+    edges: bool = True
+    zoom: tuple[FiniteFloat, FiniteFloat, Annotated[FiniteFloat, Field(gt=0)]] | None = None
+    was_shown: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class RunRecord:
     """All that a project saves of a run.
 
     `chosen` are the settings that the user gave, and `settings` all of them, with "auto" resolved.
     `has_vector` is None if every node has a vector; the rows of nodes without one are zero.
+    `hierarchy` has the clusters, once the user has edited them or chosen their level.
     """
 
     model: str
@@ -89,6 +109,10 @@ class RunRecord:
     scores: tuple[Score, ...] = ()
     origin: VectorOrigin | None = None
     has_vector: NDArray[np.bool_] | None = None
+    hierarchy: Hierarchy | None = field(default=None, repr=False)
+    view: SavedView | None = None
+    # The timeline: maps from during training, each with how much was done by then.
+    frames: tuple[tuple[int, Layout], ...] = ()
     key: RunKey = field(default_factory=RunKey, repr=False)
 
     @property
@@ -135,6 +159,10 @@ class RunRecord:
         return self.map.settings if self.map else DEFAULTS
 
     @property
+    def edited_clusters(self) -> Hierarchy | None:
+        return self.hierarchy if self.hierarchy and self.hierarchy.is_edited else None
+
+    @property
     def model_title(self) -> str:
         if self.trainable:
             return MODELS[self.model].title
@@ -153,8 +181,8 @@ class RunRecord:
         return replace(self, name=" ".join(name.split()))
 
     def successor_of(self, earlier: "RunRecord") -> Self:
-        """Return this record with the name and key of an `earlier` state of the same run."""
-        return replace(self, name=earlier.name, key=earlier.key)
+        """Return this record with the name, key and edited clusters of an `earlier` state."""
+        return replace(self, name=earlier.name, key=earlier.key, hierarchy=earlier.edited_clusters)
 
     def summary(self) -> dict[str, object]:
         """Return what `nodeloom info --json` prints for a run."""
@@ -187,6 +215,7 @@ class RunRecord:
             chosen=self.chosen,
             notes=self.notes,
             origin=self.origin,
+            hierarchy=self.hierarchy,
         )
 
     @classmethod

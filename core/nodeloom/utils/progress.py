@@ -46,6 +46,18 @@ def chain_progress(*stages: tuple[float, Iterable[float]]) -> Iterator[float]:
         done += cost
 
 
+def reporting(task: Generator[object, None, T], item: Item) -> Generator[Item, None, T]:
+    """Run a task as a part of a larger one, which yields `item` in place of the task's progress."""
+    with closing(task):
+        while True:
+            try:
+                next(task)
+            except StopIteration as end:
+                result: T = end.value
+                return result
+            yield item
+
+
 def scaled(
     task: Generator[float, None, T], start: float, share: float
 ) -> Generator[float, None, T]:

@@ -226,9 +226,10 @@ def test_a_map_is_made_when_the_format_needs_one(tmp_path):
 
 def test_a_maps_table_leaves_out_nodes_without_a_position(tmp_path):
     positions = np.array([[0.5, 1.5], [np.nan, np.nan]], np.float32)
-    writing = write_positions(embedding_of(["a", "b"]).network, positions, tmp_path / "map.csv")
+    network, clusters = embedding_of(["a", "b"]).network, Categories(("c",), np.int32([0, -1]))
+    writing = write_positions(network, positions, tmp_path / "map.csv", clusters)
     assert [note.code for note in run_to_end(writing)] == ["nodes-without-vectors"]
-    assert rows_of(tmp_path / "map.csv") == [["id", "x", "y"], ["a", "0.5", "1.5"]]
+    assert rows_of(tmp_path / "map.csv") == [["id", "x", "y", "cluster"], ["a", "0.5", "1.5", "c"]]
 
 
 def test_data_frames_hold_the_table():

@@ -113,7 +113,9 @@ def test_many_small_groups_find_their_own_landmarks():
     assert np.mean(np.abs(positions - spots[np.arange(4000) % 400]).max(axis=1) < 0.1) > 0.99
 
 
-def test_a_sample_is_completed_and_stays_as_it_is():
+@pytest.mark.parametrize("max_comparisons", [0, 1e9], ids=["from landmarks", "from all"])
+def test_a_sample_is_completed_and_stays_as_it_is(max_comparisons, monkeypatch):
+    monkeypatch.setattr(frames, "_MAX_COMPARISONS", max_comparisons)
     shown = sample_order(900)[:60]
     spread = np.linspace(0, 0.1, 60, dtype="f")[:, None]
     frame = Layout(shown, CORNERS[shown % 6] + spread, "UMAP")

@@ -11,7 +11,6 @@ import pytest
 import nodeloom
 from nodeloom.errors import ReadError
 from nodeloom.exporters.formats import FORMATS
-from nodeloom.exporters.tables import write_positions
 from nodeloom.readers.own_outputs import output_kind
 from nodeloom.runs.curves import write_curve_table
 from nodeloom.utils.progress import run_to_end
@@ -54,7 +53,7 @@ def data(request, tmp_path_factory):
     embedding = project.embedding().mapped(method="pca")
     for name, format in EXPORTS.items():
         embedding.export(folder / name, format)
-    run_to_end(write_positions(project.network, embedding.positions, folder / "map.csv"))
+    run_to_end(embedding.write_map(folder / "map.csv"))
     write_curve_table({1: project.runs[0]}, folder / "curves.csv")
     project.score(folder / "edges.csv").export(folder / "scored.csv")
     project.save(saved := folder.with_suffix(".nodeloom"))
