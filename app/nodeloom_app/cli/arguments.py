@@ -13,7 +13,6 @@ from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.recipe import EDGE_ROLES, PAIR_ROLES
 from nodeloom.utils.text import excerpt
 
-PICTURE_FLAGS = "colour", "size", "theme", "width", "height", "scale", "names", "edges"
 COMMANDS = {
     "info": "say what is in a network's files",
     "models": "list the models and their settings",
@@ -276,7 +275,7 @@ def _add_mapping(parser: ArgumentParser) -> None:
     add = _Adder(parser)
     add(
         "--out PATH",
-        ".png or .svg for a picture, or .csv for each node's position; may repeat",
+        ".png, .svg or .pdf for a picture, or .csv for each node's position; may repeat",
         **_REPEATED,
     )
     add(
@@ -295,11 +294,17 @@ def _add_mapping(parser: ArgumentParser) -> None:
     add("--colour FACT", "default: label, or type, or cluster", "--color")
     add("--size FACT", "what the sizes stand for (default: none)")
     add("--theme light|dark", "of the picture (default: light)")
+    add("--palette NAME", "nodeloom, okabe-ito or tol (default: nodeloom)")
+    add("--title TEXT", "to write above the map")
+    add("--name-by COLUMN", "labels the nodes (default: their name or title, or else their id)")
+    add("--font-size N", "in pixels (default: 12)")
     add("--width N", "of the map, without its legend (default: 1100)")
     add("--height N", "of the map (default: 800)")
     add("--scale X", "multiplies the pixels of a PNG (default: 2)")
     add("--no-names", "draw no names or labels", dest="names", default=None, **_OFF)
     add("--no-edges", "draw no edges", dest="edges", default=None, **_OFF)
+    add("--no-legend", "draw no legend", dest="legend", default=None, **_OFF)
+    add("--no-caption", "write no caption", dest="caption", default=None, **_OFF)
 
 
 def given_settings(args: Namespace) -> dict[str, str]:

@@ -2,12 +2,13 @@
 
 from argparse import Namespace
 
+from nodeloom.drawing.figure import PICTURE_SUFFIXES, PictureSettings
 from nodeloom.errors import SettingsError
 from nodeloom.exporters.overwriting import check_destination
 from nodeloom.project.project import Project
 from nodeloom.projection.settings import MapSettings
 from nodeloom.utils.text import count
-from nodeloom_app.cli.arguments import PICTURE_FLAGS, given_settings
+from nodeloom_app.cli.arguments import given_settings
 from nodeloom_app.cli.console import print_json, print_notes
 from nodeloom_app.pictures import check_map, save_curves, write_map_file
 
@@ -17,8 +18,9 @@ def run(args: Namespace) -> None:
     if args.method and settings.setdefault("method", args.method) != args.method:
         raise SettingsError("--method and --set method differ. Keep one.")
     MapSettings.parse(settings)
-    flags = {name: value for name in PICTURE_FLAGS if (value := getattr(args, name)) is not None}
-    if args.curves and not any(path.suffix.lower() in (".png", ".svg") for path in args.out):
+    given = {name: getattr(args, name) for name in PictureSettings.model_fields}
+    flags = {name: value for name, value in given.items() if value is not None}
+    if args.curves and not any(path.suffix.lower() in PICTURE_SUFFIXES for path in args.out):
         flags.pop("theme", None)
     if not args.out and (settings or flags or args.space or not args.curves):
         raise SettingsError("Name a file for the map, with --out.")

@@ -83,6 +83,13 @@ class Document:
         links = [table for table in tables if table.recipe.role in ("edges", "hyperedges")]
         return max(links, key=lambda t: t.n_rows).recipe.file if links else self.source.title
 
+    @property
+    def first_shown(self) -> int:
+        """The index of the run that was shown at saving; or of the last, if it has come since."""
+        runs = self.project.runs
+        shown = [index for index, run in enumerate(runs) if run.view and run.view.was_shown]
+        return shown[-1] if shown and runs[-1].view else len(runs) - 1
+
     def without_runs(self) -> "Document":
         """Return a copy that later edits do not affect, and that keeps no run alive."""
         return replace(self, project=Project(self.network))

@@ -167,6 +167,21 @@ class Session(QObject):
         text = f"Labelled {nodes} {excerpt(name.strip())}." if name else f"Unlabelled {nodes}."
         workspace.undo_stack.offer_undo(text)
 
+    def label_by_clusters(self, names: Sequence[str]) -> None:
+        """Make each cluster's name the only label of its nodes: for those named, or else all."""
+        from nodeloom.explore.editing import with_classes
+
+        workspace = self.workspace
+        document, clusters = workspace.document, workspace.cluster_editor.clusters
+        if document and clusters and workspace.is_idle:
+            rows = clusters.members(*names)
+            network = with_classes(document.network, rows, clusters.of_nodes)
+            what = f"{count(len(rows), 'node')} by {count(len(names or clusters.sizes), 'cluster')}"
+            self._edit(f"labelling {what}", Document.in_memory(document.title, network, True))
+            had_labels = bool(document.network.nodes.labels)
+            text = f"Labelled {what}{', in place of any labels that they had' * had_labels}."
+            workspace.undo_stack.offer_undo(text, stays=had_labels)
+
     def leave(self, purpose: str, then: Callable[[], None]) -> None:
         """Call `then` once any task has ended, and the user agrees to lose any unsaved work."""
 
@@ -228,13 +243,14 @@ class Session(QObject):
             self.leave(f"opening {document.title}", partial(finish, self._replace_document))
 
     def _replace_document(self, document: Document) -> None:
-        workspace, old, runs = self.workspace, self.workspace.document, document.project.runs
+        workspace, old = self.workspace, self.workspace.document
         workspace.queue.clear()
         workspace.notified.emit(None)
         workspace.saver.reset(document)
         with QSignalBlocker(workspace):
             self._fill_form(document, old)
-        workspace.set_document(replace(document, on_recovered=None), len(runs) - 1)
+        workspace.set_document(replace(document, on_recovered=None), document.first_shown)
+        workspace.opened.emit()
         if document.on_recovered:
             document.on_recovered()
         elif old is None:

@@ -28,6 +28,7 @@ from nodeloom_app.state.files.loader import Loader, RecentFiles
 from nodeloom_app.state.files.recovery import Autosave, RecoveryController, UnsavedWork
 from nodeloom_app.state.files.saving import SaveController
 from nodeloom_app.state.kernels import KernelLoader
+from nodeloom_app.state.map.clusters import ClusterEditor
 from nodeloom_app.state.map.compare import CompareController
 from nodeloom_app.state.map.controller import MapController
 from nodeloom_app.state.map.diagnostics import MapDiagnostics
@@ -52,6 +53,8 @@ class Workspace(QObject):
     changed = Signal()
     # A `Notice` to show, or None to hide the current one.
     notified = Signal(object)
+    # Files have been opened in place of the previous document.
+    opened = Signal()
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -76,9 +79,10 @@ class Workspace(QObject):
         self.timeline = Timeline(self, self.trainer, self.mapper)
         self.spaces = RelationSpaceController(self, self.mapper)
         self.diagnostics = MapDiagnostics(self, self.mapper)
+        self.cluster_editor = ClusterEditor(self, self.trainer, self.diagnostics, self.undo_stack)
         self.comparer = CompareController(self, self.trainer, self.mapper, self.selection)
         self.inspector = InspectorController(self, self.selection)
-        self.node_table = NodeTableController(self, self.selection)
+        self.node_table = NodeTableController(self, self.selection, self.diagnostics)
         self.hyperedges = HyperedgeController(self, self.selection)
         self.predictor = LabelPredictionController(self, self.selection)
         self.recommender = LinkPredictionController(self)
@@ -120,6 +124,7 @@ class Workspace(QObject):
             signal.connect(self._light_first_evidence)
         self.changed.connect(self._update_comparison)
         self.comparer.failed.connect(partial(self.show_stage, "map"))
+        self.saver.about_to_save.connect(self.timeline.store)
         self.saver.saved.connect(self._on_saved)
         self.changed.connect(self.autosave.schedule)
         self.trainer.checkpointed.connect(self.autosave.schedule)

@@ -21,6 +21,7 @@ from nodeloom_app.views.common.theme import ICONS, Theme
 from nodeloom_app.views.common.widgets import label, scrolling
 from nodeloom_app.views.evaluation.classification import ClassificationPanel
 from nodeloom_app.views.evaluation.links import LinkPanel
+from nodeloom_app.views.explore.cluster_list import ClusterList
 from nodeloom_app.views.explore.commands import selection_commands
 from nodeloom_app.views.explore.export_commands import export_commands
 from nodeloom_app.views.explore.inspector import Inspector
@@ -104,6 +105,7 @@ class Window(QMainWindow):
         self.inspector = Inspector(workspace, commands, theme)
         self.monitor = Monitor(workspace, commands, theme)
         self.table = NodeTable(workspace.node_table)
+        self.clusters = ClusterList(self.session, commands, self.map.styler)
         self.runs = RunList(workspace, commands, theme)
         # fmt: off
         stage = [
@@ -122,6 +124,8 @@ class Window(QMainWindow):
             Page("table", "Nodes", "Node table", "Ctrl+6", self.table),
             Page("runs", "Runs", "List of runs", "Ctrl+7", self.runs,
                  lambda: workspace.trainer.runs or workspace.queue.requests),
+            Page("clusters", "Clusters", "List of clusters", "Ctrl+9", self.clusters,
+                 lambda: workspace.trainer.runs),
         ]
         # fmt: on
         panels = self.sidebar, self.search, self.inspector

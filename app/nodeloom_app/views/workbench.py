@@ -6,16 +6,21 @@ from functools import partial
 
 from PySide6.QtCore import QByteArray, QSettings, Qt, Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QApplication, QPushButton, QSplitter, QWidget
+from PySide6.QtWidgets import QApplication, QBoxLayout, QPushButton, QSplitter, QWidget
 
 from nodeloom_app.state.workspace import Workspace
 from nodeloom_app.views.common.commands import Command, Commands
 from nodeloom_app.views.common.widgets import STRETCH, Panel, column, row
 
+_STRIP_HEIGHT = 60
+
 
 @dataclass(frozen=True)
 class Page:
-    """A panel behind a tab, which is hidden unless `applies()`. `reason` is as in `Command`."""
+    """A panel behind a tab, which is hidden unless `applies()`. `reason` is as in `Command`.
+
+    While a page of the drawer `is_slim()`, the drawer is only a strip.
+    """
 
     id: str
     tab: str
@@ -24,6 +29,7 @@ class Page:
     widget: QWidget
     applies: Callable[[], object] = lambda: True
     reason: Callable[[], str] = str
+    is_slim: Callable[[], bool] = bool
 
 
 class _Stage(QWidget):
@@ -63,7 +69,8 @@ class Workbench(QWidget):
         bar = Panel("bar", layout=row(*stage_tabs, STRETCH, search, spacing=4, margins=(12, 6)))
         self.stage = _Stage()
         self.stage.setLayout(column(*(page.widget for page in stage), spacing=0))
-        rail = Panel("rail", layout=column(*drawer_tabs, STRETCH, spacing=2, margins=(8, 9)))
+        self._rail = column(*drawer_tabs, STRETCH, spacing=2, margins=(8, 9))
+        rail = Panel("rail", layout=self._rail)
         pages = column(*(page.widget for page in drawer), spacing=0)
         self.drawer = Panel("drawer", layout=row(rail, pages, spacing=0, stretch=[0, 1]))
         across = _splitter(Qt.Orientation.Horizontal, self.stage, inspector, 330)
@@ -82,6 +89,7 @@ class Workbench(QWidget):
             page.widget.setVisible(page.id in shown)
             self._tabs[page.id].setVisible(self._applies(page))
         self.drawer.setVisible(bool(drawer_page))
+        self._slim(any(page.id == drawer_page and page.is_slim() for page in self._drawer_pages))
         self._sidebar.setVisible("sidebar" not in self._closed)
         has_selection = workspace.stage == "map" and len(workspace.selection.nodes) > 0
         self._inspector.setVisible(has_selection and "inspector" not in self._closed)
@@ -99,6 +107,12 @@ class Workbench(QWidget):
         self._workspace.drawer = str(settings.value("layout/page", self._workspace.drawer))
         for name, splitter in self._splitters.items():
             splitter.restoreState(saved_layout(name))
+
+    def _slim(self, is_slim: bool) -> None:
+        """Shrink the drawer to a strip with its tabs in a row. The splitter keeps its full size."""
+        direction = QBoxLayout.Direction
+        self._rail.setDirection(direction.LeftToRight if is_slim else direction.TopToBottom)
+        self.drawer.setMaximumHeight(_STRIP_HEIGHT if is_slim else self.maximumHeight())
 
     def _applies(self, page: Page) -> bool:
         return bool(self._workspace.shows_network() and page.applies())

@@ -9,10 +9,13 @@ from nodeloom.drawing.style import NO_NODES
 from nodeloom.network.adjacency import degrees
 from nodeloom.network.attributes import name_attributes
 from nodeloom.network.network import Network
+from nodeloom.network.nodes import Categories
+from nodeloom.projection.clusters import COLUMN
 from nodeloom.utils.arrays import Indices, Texts
 from nodeloom.utils.text import unique_name
 from nodeloom_app.state.controller import RunController
 from nodeloom_app.state.explore.selection import Selection
+from nodeloom_app.state.map.diagnostics import MapDiagnostics
 from nodeloom_app.workers.worker import Work
 
 Columns: TypeAlias = list[tuple[str, Texts | Indices]]
@@ -32,7 +35,7 @@ class NodeTableController(RunController):
     # The order or the selection has changed. Carries the row to scroll to, or None.
     moved = Signal(object)
 
-    def __init__(self, parent: QObject, selection: Selection) -> None:
+    def __init__(self, parent: QObject, selection: Selection, diagnostics: MapDiagnostics) -> None:
         super().__init__(parent)
         self.columns: Columns = []
         self.sorting: Sorting = None
@@ -41,6 +44,9 @@ class NodeTableController(RunController):
         self.selected = np.empty(0, bool)
         self._selection, self._selecting, self._pinned = selection, False, False
         self._sorted: SortedTable = [], None, self._order
+        self._diagnostics = diagnostics
+        self._clusters: Categories | None = None
+        diagnostics.changed.connect(self._follow_clusters)
         selection.changed.connect(self._follow_selection)
         selection.visibility_changed.connect(self._follow_visibility)
 
@@ -58,7 +64,7 @@ class NodeTableController(RunController):
         """Cycle a column's sorting: ascending, descending, and the order in the file."""
         name, descending = self.sorting or (None, False)
         self.sorting = (header, False) if name != header else None if descending else (header, True)
-        self._request_sort(self.columns)
+        self._request_sort(self.columns if self.is_current else None)
 
     def select_rows(self, first: int, last: int, keep: bool = False, toggle: bool = False) -> None:
         """Select a range of rows: alone, or with `keep` in addition to the selection."""
@@ -70,10 +76,18 @@ class NodeTableController(RunController):
         self._selection.select(np.flatnonzero(selected).astype(np.int32), reveal)
         self._selecting = False
 
+    def _current_clusters(self) -> Categories | None:
+        clusters = self._diagnostics.clusters
+        return clusters.of_nodes if clusters and self._diagnostics.network is self.network else None
+
+    def _follow_clusters(self) -> None:
+        if self._current_clusters() is not self._clusters:
+            self._request_sort()
+
     def _request_sort(self, columns: Columns | None = None) -> None:
         if self.network:
-            self.is_current = False
-            work = _sort(self.network, columns, self.sorting, self._sorted)
+            self.is_current, self._clusters = False, self._current_clusters()
+            work = _sort(self.network, self._clusters, columns, self.sorting, self._sorted)
             self._worker.start(work, self._receive)
 
     def _receive(self, item: SortedTable) -> None:
@@ -114,10 +128,16 @@ class NodeTableController(RunController):
         super()._fail(error)
 
 
-def _sort(network: Network, columns: Columns | None, sorting: Sorting, last: SortedTable) -> Work:
+def _sort(
+    network: Network,
+    clusters: Categories | None,
+    columns: Columns | None,
+    sorting: Sorting,
+    last: SortedTable,
+) -> Work:
     from nodeloom.explore.collation import sort_order
 
-    columns = columns or _columns(network)
+    columns = columns or _columns(network, clusters)
     values = dict(columns).get(sorting[0]) if sorting else None
     if sorting is None or values is None:
         yield columns, None, np.arange(network.n_nodes, dtype=np.int32)
@@ -127,7 +147,7 @@ def _sort(network: Network, columns: Columns | None, sorting: Sorting, last: Sor
         yield columns, sorting, sort_order(values, sorting[1])
 
 
-def _columns(network: Network) -> Columns:
+def _columns(network: Network, clusters: Categories | None) -> Columns:
     nodes = network.nodes
     columns: dict[str, Texts | Indices] = {"id": nodes.ids}
     if nodes.types:
@@ -137,4 +157,9 @@ def _columns(network: Network) -> Columns:
     first = [*name_attributes(nodes)[:1], nodes.labels and nodes.labels.attribute]
     for name in sorted(nodes.attributes, key=lambda name: name not in first):
         columns[unique_name(name, columns)] = nodes.attributes[name]
-    return list(columns.items())
+    table = list(columns.items())
+    if clusters:
+        # Before a long run of attributes could push it out of sight.
+        place = len(table) - len(nodes.attributes) + sum(name in first for name in nodes.attributes)
+        table.insert(place, (unique_name(COLUMN, columns), clusters.texts()))
+    return table

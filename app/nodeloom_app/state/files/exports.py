@@ -1,11 +1,12 @@
 """The jobs that export a run's vectors and predictions. Each ends with a notice for the user."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nodeloom.network.network import Network
+from nodeloom.projection.clusters import Clusters
 from nodeloom.runs.record import RunRecord
 from nodeloom.utils.arrays import Indices
 from nodeloom.utils.text import count
@@ -55,6 +56,16 @@ def write_labels(network: Network, record: RunRecord, path: Path) -> Work:
     predictions = yield from record.embedding(network).classify_unlabelled()
     notes = yield from predictions.write(network, path)
     yield _exported(len(predictions.nodes), "predicted label", path, notes)
+
+
+def write_clusters(
+    network: Network, _: RunRecord, path: Path, clusters: Clusters, names: Sequence[str]
+) -> Work:
+    """Write the members of the clusters that have these `names`, or else of all."""
+    from nodeloom.exporters.tables import write_memberships
+
+    notes = yield from write_memberships(network, clusters.of_nodes, clusters.members(*names), path)
+    yield _exported(len(names or clusters.sizes), "cluster", path, notes)
 
 
 def _exported(n_rows: int, noun: str, path: Path, notes: Iterable[str]) -> TaskResult:

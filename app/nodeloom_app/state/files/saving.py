@@ -24,6 +24,8 @@ from nodeloom_resources.examples import Example
 class SaveController(QObject):
     """`path` is the project file that Save writes, once there is one."""
 
+    # The copy of the project that is about to be written, for adding how its runs are shown.
+    about_to_save = Signal(object)
     saved = Signal(object)
     # The user's answers to a refused save, and to one that merged another writer's changes.
     save_as_requested = Signal()
@@ -57,7 +59,9 @@ class SaveController(QObject):
             # One click reproduces an example's runs with default settings.
             request = trainer.request if is_training else None
             is_custom = bool(request and (request.settings or request.init))
-            return is_custom or any(run.chosen or run.name or run.origin for run in runs)
+            return is_custom or any(
+                run.chosen or run.name or run.origin or run.edited_clusters for run in runs
+            )
         has_changed = _state(document.network, runs) != self._saved_state
         return is_training or (has_changed and bool(self.path or runs))
 
@@ -68,6 +72,7 @@ class SaveController(QObject):
             on_saved = partial(self._on_saved, path, _state(project.network, project.runs))
             # Runs may be renamed meanwhile. The copy shares `revisions`, which saving updates.
             copy = replace(project, runs=list(project.runs))
+            self.about_to_save.emit(copy)
             if_merged = {"Open it again": lambda: self.reopen_requested.emit(path)}
             work = partial(_save, copy, path, self._offload, on_saved, if_merged)
             self.task.write(work, {"Save as…": self.save_as_requested.emit})
@@ -114,7 +119,10 @@ class SaveController(QObject):
 
 def _state(network: Network, runs: Sequence[RunRecord]) -> list[object]:
     """Return a value that compares equal as long as a save would write the same project."""
-    return [network, *((run.snapshot, run.name, run.scores, run.map_settings) for run in runs)]
+    return [
+        network,
+        *((run.snapshot, run.name, run.scores, run.hierarchy, run.map_settings) for run in runs),
+    ]
 
 
 def _save(

@@ -121,7 +121,8 @@ class CompareController(Controller):
 def _lay_out_runs(runs: list[RunRecord], settings: MapSettings, umap: UmapFunction | None) -> Work:
     layouts = []
     for record in runs:
-        layouts.append(layout := comparison.layout_for(record, settings, umap))
+        layout = yield from comparison.layout_for(record, settings, umap)
+        layouts.append(layout)
         # Store it with the run, unless the user gave that a layout with other settings.
         yield (record, layout) if not record.map or record.map.settings == settings else None
     yield layouts[0], comparison.align_layout(layouts[1], layouts[0])

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
 
@@ -12,10 +12,12 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from nodeloom.drawing.style import Mask
 from nodeloom.errors import SettingsError
 from nodeloom.projection.layout import Layout, UmapFunction, complete_layout, compute_layout
+from nodeloom.projection.refinement import refine_layout
 from nodeloom.projection.settings import DEFAULTS, MapSettings
-from nodeloom.projection.umap_layout import MIN_POINTS, umap_layout, warm_up_umap
+from nodeloom.projection.umap_layout import MIN_POINTS, umap_layout
 from nodeloom.runs.record import RunRecord
 from nodeloom.utils.devices import usable_cores
+from nodeloom.warm_up import warm_up_layouts
 from nodeloom_app.log import LOGGER
 from nodeloom_app.state.controller import Controller
 from nodeloom_app.workers.helper import HelperError, HelperProcess
@@ -36,11 +38,19 @@ class UmapState(Enum):
 
 @dataclass(frozen=True)
 class MapFrame:
-    """The layout after `done` units of training. A `final` frame is where training ended."""
+    """The layout after `done` units of training. A `final` frame is where training ended.
+
+    UMAP gives two of those: its own layout, and then the refined one, which the run keeps.
+    """
 
     layout: Layout
     done: int
     final: bool
+
+
+@dataclass(frozen=True)
+class _Unrefined:
+    layout: Layout
 
 
 class MapController(Controller):
@@ -52,7 +62,7 @@ class MapController(Controller):
 
     # Each frame as soon as it is computed, even if it will be skipped.
     made = Signal(object)
-    # (snapshot, layout) of a final frame. `finished` follows it, and also follows a failure.
+    # (snapshot, layout) of the last frame. `finished` follows it, and also follows a failure.
     mapped = Signal(object, object)
     finished = Signal()
 
@@ -72,6 +82,7 @@ class MapController(Controller):
         self._present: MapFrame | None = None
         self._past: MapFrame | None = None
         self._n_frames = 0
+        self._is_refining = False
         self._frame_timer = QTimer(self, singleShot=True, interval=int(FRAME_SECONDS * 1000))
         self._cooldown = QTimer(self, singleShot=True)
         for timer in (self._frame_timer, self._cooldown):
@@ -94,6 +105,11 @@ class MapController(Controller):
         return bool(self._final and (self._snapshots or self._projecting))
 
     @property
+    def is_refining(self) -> bool:
+        """Whether UMAP's final layout has come, and the refined one is being computed."""
+        return bool(self._projecting and self._is_refining)
+
+    @property
     def umap(self) -> UmapFunction | None:
         """UMAP in the helper process, once loaded. It blocks, so call it off the GUI thread."""
         ready = self.umap_state is UmapState.READY
@@ -111,7 +127,7 @@ class MapController(Controller):
         return None
 
     def start_umap(self) -> None:
-        self._umap_loader.call(partial(self._helper.call, warm_up_umap), self._umap_loaded)
+        self._umap_loader.call(partial(self._helper.call, warm_up_layouts), self._umap_loaded)
 
     def close(self) -> None:
         self._drop_pending()
@@ -159,7 +175,7 @@ class MapController(Controller):
     def skip_replay(self) -> None:
         """Drop the queued frames, and go straight to the final one."""
         if self._projecting and self._projecting is self._final:
-            self._frames.clear()
+            self._frames = deque(frame for frame in self._frames if frame.final)
             return
         self._drop_pending()
         if self._final_frame:
@@ -219,26 +235,42 @@ class MapController(Controller):
         last = self._frames[-1] if self._frames else self._present
         previous = last.layout if last else None
         settings, has_vector = self.settings, self._has_vector
-        only_complete = last and last is self._final_frame and not self._is_outdated(last.layout)
+        only_complete = last and last is self._final_frame and not self._must_move(last.layout)
 
         def project() -> Work:
             snapshot = message.snapshot
             # Initial vectors skip post-processing, so that the first frame comes at once.
             vectors = snapshot.raw[: snapshot.n_nodes] if untrained else snapshot.vectors(threads)
             if previous and only_complete:
-                yield complete_layout(previous, vectors, threads, has_vector)
-            else:
-                fresh = previous is not None and previous.settings != settings
-                inputs = vectors, previous, umap, message.final, threads, settings
-                yield compute_layout(
-                    *inputs, nodes=message.nodes, fresh=fresh, has_vector=has_vector
-                )
+                kept = replace(previous, settings=settings)
+                yield complete_layout(kept, vectors, threads, has_vector)
+                return
+            fresh = previous is not None and previous.settings != settings
+            inputs = vectors, previous, umap, message.final, threads, settings
+            layout = compute_layout(
+                *inputs, nodes=message.nodes, fresh=fresh, has_vector=has_vector
+            )
+            if message.final and layout.method == "UMAP":
+                yield _Unrefined(layout)
+                layout = yield from refine_layout(layout, vectors, threads)
+            yield layout
 
-        self._projecting = message
+        self._projecting, self._is_refining = message, False
         self._n_frames += 1
         self._worker.start(project(), partial(self._receive, message, time.perf_counter()))
 
-    def _receive(self, message: SnapshotMessage, started: float, layout: Layout) -> None:
+    def _receive(
+        self, message: SnapshotMessage, started: float, item: Layout | _Unrefined | float
+    ) -> None:
+        if isinstance(item, Layout):
+            self._receive_layout(message, started, item)
+        elif isinstance(item, _Unrefined):
+            self._is_refining = True
+            self._frames.append(frame := MapFrame(item.layout, message.done, final=True))
+            self.made.emit(frame)
+            self._advance()
+
+    def _receive_layout(self, message: SnapshotMessage, started: float, layout: Layout) -> None:
         self._projecting, frame = None, MapFrame(layout, message.done, message.final)
         self._frames.append(frame)
         self.made.emit(frame)
@@ -288,9 +320,16 @@ class MapController(Controller):
         return len(layout.nodes) < (message.snapshot.n_nodes if mask is None else int(mask.sum()))
 
     def _is_outdated(self, layout: Layout) -> bool:
-        """Say whether the settings have changed, or PCA stood in for UMAP, which has now loaded."""
+        return layout.settings != self.settings or self._must_move(layout)
+
+    def _must_move(self, layout: Layout) -> bool:
+        """Say whether its settings have changed, or PCA stood in for UMAP, which has now loaded."""
+        # The resolution is that of the clusters, and moves no point.
+        old, new = (
+            it.model_dump(exclude={"resolution"}) for it in (layout.settings, self.settings)
+        )
         stood_in = layout.method.lower() != self.settings.method and len(layout.nodes) >= MIN_POINTS
-        return layout.settings != self.settings or (stood_in and self.umap is not None)
+        return old != new or (stood_in and self.umap is not None)
 
 
 def _cooldown_seconds(message: SnapshotMessage, seconds: float) -> float:

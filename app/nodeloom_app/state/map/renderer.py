@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
-from nodeloom.drawing.labels import Label, cluster_labels, labels_in_view
+from nodeloom.drawing.labels import Label, Measure, labels_in_view
+from nodeloom.drawing.regions import Regions
 from nodeloom.drawing.scatter import DrawOrder, Scatter
 from nodeloom.drawing.style import Style
 from nodeloom.drawing.viewport import Viewport
@@ -35,12 +36,12 @@ class Renderer(Controller):
 
     drawn = Signal()
 
-    def __init__(self, parent: QObject, kernels_ready: threading.Event) -> None:
+    def __init__(self, parent: QObject, kernels_ready: threading.Event, measure: Measure) -> None:
         super().__init__(parent)
         self.scatter: Scatter | None = None
         self.rendered: RenderedFrame | None = None
-        self.cluster_labels: list[Label] = []
-        self._kernels_ready = kernels_ready
+        self._regions: Regions | None = None
+        self._kernels_ready, self._measure = kernels_ready, measure
         self._rendering = Worker(self, self._fail)
         self._scatter_inputs: tuple[object, ...] = ()
         self._render_inputs: tuple[object, ...] = ()
@@ -59,42 +60,44 @@ class Renderer(Controller):
         # The mean of linear and smoothstep: consecutive frames flow, and the last one eases out.
         return (progress + progress * progress * (3 - 2 * progress)) / 2
 
-    def show(self, layout: Layout | None, style: Style | None, clusters: Clusters | None) -> None:
+    def show(
+        self, layout: Layout | None, style: Style | None, clusters: Clusters | None, is_final: bool
+    ) -> None:
         if self._scatter_inputs == (layout, style, clusters):
             return
         self._scatter_inputs = layout, style, clusters
         if layout and style:
-            build = partial(self._build_scatter, layout, style, clusters)
+            build = partial(self._build_scatter, layout, style, clusters, is_final)
             self._worker.call(build, self._receive, keep_running=True)
         else:
             self._worker.cancel()
-            self._receive((None, []))
+            self._receive((None, None))
 
     def draw(self, viewport: Viewport, progress: float) -> None:
         """Request a frame. Ignored until the kernels are loaded, since compiling holds the GIL."""
         wanted = self.scatter, viewport, progress
         if self.scatter and wanted != self._render_inputs and self._kernels_ready.is_set():
             self._render_inputs = wanted
-            draw = partial(_render, self.scatter, viewport, progress, self.cluster_labels)
+            draw = partial(_render, self.scatter, viewport, progress, self._regions, self._measure)
             self._rendering.call(draw, self._receive_frame, keep_running=True)
 
     def _build_scatter(
-        self, layout: Layout, style: Style, clusters: Clusters | None
-    ) -> tuple[Scatter | None, list[Label]]:
+        self, layout: Layout, style: Style, clusters: Clusters | None, is_final: bool
+    ) -> tuple[Scatter | None, Regions | None]:
         last, progress, n_nodes = self.scatter, self.progress, style.network.n_nodes
         if layout.nodes.max(initial=-1) >= n_nodes:
             # The layout belongs to the next network, whose style has not arrived yet.
-            return None, []
+            return None, None
         last = last if last and len(last.shown) == n_nodes else None
         if last and last.order.layout is layout:
             scatter = Scatter(last.order, style, last.previous if progress < 1 else None)
         else:
             previous = last.positions_at(progress) if last else None
-            scatter = Scatter(DrawOrder(layout, n_nodes), style, previous)
-        return scatter, cluster_labels(scatter, clusters) if clusters else []
+            scatter = Scatter(DrawOrder(layout, n_nodes, is_final), style, previous)
+        return scatter, clusters and Regions(scatter, clusters)
 
-    def _receive(self, result: tuple[Scatter | None, list[Label]]) -> None:
-        last, (self.scatter, self.cluster_labels) = self.scatter, result
+    def _receive(self, result: tuple[Scatter | None, Regions | None]) -> None:
+        last, (self.scatter, self._regions) = self.scatter, result
         if self.scatter is None:
             self._rendering.cancel()
             self.rendered, self._render_inputs = None, ()
@@ -108,9 +111,9 @@ class Renderer(Controller):
 
 
 def _render(
-    scatter: Scatter, viewport: Viewport, progress: float, clusters: list[Label]
+    scatter: Scatter, viewport: Viewport, progress: float, regions: Regions | None, measure: Measure
 ) -> RenderedFrame:
     from nodeloom.drawing.raster import Raster
 
     raster = Raster(scatter, viewport, progress)
-    return RenderedFrame(raster, raster.image(), labels_in_view(raster, clusters))
+    return RenderedFrame(raster, raster.image(), labels_in_view(raster, regions, measure))

@@ -1,7 +1,6 @@
 """Mapping the vector space of one relation, for models that project nodes per relation."""
 
 from dataclasses import replace
-from functools import partial
 
 from PySide6.QtCore import QObject
 
@@ -12,6 +11,7 @@ from nodeloom.projection.layout import Layout
 from nodeloom.utils.devices import usable_cores
 from nodeloom_app.state.controller import RunController
 from nodeloom_app.state.map.controller import MapController
+from nodeloom_app.workers.worker import Work
 
 
 class RelationSpaceController(RunController):
@@ -50,7 +50,11 @@ class RelationSpaceController(RunController):
             frame = self._mapper.map_frame
             start, umap = frame.layout if frame else None, self._mapper.umap
             inputs = self.network, self.record, self.relation, start, umap, usable_cores()
-            self._worker.call(partial(lay_out_relation, *inputs), self._receive)
+
+            def lay_out() -> Work:
+                yield (yield from lay_out_relation(*inputs))
+
+            self._worker.start(lay_out(), self._receive)
         self.changed.emit()
 
     def _invalidate(self, network: Network, old_network: Network | None, run_changed: bool) -> None:
@@ -65,9 +69,10 @@ class RelationSpaceController(RunController):
         if self.relation is not None:
             self.choose(self.relation)
 
-    def _receive(self, space: RelationLayout) -> None:
-        self._cache[space.relation] = space
-        self.choose(space.relation)
+    def _receive(self, item: RelationLayout | float) -> None:
+        if isinstance(item, RelationLayout):
+            self._cache[item.relation] = item
+            self.choose(item.relation)
 
     def _fail(self, error: Exception) -> None:
         self.choose(None)

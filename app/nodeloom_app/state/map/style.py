@@ -207,7 +207,7 @@ class StyleController(Controller):
         }
         # Slots are remembered by name, since removing a class renumbers the later ones. Clusters
         # are the reverse: they keep their numbers, and their names change.
-        if (family := _colour_family(keys["colour"])) != "cluster":
+        if (family := _colour_family(keys["colour"])) not in ("cluster", "region"):
             shown = class_slots(style.colour)
             self._slots[family] = shown | self._slots.get(family, {}) | shown
         self._publish_visibility()

@@ -1,10 +1,12 @@
 """Scrubbing through the frames of a run's training, which are kept within a memory budget."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from nodeloom.project.project import Project
 from nodeloom.runs.record import RunKey, RunRecord
 from nodeloom_app.state.map.controller import FRAME_SECONDS, MapController, MapFrame
 from nodeloom_app.state.runs.trainer import Trainer
@@ -13,6 +15,8 @@ from nodeloom_app.state.runs.trainer import Trainer
 BUDGET_BYTES = 48 << 20
 # More frames of one run than this could not be told apart on the timeline.
 MAX_FRAMES = 48
+# A project keeps this many of each run, which are enough for a replay.
+_N_SAVED = 12
 
 
 class Timeline(QObject):
@@ -68,6 +72,15 @@ class Timeline(QObject):
             self._player.start()
             self._go_to(0 if self.position >= len(self.stops) - 2 else self.position + 1)
 
+    def store(self, project: Project) -> None:
+        """Give the runs of a project that is about to be saved their frames."""
+        for index, run in enumerate(project.runs):
+            if frames := list(self.frames.get(run.key, ())):
+                while len(frames) > _N_SAVED:
+                    _drop_one(frames)
+                saved = tuple((frame.done, frame.layout) for frame in frames)
+                project.runs[index] = replace(run, frames=saved)
+
     def close(self) -> None:
         self._player.stop()
 
@@ -80,6 +93,8 @@ class Timeline(QObject):
         self.changed.emit()
 
     def _show(self, record: RunRecord | None) -> None:
+        if record and record.key not in self.frames:
+            self.frames[record.key] = [MapFrame(layout, done, False) for done, layout in record.frames]
         self._follow(record.key if record else RunKey())
         # Abandoned training may have left frames from after the run's end.
         del self._current[len(self.stops) - 1 :]

@@ -259,8 +259,8 @@ class Trainer(Controller):
                 self._enter(Phase.STOPPING)
             case RunRecord() if self.project:
                 self.index = self.index_of(self.key)
-                name = "" if self.request else self.runs[self.index].name
-                item = replace(item, name=name, key=self.key)
+                item = replace(item, key=self.key)
+                item = item if self.request else item.successor_of(self.runs[self.index])
                 self.project.runs[self.index : self.index + 1] = [item]
                 # The winner of a search may have done some steps before it got here.
                 self.history = list(item.history)

@@ -13,7 +13,9 @@ from PySide6.QtCore import (
     Signal,
 )
 from PySide6.QtGui import QFocusEvent, QFont, QIcon, QKeyEvent, QKeySequence, QPixmap
-from PySide6.QtWidgets import QApplication, QHeaderView, QTableView
+from PySide6.QtWidgets import QApplication, QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+
+from nodeloom_app.views.common.widgets import wrap_lines
 
 Index: TypeAlias = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
@@ -21,6 +23,9 @@ Role = Qt.ItemDataRole
 RowTexts: TypeAlias = tuple[str, str, str]
 
 ROW_HEIGHT = 22
+# More rows than a list ever has in view.
+_N_WRAPPED = 30
+_CELL_PADDING = 7
 
 
 def one_line(text: str) -> str:
@@ -89,8 +94,29 @@ class PairModel(QAbstractTableModel):
         return None
 
 
+class _WrappingDelegate(QStyledItemDelegate):
+    """Wraps a cell's text between words, or within one that is wider than the column."""
+
+    def __init__(self, table: QTableView) -> None:
+        super().__init__(table)
+        self._table = table
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        super().initStyleOption(option, index)
+        icon = 0 if option.icon.isNull() else option.decorationSize.width() + _CELL_PADDING
+        room = max(self._table.columnWidth(index.column()) - icon - _CELL_PADDING, 40)
+        lines = wrap_lines(option.text, option.font, room)
+        option.text = "\u2028".join(line for line, _ in lines)
+        option.features &= ~QStyleOptionViewItem.ViewItemFeature.WrapText
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        cell = QStyleOptionViewItem(option)
+        self.initStyleOption(cell, index)
+        return QSize(0, ROW_HEIGHT + cell.text.count("\u2028") * cell.fontMetrics.height())
+
+
 class PairList(QTableView):
-    """As tall as its rows, up to `max_rows` of them. A longer list scrolls."""
+    """As tall as its rows, up to `max_rows` of them. A longer list scrolls. Long text wraps."""
 
     chosen = Signal(int)
 
@@ -101,6 +127,8 @@ class PairList(QTableView):
         self.setAccessibleName(name)
         self.setModel(self.pairs)
         style_table(self, ROW_HEIGHT)
+        self.setTextElideMode(Qt.TextElideMode.ElideNone)
+        self.setItemDelegate(_WrappingDelegate(self))
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -110,6 +138,8 @@ class PairList(QTableView):
         header.setSectionResizeMode(1 - muted, QHeaderView.ResizeMode.Stretch)
         self.clicked.connect(lambda index: self.chosen.emit(index.row()))
         self.pairs.modelReset.connect(self._fit)
+        header.sectionResized.connect(self._wrap_rows)
+        self.verticalScrollBar().valueChanged.connect(self._wrap_rows)
         self._fit()
 
     def step(self, by: int) -> None:
@@ -148,16 +178,24 @@ class PairList(QTableView):
         n_rows, muted = self.pairs.rowCount(), self.pairs.muted
         self.ensurePolished()
         self.scrollToTop()
-        self.setMaximumHeight(min(n_rows, self._max_rows) * ROW_HEIGHT)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus if n_rows else Qt.FocusPolicy.NoFocus)
         cells = (one_line(self.pairs.texts(row)[muted]) for row in range(min(n_rows, 30)))
         widest = max(map(self.fontMetrics().horizontalAdvance, cells), default=0)
         # Hidden rather than of zero width, which a change of theme would reset.
         self.setColumnHidden(muted, not widest)
         self.setColumnWidth(muted, min(widest + 10, 140))
-        self.updateGeometry()
+        self._wrap_rows()
         if self.hasFocus():
             self.selectRow(0)
+
+    def _wrap_rows(self) -> None:
+        """Make the rows in view as tall as their text."""
+        n_rows, first = self.pairs.rowCount(), max(self.rowAt(0), 0)
+        for row in range(first, min(first + _N_WRAPPED, n_rows)):
+            self.setRowHeight(row, self.sizeHintForRow(row))
+        height = sum(map(self.rowHeight, range(min(n_rows, self._max_rows))))
+        self.setMaximumHeight(min(height, 2 * self._max_rows * ROW_HEIGHT))
+        self.updateGeometry()
 
 
 class TextPairList(PairList):

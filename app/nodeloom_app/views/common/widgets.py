@@ -7,7 +7,7 @@ from html import escape
 from typing import Any, TypeVar
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QColor, QIcon, QPaintDevice, QPainter, QPixmap
+from PySide6.QtGui import QColor, QFont, QIcon, QPaintDevice, QPainter, QPixmap, QTextLayout, QTextOption
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -104,6 +104,29 @@ def set_wrapped(widget: QLabel, text: str, width: int) -> None:
     widget.setText(re.sub(word, lambda found: elided(widget, found[0], width), text))
     whole = f"<p style='white-space: pre-wrap'>{escape(text)}</p>"
     widget.setToolTip(whole if widget.text() != text else "")
+
+
+def wrap_lines(text: str, font: QFont, width: float) -> list[tuple[str, float]]:
+    """Break text between words, or within one that is too long. Return each line and its width."""
+    layout, option, lines = QTextLayout(text, font), QTextOption(), []
+    option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+    layout.setTextOption(option)
+    layout.beginLayout()
+    # Qt counts in UTF-16.
+    units = layout.text().encode("utf-16-le", "replace")
+    while text and (line := layout.createLine()).isValid():
+        line.setLineWidth(width)
+        piece = units[2 * line.textStart() :][: 2 * line.textLength()]
+        lines.append((piece.decode("utf-16-le", "replace").strip(), line.naturalTextWidth()))
+    layout.endLayout()
+    return lines
+
+
+def set_whole(widget: QLabel, text: str, width: int) -> None:
+    """Show `text` in as many lines of `width` as it needs. No name has over 300 letters."""
+    widget.ensurePolished()
+    lines = wrap_lines(" ".join(text[:300].split()) + "…" * (len(text) > 300), widget.font(), width)
+    widget.setText("\n".join(line for line, _ in lines))
 
 
 def set_choices(box: QComboBox, titles: Mapping[Any, str], current: object = None) -> None:

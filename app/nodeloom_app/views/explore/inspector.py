@@ -24,7 +24,7 @@ from nodeloom_app.views.common.widgets import (
     label,
     row,
     scrolling,
-    set_elided,
+    set_whole,
 )
 from nodeloom_app.views.explore.hyperedge_card import HyperedgeCard
 from nodeloom_app.views.explore.node_list import NodeList
@@ -104,7 +104,7 @@ class Inspector(Panel):
         )
         self.nearest.heading.setToolTip("By the cosine of the angle between two vectors")
         self.note = label(role="muted", wrap=True)
-        lists = row(self.neighbours, self.nearest, spacing=12, stretch=[1, 1])
+        lists = column(self.neighbours, self.nearest, spacing=12)
         self.label_card = LabelCard(workspace)
         lists = column(lists, self.note, spacing=4)
         layout = column(self.attributes, self.label_card, lists, spacing=14)
@@ -139,8 +139,8 @@ class Inspector(Panel):
             percentage = 100 * report.n_nodes / network.n_nodes
             digits = np.format_float_positional(percentage, 3, fractional=False, trim="-")
             about = f"{digits}% of all"
-        set_elided(self.title, title, self.minimumWidth() - 60)
-        set_elided(self.about, about, self.minimumWidth() - 150)
+        set_whole(self.title, title, self.minimumWidth() - 60)
+        set_whole(self.about, about, self.minimumWidth() - 150)
 
     def _show_node(self, network: Network, report: NodeReport) -> tuple[str, str]:
         nodes, node, neighbours = network.nodes, report.node, report.neighbours

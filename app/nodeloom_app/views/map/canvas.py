@@ -22,7 +22,7 @@ from nodeloom_app.state.map.style import StyleController
 from nodeloom_app.state.workspace import Workspace
 from nodeloom_app.views.common.theme import Colours, Theme
 from nodeloom_app.views.map import marks
-from nodeloom_app.views.map.text import paint_labels
+from nodeloom_app.views.map.text import LETTERING
 
 if TYPE_CHECKING:
     from nodeloom.drawing.raster import Raster
@@ -95,12 +95,16 @@ class MapCanvas(QWidget):
     def __init__(self, workspace: Workspace, styler: StyleController, theme: Theme) -> None:
         super().__init__()
         self.workspace, self.styler, self.theme = workspace, styler, theme
-        self.renderer = Renderer(workspace, workspace.kernels.ready)
+        self.renderer = Renderer(workspace, workspace.kernels.ready, LETTERING.measure)
         self.camera = Camera(self, self._fitted)
         self.overlays: list[QWidget] = []
         self.covered_width: Callable[[], int] = lambda: 0
         self._linked = [self]
-        self._shown: tuple[Layout | None, Clusters | None] = None, None
+        self.clusters: Clusters | None = None
+        self._layout: Layout | None = None
+        self._is_final = True
+        # A saved view, to take once there are points.
+        self._restored: Viewport | None = None
         self._must_reveal = False
         self._tracked: tuple[Indices, list[DrawOrder]] | None = None
         self._viewport = Viewport(1, 1)
@@ -135,9 +139,11 @@ class MapCanvas(QWidget):
     def _is_busy(self) -> bool:
         return self.styler.is_busy or self.renderer.is_busy
 
-    def show_layout(self, layout: Layout | None, clusters: Clusters | None = None) -> None:
+    def show_layout(
+        self, layout: Layout | None, clusters: Clusters | None = None, is_final: bool = True
+    ) -> None:
         """Animate the points to `layout`. `clusters` must have been located on it."""
-        self._shown = layout, clusters
+        self._layout, self.clusters, self._is_final = layout, clusters, is_final
         self._update_scatter()
 
     def link(self, other: Self) -> None:
@@ -148,6 +154,10 @@ class MapCanvas(QWidget):
 
     def fit(self) -> None:
         self.camera.go(None, self.viewport)
+
+    def restore(self, viewport: Viewport | None) -> None:
+        """Take a saved view as soon as there are points, or with None fit them."""
+        self._restored = viewport
 
     def zoom(self, factor: float) -> None:
         self.camera.go(self.viewport.zoomed(factor, self.width() / 2, self.height() / 2))
@@ -182,27 +192,25 @@ class MapCanvas(QWidget):
         self._request_frame()
         self.update()
 
-    def overlay_painter(
-        self, scatter: Scatter, viewport: Viewport, progress: float = 1
-    ) -> Callable[[QPainter, "Raster"], None]:
+    def overlay_painter(self) -> Callable[[QPainter, "Raster", Viewport, Colours], None]:
         """Capture the hulls, links and evidence now, in a function that any thread may call."""
         links, hyperedges = self.workspace.recommender.links, self.workspace.hyperedges
         predicted = links.others if links else NO_NODES
-        hovered, colours = hyperedges.hovered, Colours(self.theme.name)
-        why = self.workspace.highlight.why
+        hovered, why = hyperedges.hovered, self.workspace.highlight.why
         # Lit hyperedges would be lost among the others.
         n_hulls = 0 if why and why.paths else hyperedges.n_drawn
-        hulls = {
-            position: viewport.pixels(scatter.locate(hyperedges.drawn_members(position), progress))
+        members = {
+            position: hyperedges.drawn_members(position)
             for position in (*range(n_hulls), hovered)
             if position is not None
         }
 
-        def paint(painter: QPainter, raster: "Raster") -> None:
+        def paint(painter: QPainter, raster: "Raster", view: Viewport, colours: Colours) -> None:
+            hulls = {position: raster.locate(nodes, view) for position, nodes in members.items()}
             marks.paint_hulls(painter, hulls, hovered, colours)
-            marks.paint_selection(painter, raster, viewport, predicted, 0.35 if why else 0.75)
+            marks.paint_selection(painter, raster, view, predicted, 0.35 if why else 0.75)
             if why:
-                marks.paint_evidence(painter, raster, viewport, why, colours)
+                marks.paint_evidence(painter, raster, view, why, colours)
 
         return paint
 
@@ -235,12 +243,13 @@ class MapCanvas(QWidget):
         corner = QPointF(*viewport.origin) - QPointF(*drawn.origin) * stretch
         painter.drawImage(QRectF(corner, image.size().toSizeF() * (stretch / drawn.ratio)), image)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        self.overlay_painter(raster.scatter, viewport, raster.progress)(painter, raster)
+        self.overlay_painter()(painter, raster, viewport, self.theme)
         boxes = [widget.geometry() for widget in self.overlays if widget.isVisible()]
         if any(box.y() > self.height() - marks.FOOTER_HEIGHT for box in boxes):
             marks.paint_footer(painter, viewport, palette)
         covered: list[Box] = [(box.x(), box.y(), box.width(), box.height()) for box in boxes]
-        paint_labels(painter, rendered.labels, viewport, palette, covered)
+        marks.paint_outlines(painter, rendered.labels, viewport, palette)
+        LETTERING.paint_labels(painter, rendered.labels, viewport, palette, covered)
 
     def _follow_evidence(self) -> None:
         """Widen the view of a selection that was revealed, once its evidence is known."""
@@ -249,28 +258,31 @@ class MapCanvas(QWidget):
         self.update()
 
     def _include_evidence(self) -> None:
-        """Move the camera if part of the lit evidence is out of view."""
+        """Move the camera if the lit evidence, or a revealed node's ties, are out of view."""
         scatter, now = self.renderer.scatter, self.viewport
         nodes = np.array(self.workspace.highlight.nodes, np.int32)
+        style, selected = scatter and scatter.style, self.workspace.selection.nodes
+        if style and self.camera.is_tracking and np.array_equal(style.selected, selected):
+            nodes = np.r_[nodes, selected, style.related] if len(selected) == 1 else nodes
         if not (scatter and self.isVisible()) or nodes.max(initial=0) >= len(scatter.shown):
             return
         goal, margin = self.camera.goal(now), marks.FOOTER_HEIGHT
         pixels = goal.pixels(scatter.locate(nodes, 1))
         right = now.width - min(self.covered_width(), now.width / 3)
         is_outside = (pixels < (0, margin)) | (pixels > (right, now.height - margin))
-        bounds = scatter.bounds_around(nodes, _N_CONTEXT_NODES)
-        if bounds and is_outside.any() and not self.camera.is_following:
+        if self.camera.is_following or not is_outside.any():
+            return
+        if bounds := scatter.bounds_around(nodes, _N_CONTEXT_NODES):
             # The margin leaves room for the names.
             goal = now.fitted(bounds, self.covered_width())
-            self.camera.go(
-                goal.zoomed(0.85, now.width / 2, now.height / 2), now, self.camera.is_tracking
-            )
+            goal = goal.zoomed(0.85, now.width / 2, now.height / 2)
+            self.camera.go(goal, now, self.camera.is_tracking)
 
     def _update_scatter(self) -> None:
         """Pass the layout and style to the renderer. A hidden map only passes on their absence."""
-        (layout, clusters), style = self._shown, self.styler.style
+        layout, style = self._layout, self.styler.style
         if self.isVisible() or not (layout and style):
-            self.renderer.show(layout, style, clusters)
+            self.renderer.show(layout, style, self.clusters, self._is_final)
 
     def _scatters(self) -> list[Scatter]:
         return [canvas.renderer.scatter for canvas in self._linked if canvas.renderer.scatter]
@@ -286,8 +298,13 @@ class MapCanvas(QWidget):
         if not self._orders():
             first._tracked = None
             self.camera.go(None)
+        elif self._restored:
+            goal, self._restored = self._restored, None
+            self.camera.go(goal)
         if first._must_reveal:
             first.reveal()
+        elif self is first and self.camera.is_tracking and nodes is self.workspace.selection.nodes:
+            self._include_evidence()
         for canvas in self._linked:
             canvas._request_frame()
         self.scatter_changed.emit()

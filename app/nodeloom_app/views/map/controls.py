@@ -3,7 +3,7 @@
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
 
-from nodeloom.drawing.style import MAX_EDGES, Aspect
+from nodeloom.drawing.style import Aspect
 from nodeloom.errors import SettingsError
 from nodeloom.projection.settings import MapSettings
 from nodeloom_app.state.map.controller import MapController
@@ -99,7 +99,7 @@ class StylePopup(Popup):
         self.edges = self._check_box("Edges", "edges")
         self.mark_seen = self._check_box("Mark seen labels", "mark", on="seen", off="")
         self.mark_new = self._check_box("Mark new nodes", "mark", on="new", off="")
-        self.edges.setToolTip(f"Those of the selection, or all of up to {MAX_EDGES:,}")
+        self.edges.setToolTip("Those of the selection, or all. Many show as density until you zoom")
         self.mark_seen.setToolTip("Ring the nodes whose labels the model was trained on")
         self.mark_new.setToolTip("Ring the nodes that were added after training")
         boxes = self.legend, self.names, self.edges, self.mark_seen, self.mark_new

@@ -19,7 +19,7 @@ from nodeloom_app.views.common.lists import Index
 from nodeloom_app.views.common.theme import Theme
 from nodeloom_app.views.common.widgets import Panel, column
 from nodeloom_app.views.map.controls import ChannelBox
-from nodeloom_app.views.map.text import LINE_HEIGHT, LegendLine, legend_lines
+from nodeloom_app.views.map.text import LegendLine, legend_lines
 
 _USAGE = "Click or Space hides or shows these nodes. Shift+click or Enter shows only these."
 
@@ -59,10 +59,10 @@ class _EntryList(QListWidget):
         return (line.aspect, line.title) in self.styler.hidden_entries()
 
     def sizeHint(self) -> QSize:
-        return QSize(self._width, LINE_HEIGHT * len(self.lines))
+        return QSize(self._width, sum(line.height for line in self.lines))
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(self._width, LINE_HEIGHT)
+        return QSize(self._width, self.lines[0].height if self.lines else 0)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         index = self.indexAt(event.position().toPoint()).row()
@@ -91,12 +91,12 @@ class _EntryList(QListWidget):
             self.lines = lines
             for line in lines:
                 item = QListWidgetItem(line.title, self)
-                item.setSizeHint(QSize(0, LINE_HEIGHT))
+                item.setSizeHint(QSize(0, line.height))
                 usage = f"<p>{_USAGE}</p>" if line.aspect else ""
                 item.setToolTip(f"<p>{escape(line.title)}</p>{usage}")
                 if not line.aspect:
                     item.setFlags(Qt.ItemFlag.NoItemFlags)
-            self._width = ceil(max((line.width for line in lines), default=0)) + 8
+            self._width = ceil(max((line.width for line in lines), default=0)) + 10
             self.setVisible(bool(lines) and not self.is_folded)
             self.updateGeometry()
         for index, line in enumerate(lines):

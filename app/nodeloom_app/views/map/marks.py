@@ -8,6 +8,8 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter, QPen, QPolygonF
 
+from nodeloom.drawing.labels import Label
+from nodeloom.drawing.regions import hull
 from nodeloom.drawing.style import Palette
 from nodeloom.drawing.viewport import Viewport
 from nodeloom.utils.arrays import Floats, Indices
@@ -20,8 +22,8 @@ if TYPE_CHECKING:
 
 FOOTER_HEIGHT = 50
 _MAX_RINGS = 30
-_ANGLES = np.linspace(0, 2 * np.pi, 96, endpoint=False)
-_DIRECTIONS = np.c_[np.cos(_ANGLES), np.sin(_ANGLES)]
+# More hulls than this are only outlined, since their fills would blend into one.
+_MAX_FILLED = 3
 
 
 def translucent(colour: int, opacity: float) -> QColor:
@@ -115,27 +117,32 @@ def paint_hulls(
 ) -> None:
     """Paint a hull for each hyperedge, given its position in the list and its members' pixels."""
     for position in sorted(members, key=lambda position: (position == hovered, -position)):
-        # The hulls overlap at the selected node, so they get fainter as there are more.
-        strength = len(members) ** -0.5 if hovered is None else 1.4 if position == hovered else 0.12
-        colour = hull_colour(colours, position).rgb()
-        painter.setPen(QPen(translucent(colour, 0.25 + 0.5 * strength), 1.2))
-        painter.setBrush(translucent(colour, 0.2 * strength))
+        colour, is_hovered = hull_colour(colours, position).rgb(), position == hovered
+        is_faded = hovered is not None and not is_hovered
+        fill = 0.25 if is_hovered else 0.1 * (hovered is None and len(members) <= _MAX_FILLED)
+        painter.setPen(QPen(translucent(colour, 0.2 if is_faded else 0.9), 1.4))
+        painter.setBrush(translucent(colour, fill) if fill else Qt.BrushStyle.NoBrush)
         _paint_hull(painter, members[position], position)
+
+
+def paint_outlines(
+    painter: QPainter, labels: Sequence[Label], viewport: Viewport, palette: Palette
+) -> None:
+    """Outline the named clusters that colours do not tell apart."""
+    painter.setPen(QPen(translucent(palette.text, 0.22), 1))
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for label in labels:
+        if label.outline is not None:
+            _paint_hull(painter, viewport.pixels(label.outline), 0)
 
 
 def _paint_hull(painter: QPainter, points: Floats, position: int) -> None:
     if len(points := points[np.isfinite(points).all(axis=1)]):
         # The margins differ, so that outlines around a shared member do not coincide.
-        outline = hull(points, 9 + 1.5 * (position % 6))
+        outline = hull(points, 7 + 2.5 * (position % 12))
         painter.drawPolygon(QPolygonF([QPointF(*point) for point in outline.tolist()]))
 
 
 def hull_colour(colours: Colours, position: int) -> QColor:
-    classes = colours.values["classes"]
+    classes = colours.values["classes"] + colours.values["more_classes"]
     return QColor(classes[position % len(classes)])
-
-
-def hull(points: Floats, radius: float) -> Floats:
-    """Approximate the convex hull of discs around the points, by its extreme in each direction."""
-    outline: Floats = points[(points @ _DIRECTIONS.T).argmax(axis=0)] + radius * _DIRECTIONS
-    return outline

@@ -1,5 +1,6 @@
 """The map page: the current run's map, with tools, legend and caption in its corners."""
 
+from dataclasses import replace
 from functools import partial
 from html import escape
 
@@ -9,7 +10,10 @@ from PySide6.QtWidgets import QSizePolicy
 
 from nodeloom.drawing.scatter import SEPARATOR, caption_parts
 from nodeloom.drawing.style import Palette
+from nodeloom.drawing.viewport import Viewport
 from nodeloom.network.network import Network
+from nodeloom.project.project import Project
+from nodeloom.runs.record import SavedView
 from nodeloom_app.state.map.controller import UmapState
 from nodeloom_app.state.map.style import StyleController
 from nodeloom_app.state.runs.trainer import Phase
@@ -18,7 +22,7 @@ from nodeloom_app.views.common.commands import Command, Commands
 from nodeloom_app.views.common.theme import Theme
 from nodeloom_app.views.common.widgets import STRETCH, Panel, column, label, push_button, row
 from nodeloom_app.views.map.controls import SettingsPopup, SpaceBox, StylePopup
-from nodeloom_app.views.map.export import ask_to_export_map
+from nodeloom_app.views.map.figure_dialog import FigureDialog
 from nodeloom_app.views.map.legend import Legend
 from nodeloom_app.views.map.view import ZOOM_STEP, MapView
 
@@ -28,6 +32,7 @@ _UMAP_NOTES = {
     UmapState.FAILED: "UMAP has stopped working; choose it again to restart it",
 }
 _MIN_WIDTH_FOR_LEGEND = 480
+_SAVED_OPTIONS = "colour", "size", "legend", "names", "edges"
 _TOOLS = {
     "pan": ("Pan and click", "Ctrl+Shift+H"),
     "lasso": ("Select with a lasso", "Ctrl+Shift+L"),
@@ -54,9 +59,12 @@ class MapPanel(Panel):
         )
         self.styler.notified.connect(workspace.notified)
         workspace.changed.connect(self._update_style)
+        workspace.saver.about_to_save.connect(self._store_view)
+        workspace.opened.connect(self._restore_view)
         workspace.trainer.won.connect(self._show_answer)
         self.view, self.legend = MapView(workspace, self.styler, theme), Legend(self.styler, theme)
         self.style_popup = StylePopup(self, self.styler)
+        self.figure = FigureDialog(self, self.view)
         self.settings = SettingsPopup(self, workspace.mapper)
         self.space, self.caption = SpaceBox(workspace.spaces), label("", "muted")
         self._placeholder = label(role="lead", wrap=True)
@@ -137,8 +145,7 @@ class MapPanel(Panel):
                     on_map_page, "look"),
             Command("projection", "Map", "Projection…", lambda: self.settings.open_at(self.method),
                     "", "", on_map_page, "look"),
-            Command("export map", "File", "Export the map…",
-                    lambda: ask_to_export_map(view, workspace.default_path("-map")), "Ctrl+Shift+M",
+            Command("export map", "File", "Export the map…", self.figure.open, "Ctrl+Shift+M",
                     "picture", lambda: on_map_page() and not workspace.task.title, "export"),
         ]
         # fmt: on
@@ -155,11 +162,30 @@ class MapPanel(Panel):
         if document := self._workspace.document:
             self.styler.show(document.network, is_comparing=self._workspace.stage == "compare")
 
+    def _store_view(self, project: Project) -> None:
+        options, now = self.styler.options, self.view.camera.goal(self.view.viewport)
+        chosen = {name: getattr(options, name) for name in _SAVED_OPTIONS}
+        saved = SavedView(**chosen, hidden=tuple(sorted(options.hidden)))
+        zoom = None if self.view.camera.is_following else (now.x, now.y, now.scale)
+        for index, run in enumerate(project.runs):
+            is_shown = index == self._workspace.trainer.index
+            view = replace(saved, zoom=zoom, was_shown=True) if is_shown else saved
+            project.runs[index] = replace(run, view=view)
+
+    def _restore_view(self) -> None:
+        """Show a project that has just been opened as it was shown when it was saved."""
+        shown, runs = self._workspace.trainer.result, self._workspace.trainer.runs
+        if saved := next((run.view for run in runs if run.view), None):
+            chosen = {name: getattr(saved, name) for name in _SAVED_OPTIONS}
+            self.styler.choose(**chosen, hidden=frozenset(saved.hidden))
+        zoom = shown.view.zoom if shown and shown.view and shown.map else None
+        self.view.restore(Viewport(1, 1, 1, *zoom) if zoom else None)
+
     def _refresh(self) -> None:
         frame, diagnostics = self._workspace.mapper.map_frame, self._workspace.diagnostics
         layout = self._workspace.spaces.layout or (frame.layout if frame else None)
         clusters = diagnostics.clusters if layout is diagnostics.layout else None
-        self.view.show_layout(layout, clusters)
+        self.view.show_layout(layout, clusters, is_final=bool(frame and frame.final))
         self._update_controls()
 
     def _update_controls(self) -> None:

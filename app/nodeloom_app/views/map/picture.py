@@ -1,71 +1,140 @@
-"""Painting a map into a file, with its labels, legend and caption."""
+"""A figure of a map: its title above, its legend to the right, and its caption below."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from math import ceil
 from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen
 
-from nodeloom.drawing.labels import Label, label_text, labels_in_view
+from nodeloom.drawing.figure import PictureSettings
+from nodeloom.drawing.labels import label_text, labels_in_view
 from nodeloom.drawing.raster import MAX_UNSHADED, Raster
-from nodeloom.drawing.scatter import Layer
-from nodeloom_app.views.common.picture_file import write_picture
+from nodeloom.drawing.regions import Regions
+from nodeloom.drawing.scatter import DrawOrder, Layer, Scatter, describe
+from nodeloom.drawing.style import Palette, Style
+from nodeloom.drawing.viewport import Viewport
+from nodeloom.projection.clusters import Clusters
+from nodeloom.projection.trust import Trust
+from nodeloom_app.views.common.picture_file import painted_image, write_picture
 from nodeloom_app.views.common.theme import Colours
-from nodeloom_app.views.map.marks import as_image, paint_footer, translucent
-from nodeloom_app.views.map.text import LINE_HEIGHT, font_of, legend_lines, paint_labels
+from nodeloom_app.views.map.marks import as_image, paint_outlines, translucent
+from nodeloom_app.views.map.text import FONT_SIZE, LegendLine, Lettering, TextBlock, legend_lines
 
-# With more points in view, an SVG embeds them as a bitmap, so that viewers can still open it.
+# With more points in view, an SVG or a PDF embeds them as a bitmap, so that viewers can open it.
 MAX_CIRCLES = MAX_UNSHADED
 _MARGIN = 20
 
 
-def write_map(
-    path: Path,
-    raster: Raster,
-    clusters: Sequence[Label],
-    colours: Colours,
-    caption: str,
-    hidden: Collection[tuple[str, str]] = (),
-    paint_overlay: Callable[[QPainter, Raster], None] | None = None,
-) -> None:
-    """Write the raster's view with the legend to its right.
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """What a figure shows: the part of the map that is in `view`, or with None all of it."""
 
-    `hidden` has the (aspect, title) of each legend entry that is switched off.
-    """
-    viewport, style = raster.viewport, raster.scatter.style
-    lines = legend_lines(style)
-    per_column = max((viewport.height - 2 * _MARGIN) // LINE_HEIGHT, 1)
-    stride = ceil(max((line.width for line in lines), default=0)) + _MARGIN
-    size = QSize(viewport.width + ceil(len(lines) / per_column) * stride, viewport.height)
-    area = QRectF(0, 0, viewport.width, viewport.height)
-    as_shapes = path.suffix.lower() == ".svg" and raster.n_in_view <= MAX_CIRCLES
+    order: DrawOrder
+    style: Style
+    clusters: Clusters | None
+    trust: Trust | None
+    view: Viewport | None = None
+    paint_overlay: Callable[[QPainter, Raster, Viewport, Colours], None] | None = None
 
-    def paint(painter: QPainter) -> None:
+
+class MapFigure:
+    """The map has the settings' width and height. Text around it adds the room that it needs."""
+
+    def __init__(self, scene: Scene, settings: PictureSettings) -> None:
+        self._scene, self._colours = scene, Colours(settings.theme)
+        palette = Palette.of(self._colours.values).named(settings.palette)
+        style = replace(scene.style, palette=palette, names=settings.names)
+        style = replace(style, name_by=settings.name_by).with_edges(settings.edges)
+        scatter = Scatter(scene.order, style)
+        self._raster = Raster(scatter, _viewport(scene.view, scatter, settings), is_picture=True)
+        scale = settings.font_size / FONT_SIZE
+        self._lettering = Lettering(scale)
+        regions = scene.clusters and Regions(scatter, scene.clusters)
+        self._labels = labels_in_view(self._raster, regions, self._lettering.measure)
+
+        lines = legend_lines(style, self._raster.nodes_in_view, scale) if settings.legend else []
+        self._legend = _flow(lines, QPointF(settings.width, _MARGIN), settings.height - _MARGIN)
+        right = max((box.right() + _MARGIN for _, box in self._legend), default=settings.width)
+        self._bottom = max([settings.height, *(box.bottom() for _, box in self._legend)])
+        room, caption = right - 2 * _MARGIN, describe(scatter, scene.trust)
+        self._description = label_text(settings.title or caption)
+        self._title = TextBlock(settings.title, 1.5 * settings.font_size, room, QFont.Weight.Bold)
+        self._caption = TextBlock(caption * settings.caption, settings.font_size, room)
+        self._top, below = (
+            ceil(text.height + _MARGIN * bool(text.lines)) for text in (self._title, self._caption)
+        )
+        self.size = QSize(ceil(right), ceil(self._top + self._bottom + below))
+
+    def image(self) -> QImage:
+        backdrop, scale = as_image(self._raster.image()), self._raster.viewport.ratio
+        return painted_image(self.size, self._paint, scale, backdrop, self._top)
+
+    def write(self, path: Path) -> None:
+        raster, backdrop = self._raster, None
+        as_shapes = path.suffix.lower() != ".png" and raster.n_in_view <= MAX_CIRCLES
+        if not as_shapes:
+            backdrop = as_image(raster.image())
+        elif raster.has_edge_density:
+            backdrop = as_image(raster.background())
+
+        def paint(painter: QPainter) -> None:
+            if backdrop is None:
+                painter.fillRect(QRectF(QPointF(), self.size), self._colours.colour("canvas"))
+            self._paint(painter, as_shapes)
+
+        scale = raster.viewport.ratio
+        write_picture(path, self.size, paint, scale, self._description, backdrop, self._top)
+
+    def _paint(self, painter: QPainter, as_shapes: bool = False) -> None:
+        raster, colours = self._raster, self._colours
+        view, palette = raster.viewport, raster.scatter.style.palette
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.translate(0, self._top)
         if as_shapes:
-            painter.fillRect(area, colours.colour("canvas"))
             _paint_shapes(painter, raster)
-        if paint_overlay:
-            paint_overlay(painter, raster)
-        legend_area = QRectF(area.right(), 0, size.width() - area.width(), area.height())
-        painter.fillRect(legend_area.adjusted(-1, 0, 1, 1), colours.colour("canvas"))
-        paint_footer(painter, viewport, style.palette)
-        caption_box = 0, viewport.height - 32, viewport.width, 32
-        labels = labels_in_view(raster, clusters)
-        paint_labels(painter, labels, viewport, style.palette, [caption_box], as_text=True)
-        for index, line in enumerate(lines):
-            column, row = divmod(index, per_column)
-            corner = QPointF(viewport.width + column * stride, _MARGIN + row * LINE_HEIGHT)
-            box = QRectF(corner, QSize(stride - _MARGIN, LINE_HEIGHT))
-            line.paint(painter, box, colours, (line.aspect, line.title) in hidden)
-        painter.setFont(font_of(12))
-        painter.setPen(colours.colour("muted"))
-        painter.drawText(QPointF(_MARGIN, viewport.height - 14), label_text(caption))
+        if self._scene.paint_overlay:
+            self._scene.paint_overlay(painter, raster, view, colours)
+        paint_outlines(painter, self._labels, view, palette)
+        # These margins also cover the lines that leave the map.
+        width, height = self.size.width() + 1, self.size.height() + 1
+        for margin in (
+            QRectF(-1, -height, width + 1, height + 0.5),
+            QRectF(view.width - 0.5, -1, width, height),
+            QRectF(-1, view.height - 0.5, width + 1, height),
+        ):
+            painter.fillRect(margin, colours.colour("canvas"))
+        self._lettering.paint_labels(painter, self._labels, view, palette, [], as_text=True)
+        for line, box in self._legend:
+            line.paint(painter, box, colours, is_hidden=False)
+        corner = QPointF(_MARGIN, 0.75 * _MARGIN - self._top)
+        self._title.paint(painter, corner, colours.colour("text"))
+        corner = QPointF(_MARGIN, self._bottom + _MARGIN / 4)
+        self._caption.paint(painter, corner, colours.colour("muted"))
 
-    backdrop = None if as_shapes else as_image(raster.image())
-    write_picture(path, size, paint, viewport.ratio, label_text(caption), backdrop)
+
+def _viewport(view: Viewport | None, scatter: Scatter, settings: PictureSettings) -> Viewport:
+    width, height = settings.width, settings.height
+    if view is None:
+        return Viewport(width, height, settings.scale).fitted(scatter.bounds() or (0, 0, 0, 0))
+    scale = view.scale * min(width / view.width, height / view.height)
+    return Viewport(width, height, settings.scale, view.x, view.y, scale)
+
+
+def _flow(
+    lines: list[LegendLine], corner: QPointF, bottom: float
+) -> list[tuple[LegendLine, QRectF]]:
+    """Give each line a box, in columns that start at `corner` and end above `bottom`."""
+    width, boxes = ceil(max((line.width for line in lines), default=0)), []
+    left, top = corner.x(), corner.y()
+    for line in lines:
+        if top > corner.y() and top + line.height * (1 + line.is_heading) > bottom:
+            left, top = left + width + _MARGIN, corner.y()
+        boxes.append((line, QRectF(left, top, width, line.height)))
+        top += line.height
+    return boxes
 
 
 def _paint_shapes(painter: QPainter, raster: Raster) -> None:

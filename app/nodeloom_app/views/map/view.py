@@ -30,7 +30,7 @@ from nodeloom_app.views.common.widgets import (
     column,
     elided,
     label,
-    set_elided,
+    set_whole,
     smooth_painter,
 )
 from nodeloom_app.views.map.canvas import MapCanvas
@@ -67,7 +67,7 @@ class HoverCard(Panel):
         name = display_name(style.network.nodes, node)
         fields = ((key, value) for key, value in self._fields(style, node) if value)
         lines = [f"{key}: {value[:200]}" for key, value in islice(fields, _MAX_CARD_LINES)]
-        set_elided(self.title, name, _CARD_WIDTH)
+        set_whole(self.title, name, _CARD_WIDTH)
         self.text.setText("\n".join(elided(self.text, line, _CARD_WIDTH) for line in lines))
         self.adjustSize()
         corner, view = mouse + QPoint(_CARD_GAP, _CARD_GAP), self._view

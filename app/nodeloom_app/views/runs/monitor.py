@@ -1,5 +1,6 @@
 """The training monitor under the map: status, progress, speed and loss curves."""
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from nodeloom.models.provenance import IMPORTED
@@ -35,10 +36,17 @@ _WIDTH = 270
 
 
 class Monitor(Panel):
+    """Once a finished run's map is final, it folds to a strip with the status and the timeline."""
+
+    folded = Signal()
+
     def __init__(self, workspace: Workspace, commands: Commands, theme: Theme) -> None:
         super().__init__("monitor")
         self._workspace = workspace
-        self.setMinimumHeight(150)
+        self.is_folded = False
+        self._keeps_open = False
+        self._fold = push_button("link", "Show or hide the loss curve")
+        self._fold.clicked.connect(self._toggle)
         self.title, self.detail = label(role="title"), label(role="muted")
         self._percent = label(role="strong")
         self._cancel = push_button("link", "Cancel", "Cancel")
@@ -53,13 +61,13 @@ class Monitor(Panel):
         status = QWidget()
         status.setFixedWidth(_WIDTH)
         top = row(self.title, 4, self._cancel, STRETCH, self._percent)
-        heading = column(top, self.detail, spacing=2)
         figures = row(self._done, self.rate, self.time)
-        status.setLayout(column(heading, 4, self._bar, STRETCH, figures, 4))
+        self._status = column(column(top, self.detail, spacing=2), self._bar, STRETCH, figures)
+        status.setLayout(self._status)
         self._no_loss = label(_NO_LOSS, "muted", wrap=True)
         replay = column(self.loss, self._no_loss, self.scrubber, spacing=0, stretch=[1])
-        parts = status, 10, replay, self.shares
-        self.setLayout(row(*parts, spacing=22, margins=(22, 12), stretch=[0, 0, 1]))
+        parts = status, 10, replay, self.shares, column(self._fold, STRETCH, margins=(0, 8))
+        self.setLayout(row(*parts, spacing=22, margins=(22, 8), stretch=[0, 0, 1]))
 
         # Progress can arrive hundreds of times a second, and drawing it all would slow training.
         self._schedule_refresh = throttled(self, 200, self._refresh)
@@ -67,6 +75,22 @@ class Monitor(Panel):
         workspace.task.progressed.connect(self._schedule_refresh)
         workspace.mapper.changed.connect(self._follow_map)
         workspace.changed.connect(self._refresh)
+
+    def _toggle(self) -> None:
+        self._keeps_open = self.is_folded
+        self._refresh()
+
+    def _update_fold(self) -> None:
+        trainer, result = self._workspace.trainer, self._workspace.trainer.result
+        is_over = bool(result and result.finished) and not self._workspace.is_training
+        can_fold = is_over and (self.is_folded or self._workspace.mapper.is_settled)
+        self._fold.setVisible(can_fold and bool(trainer.history))
+        was_folded, self.is_folded = self.is_folded, can_fold and not self._keeps_open
+        self._fold.setText("Show the loss" if self.is_folded else "Hide")
+        self._status.setSpacing(0 if self.is_folded else 12)
+        self.setMinimumHeight(0 if self.is_folded else 150)
+        if self.is_folded != was_folded:
+            self.folded.emit()
 
     def _follow_map(self) -> None:
         # Outside training the user is scrubbing the timeline, and the cursor must keep up.
@@ -111,10 +135,12 @@ class Monitor(Panel):
         set_elided(self.detail, detail, _WIDTH)
         self._percent.setText(f"{int(fraction * 100)}%" if last else "")
         self._bar.setValue(int(fraction * 1000))
-        self._bar.setVisible(not is_imported or bool(workspace.task.title))
+        self._update_fold()
+        has_curves = not (is_imported or self.is_folded)
+        self._bar.setVisible(has_curves or bool(workspace.task.title))
         self._no_loss.setVisible(is_imported)
         for widget in (self._done, self.rate, self.time, self.loss):
-            widget.setVisible(not is_imported)
+            widget.setVisible(has_curves)
 
         self._done.caption.setText(f"{last.unit if last else 'sample'}s")
         self.time.caption.setText("time taken" if idle and last else "time left")
@@ -123,7 +149,7 @@ class Monitor(Panel):
         seconds = (last.seconds if idle else last.seconds_left) if last and not is_ranking else None
         self.time.value.setText("–" if seconds is None else duration(seconds))
         frame = workspace.mapper.map_frame
-        self.shares.setVisible(bool(last and len(last.shares) > 1))
+        self.shares.setVisible(bool(has_curves and last and len(last.shares) > 1))
         for plot in (self.loss, self.shares):
             plot.show_history(trainer.history, frame.done if frame and not frame.final else None)
         self.scrubber.refresh()

@@ -89,14 +89,22 @@ class _Slider(QAbstractSlider):
             super().keyPressEvent(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self.setValue(self._timeline.nearest(self._plot.done_at(event.globalPosition())))
+        distances = [abs(x - event.position().x()) for x in self._stops()]
+        self.setValue(distances.index(min(distances)))
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self.mousePressEvent(event)
 
+    def _stops(self) -> list[float]:
+        """Return the x of each stop. They take the whole width while the curve is folded away."""
+        stops = self._timeline.stops
+        if self._plot.isVisible():
+            return [self._plot.x_in(self, done) for done in stops]
+        return [10 + (self.width() - 20) * done / (stops[-1] or 1) for done in stops]
+
     def paintEvent(self, event: QPaintEvent) -> None:
         colour, y = self._theme.colour, self.height() / 2
-        stops = [self._plot.x_in(self, done) for done in self._timeline.stops]
+        stops = self._stops()
         now = stops[min(self.value(), len(stops) - 1)]
         with smooth_painter(self) as painter:
             for ink, end in (("border", stops[-1]), ("accent", now)):

@@ -18,6 +18,7 @@ from nodeloom_app.views.common.widgets import (
     Figure,
     column,
     label,
+    push_button,
     row,
     set_elided,
     set_wrapped,
@@ -27,6 +28,8 @@ from nodeloom_resources.examples import Example
 _KINDS = {"plain": "Network", "typed": "Typed network", "hyper": "Hypergraph"}
 _TEXT_WIDTH = 260
 _MAX_NOTES = 30
+# Notes that are longer together than this many letters are folded away.
+_MAX_OPEN_LETTERS = 240
 _MAX_BARS, _BARS_HEIGHT, _TEXT_HEIGHT = 10, 26, 15
 
 
@@ -90,6 +93,9 @@ class NetworkPanel(QWidget):
         self.weighted.clicked.connect(lambda on: session.read_again(weighted=on))
         self._add_labels = commands.button("labels", "link")
         self._columns = commands.button("columns", "link")
+        self._unfold = push_button("link", "Show or hide the notes")
+        self._unfold.setCheckable(True)
+        self._unfold.toggled.connect(self._refresh)
         parts = (
             self._heading,
             column(self._title, self._files, spacing=1),
@@ -98,7 +104,7 @@ class NetworkPanel(QWidget):
             row(self.directed, self.weighted, STRETCH, spacing=18),
             row(self._add_labels, self._columns, STRETCH, spacing=18),
         )
-        self.setLayout(column(*parts, self._notes, spacing=10))
+        self.setLayout(column(*parts, self._unfold, self._notes, spacing=10))
         workspace.changed.connect(self._refresh)
         workspace.hyperedges.changed.connect(self._show_hyperedges)
         self._show_hyperedges()
@@ -140,11 +146,14 @@ class NetworkPanel(QWidget):
         run = self._workspace.trainer.run or self._workspace.trainer.result
         notes: list[str] = [note for note in network.notes if note.code != OTHER_READINGS]
         notes += run.notes if run else ()
+        is_long, is_open = sum(map(len, notes)) > _MAX_OPEN_LETTERS, self._unfold.isChecked()
+        self._unfold.setText(f"{'Hide' if is_open else 'Show'} {count(len(notes), 'note')}")
+        self._unfold.setVisible(is_long)
         if len(notes) > _MAX_NOTES:
             notes[_MAX_NOTES:] = [f"And {count(len(notes) - _MAX_NOTES, 'more note')}."]
         lines = [f"•  {without_source(note, document.title)}" for note in notes]
         set_wrapped(self._notes, "\n".join(lines), _TEXT_WIDTH)
-        self._notes.setVisible(bool(notes))
+        self._notes.setVisible(is_open if is_long else bool(notes))
 
     def _show_hyperedges(self) -> None:
         index = self._workspace.hyperedges.index

@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 from PySide6.QtCore import Qt
 from PySide6.QtSvgWidgets import QSvgWidget
-from PySide6.QtWidgets import QLabel, QPushButton
+from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton
 
 from nodeloom_app.state.session import Session
 from nodeloom_app.views.common.commands import Commands
@@ -22,7 +22,7 @@ from nodeloom_app.views.common.widgets import (
 from nodeloom_app.views.setup.file_menu import source_tooltip
 from nodeloom_resources.examples import EXAMPLES, Example
 
-_WIDTH = 940
+_WIDTH, _N_COLUMNS, _GAP = 980, 3, 10
 _MAX_RECENT = 4
 
 
@@ -42,8 +42,11 @@ class Welcome(Panel):
         drop = _centred("Drop a network here", "title"), _centred(hint, "muted")
         browse = row(STRETCH, commands.button("open", "primary", "Open files…"), STRETCH)
         parts = row(STRETCH, hero, STRETCH), 12, *drop, 8, browse
-        target = Panel("target", layout=column(*parts, spacing=6, margins=(30, 30)))
+        target = Panel("target", layout=column(*parts, spacing=6, margins=(30, 22)))
         target.setFixedWidth(_WIDTH)
+        cards = QGridLayout(spacing=_GAP)
+        for index, example in enumerate(EXAMPLES):
+            cards.addWidget(self._card(example), *divmod(index, _N_COLUMNS))
         page = column(
             STRETCH,
             row(STRETCH, logo, label("Nodeloom", "hero"), STRETCH, spacing=12),
@@ -53,7 +56,7 @@ class Welcome(Panel):
             row(self._recent_title, *self._recent, STRETCH, spacing=18),
             14,
             label("OR TRAIN AN EXAMPLE", "heading"),
-            row(*map(self._card, EXAMPLES), spacing=12),
+            cards,
             STRETCH,
             margins=(0, 16),
         )
@@ -63,10 +66,9 @@ class Welcome(Panel):
 
     def _card(self, example: Example) -> QPushButton:
         card = push_button("card", example.title)
-        card.setFixedSize((_WIDTH + 12) // len(EXAMPLES) - 12, 108)
-        title, about = label(example.title, "strong"), label(example.about, "muted", wrap=True)
-        size = label(example.size, "accent")
-        card.setLayout(column(title, about, STRETCH, size, spacing=3, margins=(14, 12)))
+        card.setFixedSize((_WIDTH + _GAP) // _N_COLUMNS - _GAP, 62)
+        heading = row(label(example.title, "strong"), STRETCH, label(example.size, "accent"))
+        card.setLayout(column(heading, label(example.about, "muted"), spacing=3, margins=(12, 11)))
         card.clicked.connect(partial(self._session.open_example, example))
         return card
 

@@ -53,6 +53,10 @@ def test_a_quick_run_is_replayed_from_pca_to_umap(user, mapper, files):
     assert (done[0], done[-1]) == (0, result.history[-1].done)
     assert (made[0].layout.method, made[-1].layout.method) == ("PCA", "UMAP")
 
+    first, refined = (map_frame.layout for map_frame in made if map_frame.final)
+    assert user.workspace.trainer.result.map is refined
+    assert not np.allclose(first.positions, refined.positions, atol=0.01)
+
     mapper.show_past(made[2])
     assert mapper.map_frame is made[2]
     mapper.show_past(None)
