@@ -17,12 +17,14 @@ from nodeloom.utils.arrays import Indices
 class Part:
     """Masks of the `nodes` and of the `edges` or hyperedges. A kept edge has all its nodes kept.
 
-    `repeats` masks the rows of `Links.repeats`, where only some times count.
+    `repeats` masks the rows of `Links.repeats`, where only some times count. `title` says in a few
+    words what the part is.
     """
 
     nodes: NDArray[np.bool_]
     edges: NDArray[np.bool_]
     repeats: NDArray[np.bool_] | None = None
+    title: str = ""
 
     @cached_property
     def n_nodes(self) -> int:
