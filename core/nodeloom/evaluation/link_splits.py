@@ -160,7 +160,7 @@ def _random_edges(network: Network, wanted: int, seed: int, by_pair: bool) -> Ho
     sizes[last[last >= 0]] = 0
     held = ((sizes > 0) & (np.cumsum(sizes) - sizes < wanted))[order]
     notes = [_held_out_note("edge", int((held & usable).sum()), wanted, network.n_edges)]
-    if network.has_times:
+    if network.has_times and network.kind != "hyper":
         text = "The edges have times: --split time would test on the latest."
         notes.append(Note("times-unused", text))
     training, test = (replace(network, links=edges.subset(rows)) for rows in (~held, held & usable))
@@ -170,7 +170,7 @@ def _random_edges(network: Network, wanted: int, seed: int, by_pair: bool) -> Ho
 def _latest_edges(network: Network, fraction: float) -> Holdout:
     """Hold out the edges after the timestamp that leaves nearest to `fraction` for the test."""
     if not isinstance(edges := network.links, Edges):
-        raise SettingsError("Hyperedges have no times to split by. Hold out random ones.")
+        raise SettingsError("Hyperedges cannot be split by time. Hold out random ones.")
     if edges.times is None:
         raise SettingsError("The edges have no times to split by. Read them with a time column.")
     timestamps, sizes = np.unique(edges.times[~np.isnan(edges.times)], return_counts=True)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +11,10 @@ from numpy.typing import NDArray
 
 from nodeloom.network.nodes import Categories
 from nodeloom.utils.arrays import Indices, Keys, Offsets, Texts, Weights, concat_ranges
+
+SECONDS_PER_DAY = 86_400
+# Times that reach this far from 0 are taken for seconds since 1970: from 1973 to 2286.
+_MIN_UNIX_TIME, _MAX_UNIX_TIME = 1e8, 1e10
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +36,12 @@ class Repeats:
             new_index[self.edges[kept]], self.times[kept], self.weights[kept], self.flipped[kept]
         )
 
+    def among(self, rows: NDArray[Any], n_edges: int) -> "Repeats":
+        """Return the repeats of the edges that `rows` select, numbered as in that subset."""
+        rows, new_index = np.arange(n_edges)[rows], np.full(n_edges, -1)
+        new_index[rows] = np.arange(len(rows))
+        return self.renumbered(new_index)
+
 
 class Incident(NamedTuple):
     """The far `ends` of a node's links, each with its link's weight and relation.
@@ -45,9 +56,14 @@ class Incident(NamedTuple):
 
 
 class Links(ABC):
-    """What edges and hyperedges share. An edge is a link with two members."""
+    """What edges and hyperedges share. An edge is a link with two members.
+
+    `times` are numbers as given, or seconds since 1970. NaN is unknown. A link has the time of its
+    earliest row, and `repeats` give its weight at any later time.
+    """
 
     noun: ClassVar[str]
+    times: Weights | None
 
     @property
     @abstractmethod
@@ -83,6 +99,17 @@ class Links(ABC):
     def renumbered(self, new_index: Indices) -> Self:
         """Return the same links, with each node replaced by its `new_index`."""
 
+    @cached_property
+    def dated(self) -> bool:
+        """Whether the times are shown as dates: they are as large as Unix times, or whole days."""
+        if self.times is None:
+            return False
+        reach = np.fmax.reduce(np.abs(self.times), initial=0)
+        if _MIN_UNIX_TIME <= reach < _MAX_UNIX_TIME:
+            return True
+        is_in_calendar = 0 < reach < 3 * _MAX_UNIX_TIME
+        return bool(is_in_calendar and not (self.times % SECONDS_PER_DAY > 0).any())
+
     @property
     def n_incidences(self) -> int:
         """The total number of members."""
@@ -99,8 +126,6 @@ class Links(ABC):
 class Edges(Links):
     """Distinct edges between rows of the node table. An undirected pair is listed once.
 
-    `times` only put the edges in order: numbers as given, or seconds since 1970. NaN is unknown.
-    An edge has the time of its earliest row, and `repeats` give its weight up to any later time.
     `attributes` are the columns that the user chose to keep, with each edge's first row.
     """
 
@@ -138,11 +163,7 @@ class Edges(Links):
         relations = self.relations and replace(self.relations, codes=self.relations.codes[rows])
         ends = self.sources[rows], self.targets[rows]
         times = None if self.times is None else self.times[rows]
-        repeats = None
-        if self.repeats:
-            new_index = np.full(len(self.weights), -1)
-            new_index[rows] = np.arange(len(ends[0]))
-            repeats = self.repeats.renumbered(new_index)
+        repeats = self.repeats and self.repeats.among(rows, len(self.weights))
         attributes = {name: values[rows] for name, values in self.attributes.items()}
         weights = self.weights[rows]
         return Edges(*ends, weights, self.directed, relations, times, repeats, attributes)
@@ -180,8 +201,10 @@ class Hyperedges(Links):
     members: Indices
     weights: Weights
     directed: bool = False
+    times: Weights | None = None
+    repeats: Repeats | None = None
     noun = "hyperedge"
-    relations = times = repeats = None
+    relations = None
 
     @property
     def ends(self) -> tuple[Indices, ...]:
@@ -212,7 +235,10 @@ class Hyperedges(Links):
         """Return the hyperedges in these rows."""
         sizes = self.offsets[rows + 1] - self.offsets[rows]
         offsets, entries = np.r_[0, np.cumsum(sizes)], concat_ranges(self.offsets[rows], sizes)
-        return Hyperedges(offsets, self.members[entries], self.weights[rows], self.directed)
+        times = None if self.times is None else self.times[rows]
+        repeats = self.repeats and self.repeats.among(rows, len(self.weights))
+        members, weights = self.members[entries], self.weights[rows]
+        return Hyperedges(offsets, members, weights, self.directed, times, repeats)
 
     def to_ends(self, values: NDArray[Any]) -> NDArray[Any]:
         return np.repeat(values, self.sizes)
@@ -230,7 +256,8 @@ class Hyperedges(Links):
 
     def incident(self, node: int) -> Incident:
         entries = np.flatnonzero(self.members == node)
-        found = self.subset(np.searchsorted(self.offsets, entries, "right") - 1)
+        rows = np.searchsorted(self.offsets, entries, "right") - 1
+        found = replace(self, repeats=None).subset(rows)
         codes = np.zeros_like(found.members)
         return Incident(found.members, found.to_ends(found.weights), codes, None)
 

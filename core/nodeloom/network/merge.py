@@ -1,12 +1,15 @@
 """Merging duplicate rows into distinct edges or hyperedges."""
 
 from dataclasses import astuple, replace
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nodeloom.network.links import Edges, Hyperedges, Repeats
 from nodeloom.utils.arrays import Offsets, Weights, random_keys, run_starts
 
+L = TypeVar("L", Edges, Hyperedges)
 _PRIME = 1_000_003
 
 
@@ -37,16 +40,7 @@ def merge_edges(rows: Edges, n_nodes: int) -> tuple[Edges, Offsets, Offsets]:
     highest, lowest = np.maximum.reduceat(weights, pairs), np.minimum.reduceat(weights, pairs)
     merged = replace(rows, weights=rows.weights.copy())
     merged.weights[pair_rows] = _heavier(highest, lowest)
-    if rows.times is not None:
-        times = rows.times.copy()
-        times[pair_rows] = np.fmin.reduceat(times[order], arcs[pairs])
-        sizes = np.diff(arcs[pairs], append=len(order))
-        spread = (np.fmax.reduceat(rows.times[order], arcs[pairs]) > times[pair_rows]).repeat(sizes)
-        timed, edges = order[spread], pair_rows.repeat(sizes)[spread]
-        # A row without a time gets its edge's earliest.
-        row_times = np.fmax(rows.times[timed], times[edges])
-        history = Repeats(edges, row_times, rows.weights[timed], flipped[timed])
-        merged = replace(merged, times=times, repeats=history)
+    merged = _with_merged_times(merged, rows, order, arcs[pairs], pair_rows, flipped)
     kept = np.ones(len(flipped), bool)
     kept[order] = False
     kept[pair_rows] = True
@@ -54,7 +48,24 @@ def merge_edges(rows: Edges, n_nodes: int) -> tuple[Edges, Offsets, Offsets]:
     return merged.subset(kept), repeats, arc_rows[~kept[arc_rows]]
 
 
-def weights_until(edges: Edges, moment: float) -> Weights:
+def _with_merged_times(
+    merged: L, rows: L, order: Offsets, starts: Offsets, kept: Offsets, flipped: NDArray[np.bool_]
+) -> L:
+    """Give each `kept` row its duplicates' times. In `order`, those begin at `starts`."""
+    if rows.times is None:
+        return merged
+    times = rows.times.copy()
+    times[kept] = np.fmin.reduceat(times[order], starts)
+    sizes = np.diff(starts, append=len(order))
+    spread = (np.fmax.reduceat(rows.times[order], starts) > times[kept]).repeat(sizes)
+    timed, links = order[spread], kept.repeat(sizes)[spread]
+    # A row without a time gets its link's earliest.
+    row_times = np.fmax(rows.times[timed], times[links])
+    repeats = Repeats(links, row_times, rows.weights[timed], flipped[timed])
+    return replace(merged, times=times, repeats=repeats)
+
+
+def weights_until(edges: Edges | Hyperedges, moment: float) -> Weights:
     """Return each edge's weight from only those of its rows that are no later than `moment`."""
     weights, repeats = edges.weights.copy(), edges.repeats
     if repeats:
@@ -65,7 +76,7 @@ def weights_until(edges: Edges, moment: float) -> Weights:
     return weights
 
 
-def with_added_repeats(links: Edges, old: Edges, added: Edges) -> Edges:
+def with_added_repeats(links: L, old: L, added: L) -> L:
     """Give `links`, which are the `old` edges and then the `added` ones, the repeats of both."""
     if old.repeats is None and old.times is not None:
         return replace(links, repeats=None)
@@ -91,6 +102,7 @@ def merge_hyperedges(rows: Hyperedges) -> tuple[Hyperedges, Offsets]:
     weights = np.zeros(n_rows)
     weights[order[sets]] = np.add.reduceat(rows.weights[order], sets)
     distinct = Hyperedges(np.r_[starts, len(row)], members.astype(np.int32), weights, rows.directed)
+    distinct = _with_merged_times(distinct, rows, order, sets, order[sets], np.zeros(n_rows, bool))
     return distinct.subset(np.sort(order[sets])), np.delete(order, sets)
 
 

@@ -193,16 +193,16 @@ def _read_network(archive: Archive, entry: NetworkEntry) -> Network:
 
     links: Edges | Hyperedges
     weights = archive.array("links/weights", np.float64, None)
+    times = None
+    if entry.times:
+        timed = archive.array("links/timed", np.bool_, len(weights))
+        times = np.full(len(weights), np.nan)
+        times[timed] = archive.array("links/times", np.float64, int(timed.sum()))
+    repeats = _read_repeats(archive, len(weights)) if entry.repeats else None
     if entry.links == "edges":
         sources = archive.indices("links/sources", n_nodes, len(weights))
         targets = archive.indices("links/targets", n_nodes, len(weights))
         relations = archive.categories("links/relations", entry.relations, len(weights))
-        times = None
-        if entry.times:
-            timed = archive.array("links/timed", np.bool_, len(weights))
-            times = np.full(len(weights), np.nan)
-            times[timed] = archive.array("links/times", np.float64, int(timed.sum()))
-        repeats = _read_repeats(archive, len(weights)) if entry.repeats else None
         kept = {
             name: archive.texts(f"links/attributes/{index}", len(weights))
             for index, name in enumerate(entry.edge_attributes)
@@ -212,7 +212,7 @@ def _read_network(archive: Archive, entry: NetworkEntry) -> Network:
         offsets = archive.array("links/offsets", np.int64, len(weights) + 1)
         archive.require(offsets[0] == 0 and (offsets[1:] > offsets[:-1]).all())
         members = archive.indices("links/members", n_nodes, offsets[-1])
-        links = Hyperedges(offsets, members, weights, entry.directed)
+        links = Hyperedges(offsets, members, weights, entry.directed, times, repeats)
     nodes, files = Nodes(ids, types, attributes, labels), (archive.path.absolute(),)
     notes, fingerprints = load_notes(entry.notes, entry.note_codes), tuple(entry.fingerprints)
     roles, recipe = entry.roles, ReadOptions.from_dict(entry.recipe).to_dict()

@@ -69,15 +69,15 @@ def _network_parts(network: Network, fingerprints: list[str]) -> tuple[NetworkEn
     arrays |= {f"nodes/attributes/{i}": texts for i, texts in enumerate(nodes.attributes.values())}
     if isinstance(links, Edges):
         arrays |= {"links/sources": links.sources, "links/targets": links.targets}
-        if links.times is not None:
-            # A project holds finite numbers only, so the edges without a time are left out.
-            timed = ~np.isnan(links.times)
-            arrays |= {"links/timed": timed, "links/times": links.times[timed]}
         arrays |= {f"links/attributes/{i}": v for i, v in enumerate(links.attributes.values())}
-        if links.repeats:
-            arrays |= {f"links/repeats/{name}": part for name, part in vars(links.repeats).items()}
     else:
         arrays |= {"links/offsets": links.offsets, "links/members": links.members}
+    if links.times is not None:
+        # A project holds finite numbers only, so the links without a time are left out.
+        timed = ~np.isnan(links.times)
+        arrays |= {"links/timed": timed, "links/times": links.times[timed]}
+    if links.repeats:
+        arrays |= {f"links/repeats/{name}": part for name, part in vars(links.repeats).items()}
     if labels:
         arrays["labels/nodes"] = labels.nodes
 

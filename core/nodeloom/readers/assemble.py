@@ -31,6 +31,7 @@ class _LinkRows:
         frames = [part.links.frame.select(columns) for part in parts]
         self.frame = pl.concat(frames, how="diagonal_relaxed")
         self.weights = self.frame["weight"].to_numpy()
+        self.times = self.frame["time"].to_numpy() if "time" in self.frame else None
         self.notes = [note for part in parts for note in part.notes]
         self._sources = [part.source for part in parts]
         self._stops = np.cumsum([len(frame) for frame in frames])
@@ -138,7 +139,8 @@ def _as_hyperedges(links: EdgeRows | HyperedgeRows) -> HyperedgeRows:
 def _hyperedges(
     rows: _LinkRows, kept: NDArray[np.bool_], members: Indices, sizes: Offsets
 ) -> Hyperedges:
-    given = Hyperedges(np.r_[0, np.cumsum(sizes, dtype=np.int64)], members, rows.weights)
+    offsets = np.r_[0, np.cumsum(sizes, dtype=np.int64)]
+    given = Hyperedges(offsets, members, rows.weights, times=rows.times)
     rows.note_rows(np.flatnonzero(sizes == 0), "empty-hyperedges", "without members skipped")
     used = np.flatnonzero(kept & (sizes > 0))
     merged, repeats = merge_hyperedges(given.subset(used))
@@ -165,8 +167,7 @@ def _edges(
         mirrored = np.flatnonzero(
             kept & ~frame["one_way"].fill_null(True).to_numpy() & (sources != targets)
         )
-    times = frame["time"].to_numpy() if "time" in frame else None
-    given = Edges(sources, targets, rows.weights, bool(directed), relations, times)
+    given = Edges(sources, targets, rows.weights, bool(directed), relations, rows.times)
     columns = (column for column in frame if column.name.startswith(KEPT))
     given = replace(given, attributes={c.name.removeprefix(KEPT): c.to_numpy() for c in columns})
     used = np.r_[np.flatnonzero(kept), mirrored]

@@ -109,7 +109,7 @@ def add_files(
         if parts.keys() & {"nverts", "simplices"}:
             reader.graphs.append(read_simplices(parts))
         reader.late_nodes.append(partial(read_node_parts, parts))
-        unused = (role for role in parts if re.match("times|simplex-|hyper", role))
+        unused = (role for role in parts if re.match("simplex-|hyper", role))
         reader.skipped += [parts[role].name for role in unused]
     return tuple(dict.fromkeys(used))
 

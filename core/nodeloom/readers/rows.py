@@ -41,9 +41,10 @@ class EdgeRows:
 
 @dataclass(frozen=True)
 class HyperedgeRows:
-    """One hyperedge a row. `frame` has `members` (a list of keys), `weight` and optionally `line`.
+    """One hyperedge a row. `frame` has `members` (a list of keys) and `weight`.
 
-    `weighted` is True if the file has other weights that were not kept, such as per-member ones.
+    Optional columns are `time` and `line`. `weighted` is True if the file has other weights that
+    were not kept, such as per-member ones.
     """
 
     frame: pl.DataFrame

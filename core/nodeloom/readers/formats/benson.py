@@ -45,6 +45,14 @@ def read_simplices(parts: dict[str, InputFile]) -> RawNetwork:
         )
     ids = ids.with_columns(line=np.repeat(sizes["line"].to_numpy(), lengths.to_numpy()))
     rows = ids.group_by("line", maintain_order=True).agg(members="cells")
+    if "times" in parts:
+        times = _lines(parts["times"]).cast(pl.Float64, strict=False)
+        if not len(times) == len(sizes) == times.is_finite().sum():
+            raise ReadError(
+                f"{parts['times'].name} does not hold a number for each of the "
+                f"{count(len(sizes), 'hyperedge')}. Mend it, or open the other files without it."
+            )
+        rows = rows.join(sizes.select("line", time=times), "line", "left", maintain_order="left")
     return RawNetwork(parts["nverts"].name, HyperedgeRows(rows.with_columns(weight=1.0)))
 
 

@@ -149,7 +149,7 @@ def _guess_members(table: Table, free: list[int], stated: dict[int, str]) -> Non
     for at, role in list(roles.items()):
         if role in ("source", "target", "relation") and (at in stated or not has_members):
             roles[at] = "member"
-        elif role not in ("member", "group", "weight", "skip"):
+        elif role not in ("member", "group", "weight", "time", "skip"):
             free.append(at)
             del roles[at]
     if "member" not in roles.values():

@@ -76,15 +76,14 @@ def merge_into(old: Network, extra: Network) -> Network:
     nodes = _merge_nodes(old.nodes, extra.nodes, rows)
     first, second = old.links, extra.links
     weights = np.r_[np.zeros(old.n_edges), second.weights]
+    times = np.r_[_times(first), _times(second)] if old.has_times or extra.has_times else None
     links: Edges | Hyperedges
     if isinstance(first, Edges) and isinstance(second, Edges):
         sources = np.r_[first.sources, rows[second.sources]]
         targets = np.r_[first.targets, rows[second.targets]]
-        relations, times = old.relations, None
+        relations = old.relations
         if relations:
             relations = _concat_categories(relations, extra.relations, extra.n_edges)
-        if old.has_times or extra.has_times:
-            times = np.concatenate([_times(first), _times(second)])
         kept = {
             name: np.r_[_kept(first, name), _kept(second, name)]
             for name in {**first.attributes, **second.attributes}
@@ -96,7 +95,9 @@ def merge_into(old: Network, extra: Network) -> Network:
     elif isinstance(first, Hyperedges) and isinstance(second, Hyperedges):
         offsets = np.r_[first.offsets, first.offsets[-1] + second.offsets[1:]]
         members = np.r_[first.members, rows[second.members]]
-        links = merge_hyperedges(Hyperedges(offsets, members, weights, old.directed))[0]
+        links, known = merge_hyperedges(Hyperedges(offsets, members, weights, old.directed, times))
+        new = np.delete(np.arange(extra.n_edges), known - old.n_edges)
+        links = with_added_repeats(links, first, second.subset(new))
     # If the extra file repeats the old edges, their weights must not double.
     links.weights[: old.n_edges] = first.weights
     notes, files = (*old.notes, *extra.notes), old.files + extra.files
@@ -108,7 +109,7 @@ def _kept(edges: Edges, name: str) -> Texts:
     return edges.attributes.get(name, np.full(len(edges.weights), None))
 
 
-def _times(edges: Edges) -> Weights:
+def _times(edges: Edges | Hyperedges) -> Weights:
     return np.full(len(edges.weights), np.nan) if edges.times is None else edges.times
 
 

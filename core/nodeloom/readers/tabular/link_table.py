@@ -80,12 +80,15 @@ def _hyperedges(table: Table, options: ReadOptions) -> HyperedgeRows:
     has_members = members.list.len() > 0
     table.note_rows(~has_members, "empty-rows", "without a node skipped")
     frame = table.rows.select("line", weight=_weights(table, options, has_members), members=members)
+    if (times := edge_times(table, options)) is not None:
+        frame = frame.with_columns(time=times)
     if (group := table.column_with("group")) is not None:
         if (ungrouped := has_members & table.column(group).is_null()).any():
             raise ReadError(f"{table.location(ungrouped)}: a member has no group. Fill it in.")
         frame = frame.with_columns(group=table.column(group)).filter(has_members).explode("members")
         groups = frame.group_by("group", maintain_order=True)
-        frame = groups.agg(pl.first("line"), pl.mean("weight"), "members").drop("group")
+        earliest = pl.col("^time$").min()
+        frame = groups.agg(pl.first("line"), pl.mean("weight"), earliest, "members").drop("group")
     elif not has_members.all():
         frame = frame.filter(has_members)
     return HyperedgeRows(frame, types[0] is not None)
