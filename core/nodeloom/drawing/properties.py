@@ -166,7 +166,7 @@ def _by_confidence(
 
 def _by_attribute(name: str, values: Texts) -> Channel:
     """Bin a numeric attribute, and treat any other as classes."""
-    from nodeloom.explore.collation import as_numbers
+    from nodeloom.columns.collation import as_numbers
     from nodeloom.exporters.columns import unicode_series
     from nodeloom.readers.categorical import factorize
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from nodeloom.explore.collation import fold_text
+from nodeloom.columns.collation import fold_text
 from nodeloom.exporters.columns import unicode_series
 from nodeloom.network.adjacency import degrees
 from nodeloom.network.attributes import name_attributes

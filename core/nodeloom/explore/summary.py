@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from nodeloom.explore.collation import as_numbers
+from nodeloom.columns.collation import as_numbers
 from nodeloom.exporters.columns import unicode_series
 from nodeloom.network.adjacency import degrees
 from nodeloom.network.attributes import tokenize

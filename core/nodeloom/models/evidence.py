@@ -22,15 +22,14 @@ from nodeloom.models.preprocessing import resolve_negative_weights, typed_edges
 from nodeloom.models.provenance import IMPORTED, Provenance, TrainingScope
 from nodeloom.models.registry import MODELS
 from nodeloom.models.settings import Settings
+from nodeloom.network.components import label_components
 from nodeloom.network.links import Edges, Hyperedges
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Nodes
-from nodeloom.utils.arrays import Floats, Indices, Offsets, blocks
+from nodeloom.utils.arrays import Floats, Indices, Offsets
 from nodeloom.utils.notes import Note
 from nodeloom.utils.text import count, excerpt, first_few
 
-# scipy holds the GIL while it finds components, so it gets this many edges a call.
-_EDGES_PER_BATCH = 1 << 19
 _NOTE_CODE = "no-evidence"
 
 
@@ -170,7 +169,7 @@ def _from_graph(
     # Later edges move no trained vector, so they count only for the added nodes at their ends.
     trained, later = _nonzero(edges, slice(cut)), _nonzero(edges, slice(cut, None))
 
-    components = _components(trained.sources, trained.targets, n_rows)
+    components = label_components(trained.sources, trained.targets, n_rows)
     sizes = np.bincount(components[: scope.n_nodes], minlength=n_rows)
     is_placed = sizes[components] > 1
     has_features = np.zeros(n_rows, bool)
@@ -201,25 +200,10 @@ def _nonzero(edges: Edges, rows: slice) -> Edges:
     return part if part.weights.all() else part.subset(part.weights != 0)
 
 
-def _components(sources: Indices, targets: Indices, n_rows: int) -> Indices:
-    """Label each row with its weakly connected component."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
-    components, n_components = np.arange(n_rows, dtype=np.int32), n_rows
-    for batch in blocks(len(sources), _EDGES_PER_BATCH):
-        ends = components[sources[batch]], components[targets[batch]]
-        bridges = np.compress(ends[0] != ends[1], ends, axis=1)
-        graph = csr_array((np.ones(bridges.shape[1]), tuple(bridges)), (n_components, n_components))
-        n_components, merged = connected_components(graph, directed=False)
-        components = merged[components]
-    return components
-
-
 def _attach(components: Indices, is_added: NDArray[np.bool_], later: Edges) -> None:
     """Put each connected group of added rows into the largest component that it has an edge to."""
     within = is_added[later.sources] & is_added[later.targets]
-    groups = _components(later.sources[within], later.targets[within], len(components))
+    groups = label_components(later.sources[within], later.targets[within], len(components))
     # An added row with features already has a component, and so anchors its own group.
     rows = np.r_[later.sources, later.targets]
     anchors = components[np.r_[later.targets, later.sources]]

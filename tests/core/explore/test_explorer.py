@@ -10,8 +10,8 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 import nodeloom
 from networks import network_of, planted
+from nodeloom.columns.collation import sort_order
 from nodeloom.errors import SettingsError
-from nodeloom.explore.collation import sort_order
 from nodeloom.explore.editing import with_label
 from nodeloom.explore.explorer import Explorer
 from nodeloom.network.adjacency import degrees

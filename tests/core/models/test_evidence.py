@@ -12,7 +12,6 @@ from labelling import abstracts, with_attributes, with_labels
 from networks import network_of, planted_pairs
 from nodeloom import Explorer, Project, Run
 from nodeloom.errors import NoEvidenceWarning
-from nodeloom.models import evidence as evidence_module
 from nodeloom.models.evidence import Gap, evidence_of
 from nodeloom.network.links import Hyperedges
 from nodeloom.network.network import Network
@@ -142,7 +141,7 @@ def test_an_isolated_node_is_in_no_completed_or_scored_hyperedge():
 
 
 def test_components_are_those_of_networkx(monkeypatch):
-    monkeypatch.setattr(evidence_module, "_EDGES_PER_BATCH", 7)
+    monkeypatch.setattr("nodeloom.network.components._EDGES_PER_BATCH", 7)
     pairs = np.random.default_rng(0).integers(200, size=(120, 2))
     components = evidence_of(network_of(pairs), None).components
     found = {frozenset(np.flatnonzero(components == code)) for code in set(components) - {-1}}

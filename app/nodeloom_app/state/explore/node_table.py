@@ -135,7 +135,7 @@ def _sort(
     sorting: Sorting,
     last: SortedTable,
 ) -> Work:
-    from nodeloom.explore.collation import sort_order
+    from nodeloom.columns.collation import sort_order
 
     columns = columns or _columns(network, clusters)
     values = dict(columns).get(sorting[0]) if sorting else None

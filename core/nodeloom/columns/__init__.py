@@ -1,0 +1,1 @@
+"""Every fact about nodes as a column: attributes, labels, measures, clusters and predictions."""

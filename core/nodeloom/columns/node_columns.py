@@ -1,0 +1,191 @@
+"""`NodeColumns`: the one place that lists and computes the columns of nodes."""
+
+from collections.abc import Callable, Generator, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from operator import is_
+from typing import TYPE_CHECKING, Any, Protocol, Self
+
+import numpy as np
+
+from nodeloom.columns.catalogue import ATTRIBUTE, column_info, column_names, find_column
+from nodeloom.columns.column import Column
+from nodeloom.errors import SettingsError
+from nodeloom.measures.network_measures import MEASURES, measure_network, reading_notes
+from nodeloom.models.evidence import Evidence
+from nodeloom.network.network import Network
+from nodeloom.network.nodes import Categories, Nodes
+from nodeloom.projection.clusters import Clusters
+from nodeloom.utils.arrays import Floats, Indices
+from nodeloom.utils.devices import usable_cores
+from nodeloom.utils.progress import run_to_end, scaled
+from nodeloom.utils.text import excerpt, unique_name
+
+if TYPE_CHECKING:
+    from nodeloom.classification.predict import LabelPredictions
+    from nodeloom.projection.trust import Trust
+
+
+class Embedded(Protocol):
+    @property
+    def vectors(self) -> Floats: ...
+
+    @property
+    def evidence(self) -> Evidence: ...
+
+
+@dataclass(frozen=True, eq=False)
+class NodeColumns:
+    """The columns of a network's nodes, and of whatever is known of a run on it.
+
+    Listing them computes nothing. `compute` keeps its results, and `updated` passes on those that
+    still hold. `embedding` is only called when a column needs the vectors.
+    """
+
+    network: Network
+    predictions: "LabelPredictions | None" = None
+    clusters: Clusters | None = None
+    trust: "Trust | None" = None
+    embedding: Callable[[], Embedded] | None = None
+    # By key, a column and the `sources` that it was computed from.
+    _cache: dict[str, tuple[tuple[object, ...], Column]] = field(default_factory=dict, repr=False)
+
+    def updated(self, **changes: Any) -> Self:
+        """Return the columns with some fields changed, or these same ones if none differs."""
+        if all(value is getattr(self, name) for name, value in changes.items()):
+            return self
+        new = replace(self, **changes)
+        if new.network is self.network:
+            # The cache stays shared, so that work which is still running reaches the new columns.
+            return new
+        kept = {key: entry for key, entry in dict(self._cache).items() if new.cached(key)}
+        return replace(new, _cache=kept)
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """The name of each available column, by key."""
+        names = column_names(self.network).items()
+        return {key: name for key, name in names if all(s is not None for s in self.sources(key))}
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        """The titles of the columns to offer in a menu, by key. Copies of degree are left out."""
+        is_directed = self.network.directed and self.network.kind != "hyper"
+        copies = () if is_directed else ("in_degree", "out_degree")
+        return {key: column_info(key).title for key in self.names if key not in copies}
+
+    def find(self, name: str) -> str:
+        """Return the key of the available column that a user calls `name`, or raise an error."""
+        if (key := find_column(self.network, name)) not in self.names:
+            cure = "Train a run, and wait for its map."
+            if key == "region" and self.clusters:
+                cure = "The clusters are at their coarsest level, so use cluster."
+            raise SettingsError(f"The column {excerpt(name)} is not there yet. {cure}")
+        return key
+
+    def __getitem__(self, name: str) -> Column:
+        return run_to_end(self.compute(self.find(name)))
+
+    def sources(self, key: str) -> tuple[object, ...]:
+        """Return the objects that a column is computed from, with None for any that is missing.
+
+        Whatever is derived from the column stays valid while these are the same objects.
+        """
+        nodes, links, clusters = self.network.nodes, self.network.links, self.clusters
+        of_nodes = clusters and clusters.of_nodes
+        if key.startswith(ATTRIBUTE):
+            return (nodes.attributes.get(key.removeprefix(ATTRIBUTE)),)
+        if key in MEASURES:
+            return links, nodes.ids
+        return {
+            "id": (nodes.ids,),
+            "label": (nodes.labels,),
+            "prediction": (self.predictions, nodes.labels),
+            "confidence": (self.predictions, nodes.labels),
+            "type": (nodes.types,),
+            # The coarsest clusters need no second name while they are the chosen ones.
+            "region": (clusters.levels[0].of_nodes if clusters and clusters.level else None,),
+            "cluster": (of_nodes,),
+            "bridging": (of_nodes, links),
+            "misfit": (self.embedding, links),
+            "trust": (self.trust,),
+        }.get(key, (None,))
+
+    def cached(self, key: str) -> Column | None:
+        """Return a column if it has been computed. This never blocks."""
+        sources, column = self._cache.get(key, ((), None))
+        return column if all(map(is_, sources, self.sources(key))) else None
+
+    def compute(self, key: str) -> Generator[float, None, Column]:
+        """Return the available column with this key, yielding the fraction done."""
+        if (column := self.cached(key)) is None:
+            column = yield from self._compute(key)
+            self._cache[key] = self.sources(key), column
+        return column
+
+    def compute_all(self, keys: Iterable[str]) -> Generator[float, None, dict[str, Column]]:
+        """Return several columns by key, yielding the fraction done."""
+        keys, columns = list(keys), {}
+        for at, key in enumerate(keys):
+            columns[key] = yield from scaled(self.compute(key), at / len(keys), 1 / len(keys))
+        return columns
+
+    def added_to(self, nodes: Nodes, keys: Iterable[str], rows: Indices | slice) -> Nodes:
+        """Return `nodes`, which are these `rows`, with some columns as their last attributes."""
+        attributes = dict(nodes.attributes)
+        for key, column in run_to_end(self.compute_all(keys)).items():
+            attributes[unique_name(self.names[key], attributes)] = column.texts(rows)
+        return replace(nodes, attributes=attributes)
+
+    def _compute(self, key: str) -> Generator[float, None, Column]:
+        network, nodes, predictions = self.network, self.network.nodes, self.predictions
+        match key:
+            case "id":
+                return Column(nodes.ids)
+            case "label" if nodes.labels:
+                return Column(_label_values(nodes))
+            case "prediction" if predictions:
+                codes = np.full(len(nodes), -1, np.int32)
+                codes[predictions.nodes] = predictions.classes.codes
+                return Column(Categories(predictions.classes.names, codes))
+            case "confidence" if predictions:
+                confidence = np.full(len(nodes), np.nan)
+                confidence[predictions.nodes] = predictions.confidence
+                return Column(confidence.round(3))
+            case "type" | "region" | "cluster" if isinstance(
+                own := self.sources(key)[0], Categories
+            ):
+                return Column(own)
+            case "trust" if self.trust:
+                return Column(self.trust.kept)
+            case "bridging" if self.clusters:
+                from nodeloom.measures.embedded import bridging
+
+                codes = self.clusters.of_nodes.codes
+                return Column(bridging(network, codes), reading_notes(network, key))
+            case "misfit" if self.embedding:
+                from nodeloom.measures.embedded import misfit
+
+                run = self.embedding()
+                values = yield from misfit(
+                    network, run.vectors, run.evidence.placed, usable_cores()
+                )
+                return Column(values, reading_notes(network, key))
+            case _ if key in MEASURES:
+                found = yield from measure_network(network, key)
+                footnote = f"Estimated from {found.n_sampled:,} nodes" if found.n_sampled else ""
+                return Column(found.values, found.notes, footnote)
+            case _ if key.startswith(ATTRIBUTE):
+                return Column(nodes.attributes[key.removeprefix(ATTRIBUTE)])
+        raise KeyError(key)
+
+
+def _label_values(nodes: Nodes) -> Any:
+    """Return each node's class; or where some have several, the text that lists them."""
+    labels = nodes.labels
+    assert labels
+    if labels.attribute in nodes.attributes and (np.diff(labels.nodes) == 0).any():
+        return nodes.attributes[labels.attribute]
+    codes = np.full(len(nodes), -1, np.int32)
+    codes[labels.nodes] = labels.classes.codes
+    return Categories(labels.classes.names, codes)

@@ -1,0 +1,1 @@
+"""Measures of nodes, such as PageRank and betweenness, and shortest paths."""
