@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from nodeloom.auto.leaderboard import AUTO
 from nodeloom.errors import SettingsError
 from nodeloom.network.network import Network
+from nodeloom.network.part import Part
 from nodeloom.project.project import Project, import_project, resolve_vectors
 from nodeloom.project.sources import load_source
 from nodeloom.readers.options import ReadOptions
 from nodeloom.runs.embedding import Embedding
 from nodeloom.runs.imported import VectorSource
 from nodeloom.runs.record import RunRecord
-from nodeloom.runs.run import Run
+from nodeloom.runs.run import Run, training_part
 from nodeloom.utils.progress import run_to_end
 
 # The evaluations load scipy and polars, so each function imports its own.
@@ -36,18 +37,24 @@ def read(source: Any, labels: Any = None, **options: Any) -> Network:
 
 
 def embed(
-    source: Any, model: str = "line", init: VectorSource | Project | None = None, **settings: object
+    source: Any,
+    model: str = "line",
+    init: VectorSource | Project | None = None,
+    part: Part | None = None,
+    **settings: object,
 ) -> Embedding:
     """Train `model` to the end, on a network or on anything that `read` takes.
 
     `init` gives vectors to start from, in any form that `import_vectors` takes. The model "auto"
-    takes the arguments of `Search`, and trains its winner.
+    takes the arguments of `Search`, and trains its winner. With a `part`, only its nodes get
+    vectors, from only its edges.
     """
     if model.lower() != AUTO:
         start = None if init is None else resolve_vectors(init)
-        run = Run(_as_project(source).network, model, start, **settings)
+        run = Run(_as_project(source).network, model, start, part, **settings)
     elif init is None:
-        run = _search(_as_project(source).network, settings)
+        network = _as_project(source).network
+        run = _search(training_part(network, part), settings).lift(network, part)
     else:
         raise SettingsError("`init` suits only some models, and auto may choose any. Name one.")
     for _ in run.train():

@@ -43,6 +43,10 @@ class NoTableError(SettingsError):
     """Columns, a header or a layout were chosen for a source that is not a table."""
 
 
+class NoWarmStartError(SettingsError):
+    """A model cannot start from given vectors."""
+
+
 class TrainingError(NodeloomError):
     """The network cannot be trained as asked."""
 

@@ -84,7 +84,7 @@ def start_within(
 
 def set_up(network: Network, configuration: Configuration, common: Mapping[str, object]) -> Run:
     """Return a new run. The user's `common` settings go before the configuration's."""
-    return Run(network, configuration.model, None, **{**configuration.settings, **common})
+    return Run(network, configuration.model, None, None, **{**configuration.settings, **common})
 
 
 def _time_schedule(run: Run, seconds: float) -> Task[float]:

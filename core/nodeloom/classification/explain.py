@@ -75,7 +75,8 @@ def explain_label(
     nodes, labels = network.nodes, network.nodes.labels
     if labels is None or label not in labels.classes.names:
         raise SettingsError(f"No node has the label {excerpt(label)}, so it cannot be explained.")
-    code, neighbours = labels.classes.names.index(label), _neighbours(network, node)
+    code, part = labels.classes.names.index(label), provenance and provenance.seen.part
+    neighbours = _neighbours(part.on_all_nodes(network) if part else network, node)
     components = evidence_of(network, provenance).components
     rows = labels.nodes[labels.classes.codes == code]
     rows = rows[(components[rows] == components[node]) & (components[rows] >= 0) & (rows != node)]

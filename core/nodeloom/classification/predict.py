@@ -15,7 +15,6 @@ from nodeloom.models.preprocessing import preprocess
 from nodeloom.models.provenance import Provenance
 from nodeloom.models.registry import MODELS
 from nodeloom.network.attributes import display_names
-from nodeloom.network.convert import prefix_network
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories, Nodes
 from nodeloom.training.loop import TrainingLoop
@@ -169,9 +168,9 @@ def retrain_without(
     settings = model.settings.parse(provenance.settings)
     threads = min(settings.threads, usable_cores())
     settings = settings.model_copy(update={"threads": threads})
-    visible = replace(scope, labels=labels).shown(network)
-    prepared, _ = preprocess(prefix_network(visible, scope.n_nodes, scope.n_edges), settings)
+    prepared, _ = preprocess(replace(scope, labels=labels).training_network(network), settings)
     training = model.prepare(prepared, settings, choose_device("cpu", threads))
     for _ in TrainingLoop(training.engine, training.planned):
         yield
-    return training.snapshot().vectors(threads)
+    vectors = training.snapshot().vectors(threads)
+    return scope.part.spread(vectors, network.n_nodes) if scope.part else vectors

@@ -13,7 +13,9 @@ from nodeloom.evaluation.loop import Candidate, evaluate, resolve_settings
 from nodeloom.evaluation.results import AucResults, LinkResults
 from nodeloom.models.preprocessing import resolve_negative_weights
 from nodeloom.network.network import Network
+from nodeloom.utils.notes import Note
 from nodeloom.utils.progress import TaskProgress
+from nodeloom.utils.text import count, excerpt
 
 
 def evaluate_links(
@@ -24,9 +26,12 @@ def evaluate_links(
     An existing run is retrained without the test rows, unless those come from `config.test`. Stop
     iterating to cancel.
     """
-    network, config = _testable(network, candidates, config or LinkSplitConfig())
+    config = config or LinkSplitConfig()
+    network, candidates, notes = _on_one_part(network, candidates, config)
+    network, config = _testable(network, candidates, config)
     yield TaskProgress(0, "Choosing the test rows")
     holdout, is_filtered = config.split(network), config.protocol == "filtered"
+    holdout = replace(holdout, notes=(*notes, *holdout.notes))
     if network.kind == "hyper":
         completer = CompletionEvaluator(holdout, config.seed, is_filtered)
         return (yield from evaluate(completer, candidates))
@@ -38,12 +43,47 @@ def reconstruct(
     network: Network, candidates: Sequence[Candidate], seed: int = 0
 ) -> Generator[TaskProgress, None, AucResults]:
     """Evaluate how well `candidates` separate their own training rows from negatives, by AUC."""
-    network, _ = _testable(network, candidates, LinkSplitConfig(seed=seed))
+    config = LinkSplitConfig(seed=seed)
+    network, candidates, notes = _on_one_part(network, candidates, config)
+    network, _ = _testable(network, candidates, config)
     yield TaskProgress(0, "Drawing negatives")
-    holdout = Holdout(training=network, test=network)
+    holdout = Holdout(training=network, test=network, notes=tuple(notes))
     if network.kind == "hyper":
         return (yield from evaluate(HyperedgeAucEvaluator(holdout, seed), candidates))
     return (yield from evaluate(EdgeAucEvaluator(holdout, seed), candidates))
+
+
+def _on_one_part(
+    network: Network, candidates: Sequence[Candidate], config: LinkSplitConfig
+) -> tuple[Network, Sequence[Candidate], list[Note]]:
+    """Return the one network that the candidates are tested on, those that suit it, and notes.
+
+    That is the whole network, or if all candidates are on parts, the last one's part.
+    """
+    parts = [candidate.part for candidate in candidates]
+    if not any(parts):
+        return network, candidates, []
+    part = parts[-1] if all(parts) else None
+    suited, notes = [], []
+    for candidate in candidates:
+        if (candidate.part and candidate.part.checksum) == (part and part.checksum):
+            suited.append(candidate)
+        else:
+            text = (
+                f"The run {excerpt(candidate.name)} is not evaluated: it is on another part of the "
+                "network, whose test links would differ. Evaluate it by itself."
+            )
+            notes.append(Note("run-not-evaluated", text))
+    if part is None:
+        return network, suited, notes
+    if config.test is not None or config.filters:
+        raise SettingsError(
+            "A run on a part is tested on links that are held out from that part. Leave out the "
+            "test file, or evaluate a run on the whole."
+        )
+    text = f"Tested within {part.title or 'the part'}: {count(part.n_nodes, 'node')}."
+    local = [replace(one, record=one.record and one.record.local(), part=None) for one in suited]
+    return part.for_training(network), local, [Note("tested-on-part", text), *notes]
 
 
 def _testable(

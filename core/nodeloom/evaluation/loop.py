@@ -20,6 +20,7 @@ from nodeloom.models.provenance import IMPORTED
 from nodeloom.models.registry import find_model
 from nodeloom.models.settings import Settings
 from nodeloom.network.network import Network
+from nodeloom.network.part import Part
 from nodeloom.runs.fold_in import fold_in
 from nodeloom.runs.record import RunRecord, machine_settings, model_settings
 from nodeloom.runs.run import Run
@@ -45,7 +46,7 @@ class Candidate:
 
     An existing run's `record` is scored as it is, unless that would leak the test data. With
     `train`, that function makes the run from the training network, `model` is only a name, and the
-    `settings` are those that all models share.
+    `settings` are those that all models share. With a `part`, it trains on that alone.
     """
 
     model: str
@@ -53,10 +54,12 @@ class Candidate:
     name: str = ""
     record: RunRecord | None = None
     train: Callable[[Network], Work[RunRecord]] | None = None
+    part: Part | None = None
 
     @classmethod
     def from_run(cls, record: RunRecord, name: str = "") -> Self:
-        return cls(record.model, model_settings(record.chosen), name or record.model, record)
+        settings = model_settings(record.chosen)
+        return cls(record.model, settings, name or record.model, record, part=record.part)
 
     @property
     def trainable(self) -> bool:
@@ -239,7 +242,7 @@ def _train(candidate: Candidate, network: Network, notes: list[Note]) -> Work[Ru
         record = yield from candidate.train(network)
         notes.extend(Note(note.code, f"{candidate.model}: {note}") for note in record.notes)
         return record
-    run = Run(network, candidate.model, init=None, **candidate.settings)
+    run = Run(network, candidate.model, None, candidate.part, **candidate.settings)
     notes.extend(Note(note.code, f"{run.model.title}: {note}") for note in run.notes)
     for _ in run.train():
         yield run.fraction
@@ -271,7 +274,7 @@ def _without_leaks(
             safe[name] = candidate
             evaluator.notes += evaluator.caveats(name, record) if record else []
         elif record.trainable:
-            safe[name] = Candidate(candidate.model, candidate.settings, name)
+            safe[name] = Candidate(candidate.model, candidate.settings, name, part=candidate.part)
             text = f"{name} {leak}, so it is trained anew without them."
             evaluator.notes.append(Note("retrained", text))
             if record.warm_started:

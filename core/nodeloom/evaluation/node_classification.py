@@ -128,10 +128,16 @@ class LabelEvaluator(Evaluator[Classifier, Figures, ClassificationResults]):
         for candidate in candidates:
             if candidate.record and candidate.record.has_vector is not None:
                 usable &= candidate.record.has_vector[labelled]
+            elif candidate.part:
+                usable &= candidate.part.mask(self._network.n_nodes)[labelled]
         if usable.sum() < 2:
             raise SettingsError(
-                "Fewer than two labelled nodes have a vector. Check that the labels and the "
-                "vectors spell their ids alike."
+                "Fewer than two labelled nodes have a vector in every run. "
+                + (
+                    "Evaluate a larger part, or parts that overlap."
+                    if any(candidate.part for candidate in candidates)
+                    else "Check that the labels and the vectors spell their ids alike."
+                )
             )
         n_missing, why = (~usable).sum(), "without a vector"
         self.notes += left_out("nodes-without-vectors", n_missing, "labelled node", why)

@@ -14,6 +14,7 @@ from nodeloom.projection.layout import Layout, UmapFunction, complete_layout, co
 from nodeloom.projection.refinement import refine_layout
 from nodeloom.runs.record import RunRecord
 from nodeloom.utils.arrays import Floats
+from nodeloom.utils.text import excerpt
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,16 @@ def relation_vectors(network: Network, record: RunRecord, relation: int) -> Floa
         raise SettingsError(
             f"{record.model_title} has no space for each relation. Train one of {others}."
         )
-    return model.relation_space(record.trained(network), relation)
+    trained = record.trained(network)
+    if (part := record.part) is None:
+        return model.relation_space(trained, relation)
+    name, names = network.relation_names[relation], trained.network.relation_names
+    if name not in names:
+        raise SettingsError(
+            f"The part that this run was trained on has no edge of {excerpt(name)}, so no space "
+            "for it. Choose another relation or run."
+        )
+    return part.spread(model.relation_space(trained, names.index(name)), network.n_nodes)
 
 
 def lay_out_relation(
@@ -47,9 +57,9 @@ def lay_out_relation(
     """Lay out the node types that the relation links, initialised from the run's layout."""
     vectors = relation_vectors(network, record, relation)
     if start:
-        start = complete_layout(start, vectors, threads)
+        start = complete_layout(start, vectors, threads, record.has_vector)
     else:
-        start = compute_layout(vectors, None, None, True, threads)
+        start = compute_layout(vectors, None, None, True, threads, has_vector=record.has_vector)
     node_mask = Schema(network).node_mask(relation)
     moved, positions, method = node_mask[start.nodes], start.positions.copy(), start.method
     if moved.any():

@@ -63,14 +63,19 @@ _NO_LINKS = _Links._make(np.empty(0, dtype) for dtype in ("i4", "i4", "i4", "f4"
 
 
 class LinkPredictor(Predictor):
-    """Nodes are rows of the node table, and relations are indices of `network.relation_names`."""
+    """Nodes are rows of the node table, and relations are indices of `network.relation_names`.
+
+    The edges of `known`, a network of the same nodes that has at least these, are never proposed.
+    """
 
     noun = _link_noun = "link"
 
-    def __init__(self, network: Network, scorer: Scorer, evidence: Evidence) -> None:
+    def __init__(
+        self, network: Network, scorer: Scorer, evidence: Evidence, known: Network | None = None
+    ) -> None:
         super().__init__(network, evidence)
         self.scorer, self._schema = scorer, Schema(network)
-        self._relations = index_relations(network)
+        self._relations = index_relations(known or network)
 
     def relations_of(self, node: int) -> list[int]:
         """List the relations that the node's type takes part in."""
@@ -135,12 +140,14 @@ class LinkPredictor(Predictor):
         sources, targets, relations = match_edges(network, pairs)
         scores = yield from score_edges(self.scorer, self._schema, sources, targets, relations)
         unknown = (sources < 0) | (targets < 0)
-        no_evidence = ~np.isnan(scores) & ~(placed[sources] & placed[targets])
+        no_evidence = ~unknown & (relations >= 0) & ~(placed[sources] & placed[targets])
+        is_unseen = np.isnan(scores) & ~(unknown | no_evidence) & (relations >= 0)
         scores[no_evidence] = np.nan
         unscored = {
             "an unknown node": unknown,
             "an unknown relation": (relations < 0) & ~unknown,
             "a node that the run has no evidence on": no_evidence,
+            "a relation that the run's part lacks": is_unseen,
         }
         ends = np.union1d(sources[no_evidence], targets[no_evidence])
         notes = self.evidence.notes("scores", network.nodes, ends)

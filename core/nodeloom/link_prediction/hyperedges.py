@@ -16,7 +16,7 @@ from nodeloom.link_prediction.explanations import Explanation, explain_member
 from nodeloom.link_prediction.incidence import IncidenceIndex
 from nodeloom.models.base import HyperedgeScorer
 from nodeloom.models.evidence import Evidence
-from nodeloom.network.hyperedges import HyperedgeIndex
+from nodeloom.network.hyperedges import HyperedgeIndex, hyperedges_of
 from nodeloom.network.links import Hyperedges
 from nodeloom.network.lookup import find_members
 from nodeloom.network.network import Network, hyperedge_types
@@ -62,13 +62,19 @@ class Completions:
 
 
 class HyperedgePredictor(Predictor):
-    """Nodes are rows of the node table."""
+    """Nodes are rows of the node table. `known` is as for a `LinkPredictor`."""
 
     noun, _link_noun = "proposal", "hyperedge"
 
-    def __init__(self, network: Network, scorer: HyperedgeScorer, evidence: Evidence) -> None:
+    def __init__(
+        self,
+        network: Network,
+        scorer: HyperedgeScorer,
+        evidence: Evidence,
+        known: Network | None = None,
+    ) -> None:
         super().__init__(network, evidence)
-        self.scorer = scorer
+        self.scorer, self._known = scorer, hyperedges_of(known or network)
 
     @cached_property
     def incidence(self) -> IncidenceIndex:
@@ -215,7 +221,7 @@ class HyperedgePredictor(Predictor):
         """Return the `top` nodes of `pool` to form a new hyperedge with `members`, best first."""
         scores = score_completions(self.scorer, members, pool)
         # At most this many nodes are members already, or complete an existing hyperedge.
-        n_excluded = len(members) + int(self.incidence.degrees[members].min())
+        n_excluded = len(members) + int(self._known_degrees[members].min())
         best: Indices = pool[top_k(scores, top + n_excluded)]
         keys = self._existing.node_keys
         exists = self._existing.has(keys[best] + keys[members].sum())
@@ -228,7 +234,11 @@ class HyperedgePredictor(Predictor):
 
     @cached_property
     def _existing(self) -> HyperedgeIndex:
-        return HyperedgeIndex(self.network.n_nodes, self.incidence.hyperedges)
+        return HyperedgeIndex(self.network.n_nodes, self._known)
+
+    @cached_property
+    def _known_degrees(self) -> Offsets:
+        return self._known.sum_at_nodes(None, self.network.n_nodes)
 
 
 def score_completions(scorer: HyperedgeScorer, members: Indices, candidates: Indices) -> Floats:

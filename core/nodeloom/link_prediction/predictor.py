@@ -7,6 +7,7 @@ import numpy as np
 from nodeloom.link_prediction.base import Predictor
 from nodeloom.link_prediction.edges import LinkPredictor
 from nodeloom.link_prediction.hyperedges import HyperedgePredictor
+from nodeloom.link_prediction.part_scorers import lift_scorer
 from nodeloom.models.base import RANKER_PREFIX, HyperedgeScorer, Scorer, TrainedModel
 from nodeloom.models.evidence import evidence_of
 from nodeloom.models.preprocessing import resolve_negative_weights
@@ -23,10 +24,12 @@ def make_predictor(
 ) -> Predictor:
     """Return a predictor of edges or of hyperedges. `parameters` are those of the run's engine."""
     scorer = make_scorer(network, vectors, provenance, parameters)
-    evidence = evidence_of(network, provenance)
+    evidence, part = evidence_of(network, provenance), provenance and provenance.seen.part
+    # A run on a part argues from that part's links, but no link of the whole is missing.
+    seen = part.on_all_nodes(network) if part else network
     if network.kind == "hyper":
-        return HyperedgePredictor(network, cast(HyperedgeScorer, scorer), evidence)
-    return LinkPredictor(network, cast(Scorer, scorer), evidence)
+        return HyperedgePredictor(seen, cast(HyperedgeScorer, scorer), evidence, network)
+    return LinkPredictor(seen, cast(Scorer, scorer), evidence, network)
 
 
 def make_scorer(
@@ -36,6 +39,10 @@ def make_scorer(
 
     If the `parameters` include a link ranker, that is put on top.
     """
+    if provenance and (part := provenance.seen.part):
+        subgraph = part.for_training(network)
+        local = make_scorer(subgraph, vectors[part.rows], provenance.local, parameters)
+        return lift_scorer(local, part, subgraph, network)
     model = MODELS.get(provenance.model) if provenance else None
     settings = model.settings.parse(provenance.settings) if model and provenance else Settings()
     if provenance and (mask := provenance.has_vector) is not None and mask.any():

@@ -8,7 +8,7 @@ from typing import Generic, Protocol, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeloom.errors import SettingsError
+from nodeloom.errors import NoWarmStartError
 from nodeloom.models.settings import Settings
 from nodeloom.network.kind import NetworkKind
 from nodeloom.network.links import Edges
@@ -59,7 +59,7 @@ def unlinked_start_notes(n_nodes: int) -> tuple[Note, ...]:
 
 
 def _refuse_warm_start(vectors: Floats, found: NDArray[np.bool_]) -> None:
-    raise SettingsError("This model cannot start from given vectors. Train it without them.")
+    raise NoWarmStartError("This model cannot start from given vectors. Train it without them.")
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,7 @@ class Gap(IntEnum):
     UNTRAINED = 3
     UNLABELLED = 4
     NO_VECTOR = 5
+    OUTSIDE = 6
 
     @property
     def cause(self) -> str:
@@ -64,6 +65,7 @@ _WORDING = {
     ),
     Gap.UNLABELLED: ("no path to a labelled node", "Label a node in that part of the network."),
     Gap.NO_VECTOR: ("no vector in this run", "Import one, or train a new run."),
+    Gap.OUTSIDE: ("outside the part that this run was trained on", "Use a run on the whole."),
 }
 
 
@@ -142,11 +144,18 @@ def evidence_of(network: Network, provenance: Provenance | None) -> Evidence:
             # Imported vectors need not come from these edges, so all of them are comparable.
             zeros = np.zeros(network.n_nodes, np.int32)
             evidence = Evidence(zeros, zeros.astype(np.uint8))
+        elif part := scope.part:
+            inner, n_nodes = (
+                evidence_of(part.for_training(network), provenance.local),
+                network.n_nodes,
+            )
+            components = part.spread(inner.components, n_nodes, -1)
+            evidence = Evidence(components, part.spread(inner.gaps, n_nodes, Gap.OUTSIDE))
         else:
             model = MODELS.get(provenance.model)
             evidence = _from_graph(network, model, provenance.settings, scope)
         _cache[scope] = network.links, evidence
-    if has_vector is None:
+    if has_vector is None or scope.part:
         return evidence
     gaps = np.where(has_vector, evidence.gaps, np.uint8(Gap.NO_VECTOR))
     return Evidence(np.where(has_vector, evidence.components, np.int32(-1)), gaps)

@@ -40,7 +40,7 @@ class CheckpointSchedule:
 
     @classmethod
     def of(cls, run: Run) -> Self:
-        return cls(run.network.n_nodes * run.settings.dim)
+        return cls(run.seen.local.n_nodes * run.settings.dim)
 
     def write_if_due(self, progress: Progress, write: Callable[[], object]) -> None:
         self._last = progress.seconds if self._last is None else self._last
@@ -119,6 +119,7 @@ class Checkpoints:
         """Write a checkpoint now, between two steps. Return whether it succeeded."""
         settings = run.settings.model_dump(mode="json", exclude=set(MACHINE_SETTINGS))
         origin = [run.origin.checksum] if run.origin else []
+        origin += [run.seen.part.checksum] if run.seen.part else []
         last = run.history[-1] if run.history else None
         about: dict[str, Any] = {
             "run": [run.model.name, settings, run.seen.n_nodes, run.seen.n_edges, *origin],

@@ -18,6 +18,7 @@ from nodeloom.projection.layout import (
 from nodeloom.projection.refinement import refine_layout
 from nodeloom.projection.settings import MapSettings
 from nodeloom.projection.umap_layout import MIN_POINTS
+from nodeloom.runs.embedding import Embedding
 from nodeloom.runs.record import RunRecord
 from nodeloom.utils.arrays import Indices
 from nodeloom.utils.devices import usable_cores
@@ -36,11 +37,13 @@ class Agreement:
     """`shared` is the fraction of a node's nearest neighbours that both runs find.
 
     `alike` is, for each run, the fraction of labelled neighbours that share the node's label. It
-    is None if too few pairs are labelled.
+    is None if too few pairs are labelled. Both count only the nodes that have a vector in both
+    runs; `n_common` is their number, unless that is all.
     """
 
     shared: float
     alike: tuple[float, ...] | None
+    n_common: int | None = None
 
 
 def layout_for(
@@ -60,6 +63,13 @@ def align_layout(layout: Layout, onto: Layout) -> Layout:
     """Rotate or reflect a layout to fit another, on the nodes that both have."""
     target = onto.by_node(1 + max(onto.nodes.max(), layout.nodes.max()))[layout.nodes]
     return replace(layout, positions=procrustes(layout.positions, target))
+
+
+def common_indexes(first: Embedding, second: Embedding) -> list[CosineIndex]:
+    """Index two runs, each among the nodes that both have a vector for."""
+    masks = [run.has_vector for run in (first, second) if run.has_vector is not None]
+    among = np.logical_and.reduce(masks) if masks else None
+    return [CosineIndex(run.vectors, among, run.evidence) for run in (first, second)]
 
 
 def measure_agreement(
@@ -86,7 +96,8 @@ def measure_agreement(
     n_same, n_labelled = label_counts.T
     has_support = n_labelled.min() >= _MIN_LABELLED_PAIRS
     alike = tuple((n_same / n_labelled).tolist()) if has_support else None
-    return Agreement(n_shared / n_found if n_found else float(in_both.any()), alike)
+    n_common = None if in_both.all() else int(in_both.sum())
+    return Agreement(n_shared / n_found if n_found else float(in_both.any()), alike, n_common)
 
 
 def count_same_label(

@@ -18,6 +18,7 @@ from nodeloom.models.registry import with_legacy_defaults
 from nodeloom.network.links import Edges, Hyperedges, Repeats
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories, Labels, Nodes
+from nodeloom.network.part import Part
 from nodeloom.project.data import READ_ERRORS, ProjectData, Revision
 from nodeloom.project.schema import (
     CONTENTS,
@@ -26,6 +27,7 @@ from nodeloom.project.schema import (
     Contents,
     NetworkEntry,
     RunEntry,
+    ScopeEntry,
     load_notes,
 )
 from nodeloom.projection.cluster_hierarchy import Hierarchy
@@ -238,13 +240,29 @@ def _read_hierarchy(archive: Archive, folder: str, entry: ClustersEntry, n_nodes
     return Hierarchy(tuple(codes), entry.level, entry.resolution, names, entry.edited)
 
 
+def _read_part(archive: Archive, folder: str, scope: ScopeEntry, network: Network) -> Part | None:
+    if (entry := scope.part) is None:
+        return None
+    nodes = archive.array(f"{folder}/nodes", np.bool_, scope.nodes)
+    edges = archive.array(f"{folder}/edges", np.bool_, scope.edges)
+    repeats = archive.array(f"{folder}/repeats", np.bool_, None) if entry.repeats else None
+    archive.require(scope.nodes <= network.n_nodes and scope.edges <= network.n_edges)
+    part, links = Part(nodes, edges, repeats, entry.title, entry.period), network.links
+    is_inside = links.count_members(part.mask(network.n_nodes)) == links.sizes
+    archive.require(edges.any() and is_inside[: len(edges)][edges].all())
+    return part
+
+
 def read_run(
     archive: Archive, number: int, entry: RunEntry, network: Network, checkpoint: bool = False
 ) -> RunRecord:
     """Read the parts of run `number`. A `checkpoint` has no vectors."""
     n_nodes, scope, folder = network.n_nodes, entry.seen, f"runs/{number}"
-    vectors = archive.array(f"{folder}/vectors", np.float32, 0 if checkpoint else n_nodes, None)
-    archive.require(vectors.size or checkpoint)
+    part = _read_part(archive, f"{folder}/part", scope, network)
+    vectors = archive.array(f"{folder}/vectors", np.float32, None, None)
+    if part and len(vectors) == part.n_nodes:
+        vectors = part.spread(vectors, n_nodes)
+    archive.require(len(vectors) == (0 if checkpoint else n_nodes) and (vectors.size or checkpoint))
     archive.require(all(step.done <= step.total for step in entry.history))
     has_vector = layout = None
     if entry.partial:
@@ -267,6 +285,10 @@ def read_run(
     # The edges that the run was trained on must not touch nodes that were added later.
     links = network.links.subset(np.arange(scope.edges if scope.nodes < n_nodes else 0))
     archive.require(all(nodes.max(initial=0) < scope.nodes for nodes in links.ends))
+    seen = TrainingScope(scope.nodes, scope.edges, tuple(scope.attributes), labels, part)
+    if part:
+        archive.require(np.array_equal(has_vector, seen.has_vector(n_nodes)))
+        archive.require(not labels or part.nodes[labels.nodes].all())
     return RunRecord(
         model=entry.model,
         chosen=entry.chosen,
@@ -274,7 +296,7 @@ def read_run(
         device=entry.device,
         notes=load_notes(entry.notes, entry.note_codes),
         history=tuple(Progress(**vars(step)) for step in entry.history),
-        seen=TrainingScope(scope.nodes, scope.edges, tuple(scope.attributes), labels),
+        seen=seen,
         parameters=parameters,
         snapshot=Snapshot(vectors, len(vectors)),
         map=layout,

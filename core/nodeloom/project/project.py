@@ -8,9 +8,18 @@ from typing import TYPE_CHECKING, Any, Self
 
 from nodeloom.errors import ProjectError, SettingsError
 from nodeloom.explore.editing import with_classes
+from nodeloom.explore.movement import Periods
 from nodeloom.exporters.overwriting import force_overwrite
 from nodeloom.network.network import Network
-from nodeloom.project.comparison import Agreement, align_layout, layout_for, measure_agreement
+from nodeloom.network.part import Part
+from nodeloom.network.periods import Cuts, cut_periods
+from nodeloom.project.comparison import (
+    Agreement,
+    align_layout,
+    common_indexes,
+    layout_for,
+    measure_agreement,
+)
 from nodeloom.project.data import ProjectData, is_project
 from nodeloom.project.loading import load_project
 from nodeloom.project.saving import save_project
@@ -24,11 +33,11 @@ from nodeloom.runs.curves import curve_table
 from nodeloom.runs.embedding import Embedding
 from nodeloom.runs.fold_in import FoldInResult, fold_in
 from nodeloom.runs.imported import VectorSource, import_run
+from nodeloom.runs.periods import map_periods, train_periods
 from nodeloom.runs.record import Offload, RunRecord, keep_in_memory
 from nodeloom.runs.run import Run
 from nodeloom.runs.scores import score_title, valid_scores
 from nodeloom.utils.arrays import Floats
-from nodeloom.utils.nearest import CosineIndex
 from nodeloom.utils.notes import Note
 from nodeloom.utils.progress import run_to_end
 from nodeloom.utils.text import count
@@ -99,12 +108,34 @@ class Project(ProjectData):
         """Return a run that goes on from a kept one. `where` may give `device` and `threads`."""
         return Run.resume(self.network, self.record(run), **where)
 
+    def train_periods(
+        self,
+        model: str = "line",
+        periods: Cuts = None,
+        part: Part | None = None,
+        maps: bool = True,
+        **settings: object,
+    ) -> Periods:
+        """Add a run for each period of the network, or of a `part`, with aligned `maps`.
+
+        `periods` is their number, a unit such as "year", "each", or the times at which to cut.
+        """
+        cutting = cut_periods(self.network, periods, part)
+        records = run_to_end(train_periods(self.network, cutting, model, settings))
+        self.runs += run_to_end(map_periods(records, umap_layout)) if maps else records
+        return self.periods()
+
+    def periods(self, run: int | None = None) -> Periods:
+        """Return the periods that were trained together with a run, or else the latest ones."""
+        latest = [record for record in self.runs if record.period and run is None][-1:]
+        return Periods.of(self.network, self.runs, latest[0] if latest else self.record(run))
+
     def rename(self, name: str, run: int | None = None) -> None:
         """Give a run a name, or with "" take it away."""
         self.runs[self.index(run)] = self.record(run).named(name)
 
     def choose_clusters(self, level: int, run: int | None = None) -> None:
-        """Choose the level of a run's clusters that tables and edits refer to. 0 is the coarsest."""
+        """Choose the level of a run's clusters that tables and edits use. 0 is the coarsest."""
         self._edit_clusters(lambda clusters: clusters.hierarchy.at_level(level), run)
 
     def rename_cluster(self, name: str, new_name: str, run: int | None = None) -> None:
@@ -203,7 +234,7 @@ class Project(ProjectData):
 
     def compare(self, first: int, second: int) -> Agreement:
         """Measure how far two runs agree on each node's ten nearest neighbours."""
-        left, right = (CosineIndex.of(self.embedding(run)) for run in (first, second))
+        left, right = common_indexes(self.embedding(first), self.embedding(second))
         return run_to_end(measure_agreement(left, right, self.network.nodes.labels))
 
     def aligned_maps(self, first: int, second: int) -> tuple[Floats, Floats]:

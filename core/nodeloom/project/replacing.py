@@ -14,16 +14,20 @@ from nodeloom.utils.text import count, excerpt, first_few
 
 @dataclass(frozen=True)
 class RunRecipe:
-    """What reproduces a run: its model, its `model_settings`, and the name of any origin."""
+    """What reproduces a run: its model and `model_settings`, and any origin's and part's name."""
 
     model: str
     settings: Mapping[str, object]
     origin: str | None
+    part: str | None = None
 
     @classmethod
     def of(cls, run: Run | RunRecord) -> Self:
         model = run.model if isinstance(run, RunRecord) else run.model.name
-        return cls(model, model_settings(run.chosen), run.origin.name if run.origin else None)
+        origin, part = run.origin, run.seen.part
+        if part and part.period:
+            origin = None
+        return cls(model, model_settings(run.chosen), origin and origin.name, part and part.title)
 
 
 def lost_work(old: ProjectData, new: ProjectData, planned: Sequence[RunRecipe] = ()) -> list[str]:

@@ -5,13 +5,14 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, FiniteFloat, JsonValue
 
+from nodeloom.network.part import Period
 from nodeloom.projection.settings import DEFAULTS, MapSettings
 from nodeloom.runs.embedding import VectorOrigin
 from nodeloom.runs.record import SavedView, Score
 from nodeloom.utils.notes import Note
 
-# Version 2 adds imported runs and nodes without a vector, which a reader of version 1 would take
-# for trained ones and for zeros. A project that has neither is still written as version 1.
+# Version 2 adds imported runs, runs on parts and nodes without a vector, all of which a reader of
+# version 1 would misread. A project that has none is still written as version 1.
 VERSION = 2
 CONTENTS = "project.json"
 
@@ -73,11 +74,18 @@ class StepEntry(BaseModel):
     shares: dict[str, FiniteFloat] = {}
 
 
+class PartEntry(BaseModel):
+    title: str
+    repeats: bool
+    period: Period | None = None
+
+
 class ScopeEntry(BaseModel):
     nodes: _Count
     edges: Annotated[int, Field(ge=0)]
     attributes: list[str]
     classes: list[str] | None
+    part: PartEntry | None = None
 
 
 class ClustersEntry(BaseModel):

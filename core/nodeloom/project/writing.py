@@ -21,6 +21,7 @@ from nodeloom.project.schema import (
     Contents,
     FrameEntry,
     NetworkEntry,
+    PartEntry,
     RunEntry,
     ScopeEntry,
     StepEntry,
@@ -40,7 +41,9 @@ def write_project(project: ProjectData, file: IO[bytes]) -> Generator[float, Non
     """Write the archive, yielding the fraction done, and return its revision."""
     network, arrays = _network_parts(project.network, _fingerprints(project))
     runs = [run_entry(record) for record in project.runs]
-    version = VERSION if any(run.model == IMPORTED or run.partial for run in runs) else 1
+    version = (
+        VERSION if any(run.model == IMPORTED or run.partial or run.seen.part for run in runs) else 1
+    )
     contents = Contents(format="nodeloom", version=version, network=network, runs=runs)
 
     with ZipFile(file, "w") as archive:
@@ -121,6 +124,11 @@ def run_arrays(record: RunRecord) -> _Arrays:
     """Return a run's arrays by the names of their parts."""
     arrays: _Arrays = {"vectors": record.snapshot.vectors(usable_cores())}
     arrays |= {f"parameters/{i}": table for i, table in enumerate(record.parameters.values())}
+    if part := record.part:
+        arrays |= {"part/nodes": part.nodes, "part/edges": part.edges}
+        arrays |= {} if part.repeats is None else {"part/repeats": part.repeats}
+        # The other rows are zero. A checkpoint has none at all.
+        arrays["vectors"] = arrays["vectors"][part.rows[: record.snapshot.n_nodes]]
     if record.has_vector is not None:
         arrays["has_vector"] = record.has_vector
     layouts = {f"frames/{i}": layout for i, (_, layout) in enumerate(record.frames)}
@@ -134,7 +142,7 @@ def run_arrays(record: RunRecord) -> _Arrays:
 
 
 def run_entry(record: RunRecord) -> RunEntry:
-    scope, labels = record.seen, record.seen.labels
+    scope, labels, part = record.seen, record.seen.labels, record.part
     return RunEntry(
         model=record.model,
         chosen=dict(record.chosen),
@@ -148,6 +156,8 @@ def run_entry(record: RunRecord) -> RunEntry:
             edges=scope.n_edges,
             attributes=list(scope.attributes),
             classes=list(labels.classes.names) if labels else None,
+            part=part
+            and PartEntry(title=part.title, repeats=part.repeats is not None, period=part.period),
         ),
         parameters=list(record.parameters),
         map=record.map.method if record.map else None,

@@ -18,10 +18,11 @@ from nodeloom.exporters.relations import relation_network
 from nodeloom.models.base import TrainedModel
 from nodeloom.models.evidence import Evidence, evidence_of, warn_no_evidence
 from nodeloom.models.provenance import Provenance
-from nodeloom.models.registry import MODELS
+from nodeloom.models.registry import MODELS, find_model
 from nodeloom.network.links import Edges
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Nodes
+from nodeloom.network.part import Part
 from nodeloom.network.subgraph import induced_subgraph
 from nodeloom.projection.cluster_hierarchy import Hierarchy
 from nodeloom.projection.clusters import Clusters, locate_clusters, with_clusters
@@ -91,6 +92,16 @@ class Embedding:
         """Marks the nodes that have a vector, or is None if all do. The other rows are zero."""
         return self.provenance.has_vector if self.provenance else None
 
+    @property
+    def part(self) -> Part | None:
+        """The part of the network that the vectors were trained on, unless that was all of it."""
+        return self.provenance.seen.part if self.provenance else None
+
+    @cached_property
+    def trained_network(self) -> Network:
+        """The network with all its nodes, and without the edges outside any `part`."""
+        return self.part.on_all_nodes(self.network) if self.part else self.network
+
     @cached_property
     def evidence(self) -> Evidence:
         """Which nodes the vectors say anything about, and why not for the others."""
@@ -137,7 +148,7 @@ class Embedding:
         model = MODELS.get(self.provenance.model) if self.provenance else None
         # Roles, imported vectors and a relation's space need not put linked nodes close together.
         follows_edges = model and not model.structural and self.link_vectors is None
-        links, components = self.network.links, self.evidence.components
+        links, components = self.trained_network.links, self.evidence.components
         edges = links if follows_edges and isinstance(links, Edges) else None
         return find_hierarchy(self.vectors, threads, self.has_vector, components, edges, resolution)
 
@@ -235,10 +246,18 @@ class Embedding:
         if not (provenance and model and model.relation_vectors):
             having = ", ".join(name for name, other in MODELS.items() if other.relation_vectors)
             raise ExportError(f"This run has no relation vectors. These models have: {having}.")
-        settings = model.settings.parse(provenance.settings)
-        trained = TrainedModel(self.network, settings, self._own_vectors, self.parameters)
-        network = relation_network(self.network)
+        trained = self.trained_model()
+        network = relation_network(trained.network)
         return Embedding(network, model.relation_vectors(trained), origin=self.origin)
+
+    def trained_model(self) -> TrainedModel:
+        """Return the input of the model's relation spaces. For a part, that is its subgraph."""
+        assert self.provenance
+        settings = find_model(self.provenance.model).settings.parse(self.provenance.settings)
+        network, vectors = self.network, self._own_vectors
+        if part := self.part:
+            network, vectors = part.for_training(network), vectors[part.rows]
+        return TrainedModel(network, settings, vectors, self.parameters)
 
     @property
     def _own_vectors(self) -> Floats:
@@ -298,7 +317,8 @@ class Embedding:
         rows, notes = self._rows_with_vectors(rows)
         if rows is not None and not len(rows) and notes:
             raise ExportError("None of these nodes has a vector. Choose others.")
-        network = self.network if rows is None else induced_subgraph(self.network, rows)
+        network = self.trained_network
+        network = network if rows is None else induced_subgraph(network, rows)
         if self.origin and self.origin.fingerprint:
             # The file that the vectors came from may look like an earlier export.
             fingerprints = (*network.fingerprints, self.origin.fingerprint)
@@ -350,7 +370,9 @@ class Embedding:
     def _rows_with_vectors(self, rows: Indices | None) -> tuple[Indices | None, list[Note]]:
         """Drop the rows that have no vector, with a note. None stands for all rows."""
         mask, notes = self.has_vector, []
-        if mask is not None:
+        if self.part and rows is None:
+            rows = self.part.rows
+        elif mask is not None:
             rows = np.arange(len(mask), dtype=np.int32) if rows is None else rows
             if len(missing := rows[~mask[rows]]):
                 names = first_few([self.ids[row] for row in missing[:4]], 3, excerpt)

@@ -43,14 +43,19 @@ def fold_in(
 ) -> Generator[float, None, FoldInResult]:
     """Fit the nodes that `extended` adds to `old` in every run, yielding the fraction done.
 
-    A run that is not trainable gives them no vector. Each run passes through `offload`, and loses
-    its scores, which were measured on the old network.
+    A run that is not trainable, or is on a part, gives them no vector. Each run passes through
+    `offload`, and one on the whole loses its scores, which were measured on the old network.
     """
     fitted: list[RunRecord] = []
     added = extended.nodes.names()[old.n_nodes :]
     is_unconnected = np.zeros(len(added), bool)
     for record in runs:
         yield len(fitted) / len(runs)
+        if record.part:
+            # What was added lies outside the part, so its scores still hold.
+            grown = _leave_unfitted(record, old, extended, np.empty(0, np.int64))
+            fitted.append(offload(grown) if len(added) else record)
+            continue
         was_detached = record.evidence(old).gaps == Gap.DETACHED
         complete = replace(record, has_vector=None)
         is_detached = complete.evidence(extended).gaps == Gap.DETACHED
@@ -67,13 +72,16 @@ def fold_in(
             else:
                 record = offload(_leave_unfitted(record, old, extended, stale))
         fitted.append(replace(record, scores=()))
-    if not runs:
-        # Without a run, report the nodes that have no path to the old network.
+    if all(record.part for record in runs):
+        # Without a run on the whole, report the nodes that have no path to the old network.
         scope = TrainingScope(old.n_nodes, old.n_edges)
         gaps = evidence_of(extended, Provenance("", {}, scope)).gaps
         is_unconnected |= gaps[old.n_nodes :] == Gap.DETACHED
     unconnected = list(added[is_unconnected])
     notes = _notes(old, extended, unconnected, [run for run in runs if not run.trainable])
+    if len(added) and (n_parts := sum(bool(record.part) for record in runs)):
+        text = f"New nodes get no vector in {count(n_parts, 'run')} on a part or a period."
+        notes += (Note("new-nodes-outside-part", text),)
     return FoldInResult(extended, fitted, list(added), unconnected, notes)
 
 

@@ -12,8 +12,9 @@ from nodeloom.errors import ProjectError, SettingsError
 from nodeloom.models.base import Snapshot, TrainedModel
 from nodeloom.models.evidence import Evidence, evidence_of
 from nodeloom.models.provenance import IMPORTED, Provenance, TrainingScope
-from nodeloom.models.registry import MODELS, find_model
+from nodeloom.models.registry import MODELS
 from nodeloom.network.network import Network
+from nodeloom.network.part import Part, Period
 from nodeloom.projection.cluster_hierarchy import Hierarchy
 from nodeloom.projection.layout import Layout
 from nodeloom.projection.settings import DEFAULTS, MapSettings
@@ -134,6 +135,15 @@ class RunRecord:
             )
 
     @property
+    def part(self) -> Part | None:
+        """The part of the network that the run was trained on, unless that was all of it."""
+        return self.seen.part
+
+    @property
+    def period(self) -> Period | None:
+        return self.part.period if self.part else None
+
+    @property
     def n_vectors(self) -> int:
         return self.snapshot.n_nodes if self.has_vector is None else int(self.has_vector.sum())
 
@@ -170,9 +180,12 @@ class RunRecord:
 
     @property
     def title(self) -> str:
-        """The run's name, or else its model, chosen settings and origin."""
-        parts = [self.model_title, *format_settings(self.chosen)]
-        if self.origin:
+        """The run's name, or else its model, any part, chosen settings and origin."""
+        part = self.part
+        on_part = f" on {part.title or 'a part'}" if part else ""
+        parts = [self.model_title + on_part, *format_settings(self.chosen)]
+        # A period starts from the one before it, which goes without saying.
+        if self.origin and not self.period:
             parts.append("from " * self.warm_started + self.origin.name)
         return ", ".join(([self.name] if self.name else parts) + ["stopped"] * (not self.finished))
 
@@ -194,6 +207,7 @@ class RunRecord:
             "finished": self.finished,
             "trainable": self.trainable,
             "origin": self.origin and self.origin.name,
+            "part": self.part and self.part.summary(),
             "samples": last.done if last else 0,
             "losses": dict(last.losses) if last else {},
             "map": self.map.method if self.map else None,
@@ -201,8 +215,15 @@ class RunRecord:
 
     def trained(self, network: Network) -> TrainedModel:
         """Return the input of the model's scorers and relation spaces."""
-        settings = find_model(self.model).settings.parse(self.settings)
-        return TrainedModel(network, settings, self.embedding(network).vectors, self.parameters)
+        return self.embedding(network).trained_model()
+
+    def local(self) -> Self:
+        """Return a part's run as an ordinary run on `Part.for_training`, without its maps."""
+        assert self.part
+        vectors = self.snapshot.vectors(usable_cores())[self.part.rows]
+        snapshot, scope = Snapshot(vectors, len(vectors)), self.seen.local
+        unmapped = replace(self, map=None, frames=(), hierarchy=None, view=None)
+        return replace(unmapped, seen=scope, snapshot=snapshot, has_vector=None)
 
     def embedding(self, network: Network) -> Embedding:
         """Return the run's vectors as an embedding of `network`, the project's current one."""

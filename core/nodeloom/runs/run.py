@@ -3,20 +3,27 @@
 import weakref
 from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeloom.errors import DivergedError, ProjectError, SettingsError, TrainingError
+from nodeloom.errors import (
+    DivergedError,
+    NoWarmStartError,
+    ProjectError,
+    SettingsError,
+    TrainingError,
+)
 from nodeloom.models.base import RANKER_PREFIX, Snapshot
 from nodeloom.models.preprocessing import preprocess, resolve_negative_weights
 from nodeloom.models.provenance import Provenance, TrainingScope
 from nodeloom.models.registry import find_model
 from nodeloom.models.settings import Settings
-from nodeloom.network.convert import prefix_network
 from nodeloom.network.network import Network
+from nodeloom.network.part import Part
 from nodeloom.runs.embedding import Embedding, VectorOrigin
 from nodeloom.runs.imported import VectorSource, load_vectors
 from nodeloom.runs.memory import check_memory, choose_fitting_device, trim_heap
@@ -25,7 +32,7 @@ from nodeloom.training.loop import Progress, TrainingLoop
 from nodeloom.utils.arrays import Floats, Indices, Parameters
 from nodeloom.utils.notes import Note
 from nodeloom.utils.progress import scaled
-from nodeloom.utils.text import count
+from nodeloom.utils.text import count, excerpt
 
 # Imported where it is used, because it loads numba and polars.
 if TYPE_CHECKING:
@@ -46,9 +53,9 @@ class RankerProgress(Progress):
 class Run:
     """Sets a model up for training. `settings` are those that `nodeloom models` lists.
 
-    `init` gives vectors to start from, in any form that `import_vectors` takes. `ranker` holds
-    the link ranker's weights. If the settings ask for one and it is still None when training ends,
-    it is learnt then.
+    `init` gives vectors to start from, in any form that `import_vectors` takes. With a `part`, the
+    model sees only that, and the other nodes get no vector. `ranker` holds the link ranker's
+    weights. If the settings ask for one and it is still None when training ends, it is learnt then.
     """
 
     def __init__(
@@ -56,10 +63,13 @@ class Run:
         network: Network,
         model: str = "line",
         init: VectorSource | None = None,
+        part: Part | None = None,
         **settings: object,
     ) -> None:
+        trained = training_part(network, part)
         if init is None:
-            self._set_up(network, model, settings)
+            self._set_up(trained, model, settings)
+            self.lift(network, part)
             return
         given_dim: int | None = find_model(model).settings.parse(settings).dim
         start = load_vectors(init, network)
@@ -70,13 +80,32 @@ class Run:
                 f"The vectors of {name} have dimension {dim}, and the run {given_dim}. Leave the "
                 "dimension out, so that it follows the vectors."
             )
-        self._set_up(network, model, {**settings, "dim": dim})
-        found = np.ones(network.n_nodes, bool) if start.has_vector is None else start.has_vector
-        ignored = self._training.initialize(start.vectors, found) or ()
+        rows = part.rows if part else slice(None)
+        found = (
+            np.ones(trained.n_nodes, bool) if start.has_vector is None else start.has_vector[rows]
+        )
+        if not found.any():
+            raise NoWarmStartError(
+                f"No node of this part has a vector in {name}. Start from others."
+            )
+        self._set_up(trained, model, {**settings, "dim": dim})
+        self.lift(network, part)
+        ignored = self._training.initialize(start.vectors[rows], found) or ()
         self.origin: VectorOrigin | None = start.origin
         text = f"Started from the vectors of {name}, for {count(int(found.sum()), 'node')}."
         started = Note("warm-started", text)
-        self.notes: tuple[Note, ...] = (*self.notes, started, *ignored, *start.notes)
+        # That note would count the nodes outside the part too.
+        matching = (
+            note for note in start.notes if not part or note.code != "nodes-without-vectors"
+        )
+        self.notes: tuple[Note, ...] = (*self.notes, started, *ignored, *matching)
+
+    def lift(self, whole: Network, part: Part | None) -> Self:
+        """Make a run that was set up on the `training_part` of a network a run of the `whole`."""
+        if part:
+            self.network: Network = whole
+            self.seen: TrainingScope = self.seen.lifted(part)
+        return self
 
     def _set_up(
         self,
@@ -98,7 +127,7 @@ class Run:
         labels = self.settings.training_labels(network)
         scope = scope or TrainingScope(network.n_nodes, network.n_edges, attributes, labels)
         self.seen = scope
-        prepared, conversion_notes = preprocess(self._trained_network(), self.settings)
+        prepared, conversion_notes = preprocess(scope.training_network(network), self.settings)
         self.device = choose_fitting_device(prepared, self.settings)
         check_memory(prepared, self.settings, self.device)
         try:
@@ -113,9 +142,6 @@ class Run:
         self._shared: weakref.WeakSet[_SharedParameters] = weakref.WeakSet()
         trim_heap()
 
-    def _trained_network(self) -> Network:
-        return prefix_network(self.seen.shown(self.network), self.seen.n_nodes, self.seen.n_edges)
-
     @classmethod
     def resume(cls, network: Network, record: RunRecord, **where: object) -> Self:
         """Restore a recorded run. `where` may override the `MACHINE_SETTINGS`."""
@@ -125,7 +151,9 @@ class Run:
         device = "cpu" if record.settings.get("device") == "cpu" else "auto"
         machine = {"device": device, "threads": record.chosen.get("threads")} | where
         run = cls.__new__(cls)
-        run._set_up(network, record.model, {**record.settings, **machine}, record.seen)
+        trained, settings = training_part(network, record.part), {**record.settings, **machine}
+        run._set_up(trained, record.model, settings, record.seen.local)
+        run.lift(network, record.part)
         tables = dict(record.parameters)
         ranker = {name: tables.pop(name) for name in record.parameters if _is_ranker(name)}
         if not record.ranker_pending:
@@ -180,7 +208,7 @@ class Run:
         """Set `ranker`, yielding the fraction done. Where none can be learnt, a note says why."""
         from nodeloom.link_prediction.ranker import learn_ranker, n_folds
 
-        network, settings, folds = self._trained_network(), self.settings, []
+        network, settings, folds = self.seen.training_network(self.network), self.settings, []
         share, reason = 1 / (n_folds(network) + 1), "no link can be hidden to learn from."
         try:
             for number in range(n_folds(network)):
@@ -196,6 +224,10 @@ class Run:
     def snapshot(self) -> Snapshot:
         """Copy the current vectors. Call it between steps, on the training thread."""
         snapshot = self._check_finite(self._training.snapshot())
+        if part := self.seen.part:
+            spread = partial(part.spread, n_nodes=self.network.n_nodes)
+            raw = spread(snapshot.raw[: part.n_nodes])
+            return Snapshot(raw, len(raw), lambda _, threads: spread(snapshot.vectors(threads)))
         if self.seen.n_nodes == self.network.n_nodes:
             return snapshot
         added = self.fit_new_nodes()
@@ -207,6 +239,8 @@ class Run:
 
     def preview(self, nodes: Indices) -> Snapshot:
         """Copy approximate vectors of some trained `nodes`, for a live map. Call as `snapshot`."""
+        if part := self.seen.part:
+            nodes = part.rows.searchsorted(nodes).astype(np.int32)
         return self._check_finite(self._training.preview(nodes))
 
     def _check_finite(self, snapshot: Snapshot) -> Snapshot:
@@ -218,8 +252,7 @@ class Run:
     def fit_new_nodes(self) -> Floats:
         """Fold in the nodes that were added after training began, and return their vectors."""
         visible = self.seen.shown(self.network)
-        original = prefix_network(visible, self.seen.n_nodes, self.seen.n_edges)
-        extended, _ = preprocess(visible, self.settings, original)
+        extended, _ = preprocess(visible, self.settings, self.seen.training_network(self.network))
         return self._training.fold_in(extended)
 
     def checkpoint(self) -> RunRecord:
@@ -235,7 +268,13 @@ class Run:
             parameters={**self._training.engine.parameters(), **(self.ranker or {})},
             snapshot=NO_VECTORS,
             origin=self.origin,
+            has_vector=self.has_vector,
         )
+
+    @property
+    def has_vector(self) -> NDArray[np.bool_] | None:
+        """Marks the nodes that get a vector, or is None if all do."""
+        return self.seen.has_vector(self.network.n_nodes)
 
     @property
     def _all_notes(self) -> tuple[Note, ...]:
@@ -263,7 +302,9 @@ class Run:
         return Embedding(
             self.network,
             vectors,
-            provenance=Provenance(model.name, self.settings.model_dump(), self.seen),
+            provenance=Provenance(
+                model.name, self.settings.model_dump(), self.seen, self.has_vector
+            ),
             parameters=shared,
             chosen=self.chosen,
             notes=self._all_notes,
@@ -275,6 +316,24 @@ class Run:
             self._shared.pop().detach()
 
 
+def training_part(network: Network, part: Part | None) -> Network:
+    """Return what a run on `part` trains on, or refuse a part on which none can be trained."""
+    if part is None:
+        return network
+    named = f"The part {excerpt(part.title)}" if part.title else "The part"
+    if not part.n_nodes:
+        raise TrainingError(f"{named} is empty. Loosen the filter.")
+    if not part.n_edges:
+        raise TrainingError(
+            f"{named} has {count(part.n_nodes, 'node')}, but no {network.links.noun} to learn "
+            "from. Loosen the filter."
+        )
+    fits = len(part.nodes) <= network.n_nodes and len(part.edges) <= network.n_edges
+    if not fits or (trained := part.for_training(network)).n_edges != part.n_edges:
+        raise SettingsError(f"{named} was cut from another network. Filter this one.")
+    return trained
+
+
 def train_fold(
     network: Network, model: str, settings: Mapping[str, object], seed: int
 ) -> Generator[float, None, "Fold"]:
@@ -284,7 +343,7 @@ def train_fold(
 
     network = resolve_negative_weights(network, find_model(model).settings.parse(settings))
     training, hidden = hide_links(network, HIDDEN_SHARE, seed)
-    run = Run(training, model, init=None, **{**settings, "ranker": False})
+    run = Run(training, model, None, None, **{**settings, "ranker": False})
     for progress in run.train():
         yield progress.fraction
     found = run.embedding()

@@ -7,12 +7,7 @@ from nodeloom.errors import ReadError, SettingsError
 from nodeloom.network.times import first_times, format_time, occurrences, parse_time
 
 MEETINGS = pl.DataFrame(
-    {
-        "who1": ["a", "b", "c", "a", "e"],
-        "who2": ["b", "a", "d", "b", "a"],
-        "who3": ["c", "c", None, "c", None],
-        "year": [2003, 2001, 2002, 2003, None],
-    }
+    {"members": ["a;b;c", "b;a;c", "c;d", "a;b;c", "e;a"], "year": [2003, 2001, 2002, 2003, None]}
 )
 
 
@@ -30,7 +25,7 @@ def test_hyperedges_keep_every_time_through_saving_and_adding(tmp_path):
     project = nodeloom.Project.open(tmp_path / "p.nodeloom")
     assert listed(project.network) == expected
 
-    more = {"who1": ["x", "x"], "who2": ["a", "a"], "who3": ["b", "b"], "year": [2004, 2005]}
+    more = {"members": ["x;a;b", "x;a;b"], "year": [2004, 2005]}
     project.add_nodes(pl.DataFrame(more))
     assert listed(project.network) == [*expected, (3, 2004), (3, 2005)]
 

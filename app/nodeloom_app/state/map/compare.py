@@ -129,6 +129,6 @@ def _lay_out_runs(runs: list[RunRecord], settings: MapSettings, umap: UmapFuncti
 
 
 def _index_runs(runs: list[RunRecord], network: Network) -> Work:
-    left, right = (CosineIndex.of(run.embedding(network)) for run in runs)
+    left, right = comparison.common_indexes(*(run.embedding(network) for run in runs))
     yield left, right
     yield (yield from comparison.measure_agreement(left, right, network.nodes.labels))

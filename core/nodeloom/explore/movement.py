@@ -1,0 +1,212 @@
+"""The runs of a network's periods, taken together: vectors in one space, and who moved most."""
+
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from nodeloom.errors import ProjectError, SettingsError
+from nodeloom.network.attributes import display_name
+from nodeloom.network.network import Network
+from nodeloom.runs.embedding import Embedding
+from nodeloom.runs.record import RunRecord
+from nodeloom.utils.arrays import Floats, Indices, Weights, squared_norms
+from nodeloom.utils.nearest import CosineIndex, top_k
+from nodeloom.utils.notes import Note
+from nodeloom.utils.progress import run_to_end
+
+if TYPE_CHECKING:
+    import polars
+
+# A move counts half if it rests on about twice this many links on either side.
+_HALF_EVIDENCE = 5
+_N_COMPANIONS = 10
+
+
+@dataclass(frozen=True)
+class Move:
+    """A node's largest move. `before` and `after` index the periods on either side of it.
+
+    `left` and `joined` describe its nearest nodes in those two periods.
+    """
+
+    node: int
+    distance: float
+    before: int
+    after: int
+    left: str
+    joined: str
+
+
+@dataclass(frozen=True, eq=False)
+class Periods:
+    """The `runs` of one training through time, in order of time."""
+
+    network: Network
+    runs: tuple[RunRecord, ...]
+
+    @classmethod
+    def of(cls, network: Network, runs: Sequence[RunRecord], member: RunRecord) -> Self:
+        """Pick those of a project's `runs` that were trained together with `member`."""
+        if not (own := member.period):
+            raise ProjectError("That run is not on a period. Train through time first.")
+        # Of several states of one period's run, the last counts.
+        found = {
+            p.start: run for run in (*runs, member) if (p := run.period) and p.series == own.series
+        }
+        return cls(network, tuple(found[start] for start in sorted(found)))
+
+    @property
+    def titles(self) -> list[str]:
+        return [run.period.title for run in self.runs if run.period]
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        """The distinct notes of all runs, which include those on cutting the periods."""
+        notes = (note for run in self.runs for note in run.notes)
+        return tuple(dict.fromkeys(note for note in notes if note.code != "warm-started"))
+
+    def embeddings(self) -> Iterator[Embedding]:
+        """Yield each period's vectors, rotated to fit those of the periods before it.
+
+        This is orthogonal Procrustes on the nodes' latest directions. It changes no cosine within
+        a period.
+        """
+        latest: Floats | None = None
+        for run in self.runs:
+            own = run.embedding(self.network)
+            rows, directions = _directions(own)
+            if latest is None:
+                latest = np.zeros(own.vectors.shape, np.float32)
+            # Where the shared nodes leave the rotation open, the identity decides.
+            covariance = directions.T @ latest[rows] + 1e-3 * np.eye(latest.shape[1])
+            left, _, right = np.linalg.svd(covariance)
+            rotation = (left @ right).astype(np.float32)
+            latest[rows] = directions @ rotation
+            yield replace(own, vectors=own.vectors @ rotation, link_vectors=own.vectors)
+
+    def movers(self, top: int = 20) -> "polars.DataFrame":
+        """List the nodes that moved most: how far, when, and from and to where."""
+        return self.table(run_to_end(self.find_moves(top)))
+
+    def find_moves(self, top: int) -> Generator[float, None, list[Move]]:
+        """Find the `top` moves, largest first, yielding the fraction done.
+
+        A move is the cosine distance between a node's mean direction before a moment and that
+        from then on. It is discounted where few links back either mean, since those are noisy.
+        """
+        if top < 1:
+            raise SettingsError(f"Ask for 1 or more of the nodes that moved most, not {top}.")
+        n_nodes, n_periods = self.network.n_nodes, len(self.runs)
+        # Two passes, so that only one period's vectors are held at a time.
+        total, past = _Mean(n_nodes), _Mean(n_nodes)
+        for at, embedding in enumerate(self.embeddings()):
+            total.add(*_weighted_directions(embedding))
+            yield at / n_periods / 3
+        distances, last_seen = np.zeros(n_nodes), np.full(n_nodes, -1)
+        sides = np.zeros((2, n_nodes), int)
+        for at, embedding in enumerate(self.embeddings()):
+            rows, sums, weights = _weighted_directions(embedding)
+            if len(known := rows[last_seen[rows] >= 0]):
+                found = past.distances_to_rest(total, known)
+                is_larger = found > distances[known]
+                moved = known[is_larger]
+                distances[moved] = found[is_larger]
+                sides[0, moved], sides[1, moved] = last_seen[moved], at
+            past.add(rows, sums, weights)
+            last_seen[rows] = at
+            yield (1 + at / n_periods) / 3
+        nodes = top_k(distances, top)
+        nodes = nodes[distances[nodes] > 0]
+        places = np.full((2, len(nodes)), "", object)
+        for at, run in enumerate(self.runs):
+            side, which = np.nonzero(sides[:, nodes] == at)
+            if len(which):
+                places[side, which] = _describe_places(run.embedding(self.network), nodes[which])
+            yield (2 + at / n_periods) / 3
+        columns = nodes, distances[nodes], *sides[:, nodes], *places
+        return [Move(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+
+    def table(self, moves: Sequence[Move]) -> "polars.DataFrame":
+        """Lay moves out with a row each."""
+        import polars as pl
+
+        from nodeloom.exporters.columns import key_columns
+        from nodeloom.link_prediction.base import name_column
+        from nodeloom.network.series import text_series
+
+        rows, titles = np.array([move.node for move in moves], np.int32), self.titles
+        keys = {name: column[rows] for name, column in key_columns(self.network.nodes).items()}
+        texts = {
+            "period": [titles[move.after] for move in moves],
+            "from": [move.left for move in moves],
+            "to": [move.joined for move in moves],
+        }
+        return pl.DataFrame(
+            keys
+            | name_column(self.network, "name", rows)
+            | {"moved": pl.Series([round(move.distance, 3) for move in moves], dtype=pl.Float64)}
+            | {name: text_series(column) for name, column in texts.items()}
+        )
+
+
+class _Mean:
+    """The weighted sum of each node's directions, and the sum of the weights."""
+
+    def __init__(self, n_nodes: int) -> None:
+        self._sums, self._weights = np.empty((n_nodes, 0), np.float32), np.zeros(n_nodes)
+
+    def add(self, rows: Indices, sums: Floats, weights: Weights) -> None:
+        if not self._sums.size:
+            self._sums = np.zeros((len(self._weights), sums.shape[1]), np.float32)
+        self._sums[rows] += sums
+        self._weights[rows] += weights
+
+    def distances_to_rest(self, total: "_Mean", rows: Indices) -> Weights:
+        """Return the discounted cosine distance between this mean and that of the rest."""
+        own, rest = self._sums[rows], total._sums[rows] - self._sums[rows]
+        cosines = np.einsum("ij,ij->i", _unit(own), _unit(rest))
+        n_links = 1 / (1 / self._weights[rows] + 1 / (total._weights[rows] - self._weights[rows]))
+        distances: Weights = (1 - cosines) * n_links / (n_links + _HALF_EVIDENCE)
+        return distances
+
+
+def _unit(vectors: Floats) -> Floats:
+    unit: Floats = vectors / np.sqrt(squared_norms(vectors)).clip(1e-30)[:, None]
+    return unit
+
+
+def _directions(embedding: Embedding) -> tuple[Indices, Floats]:
+    """Return the nodes that a run has evidence on, and their directions from the centre."""
+    rows = np.flatnonzero(embedding.evidence.placed).astype(np.int32)
+    vectors = embedding.vectors[rows]
+    return rows, _unit(vectors - vectors.sum(axis=0) / max(len(rows), 1))
+
+
+def _weighted_directions(embedding: Embedding) -> tuple[Indices, Floats, Weights]:
+    """Weigh each of the `_directions` by the node's number of links in the period."""
+    rows, directions = _directions(embedding)
+    weights = _degrees(embedding)[rows].clip(1)
+    return rows, directions * weights[:, None].astype(np.float32), weights
+
+
+def _degrees(embedding: Embedding) -> Weights:
+    network = embedding.trained_network
+    return network.links.sum_at_nodes(None, network.n_nodes).astype(np.float64)
+
+
+def _describe_places(embedding: Embedding, rows: Indices) -> list[str]:
+    """Name the commonest label among each node's nearest, or else the best connected of them."""
+    nodes, degrees, places = embedding.network.nodes, _degrees(embedding), []
+    for nearest, _ in CosineIndex.of(embedding).query_many(rows, _N_COMPANIONS):
+        labels = nodes.labels
+        classes = Counter(name for row in nearest for name in labels.of(row)) if labels else None
+        if classes:
+            places.append(classes.most_common(1)[0][0])
+        elif len(nearest):
+            places.append(f"near {display_name(nodes, nearest[degrees[nearest].argmax()])}")
+        else:
+            places.append("")
+    return places
