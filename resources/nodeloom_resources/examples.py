@@ -90,6 +90,12 @@ def _table(name: str) -> Callable[[], Any]:
     return frame
 
 
+def _company() -> Any:
+    from nodeloom_resources.teams import company
+
+    return company()
+
+
 EXAMPLES = (
     Example("Ten groups", "10,000 nodes", "A generated network with groups to find", _ten_groups),
     Example(
@@ -123,5 +129,12 @@ EXAMPLES = (
         _table("wordnet"),
         kind="hyper",
         labels=_table("wordnet-classes"),
+    ),
+    Example(
+        "Changing teams",
+        "600 nodes",
+        "Generated messages with times: who moves?",
+        lambda: _company().messages,
+        labels=lambda: _company().people,
     ),
 )

@@ -8,6 +8,7 @@ import numpy as np
 
 from nodeloom.errors import NodeloomError
 from nodeloom.network.network import Network
+from nodeloom.network.times import same_times
 from nodeloom.project.project import Project
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.questions import Preview
@@ -97,6 +98,10 @@ class Document:
     def extends(self, old: "Document") -> bool:
         """True if this has old's graph and at least its attributes, so that old runs stay valid."""
         if self.path or self.on_recovered or self.project.runs or (old.edited and not self.edited):
+            return False
+        # A period, or a part that was filtered by time, would no longer fit other times.
+        has_parts = any(run.part for run in old.project.runs)
+        if has_parts and not same_times(old.network.links, self.network.links):
             return False
         has_attributes = self.network.nodes.attributes.keys() >= old.network.nodes.attributes.keys()
         return has_attributes and old.network.same_graph(self.network)

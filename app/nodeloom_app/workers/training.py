@@ -8,13 +8,17 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from nodeloom.models.base import Snapshot
 from nodeloom.network.network import Network
+from nodeloom.network.part import Part
 from nodeloom.project.checkpoints import CheckpointSchedule, write_checkpoint
 from nodeloom.project.store import WRITE_ERRORS, Store
 from nodeloom.projection.layout import sample_order
 from nodeloom.runs.record import RunRecord
-from nodeloom.runs.run import RankerProgress, Run
+from nodeloom.runs.run import RankerProgress, Run, training_part
 from nodeloom.training.loop import Progress
 from nodeloom.utils.arrays import Indices
 from nodeloom_app.log import LOGGER
@@ -41,6 +45,7 @@ class SnapshotMessage:
     final: bool = False
     # The node of each of the snapshot's rows, if it holds only a sample.
     nodes: Indices | None = None
+    has_vector: NDArray[np.bool_] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +77,12 @@ class TrainingFlags:
 
 def final_snapshot(record: RunRecord) -> SnapshotMessage:
     done = record.history[-1].done if record.history else 0
-    return SnapshotMessage(record.snapshot, done, final=True)
+    return SnapshotMessage(record.snapshot, done, final=True, has_vector=record.has_vector)
 
 
-def search(network: Network, settings: Mapping[str, str], flags: TrainingFlags) -> Work:
+def search(
+    network: Network, part: Part | None, settings: Mapping[str, str], flags: TrainingFlags
+) -> Work:
     """Search for the best model until the end or a stop. Yields `Leaderboard`s, then `SearchEnded`.
 
     `settings` are the arguments of `Search`, as typed.
@@ -84,13 +91,13 @@ def search(network: Network, settings: Mapping[str, str], flags: TrainingFlags) 
     from nodeloom.auto.search import Search
 
     typed: dict[str, Any] = dict(settings)
-    found = Search(network, **typed)
+    found = Search(training_part(network, part), **typed)
     for board in found.trials():
         yield board
         if flags.stop.is_set():
             break
     yield found.leaderboard
-    yield SearchEnded(found.winner)
+    yield SearchEnded(lambda: found.winner().lift(network, part))
 
 
 def train(make_run: Callable[[], Run], flags: TrainingFlags, store: Store) -> Work:
@@ -126,12 +133,13 @@ def train(make_run: Callable[[], Run], flags: TrainingFlags, store: Store) -> Wo
 def _train_with_snapshots(run: Run, flags: TrainingFlags) -> Work:
     """Yield each `Progress`, and a snapshot whenever the map is idle or a replay frame is due."""
     n_nodes, dim = run.seen.n_nodes, run.settings.dim
-    is_large = n_nodes > _MAX_LIVE_NODES or run.seen.n_edges * dim > _MAX_SMOOTHING_COST
-    nodes = sample_order(n_nodes)[:_N_SAMPLED_NODES].copy() if is_large else None
+    is_large = n_nodes > _MAX_LIVE_NODES or run.seen.local.n_edges * dim > _MAX_SMOOTHING_COST
+    order = sample_order(n_nodes, run.seen.has_vector(n_nodes))
+    nodes, has_vector = order[:_N_SAMPLED_NODES].copy() if is_large else None, run.has_vector
 
     def take_snapshot(done: int) -> SnapshotMessage:
         snapshot = run.snapshot() if nodes is None else run.preview(nodes)
-        return SnapshotMessage(snapshot, done, nodes=nodes)
+        return SnapshotMessage(snapshot, done, nodes=nodes, has_vector=has_vector)
 
     if not run.history:
         yield take_snapshot(0)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from nodeloom.runs.record import RunRecord
 from nodeloom.utils.arrays import Floats, Indices, Weights, squared_norms
 from nodeloom.utils.nearest import CosineIndex, top_k
 from nodeloom.utils.notes import Note
-from nodeloom.utils.progress import run_to_end
+from nodeloom.utils.progress import run_to_end, scaled
 
 if TYPE_CHECKING:
     import polars
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 # A move counts half if it rests on about twice this many links on either side.
 _HALF_EVIDENCE = 5
 _N_COMPANIONS = 10
+# Describing a move searches all vectors twice, so a file has at most this many.
+MAX_WRITTEN = 5000
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,16 @@ class Periods:
     def movers(self, top: int = 20) -> "polars.DataFrame":
         """List the nodes that moved most: how far, when, and from and to where."""
         return self.table(run_to_end(self.find_moves(top)))
+
+    def write_movers(self, path: Path) -> Generator[float, None, list[Note]]:
+        """Write the table of `movers` as CSV or TSV, yielding the fraction done."""
+        from nodeloom.exporters.tables import check_table_path, write_table
+
+        check_table_path(path, self.network.files, self.network)
+        top = min(self.network.n_nodes, MAX_WRITTEN)
+        table = self.table((yield from scaled(self.find_moves(top), 0, 0.9)))
+        writing = write_table(path, table.columns, table.get_columns(), self.network.files)
+        return (yield from scaled(writing, 0.9, 0.1))
 
     def find_moves(self, top: int) -> Generator[float, None, list[Move]]:
         """Find the `top` moves, largest first, yielding the fraction done.

@@ -59,6 +59,20 @@ class Part:
         masks = (mask for mask in (self.nodes, self.edges, self.repeats) if mask is not None)
         return zlib.crc32(b"|".join(np.flatnonzero(mask).astype("<i8").tobytes() for mask in masks))
 
+    def within(self, outer: "Part", network: Network) -> "Part":
+        """Return what this part of the `network` has in common with an earlier, `outer` one."""
+        nodes = self.nodes & padded(outer.nodes, len(self.nodes))
+        edges, repeats = self.edges & padded(outer.edges, len(self.edges)), self.repeats
+        if outer.repeats is not None and (rows := network.links.repeats):
+            repeats = padded(outer.repeats, len(rows.edges)) & (
+                True if repeats is None else repeats
+            )
+            # An edge that repeats may be in both parts, but never at the same time.
+            is_lost = np.bincount(rows.edges, minlength=len(edges)) > 0
+            is_lost[rows.edges[repeats]] = False
+            edges &= ~is_lost
+        return Part(nodes, edges, repeats, ", ".join(filter(None, (outer.title, self.title))))
+
     def summary(self) -> dict[str, object]:
         """Return what `--json` prints."""
         times = {"start": self.period.start, "end": self.period.end} if self.period else {}

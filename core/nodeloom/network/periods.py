@@ -53,6 +53,14 @@ class Cutting:
 
 def cut_periods(network: Network, cuts: Cuts = None, within: Part | None = None) -> Cutting:
     """Cut a network, or a part of it, by time. A period has the nodes that have a link in it."""
+    periods, notes = find_periods(network, cuts, within)
+    return Cutting([_part_of(network, period, within) for period in periods], notes)
+
+
+def find_periods(
+    network: Network, cuts: Cuts, within: Part | None
+) -> tuple[list[Period], tuple[Note, ...]]:
+    """Return the times of the periods that `cut_periods` would cut, and its notes."""
     links = (within.on_all_nodes(network) if within else network).links
     rows, times = occurrences(links)
     # Nothing can be learnt from a loop, or from a link without weight.
@@ -77,8 +85,7 @@ def cut_periods(network: Network, cuts: Cuts = None, within: Part | None = None)
         text = f"Left out {count(n_undated, links.noun)} without a time."
         notes.append(Note("undated-edges", text))
     series = secrets.token_hex(8)
-    periods = (Period(*spans[at], series) for at in np.flatnonzero(is_used))
-    return Cutting([_part_of(network, period, within) for period in periods], tuple(notes))
+    return [Period(*spans[at], series) for at in np.flatnonzero(is_used)], tuple(notes)
 
 
 def _part_of(network: Network, period: Period, within: Part | None) -> Part:

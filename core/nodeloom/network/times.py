@@ -40,6 +40,13 @@ def first_times(network: Network) -> Weights:
     return first
 
 
+def same_times(first: Edges | Hyperedges, second: Edges | Hyperedges) -> bool:
+    """Say whether two readings of the same links have the same occurrences."""
+    if first is second or first.times is None or second.times is None:
+        return first.times is second.times
+    return all(map(np.array_equal, occurrences(first), occurrences(second)))
+
+
 def to_datetime(time: float) -> datetime:
     # `fromtimestamp` refuses times before 1970 on Windows.
     return _EPOCH + timedelta(seconds=float(time))

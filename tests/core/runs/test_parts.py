@@ -35,6 +35,7 @@ def plain():
     graph = nx.planted_partition_graph(3, 30, 0.5, 0.03, seed=1)
     for number, edge in enumerate(graph.edges):
         graph.edges[edge]["weight"] = 1 + number % 5
+    nx.set_node_attributes(graph, {node: node % 7 + 0.5 for node in graph}, "age")
     labels = pl.DataFrame(
         {"id": range(0, 90, 2), "label": [f"g{n // 30}" for n in range(0, 90, 2)]}
     )

@@ -11,7 +11,9 @@ from PySide6.QtCore import QObject, Signal
 
 from nodeloom.evaluation.results import AucResults, ClassificationResults, LinkResults
 from nodeloom.network.network import Network
+from nodeloom.network.part import Part
 from nodeloom.runs.record import RunKey, RunRecord
+from nodeloom.runs.scores import CLASSIFY
 from nodeloom.utils.progress import TaskProgress, run_with_callback
 from nodeloom_app.state.controller import Controller
 from nodeloom_app.state.runs.form import ModelForm
@@ -51,13 +53,32 @@ class EvaluationController(Controller, Generic[R]):
         return self._evaluated != _versions(runs[: len(self._evaluated)])
 
     def start(
-        self, network: Network, runs: Sequence[RunRecord], form: ModelForm, task: EvaluationTask[R]
+        self,
+        network: Network,
+        runs: Sequence[RunRecord],
+        form: ModelForm,
+        task: EvaluationTask[R],
+        part: Part | None = None,
     ) -> None:
-        """Evaluate the runs, and the form's model if it can train and no run has its settings."""
+        """Evaluate the runs, and the form's model if it can train and no run has its settings.
+
+        With a `part`, evaluate the runs on that; and for labels, those on the whole beside them.
+        """
         named = {f"Run {number}: {run.title}": run for number, run in enumerate(runs, 1)}
-        is_new = (network.n_edges or not runs) and not any(map(form.matches, runs))
+        wanted = part and part.checksum
+        own = {
+            name: run for name, run in named.items() if (run.part and run.part.checksum) == wanted
+        }
+        beside = task.name == CLASSIFY
+        named = {
+            name: run for name, run in named.items() if name in own or (beside and not run.part)
+        }
+        is_new = (
+            not part and (network.n_edges or not runs) and not any(map(form.matches, own.values()))
+        )
         model, settings, is_auto = form.model, form.settings, form.is_auto
-        keys = {name: run.key for name, run in named.items()}
+        # A run on the whole does not keep a figure that was measured on a part's nodes.
+        keys = {name: run.key for name, run in own.items()}
         versions = _versions(runs)
 
         def evaluate() -> Work:

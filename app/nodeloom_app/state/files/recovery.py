@@ -65,6 +65,8 @@ class UnsavedWork:
             "orders": [
                 [item.model, dict(item.settings), item.init and trainer.index_of(item.init)]
                 for item in (*restarted, *queue.requests)
+                # Only a checkpoint or a finished run keeps a part.
+                if not item.part
             ],
             "is_held": queue.is_held and not restarted,
         }

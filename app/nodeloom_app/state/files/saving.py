@@ -58,9 +58,10 @@ class SaveController(QObject):
         if self.path is None and isinstance(document.source.origin, Example):
             # One click reproduces an example's runs with default settings.
             request = trainer.request if is_training else None
-            is_custom = bool(request and (request.settings or request.init))
+            is_custom = bool(request and (request.settings or request.init or request.part))
             return is_custom or any(
-                run.chosen or run.name or run.origin or run.edited_clusters for run in runs
+                run.chosen or run.name or run.origin or run.part or run.edited_clusters
+                for run in runs
             )
         has_changed = _state(document.network, runs) != self._saved_state
         return is_training or (has_changed and bool(self.path or runs))

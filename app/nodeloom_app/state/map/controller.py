@@ -9,7 +9,6 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from nodeloom.drawing.style import Mask
 from nodeloom.errors import SettingsError
 from nodeloom.projection.layout import Layout, UmapFunction, complete_layout, compute_layout
 from nodeloom.projection.refinement import refine_layout
@@ -22,7 +21,7 @@ from nodeloom_app.log import LOGGER
 from nodeloom_app.state.controller import Controller
 from nodeloom_app.workers.helper import HelperError, HelperProcess
 from nodeloom_app.workers.training import SnapshotMessage, final_snapshot
-from nodeloom_app.workers.worker import Work, Worker
+from nodeloom_app.workers.worker import Work, Worker, wait_for
 
 FRAME_SECONDS = 0.42
 _SLOW_FRAME_SECONDS = 2.0
@@ -70,7 +69,8 @@ class MapController(Controller):
         super().__init__(parent)
         self.settings = DEFAULTS
         self.umap_state = UmapState.LOADING
-        self.is_idle = threading.Event()
+        self.is_idle, self._umap_is_settled = threading.Event(), threading.Event()
+        self._umap_is_settled.set()
         self._helper, self._umap_loader = HelperProcess(), Worker(self, self._umap_failed)
         self._snapshots: deque[SnapshotMessage] = deque()
         self._frames: deque[MapFrame] = deque()
@@ -78,7 +78,6 @@ class MapController(Controller):
         # The last snapshot that was offered, and its frame once that exists, if it is final.
         self._latest: SnapshotMessage | None = None
         self._final_frame: MapFrame | None = None
-        self._has_vector: Mask | None = None
         self._present: MapFrame | None = None
         self._past: MapFrame | None = None
         self._n_frames = 0
@@ -127,7 +126,12 @@ class MapController(Controller):
         return None
 
     def start_umap(self) -> None:
+        self._umap_is_settled.clear()
         self._umap_loader.call(partial(self._helper.call, warm_up_layouts), self._umap_loaded)
+
+    def wait_for_umap(self) -> Work:
+        """Wait within a job while UMAP loads. The job can be cancelled meanwhile."""
+        return wait_for(self._umap_is_settled)
 
     def close(self) -> None:
         self._drop_pending()
@@ -158,7 +162,7 @@ class MapController(Controller):
     def follow_training(self) -> None:
         """Switch from a finished run to the one that has begun to train."""
         self._drop_pending()
-        self._latest = self._final_frame = self._has_vector = None
+        self._latest = self._final_frame = None
         self._advance()
         if self._past:
             self.show_past(None)
@@ -187,7 +191,6 @@ class MapController(Controller):
         """Display a finished run, with its saved layout if it has one; or with None, nothing."""
         self._drop_pending()
         self._latest = final_snapshot(record) if record else None
-        self._has_vector = record.has_vector if record else None
         self._present = self._past = self._final_frame = None
         if record and record.map and self._latest:
             self.settings = record.map.settings
@@ -234,7 +237,7 @@ class MapController(Controller):
         umap = None if untrained or is_early else self.umap
         last = self._frames[-1] if self._frames else self._present
         previous = last.layout if last else None
-        settings, has_vector = self.settings, self._has_vector
+        settings, has_vector = self.settings, message.has_vector
         only_complete = last and last is self._final_frame and not self._must_move(last.layout)
 
         def project() -> Work:
@@ -297,6 +300,7 @@ class MapController(Controller):
 
     def _umap_loaded(self, _: object) -> None:
         self.umap_state = UmapState.READY
+        self._umap_is_settled.set()
         self._requeue_final()
         self._advance()
         self.changed.emit()
@@ -304,6 +308,7 @@ class MapController(Controller):
     def _umap_failed(self, error: Exception) -> None:
         LOGGER.warning("UMAP is not available: %s", error)
         self.umap_state = UmapState.FAILED
+        self._umap_is_settled.set()
         self._advance()
         self.changed.emit()
 
@@ -316,7 +321,7 @@ class MapController(Controller):
             self._snapshots.append(final)
 
     def _is_partial(self, layout: Layout, message: SnapshotMessage) -> bool:
-        mask = self._has_vector
+        mask = message.has_vector
         return len(layout.nodes) < (message.snapshot.n_nodes if mask is None else int(mask.sum()))
 
     def _is_outdated(self, layout: Layout) -> bool:

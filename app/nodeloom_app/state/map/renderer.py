@@ -40,6 +40,8 @@ class Renderer(Controller):
         super().__init__(parent)
         self.scatter: Scatter | None = None
         self.rendered: RenderedFrame | None = None
+        # How long the points take to reach a new layout.
+        self.travel_seconds = FRAME_SECONDS
         self._regions: Regions | None = None
         self._kernels_ready, self._measure = kernels_ready, measure
         self._rendering = Worker(self, self._fail)
@@ -56,7 +58,7 @@ class Renderer(Controller):
         """How far the points have moved to their new positions, from 0 to 1."""
         if self.scatter is None or self.scatter.previous is self.scatter.positions:
             return 1.0
-        progress = min(1.0, (time.perf_counter() - self._animation_start) / FRAME_SECONDS)
+        progress = min(1.0, (time.perf_counter() - self._animation_start) / self.travel_seconds)
         # The mean of linear and smoothstep: consecutive frames flow, and the last one eases out.
         return (progress + progress * progress * (3 - 2 * progress)) / 2
 

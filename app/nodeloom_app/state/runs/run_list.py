@@ -51,13 +51,16 @@ class RunListController(Controller):
         self._trainer.update_runs(lambda run: run.named(name) if run.key is key else run)
         self._trainer.changed.emit()
 
-    def add(self, runs: Sequence[RunRecord], title: str) -> None:
-        """Append runs, as an edit called `title`. They are shown unless another is in training."""
-        index, detached = len(self._trainer.runs), list(runs)
-        insert = partial(self._insert, index, detached)
+    def add(self, runs: Sequence[RunRecord], title: str, shown: int = -1) -> None:
+        """Append runs, as an edit called `title`. One is `shown`, unless another is in training."""
+        self.make_undoable(runs, title)
+        self._insert(len(self._trainer.runs), list(runs), shown)
+
+    def make_undoable(self, runs: Sequence[RunRecord], title: str) -> None:
+        """Record an edit for adjacent runs that have just joined the project, or are about to."""
+        index, detached = self._trainer.index_of(runs[0].key), list[RunRecord]()
         remove = partial(self._remove, [run.key for run in runs], detached)
-        self._undo_stack.add(title, remove, insert)
-        insert()
+        self._undo_stack.add(title, remove, partial(self._insert, index, detached))
 
     def delete(self) -> None:
         """Delete the shown run, as an edit that can be undone."""
@@ -82,14 +85,14 @@ class RunListController(Controller):
         self._trainer.update_runs(scored)
         self._trainer.changed.emit()
 
-    def _insert(self, index: int, detached: list[RunRecord]) -> None:
+    def _insert(self, index: int, detached: list[RunRecord], shown: int = -1) -> None:
         """Move the runs from `detached`, where an edit holds them, into the project."""
         assert self._trainer.project
         self._trainer.project.runs[index:index] = detached
-        last = index + len(detached) - 1
+        shown = index + shown % len(detached)
         detached.clear()
         if self._trainer.phase is Phase.IDLE:
-            self.show(last)
+            self.show(shown)
         else:
             self.changed.emit()
 

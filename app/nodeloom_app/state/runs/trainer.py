@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, Signal
 from nodeloom.auto.leaderboard import AUTO, Leaderboard
 from nodeloom.errors import NodeloomError, ProjectError
 from nodeloom.models.base import Snapshot
+from nodeloom.network.part import Part
 from nodeloom.project.project import Project
 from nodeloom.project.store import Store
 from nodeloom.projection.layout import Layout
@@ -44,16 +45,17 @@ class Phase(Enum):
 
 @dataclass(frozen=True, eq=False)
 class RunRequest:
-    """A run to train: a model, its settings as typed, and any run whose vectors it starts from."""
+    """A run to train: a model, its settings as typed, any run to start from, and any part."""
 
     model: str
     settings: Mapping[str, str]
     init: RunKey | None = None
     was_queued: bool = False
+    part: Part | None = None
 
     @property
     def model_title(self) -> str:
-        return find_choice(self.model).title
+        return find_choice(self.model).title + (f" on {self.part.title}" if self.part else "")
 
 
 class RunQueue(Controller):
@@ -114,6 +116,8 @@ class Trainer(Controller):
     snapshot_taken = Signal(object)
     # The `RunRecord` that is now shown, or None.
     shown = Signal(object)
+    # The `RunRecord` of a new run, which has just joined the project.
+    added = Signal(object)
     failed = Signal(object)
     checkpointed = Signal()
     checkpoint_failed = Signal(object)
@@ -149,6 +153,16 @@ class Trainer(Controller):
     def result(self) -> RunRecord | None:
         return self.runs[self.index] if self.runs else None
 
+    @property
+    def part(self) -> Part | None:
+        """The part of the network that the run in training is on, or else the shown run."""
+        if self.run:
+            return self.run.seen.part
+        # The map shows a new run from its first step, and until its record arrives.
+        if self.request and self.history:
+            return self.request.part
+        return self.result.part if self.result else None
+
     def index_of(self, key: RunKey) -> int:
         """Return a run's index in `runs`. For any other key, that is where it would be appended."""
         return next((i for i, record in enumerate(self.runs) if record.key is key), len(self.runs))
@@ -161,12 +175,12 @@ class Trainer(Controller):
         def make_run() -> Run:
             if request.init and not init:
                 raise ProjectError("The run that it was to start from has been deleted.")
-            return Run(network, request.model, init=init, **request.settings)
+            return Run(network, request.model, init, request.part, **request.settings)
 
         self.history, self.request = [], request
         if request.model == AUTO:
             self.key = RunKey()
-            self._start(partial(search, network, request.settings))
+            self._start(partial(search, network, request.part, request.settings))
         else:
             self._train(make_run, RunKey())
 
@@ -265,6 +279,8 @@ class Trainer(Controller):
                 # The winner of a search may have done some steps before it got here.
                 self.history = list(item.history)
                 self.snapshot_taken.emit(final_snapshot(item))
+                if self.request:
+                    self.added.emit(item)
                 self._enter(Phase.IDLE)
 
     def _fail(self, error: Exception) -> None:
