@@ -84,7 +84,7 @@ class Periods:
             if latest is None:
                 latest = np.zeros(own.vectors.shape, np.float32)
             # Where the shared nodes leave the rotation open, the identity decides.
-            covariance = directions.T @ latest[rows] + 1e-3 * np.eye(latest.shape[1])
+            covariance = directions.T @ latest[rows] + 1e-5 * np.eye(latest.shape[1])
             left, _, right = np.linalg.svd(covariance)
             rotation = (left @ right).astype(np.float32)
             latest[rows] = directions @ rotation
@@ -133,12 +133,15 @@ class Periods:
             yield (1 + at / n_periods) / 3
         nodes = top_k(distances, top)
         nodes = nodes[distances[nodes] > 0]
-        places = np.full((2, len(nodes)), "", object)
+        places = np.full((2, len(nodes), 2), "", object)
         for at, run in enumerate(self.runs):
             side, which = np.nonzero(sides[:, nodes] == at)
             if len(which):
                 places[side, which] = _describe_places(run.embedding(self.network), nodes[which])
             yield (2 + at / n_periods) / 3
+        # A move within one group is told by the very nearest nodes.
+        broad, fine = places[..., 0], places[..., 1]
+        places = np.where(broad[0] == broad[1], fine, broad)
         columns = nodes, distances[nodes], *sides[:, nodes], *places
         return [Move(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
 
@@ -210,16 +213,18 @@ def _degrees(embedding: Embedding) -> Weights:
     return network.links.sum_at_nodes(None, network.n_nodes).astype(np.float64)
 
 
-def _describe_places(embedding: Embedding, rows: Indices) -> list[str]:
-    """Name the commonest label among each node's nearest, or else the best connected of them."""
+def _describe_places(embedding: Embedding, rows: Indices) -> list[tuple[str, str]]:
+    """Say where each node lies: broadly, and by its nearest node.
+
+    The broad place is the commonest label among its nearest, or else the best connected of them.
+    """
     nodes, degrees, places = embedding.network.nodes, _degrees(embedding), []
     for nearest, _ in CosineIndex.of(embedding).query_many(rows, _N_COMPANIONS):
         labels = nodes.labels
         classes = Counter(name for row in nearest for name in labels.of(row)) if labels else None
-        if classes:
-            places.append(classes.most_common(1)[0][0])
-        elif len(nearest):
-            places.append(f"near {display_name(nodes, nearest[degrees[nearest].argmax()])}")
-        else:
-            places.append("")
+        if not len(nearest):
+            places.append(("", ""))
+            continue
+        hub, first = (display_name(nodes, nearest[at]) for at in (degrees[nearest].argmax(), 0))
+        places.append((classes.most_common(1)[0][0] if classes else f"near {hub}", f"near {first}"))
     return places

@@ -78,7 +78,7 @@ def find_periods(
     notes = []
     if empty := [title for (title, *_), used in zip(spans, is_used, strict=True) if not used]:
         text = (
-            f"Skipped {count(len(empty), 'period')} without {links.noun}s: {first_few(empty, 3)}."
+            f"Skipped {count(len(empty), 'period')} without {links.noun}s ({first_few(empty, 3)})."
         )
         notes.append(Note("empty-periods", text))
     if n_undated := int(np.isnan(times_of(links)).sum()):
@@ -149,7 +149,7 @@ def _spans(times: Weights, cuts: int | str | list[float] | None, dated: bool) ->
         step = grain or 10.0 ** math.floor(math.log10((end - first) / cuts / 100))
         offset = first if grain else 0
         inner = np.linspace(first, end, cuts + 1)[1:-1] - offset
-        cuts = (offset + step * np.ceil(inner / step)).tolist()
+        cuts = (offset + step * np.round(inner / step)).tolist()
     bounds = [first, *sorted({cut for cut in cuts if first < cut < end}), end]
     return [(_title(a, b - grain, dated), a, b) for a, b in pairwise(bounds)]
 
