@@ -6,10 +6,11 @@ from os import PathLike
 from pathlib import Path
 
 from nodeloom.drawing.figure import PICTURE_SUFFIXES, PictureSettings
-from nodeloom.drawing.properties import NodeProperties
+from nodeloom.drawing.properties import default_colour, encode
 from nodeloom.drawing.scatter import DrawOrder
 from nodeloom.drawing.style import Palette, Style
 from nodeloom.errors import ExportError, SettingsError
+from nodeloom.explore.measuring import columns_of
 from nodeloom.exporters.overwriting import check_destination, force_overwrite
 from nodeloom.network.network import Network
 from nodeloom.project.project import Project
@@ -78,14 +79,13 @@ def write_map_file(embedding: Embedding, path: Path, settings: PictureSettings) 
 
     ensure_application()
     network, keys = embedding.network, {settings.colour, settings.size}
-    predicts = keys & {"prediction", "confidence"}
-    predictions = run_to_end(embedding.classify_unlabelled()) if predicts else None
-    properties = NodeProperties(network, predictions, embedding.clusters, embedding.trust)
-    colour_key, palette = settings.colour or properties.default_colour, Palette.of(Colours().values)
-    channels = {key: properties.channel(key) for key in {colour_key, settings.size}}
+    columns = run_to_end(columns_of(embedding, {"cluster", *filter(None, keys)}))
+    colour_key, palette = settings.colour or default_colour(columns), Palette.of(Colours().values)
+    channels = {key: encode(columns, key) for key in (colour_key, settings.size)}
     style = Style.of(network, palette, channels[colour_key], channels[settings.size])
     style = replace(style, has_vector=embedding.has_vector)
     assert embedding.frame
     order = DrawOrder(embedding.frame, network.n_nodes)
     MapFigure(Scene(order, style, embedding.clusters, embedding.trust), settings).write(path)
-    return predictions.notes(network.nodes) if predictions else []
+    notes = [note for key in channels if key != "none" for note in columns.notes(key)]
+    return list(dict.fromkeys(notes))

@@ -13,7 +13,15 @@ from nodeloom.errors import NodeloomError, NoEvidenceWarning
 from nodeloom.utils.forking import guard_forks
 
 if TYPE_CHECKING:
-    from nodeloom.api import classify, embed, evaluate_links, import_vectors, read, reconstruct
+    from nodeloom.api import (
+        classify,
+        embed,
+        evaluate_links,
+        import_vectors,
+        measure,
+        read,
+        reconstruct,
+    )
     from nodeloom.auto.search import Search
     from nodeloom.explore.explorer import Explorer
     from nodeloom.exporters.objects import to_frames, to_networkx, to_sparse
@@ -40,6 +48,7 @@ __all__ = [
     "embed",
     "evaluate_links",
     "import_vectors",
+    "measure",
     "read",
     "reconstruct",
     "save_recipe",
@@ -50,7 +59,15 @@ __all__ = [
 
 # Imported on first use, so that each command and helper process loads only what it needs.
 _NAMES_BY_MODULE = {
-    "api": ("classify", "embed", "evaluate_links", "import_vectors", "read", "reconstruct"),
+    "api": (
+        "classify",
+        "embed",
+        "evaluate_links",
+        "import_vectors",
+        "measure",
+        "read",
+        "reconstruct",
+    ),
     "auto.search": ("Search",),
     "explore.explorer": ("Explorer",),
     "exporters.objects": ("to_frames", "to_networkx", "to_sparse"),

@@ -20,6 +20,7 @@ from nodeloom.utils.progress import run_to_end
 
 # The evaluations load scipy and polars, so each function imports its own.
 if TYPE_CHECKING:
+    from nodeloom.columns.table import NodeTable
     from nodeloom.evaluation.loop import Candidate
     from nodeloom.evaluation.results import AucResults, ClassificationResults, LinkResults
 
@@ -76,6 +77,21 @@ def import_vectors(
     """
     read_options = ReadOptions.from_dict(options)
     return import_project(resolve_vectors(vectors), source, labels, read_options, ids)
+
+
+def measure(source: Any, columns: Iterable[str] | None = None) -> "NodeTable":
+    """Return each node's measures, or else the named `columns`, which may be of any kind.
+
+    `source` is anything that `read` takes. Columns that need a run, such as `bridging`, take an
+    embedding or a project.
+    """
+    from nodeloom.explore.measuring import measure_nodes, needs_run, table_keys
+
+    project = _as_project(source)
+    keys = table_keys(project.network, [columns] if isinstance(columns, str) else columns)
+    if not isinstance(source, Embedding):
+        source = project.embedding() if needs_run(keys) and project.runs else project.network
+    return run_to_end(measure_nodes(source, keys))
 
 
 def classify(

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from nodeloom.measures.network_measures import measure_network
 from nodeloom.models.base import TrainedModel, Training
 from nodeloom.models.registry import MODELS
 from nodeloom.models.scorers import CosineScorer, MeanPairScorer
@@ -17,6 +18,7 @@ from nodeloom.projection.refinement import warm_up_refinement
 from nodeloom.projection.umap_layout import warm_up_umap
 from nodeloom.utils.devices import choose_device
 from nodeloom.utils.knn_graph import warm_up_knn_graph
+from nodeloom.utils.progress import run_to_end
 
 
 def warm_up_default_model() -> None:
@@ -49,6 +51,7 @@ def warm_up_training() -> None:
         training.fold_in(_ring(4))
     _warm_up_heuristics()
     _warm_up_clusters()
+    _warm_up_measures()
 
 
 def _warm_up_ranker() -> None:
@@ -76,6 +79,15 @@ def _warm_up_clusters() -> None:
     from nodeloom.projection.louvain import Graph, louvain
 
     louvain(Graph.of(csr_array(np.ones((2, 2), np.float32))), 1)
+
+
+def _warm_up_measures() -> None:
+    from nodeloom.measures.paths import PathFinder
+
+    ring = _ring(3)
+    for name in ("betweenness", "core"):
+        run_to_end(measure_network(ring, name))
+    PathFinder(ring).between(0, 1)
 
 
 def _train_one_step(name: str) -> Training:

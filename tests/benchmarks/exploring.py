@@ -106,7 +106,10 @@ def use_map(window, report):
     yield from moving("zoom", wheel)
 
     choose = view.styler.choose
-    looks = [partial(choose, colour=key) for key in [*view.styler.properties.available(), ""]]
+    looks = [
+        partial(choose, colour=key)
+        for key in [*filter(view.styler.columns.is_ready, view.styler.columns.titles), ""][1:]
+    ]
     looks += [partial(choose, size=key) for key in ("degree", "none")]
     yield from slowest(report, "another colouring or size", looks, is_drawn, 0.1)
     choose(tool="lasso")
@@ -145,7 +148,7 @@ def ask(window, report):
     steps = {
         "search": (window.search.textEdited.emit, ["a", "1", "chi mo", "王li", "4321", ""]),
         "a node's neighbours and nearest": (workspace.selection.pick, [5, 77, 4321, 0, 999]),
-        "sorting the table": (listing.sort, ["degree", "id", "name"]),
+        "sorting the table": (listing.sort, ["degree", "id", "attribute:name"]),
         "selecting half of its rows": (partial(listing.select_rows, 0), [network.n_nodes // 2]),
         "labelling those": (window.session.label, ["chosen"]),
         "undo": (lambda _: workspace.undo_stack.undo(), [None]),

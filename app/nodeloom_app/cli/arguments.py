@@ -21,6 +21,9 @@ COMMANDS = {
     "predict": "list the likeliest missing links of some nodes, or members of a hyperedge",
     "neighbours": "list a node's nearest vectors beside its neighbours in the network",
     "select": "find nodes by name, say what sets them apart, and export or label them",
+    "measure": "give each node's degree, PageRank, betweenness and other measures",
+    "paths": "list the shortest paths between two nodes",
+    "analogy": "answer: A is to B as C is to what?",
     "score": "add a score to each row of a table of candidate links or hyperedges",
     "map": "write a saved run's map as a picture, or its positions as a table",
     "runs": "list a project's runs with their scores; rename, delete or compare them",
@@ -30,7 +33,7 @@ COMMANDS = {
     "doctor": "check the installation: versions, devices, system libraries and caches",
 }
 # These take a run of a project, and read no network.
-_ON_PROJECTS = "runs", "export", "map", "predict", "neighbours", "select", "score"
+_ON_PROJECTS = "runs", "export", "map", "predict", "neighbours", "select", "score", "analogy"
 _PATH_METAVARS = "PATH", "FILE", "PROJECT", "VECTORS", "CANDIDATES"
 _REPEATED: dict[str, Any] = {"action": "append", "default": []}
 _OFF: dict[str, Any] = {"action": "store_false"}
@@ -66,7 +69,7 @@ def parser_for(command: str) -> ArgumentParser:
     add("--json", "print one JSON object")
     if command in (*_ON_PROJECTS, "add"):
         add("project PROJECT", "a .nodeloom file")
-    if command not in ("info", "models", "doctor"):
+    if command not in ("info", "models", "doctor", "paths"):
         add("--run N", "which run of a project, from 1 (default: the last)", type=int)
     match command:
         case "train" | "add":
@@ -111,6 +114,17 @@ def parser_for(command: str) -> ArgumentParser:
             add("--label NAME", "give them this label; needs --out PATH.nodeloom")
             add("--out PATH", "their vectors, or with --label the project")
             _add_export_choices(add)
+        case "measure":
+            _add_measuring(add)
+        case "paths":
+            add("--from NODE", "an id, or TYPE:ID", dest="start", required=True)
+            add("--to NODE", "an id, or TYPE:ID", dest="end", required=True)
+            add("--top N", "paths to list (default: 10)", type=int, default=10)
+            add("--fewest-steps", "ignore weights (default: a link's length is 1 / its weight)")
+        case "analogy":
+            for name in "abc":
+                add(f"{name} {name.upper()}", "an id, or TYPE:ID")
+            add("--top N", "answers to list (default: 10)", type=int, default=10)
         case "score":
             add("candidates CANDIDATES", "laid out like the training table")
             add("--out PATH", "a .csv or .tsv file", required=True)
@@ -127,7 +141,13 @@ def parser_for(command: str) -> ArgumentParser:
         _add_writing(parser)
     if command == "train":
         add("--relations-out PATH", "also export the relations' vectors")
-    if command != "runs" and command in ("train", "import", "add", *_ON_PROJECTS):
+    if command not in ("runs", "analogy") and command in (
+        "measure",
+        "train",
+        "import",
+        "add",
+        *_ON_PROJECTS,
+    ):
         add("--force", "let --out replace a project's work, or a file that is no earlier output")
     if command not in (*_ON_PROJECTS, "models", "doctor"):
         _add_reading(parser, "*" if command == "import" else "+")
@@ -271,6 +291,19 @@ def _add_query(add: _Adder, nodes: str, top: str, relation: str) -> None:
     add("--out PATH", "a .csv or .tsv file")
 
 
+def _add_measuring(add: _Adder) -> None:
+    add("--out PATH", ".csv, .tsv, .xlsx or .parquet (default: print the first nodes)")
+    add(
+        "--column NAME",
+        "in place of the usual measures: any measure or attribute, or of a project's run bridging, "
+        "misfit, cluster, predicted_label or confidence; may repeat",
+        dest="columns",
+        **_REPEATED,
+    )
+    add("--sort NAME", "order the nodes by this column, the highest numbers first")
+    add("--top N", "only the first N nodes (default: all in a file, and 10 printed)", type=int)
+
+
 def _add_mapping(parser: ArgumentParser) -> None:
     add = _Adder(parser)
     add(
@@ -289,7 +322,7 @@ def _add_mapping(parser: ArgumentParser) -> None:
     add("--seed N", "UMAP's seed (default: 0)")
     umap, pca = "neighbours, min_dist, metric, landmarks or epochs", "x_component or y_component"
     add("--set KEY=VALUE", f"{umap} of UMAP; {pca} of PCA; may repeat", **_REPEATED)
-    facts = "label, type, degree, cluster, prediction, confidence, trust, none, or an attribute"
+    facts = "label, type, cluster, prediction, confidence, trust, none, a measure or an attribute"
     add = _Adder(parser, f"pictures (a FACT is {facts})")
     add("--colour FACT", "default: label, or type, or cluster", "--color")
     add("--size FACT", "what the sizes stand for (default: none)")

@@ -13,11 +13,13 @@ from nodeloom.runs.record import RunRecord
 from nodeloom.utils.arrays import Indices
 from nodeloom_app.state.controller import Controller
 from nodeloom_app.state.document import Document, Source
+from nodeloom_app.state.explore.columns import ColumnController
 from nodeloom_app.state.explore.evaluation import EvaluationController, EvaluationTask
 from nodeloom_app.state.explore.highlight import Highlight
 from nodeloom_app.state.explore.hyperedges import HyperedgeController
 from nodeloom_app.state.explore.inspector import InspectorController
 from nodeloom_app.state.explore.node_table import NodeTableController
+from nodeloom_app.state.explore.pairs import AnalogyController, PathController
 from nodeloom_app.state.explore.predictions import (
     LabelPredictionController,
     LinkPredictionController,
@@ -82,10 +84,13 @@ class Workspace(QObject):
         self.cluster_editor = ClusterEditor(self, self.trainer, self.diagnostics, self.undo_stack)
         self.comparer = CompareController(self, self.trainer, self.mapper, self.selection)
         self.inspector = InspectorController(self, self.selection)
-        self.node_table = NodeTableController(self, self.selection, self.diagnostics)
         self.hyperedges = HyperedgeController(self, self.selection)
         self.predictor = LabelPredictionController(self, self.selection)
+        self.columns = ColumnController(self, self.predictor, self.diagnostics)
+        self.node_table = NodeTableController(self, self.selection, self.columns)
         self.recommender = LinkPredictionController(self)
+        self.paths = PathController(self, self.selection)
+        self.analogies = AnalogyController(self, self.selection)
         self.highlight = Highlight(self)
         self.evaluator: EvaluationController[ClassificationResults]
         self.link_evaluator: EvaluationController[LinkResults | AucResults]
@@ -100,9 +105,9 @@ class Workspace(QObject):
 
     def _connect(self) -> None:
         # The first group replies often, so only its own panels redraw for it.
-        frequent = self.search, self.inspector, self.node_table, self.hyperedges
+        frequent = self.columns, self.search, self.inspector, self.hyperedges
         occasional = self.predictor, self.recommender, self.spaces, self.diagnostics
-        self._followers = *frequent, *occasional
+        self._followers = *frequent, self.paths, self.analogies, *occasional
         runs = self.form, self.queue, self.trainer, self.run_list
         files = self.loader, self.recovery, self.task
         for source in (self.kernels, *runs, *files, *occasional, *self._evaluators.values()):
@@ -119,7 +124,11 @@ class Workspace(QObject):
         # A map with other settings is unsaved work.
         self.mapper.mapped.connect(self.changed)
         self.inspector.answered.connect(self._recommend)
-        explainers = self.predictor.explanation_changed, self.recommender.changed
+        explainers = (
+            self.predictor.explanation_changed,
+            self.recommender.changed,
+            self.paths.changed,
+        )
         for signal in (*explainers, self.hyperedges.changed, self.selection.changed):
             signal.connect(self._light_first_evidence)
         self.changed.connect(self._update_comparison)
@@ -275,12 +284,13 @@ class Workspace(QObject):
                 self.recommender.select(None if is_comparing else self.selection.node)
 
     def _light_first_evidence(self) -> None:
-        """Light the evidence for the selection's predicted label, or for its likeliest link."""
+        """Light the selection's shortest paths, or the evidence for its label or likeliest link."""
         label, links, pair = self.predictor.explained, self.recommender.links, self.recommender.pair
         whys = [label.why] if label else []
         # The links of the previous selection stay until the new ones are known.
         if links and links.node == self.selection.node:
             whys += links.whys
+        whys += [route.why for route in self.paths.routes if route.found.paths]
         if pair and np.array_equal(sorted(pair[0].why.subjects), self.selection.nodes):
             whys.append(pair[0].why)
         self.highlight.light(whys[0] if whys and self.stage != "compare" else None)

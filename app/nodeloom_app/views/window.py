@@ -26,8 +26,8 @@ from nodeloom_app.views.explore.commands import selection_commands
 from nodeloom_app.views.explore.export_commands import export_commands
 from nodeloom_app.views.explore.inspector import Inspector
 from nodeloom_app.views.explore.node_list import NodeList
-from nodeloom_app.views.explore.node_table import NodeTable
 from nodeloom_app.views.explore.search_box import SearchBox
+from nodeloom_app.views.explore.table_page import TablePage
 from nodeloom_app.views.map.marks import FOOTER_HEIGHT
 from nodeloom_app.views.map.panel import MapPanel
 from nodeloom_app.views.runs.compare_panel import ComparePanel
@@ -104,7 +104,8 @@ class Window(QMainWindow):
         self.leaderboard = LeaderboardPanel(workspace, theme)
         self.inspector = Inspector(workspace, commands, theme)
         self.monitor = Monitor(workspace, commands, theme)
-        self.table = NodeTable(workspace.node_table)
+        self.table_page = TablePage(workspace, commands)
+        self.table = self.table_page.table
         self.clusters = ClusterList(self.session, commands, self.map.styler)
         self.runs = RunList(workspace, commands, theme)
         # fmt: off
@@ -121,7 +122,7 @@ class Window(QMainWindow):
         ]
         drawer = [
             Page("training", "Training", "Training curves", "Ctrl+5", self.monitor),
-            Page("table", "Nodes", "Node table", "Ctrl+6", self.table),
+            Page("table", "Nodes", "Node table", "Ctrl+6", self.table_page),
             Page("runs", "Runs", "List of runs", "Ctrl+7", self.runs,
                  lambda: workspace.trainer.runs or workspace.queue.requests),
             Page("clusters", "Clusters", "List of clusters", "Ctrl+9", self.clusters,

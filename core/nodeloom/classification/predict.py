@@ -22,7 +22,7 @@ from nodeloom.utils.arrays import Floats, Indices, Offsets, blocks
 from nodeloom.utils.devices import choose_device, usable_cores
 from nodeloom.utils.notes import Note
 from nodeloom.utils.progress import Task
-from nodeloom.utils.text import unique_name
+from nodeloom.utils.text import count
 
 _FOLDS, _RETRAINED_FOLDS = 10, 5
 # Enough held-out nodes to fit the calibration's four parameters.
@@ -80,26 +80,20 @@ class LabelPredictions:
         notes = yield from write_table(path, list(table), list(table.values()), network.files)
         return [*notes, *self.notes(network.nodes)]
 
-    def among(self, rows: Indices) -> "LabelPredictions":
-        """Return the predictions for the sorted `rows`, renumbered as in their subgraph."""
-        kept, evidence = np.isin(self.nodes, rows), self.evidence
-        return LabelPredictions(
-            rows.searchsorted(self.nodes[kept]),
-            replace(self.classes, codes=self.classes.codes[kept]),
-            self.confidence[kept],
-            np.flatnonzero(np.isin(rows, self.unanswered)),
-            Evidence(evidence.components[rows], evidence.gaps[rows]),
+    def export_notes(
+        self, nodes: Nodes, rows: Indices | None, path: Path, columns: list[str]
+    ) -> list[Note]:
+        """Say what the two `columns` hold in an export of these `rows`, or of all."""
+        predicted, unanswered = (
+            some if rows is None else some[np.isin(some, rows)]
+            for some in (self.nodes, self.unanswered)
         )
-
-    def added_to(self, nodes: Nodes) -> Nodes:
-        """Return the nodes with the attributes `predicted_label` and `confidence`."""
-        attributes = dict(nodes.attributes)
-        decimals = np.array([str(thousandths / 1000) for thousandths in range(1001)], object)
-        columns = self.classes.texts(), decimals[np.rint(1000 * self.confidence).astype(int)]
-        for name, values in zip(("predicted_label", "confidence"), columns, strict=True):
-            column = attributes[unique_name(name, attributes)] = np.full(len(nodes), None, object)
-            column[self.nodes] = values
-        return replace(nodes, attributes=attributes)
+        text = (
+            f"{path.name} has predicted labels for {count(len(predicted), 'node')}, as "
+            f"{' and '.join(columns)}."
+        )
+        gaps = self.evidence.notes("predicted label", nodes, unanswered)
+        return [Note("labels-predicted", text), *gaps]
 
 
 def predict_unlabelled(

@@ -3,9 +3,8 @@
 import numpy as np
 import polars as pl
 
-from nodeloom.exporters.columns import unicode_series
 from nodeloom.network.attributes import MISSING_TOKENS
-from nodeloom.utils.arrays import Indices, Texts, Weights
+from nodeloom.utils.arrays import Indices, Weights
 
 # Letters that Unicode does not take apart into a plain letter and an accent.
 _PLAIN = dict(
@@ -34,13 +33,12 @@ def as_numbers(texts: pl.Series) -> Weights | None:
     return found.to_numpy()
 
 
-def sort_order(values: Texts | Indices, descending: bool = False) -> Indices:
+def sort_order(column: pl.Series, descending: bool = False) -> Indices:
     """Return the rows in natural order. Missing values come last, and ties keep their order.
 
-    >>> sort_order(np.array(["n10", None, "N9", "é"], object)).tolist()
+    >>> sort_order(pl.Series(["n10", None, "N9", "é"])).tolist()
     [3, 2, 0, 1]
     """
-    column = unicode_series(values) if values.dtype == object else pl.Series(values)  # type: ignore[arg-type]
     if column.dtype != pl.String:
         keys = [column]
     elif (found := as_numbers(column)) is not None:

@@ -54,6 +54,12 @@ class Column:
             return None
         return self.values if self.holds_numbers else as_numbers(self.series)
 
+    def order(self, descending: bool = False) -> Indices:
+        """Return the nodes in the natural order of their values, with missing ones last."""
+        from nodeloom.columns.collation import sort_order
+
+        return sort_order(self.series, descending)
+
     def text(self, node: int) -> str:
         """Format one value for display: numbers to about four significant digits."""
         if isinstance(self.values, Categories):

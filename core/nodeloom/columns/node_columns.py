@@ -16,14 +16,18 @@ from nodeloom.models.evidence import Evidence
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories, Nodes
 from nodeloom.projection.clusters import Clusters
-from nodeloom.utils.arrays import Floats, Indices
+from nodeloom.utils.arrays import Floats, Indices, Texts
 from nodeloom.utils.devices import usable_cores
+from nodeloom.utils.notes import Note
 from nodeloom.utils.progress import run_to_end, scaled
 from nodeloom.utils.text import excerpt, unique_name
 
 if TYPE_CHECKING:
     from nodeloom.classification.predict import LabelPredictions
+    from nodeloom.columns.table import NodeTable
     from nodeloom.projection.trust import Trust
+
+_SLOW = {*MEASURES, "bridging", "misfit"} - {"degree"}
 
 
 class Embedded(Protocol):
@@ -54,12 +58,14 @@ class NodeColumns:
         """Return the columns with some fields changed, or these same ones if none differs."""
         if all(value is getattr(self, name) for name, value in changes.items()):
             return self
+        # The cache stays shared, so that work which is still running reaches the new columns.
         new = replace(self, **changes)
-        if new.network is self.network:
-            # The cache stays shared, so that work which is still running reaches the new columns.
-            return new
-        kept = {key: entry for key, entry in dict(self._cache).items() if new.cached(key)}
-        return replace(new, _cache=kept)
+        if new.network.nodes.ids is not self.network.nodes.ids:
+            return replace(new, _cache={})
+        for key in list(self._cache):
+            if not new.cached(key):
+                self._cache.pop(key, None)
+        return new
 
     @cached_property
     def names(self) -> dict[str, str]:
@@ -76,11 +82,16 @@ class NodeColumns:
 
     def find(self, name: str) -> str:
         """Return the key of the available column that a user calls `name`, or raise an error."""
-        if (key := find_column(self.network, name)) not in self.names:
-            cure = "Train a run, and wait for its map."
+        return self.require(find_column(self.network, name))
+
+    def require(self, key: str) -> str:
+        """Return `key`, or raise an error if the run that this column needs is missing."""
+        if key not in self.names:
+            cure = "Train one, and wait for its map."
             if key == "region" and self.clusters:
-                cure = "The clusters are at their coarsest level, so use cluster."
-            raise SettingsError(f"The column {excerpt(name)} is not there yet. {cure}")
+                cure = "These are at their coarsest level, so use cluster."
+            what = "finer clusters" if key == "region" else "a run"
+            raise SettingsError(f"The column {excerpt(key)} needs {what}. {cure}")
         return key
 
     def __getitem__(self, name: str) -> Column:
@@ -111,6 +122,14 @@ class NodeColumns:
             "trust": (self.trust,),
         }.get(key, (None,))
 
+    def agrees_with(self, other: "NodeColumns", key: str) -> bool:
+        """True if a column has the same `sources` in both."""
+        return all(map(is_, self.sources(key), other.sources(key)))
+
+    def is_ready(self, key: str) -> bool:
+        """False for a measure that has yet to be computed, which may take many seconds."""
+        return key not in _SLOW or self.cached(key) is not None
+
     def cached(self, key: str) -> Column | None:
         """Return a column if it has been computed. This never blocks."""
         sources, column = self._cache.get(key, ((), None))
@@ -130,6 +149,23 @@ class NodeColumns:
             columns[key] = yield from scaled(self.compute(key), at / len(keys), 1 / len(keys))
         return columns
 
+    def notes(self, key: str) -> tuple[Note, ...]:
+        """Say how a column was obtained. It is computed if need be."""
+        return run_to_end(self.compute(key)).notes
+
+    def table(
+        self, keys: Iterable[str], rows: Indices | None = None
+    ) -> "Generator[float, None, NodeTable]":
+        """Return some columns for these rows or for all, yielding the fraction done."""
+        from nodeloom.columns.table import NodeTable
+
+        columns, series = (yield from self.compute_all(keys)), {}
+        for key, column in columns.items():
+            series[self.names[key]] = column.series if rows is None else column.series.gather(rows)
+            yield 1.0
+        notes = dict.fromkeys(note for column in columns.values() for note in column.notes)
+        return NodeTable(self.network, series, tuple(notes))
+
     def added_to(self, nodes: Nodes, keys: Iterable[str], rows: Indices | slice) -> Nodes:
         """Return `nodes`, which are these `rows`, with some columns as their last attributes."""
         attributes = dict(nodes.attributes)
@@ -147,11 +183,13 @@ class NodeColumns:
             case "prediction" if predictions:
                 codes = np.full(len(nodes), -1, np.int32)
                 codes[predictions.nodes] = predictions.classes.codes
-                return Column(Categories(predictions.classes.names, codes))
+                return Column(
+                    Categories(predictions.classes.names, codes), (*predictions.notes(nodes),)
+                )
             case "confidence" if predictions:
                 confidence = np.full(len(nodes), np.nan)
                 confidence[predictions.nodes] = predictions.confidence
-                return Column(confidence.round(3))
+                return Column(confidence.round(3), (*predictions.notes(nodes),))
             case "type" | "region" | "cluster" if isinstance(
                 own := self.sources(key)[0], Categories
             ):
@@ -180,7 +218,7 @@ class NodeColumns:
         raise KeyError(key)
 
 
-def _label_values(nodes: Nodes) -> Any:
+def _label_values(nodes: Nodes) -> Categories | Texts:
     """Return each node's class; or where some have several, the text that lists them."""
     labels = nodes.labels
     assert labels

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nodeloom.drawing.properties import TITLES
+from nodeloom.columns.catalogue import column_info
 from nodeloom.drawing.scatter import Scatter
 from nodeloom.drawing.style import Mask
 from nodeloom.projection.clusters import Clusters
@@ -65,7 +65,7 @@ class Regions:
 
     def __init__(self, scatter: Scatter, clusters: Clusters) -> None:
         self._scatter, self._levels = scatter, getattr(clusters, "levels", (clusters,))
-        is_coloured = scatter.style.colour.title == TITLES["cluster"]
+        is_coloured = scatter.style.colour.title == column_info("cluster").title
         self._coloured = getattr(clusters, "level", 0) if is_coloured else None
         self._n_shown: dict[int, Indices] = {}
         self._outlines: dict[tuple[int, int], Floats] = {}

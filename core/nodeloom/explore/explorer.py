@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nodeloom.errors import SettingsError
+from nodeloom.explore.analogies import solve_analogy
 from nodeloom.explore.editing import with_label
 from nodeloom.explore.search import NameIndex
 from nodeloom.explore.summary import Summary, summarise
@@ -22,6 +24,9 @@ from nodeloom.utils.nearest import CosineIndex
 from nodeloom.utils.notes import Note
 from nodeloom.utils.progress import run_to_end
 
+if TYPE_CHECKING:
+    from nodeloom.measures.paths import PathFinder, ShortestPaths
+
 
 class Explorer:
     """Nodes are named as in `Embedding.ids`. A bare network answers all that needs no vectors."""
@@ -29,6 +34,7 @@ class Explorer:
     def __init__(self, source: Embedding | Network) -> None:
         self._source = source
         self.network = source if isinstance(source, Network) else source.network
+        self._path_finders: dict[bool, PathFinder] = {}
 
     def search(self, query: str, top: int = 10) -> list[str]:
         """Return the nodes with `query` in their id or name, the best matches first."""
@@ -43,9 +49,25 @@ class Explorer:
 
     def neighbours(self, node: object) -> dict[str, float]:
         """Return the nodes that are linked with this one, with the weight of those links."""
-        found = neighbours_of(self.network, int(self._rows([node])[0]))
+        found = neighbours_of(self.network, self._row(node))
         names = [self._names[row] for row in found.nodes]
         return dict(zip(names, found.weights.tolist(), strict=True))
+
+    def shortest_paths(
+        self, source: object, target: object, top: int = 10, weighted: bool = True
+    ) -> "ShortestPaths":
+        """Count the shortest paths, and list up to `top`. A link's length is 1 / its weight."""
+        from nodeloom.measures.paths import PathFinder
+
+        if weighted not in self._path_finders:
+            self._path_finders[weighted] = PathFinder(self.network, weighted)
+        return self._path_finders[weighted].between(self._row(source), self._row(target), top)
+
+    def analogy(self, a: object, b: object, c: object, top: int = 10) -> dict[str, float]:
+        """Answer "a is to b as c is to what?" with the likeliest nodes and their cosines."""
+        run, asked = self._embedding, (self._row(a), self._row(b), self._row(c))
+        rows, cosines = solve_analogy(self.network.nodes, run.vectors, run.evidence, asked, top)
+        return dict(zip([self._names[row] for row in rows], cosines.tolist(), strict=True))
 
     def describe(self, nodes: Iterable[object]) -> Summary:
         """Say what sets these nodes apart from the others."""
@@ -67,6 +89,9 @@ class Explorer:
         work = self._embedding.write(Path(path), format, predictions, self._rows(nodes))
         with force_overwrite(force):
             return run_to_end(work).notes
+
+    def _row(self, node: object) -> int:
+        return int(self._rows([node])[0])
 
     def _rows(self, nodes: Iterable[object]) -> Indices:
         names = [str(node) for node in ([nodes] if isinstance(nodes, str) else nodes)]

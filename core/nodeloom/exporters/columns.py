@@ -1,4 +1,4 @@
-"""The node table as polars columns: `id`, `type` where there are types, and the attributes."""
+"""The node table beside exported vectors: `id`, any `type`, and the attributes."""
 
 import re
 from collections.abc import Collection
@@ -19,7 +19,7 @@ UNSAFE_FOR_ARROW = r"\x00"
 
 
 @dataclass(frozen=True, eq=False)
-class NodeColumns:
+class NodeFrame:
     """The key columns (`id`, `type`) and the attributes, by name.
 
     The series themselves are unnamed, because polars would take `*` or `^a$` for a pattern.
@@ -47,7 +47,7 @@ class NodeColumns:
     def typed(self, max_int: int = 2**63 - 1) -> Self:
         """Cast the attributes to numbers where that is lossless. Integers stay within `max_int`."""
         attributes = self.attributes.items()
-        return replace(self, attributes={k: _numbers_if_exact(v, max_int) for k, v in attributes})
+        return replace(self, attributes={k: numbers_if_exact(v, max_int) for k, v in attributes})
 
     def node_names(self) -> pl.Series:
         """Return `Nodes.names` as a column, without holding the GIL."""
@@ -61,7 +61,7 @@ def key_columns(nodes: Nodes) -> dict[str, pl.Series]:
     return {"id": unicode_series(nodes.ids), **types}
 
 
-def node_columns(nodes: Nodes, reserved: Collection[str], unsafe: str | None = None) -> NodeColumns:
+def node_frame(nodes: Nodes, reserved: Collection[str], unsafe: str | None = None) -> NodeFrame:
     """Return the node table. In attribute names, each match of `unsafe` becomes `_`.
 
     A name that is `reserved` or taken gets trailing underscores.
@@ -74,7 +74,7 @@ def node_columns(nodes: Nodes, reserved: Collection[str], unsafe: str | None = N
             name += "_"
         taken.add(name)
         attributes[name] = unicode_series(texts)
-    return NodeColumns(keys, attributes)
+    return NodeFrame(keys, attributes)
 
 
 def vector_names(dim: int) -> list[str]:
@@ -94,7 +94,7 @@ def unicode_series(texts: Texts) -> pl.Series:
     return pl.concat([pl.Series(dtype=pl.String), *parts], rechunk=True)
 
 
-def _numbers_if_exact(texts: pl.Series, max_int: int) -> pl.Series:
+def numbers_if_exact(texts: pl.Series, max_int: int) -> pl.Series:
     """`7` and `0.5` are numbers; `007`, `0.50`, `nan`, or `1` beside `1.5`, would change."""
     given = texts.drop_nulls()
     # In blocks, so that a column of words is rejected at its first block.

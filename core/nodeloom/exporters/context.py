@@ -9,7 +9,7 @@ from typing import BinaryIO
 import polars as pl
 
 from nodeloom.exporters.blocks import blocks, concat_text
-from nodeloom.exporters.columns import NodeColumns, node_columns
+from nodeloom.exporters.columns import NodeFrame, node_frame
 from nodeloom.network.network import Network
 from nodeloom.utils.arrays import Floats, Indices
 from nodeloom.utils.notes import Note
@@ -53,17 +53,17 @@ class NameMapping:
         ]
 
     def escape_table(
-        self, table: NodeColumns, rule: EscapeRule, *others: pl.Series
-    ) -> tuple[NodeColumns, list[pl.Series]]:
+        self, table: NodeFrame, rule: EscapeRule, *others: pl.Series
+    ) -> tuple[NodeFrame, list[pl.Series]]:
         """Escape a table's text columns and attribute names, together with any `others`."""
         header = pl.Series(list(table.attributes), dtype=pl.String)
         header, *escaped = self.escape([header, *table.around({}).values(), *others], rule)
         keys = {name: escaped.pop(0) for name in table.keys}
         attributes = {name: escaped.pop(0) for name in header}
-        return NodeColumns(keys, attributes), escaped
+        return NodeFrame(keys, attributes), escaped
 
     def disambiguate(
-        self, names: pl.Series, table: NodeColumns, others: Iterable[pl.Series] = ()
+        self, names: pl.Series, table: NodeFrame, others: Iterable[pl.Series] = ()
     ) -> pl.Series:
         """Add a number to a repeated `TYPE:ID`, as of type `a:b`, id `c` and type `a`, id `b:c`."""
         if "type" not in table.keys or names.n_unique() == len(names):
@@ -149,9 +149,9 @@ class ExportContext:
     def dim(self) -> int:
         return int(self.vectors.shape[1])
 
-    def columns(self, reserved: Collection[str], unsafe: str | None = None) -> NodeColumns:
-        """Return `node_columns`, with a note of each attribute that had to be renamed."""
-        columns = node_columns(self.network.nodes, reserved, unsafe)
+    def columns(self, reserved: Collection[str], unsafe: str | None = None) -> NodeFrame:
+        """Return `node_frame`, with a note of each attribute that had to be renamed."""
+        columns = node_frame(self.network.nodes, reserved, unsafe)
         for name, written in zip(self.network.nodes.attributes, columns.attributes, strict=True):
             if name != written:
                 text = (

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import polars as pl
 
 from nodeloom.exporters.blocks import concat_text, encode_lines, format_vectors, write_blocks
-from nodeloom.exporters.columns import NodeColumns, key_columns, vector_names
+from nodeloom.exporters.columns import NodeFrame, key_columns, vector_names
 from nodeloom.exporters.context import EscapeRule, ExportContext, underscore_rule
 from nodeloom.utils.notes import Note
 
@@ -91,7 +91,7 @@ _WORD2VEC_RULE = underscore_rule(r"[\s\x00-\x1f]|^$", "that word2vec cannot hold
 
 def write_word2vec(context: ExportContext, binary: bool = False) -> Iterator[float]:
     """Write a line `count dim`, then each name, a space and its vector, as text or as float32."""
-    columns, vectors = NodeColumns(key_columns(context.network.nodes), {}), context.vectors
+    columns, vectors = NodeFrame(key_columns(context.network.nodes), {}), context.vectors
     (names,) = context.names.escape([columns.node_names()], _WORD2VEC_RULE)
     names = context.names.disambiguate(names, columns)
 

@@ -16,7 +16,7 @@ from nodeloom.exporters.blocks import (
     format_vectors,
     write_blocks,
 )
-from nodeloom.exporters.columns import NodeColumns
+from nodeloom.exporters.columns import NodeFrame
 from nodeloom.exporters.context import ExportContext, underscore_rule
 from nodeloom.network.convert import as_plain
 from nodeloom.network.hyperedges import incidence
@@ -112,7 +112,7 @@ def _kept_columns(context: ExportContext) -> dict[str, pl.Series]:
             text = f'The edge attribute "{original}" has a reserved name, and becomes "{name}".'
             context.notes.append(Note("attribute-renamed", text))
         columns[name] = text_series(texts)
-    return dict(NodeColumns({}, columns).typed().attributes)
+    return dict(NodeFrame({}, columns).typed().attributes)
 
 
 def _types_of(columns: dict[str, pl.Series]) -> dict[str, str]:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from nodeloom.errors import ExportError
-from nodeloom.exporters.columns import UNSAFE_FOR_ARROW, node_columns, vector_names
+from nodeloom.exporters.columns import UNSAFE_FOR_ARROW, node_frame, vector_names
 from nodeloom.network.convert import weight_matrix
 from nodeloom.network.links import Edges
 from nodeloom.network.network import Network
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 def to_frames(network: Network) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return a table of the edges or hyperedges, and a table of the nodes."""
-    links, columns = network.links, node_columns(network.nodes, (), UNSAFE_FOR_ARROW)
+    links, columns = network.links, node_frame(network.nodes, (), UNSAFE_FOR_ARROW)
     nodes = pl.DataFrame(columns.typed().around({}))
     if not isinstance(links, Edges):
         names = columns.node_names().gather(links.members)
@@ -82,7 +82,7 @@ def to_sparse(network: Network) -> "scipy.sparse.csr_array":
 
 
 def polars_frame(nodes: Nodes, vectors: Floats) -> pl.DataFrame:
-    columns = node_columns(nodes, vector_names(vectors.shape[1]), UNSAFE_FOR_ARROW)
+    columns = node_frame(nodes, vector_names(vectors.shape[1]), UNSAFE_FOR_ARROW)
     return pl.DataFrame(columns.typed().table(vectors))
 
 

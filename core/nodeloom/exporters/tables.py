@@ -1,16 +1,19 @@
-"""Tables other than vectors, such as predictions or a map's positions, as CSV or TSV."""
+"""Tables other than vectors, such as predictions or a map's positions, as files or as text."""
 
-from collections.abc import Generator, Iterable, Sequence
+import io
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import polars as pl
 
 from nodeloom.errors import ExportError
-from nodeloom.exporters.columns import key_columns, unicode_series
-from nodeloom.exporters.context import NameMapping
+from nodeloom.exporters.columns import UNSAFE_FOR_ARROW, key_columns, unicode_series
+from nodeloom.exporters.context import NameMapping, underscore_rule
 from nodeloom.exporters.delimited import FORMULA_RULE, write_rows
 from nodeloom.exporters.formats import mapping_beside
 from nodeloom.exporters.overwriting import check_destination, check_mapping
+from nodeloom.exporters.xlsx import write_table_xlsx
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories
 from nodeloom.utils.arrays import Floats, Indices
@@ -19,12 +22,20 @@ from nodeloom.utils.notes import Note
 from nodeloom.utils.text import count
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
+ALL_SUFFIXES = *_SEPARATORS, ".xlsx", ".parquet"
+_ARROW_RULE = underscore_rule(UNSAFE_FOR_ARROW, "that Parquet cannot hold")
 
 
-def check_table_path(path: Path, inputs: Iterable[Path], network: Network | None = None) -> None:
+def check_table_path(
+    path: Path,
+    inputs: Iterable[Path],
+    network: Network | None = None,
+    suffixes: Sequence[str] = tuple(_SEPARATORS),
+) -> None:
     """Raise `ExportError` unless a table can be written there and destroy no work."""
-    if path.suffix.lower() not in _SEPARATORS:
-        raise ExportError(f"{path.name} is no name for this table. End it in .csv or .tsv.")
+    if path.suffix.lower() not in suffixes:
+        endings = f"{', '.join(suffixes[:-1])} or {suffixes[-1]}"
+        raise ExportError(f"{path.name} is no name for this table. End it in {endings}.")
     inputs, mapping = list(inputs), mapping_beside(path)
     check_destination(path, inputs, network)
     check_writable(mapping, inputs)
@@ -33,24 +44,52 @@ def check_table_path(path: Path, inputs: Iterable[Path], network: Network | None
 
 
 def write_table(
-    path: Path, header: Sequence[str], columns: Sequence[pl.Series], inputs: Iterable[Path]
+    path: Path,
+    header: Sequence[str],
+    columns: Sequence[pl.Series],
+    inputs: Iterable[Path],
+    suffixes: Sequence[str] = tuple(_SEPARATORS),
 ) -> Generator[float, None, list[Note]]:
     """Write the table, yielding the fraction done, and return any notes."""
-    check_table_path(path, inputs)
-    separator, mapping = _SEPARATORS[path.suffix.lower()], mapping_beside(path)
-    names, titles = NameMapping(), pl.Series(header, dtype=pl.String)
+    check_table_path(path, inputs, suffixes=suffixes)
+    suffix, mapping, names = path.suffix.lower(), mapping_beside(path), NameMapping()
+    titles = pl.Series(header, dtype=pl.String)
+    with atomic_write_group(path, [mapping]) as draft:
+        if suffix == ".xlsx":
+            yield from write_table_xlsx(draft(path), titles, columns, names)
+        elif suffix == ".parquet":
+            (titles,) = names.escape([titles], _ARROW_RULE)
+            pl.DataFrame(dict(zip(titles, columns, strict=True))).write_parquet(draft(path))
+        else:
+            yield from _write_delimited(draft(path), titles, columns, names, _SEPARATORS[suffix])
+        if names.replaced:
+            names.write(draft(mapping))
+        # A file may have appeared in the meantime.
+        check_table_path(path, [], suffixes=suffixes)
+    return [names.note(mapping)] if names.replaced else []
+
+
+def table_text(header: Sequence[str], columns: Sequence[pl.Series]) -> str:
+    """Return a table as the TSV that spreadsheets paste."""
+    text, titles = io.BytesIO(), pl.Series(header, dtype=pl.String)
+    for _ in _write_delimited(text, titles, columns, NameMapping(), "\t"):
+        pass
+    return text.getvalue().decode()
+
+
+def _write_delimited(
+    file: BinaryIO,
+    titles: pl.Series,
+    columns: Sequence[pl.Series],
+    names: NameMapping,
+    separator: str,
+) -> Iterator[float]:
     titles, *safe = names.escape([titles, *columns], FORMULA_RULE)
 
     def cells(rows: slice) -> list[pl.Series]:
         return [column[rows] for column in safe]
 
-    with atomic_write_group(path, [mapping]) as draft:
-        yield from write_rows(draft(path), titles, cells, len(columns[0]), separator)
-        if names.replaced:
-            names.write(draft(mapping))
-        # A file may have appeared in the meantime.
-        check_table_path(path, [])
-    return [names.note(mapping)] if names.replaced else []
+    return write_rows(file, titles, cells, len(columns[0]), separator)
 
 
 def write_memberships(

@@ -4,7 +4,8 @@ The XML is built here, column by column. Libraries make a Python call for each c
 minutes.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import BinaryIO
 from zipfile import ZIP64_LIMIT, ZIP_DEFLATED, ZipFile
 
 import numpy as np
@@ -20,11 +21,11 @@ from nodeloom.exporters.blocks import (
     format_vectors,
     write_blocks,
 )
-from nodeloom.exporters.columns import vector_names
-from nodeloom.exporters.context import EscapeRule, ExportContext
+from nodeloom.exporters.columns import numbers_if_exact, vector_names
+from nodeloom.exporters.context import EscapeRule, ExportContext, NameMapping
 from nodeloom.utils.progress import chain_progress
 
-_MAX_COLUMNS = 16_384
+_MAX_ROWS, _MAX_COLUMNS = 1_048_576, 16_384
 _MAX_INTEGER = 10**15 - 1
 # Excel counts in UTF-16, where a character may take two code units.
 _TOO_LONG = EscapeRule(
@@ -61,7 +62,7 @@ _PARTS = {
     "_rels/.rels": _link("officeDocument", "xl/workbook.xml"),
     "xl/workbook.xml": (
         f'<workbook {_MAIN} xmlns:r="{_LINKS}">'
-        '<sheets><sheet name="vectors" sheetId="1" r:id="rId1"/></sheets></workbook>'
+        '<sheets><sheet name="{sheet}" sheetId="1" r:id="rId1"/></sheets></workbook>'
     ),
     "xl/_rels/workbook.xml.rels": _link("worksheet", "worksheets/sheet1.xml"),
 }
@@ -71,22 +72,54 @@ def write_xlsx(context: ExportContext) -> Iterator[float]:
     columns = context.columns(vector_names(context.dim)).typed(_MAX_INTEGER)
     columns, _ = context.names.escape_table(columns, _TOO_LONG)
     header = pl.Series([*columns.keys, *vector_names(context.dim), *columns.attributes])
-    n_nodes, width = len(context.vectors), len(header)
+
+    def cells(rows: slice) -> list[pl.Series]:
+        if not np.isfinite(context.vectors[rows]).all():
+            raise ExportError("Excel cannot hold vectors that are not finite. Export to .parquet.")
+        keys, attributes = columns[rows].keys.values(), columns[rows].attributes.values()
+        vectors = concat_text(
+            "<c><v>", format_vectors(context.vectors[rows], "</v></c><c><v>"), "</v></c>"
+        )
+        return [*map(_cells, keys), vectors, *map(_cells, attributes)]
+
+    return _write_workbook(context.file, "vectors", header, [*columns.around({}).values()], cells)
+
+
+def write_table_xlsx(
+    file: BinaryIO, header: pl.Series, columns: Sequence[pl.Series], names: NameMapping
+) -> Iterator[float]:
+    """Write any table. A column of text that spells numbers exactly is written as numbers."""
+    if len(columns[0]) >= _MAX_ROWS:
+        raise ExportError(f"A sheet has room for {_MAX_ROWS:,} rows. Export to .csv or .parquet.")
+    typed = [
+        numbers_if_exact(column, _MAX_INTEGER)
+        if column.dtype == pl.String and name not in ("id", "type")
+        else column
+        for name, column in zip(header, columns, strict=True)
+    ]
+    header, *safe = names.escape([header, *typed], _TOO_LONG)
+    return _write_workbook(
+        file, "nodes", header, safe, lambda rows: [_cells(column[rows]) for column in safe]
+    )
+
+
+def _write_workbook(
+    file: BinaryIO,
+    sheet_name: str,
+    header: pl.Series,
+    columns: Sequence[pl.Series],
+    cells: Callable[[slice], list[pl.Series]],
+) -> Iterator[float]:
+    """`cells` gives the XML of a block of rows. Beyond the `columns`, those hold only numbers."""
+    n_nodes, width = len(columns[0]), len(header)
     if width > _MAX_COLUMNS:
         raise ExportError(
             f"A sheet has room for {_MAX_COLUMNS:,} columns, not {width:,}. Export to .parquet."
         )
 
     def block(rows: slice) -> bytes:
-        if not np.isfinite(context.vectors[rows]).all():
-            raise ExportError("Excel cannot hold vectors that are not finite. Export to .parquet.")
-        keys, attributes = columns[rows].keys.values(), columns[rows].attributes.values()
         numbers = pl.int_range(rows.start + 2, rows.stop + 2, eager=True)
-        vectors = concat_text(
-            "<c><v>", format_vectors(context.vectors[rows], "</v></c><c><v>"), "</v></c>"
-        )
-        cells = (*map(_cells, keys), vectors, *map(_cells, attributes))
-        return encode_lines([concat_text('<row r="', numbers, '">', *cells, "</row>")])
+        return encode_lines([concat_text('<row r="', numbers, '">', *cells(rows), "</row>")])
 
     def write_sheet(write: Callable[[bytes], object]) -> Iterator[float]:
         last_cell = f"{_column_name(width)}{n_nodes + 1}"
@@ -100,18 +133,17 @@ def write_xlsx(context: ExportContext) -> Iterator[float]:
     sizes: list[int] = []
 
     def write_archive() -> Iterator[float]:
-        with ZipFile(context.file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
             for name, part in _PARTS.items():
-                archive.writestr(name, XML_DECLARATION + part)
+                archive.writestr(name, XML_DECLARATION + part.format(sheet=sheet_name))
             with archive.open(_SHEET, "w", force_zip64=sum(sizes) > ZIP64_LIMIT) as sheet:
                 yield from write_sheet(sheet.write)
 
     # Excel may offer to repair a workbook with Zip64, and zipfile must know before the first byte
     # whether to use it. So a sheet that could be large enough is measured first, in a dry run.
-    series = [header, *columns.around({}).values()]
-    texts = [column for column in series if column.dtype == pl.String]
+    texts = [column for column in (header, *columns) if column.dtype == pl.String]
     text_bytes = sum(column.str.len_bytes().cast(pl.Int64).sum() for column in texts)
-    max_bytes = (n_nodes + 1) * (32 * context.dim + 128 * (width - context.dim)) + 12 * text_bytes
+    max_bytes = (n_nodes + 1) * (32 * (width - len(columns)) + 128 * len(columns)) + 12 * text_bytes
     if max_bytes > ZIP64_LIMIT:
         dry_run = write_sheet(lambda data: sizes.append(len(data)))
         yield from chain_progress((1, dry_run), (2, write_archive()))

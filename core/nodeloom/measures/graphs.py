@@ -9,15 +9,23 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
+from nodeloom.network.adjacency import edges_of
 from nodeloom.network.convert import as_plain, clique_expansion, weight_matrix
 from nodeloom.network.links import Edges
 from nodeloom.network.network import Network
 
 
+def as_measured(network: Network) -> Network:
+    """If the user chose to read no weights, also drop those that repeated rows added up to."""
+    if network.options.get("weighted", True):
+        return network
+    return replace(network, links=replace(network.links, weights=np.ones(network.n_edges)))
+
+
 def pair_edges(network: Network) -> Edges:
     """Return the edges, or those of a hypergraph's clique expansion."""
-    links = network.links
-    return links if isinstance(links, Edges) else pair_edges(clique_expansion(network))
+    network = as_measured(network)
+    return edges_of(clique_expansion(network) if network.kind == "hyper" else network)
 
 
 def tie_matrix(edges: Edges, n_nodes: int) -> csr_array:
@@ -49,7 +57,7 @@ class LengthGraph:
 
     @classmethod
     def of(cls, network: Network) -> "LengthGraph":
-        edges, n_rows, _ = as_plain(network)
+        edges, n_rows, _ = as_plain(as_measured(network))
         lengths = tie_matrix(edges, n_rows)
         arcs_per_step = 2 if network.kind == "hyper" else 1
         with np.errstate(over="ignore"):

@@ -82,6 +82,10 @@ def reading_notes(network: Network, name: str) -> tuple[Note, ...]:
         if name in MEASURES[:4]:
             text = "Degree and strength count a node's hyperedges, not its neighbours."
         notes.append(Note("measure-on-hyperedges", text))
+    counts_rows = not network.weighted and network.options.get("weighted", True)
+    if name in _ON_TIES and counts_rows and (links.weights != 1).any():
+        text = f"A repeated {links.noun} weighs as much as its number of rows."
+        notes.append(Note("measure-counts-repeats", text))
     if name in _ON_TIES and (n_weak := np.count_nonzero(links.weights <= 0)):
         text = (
             f"{count(n_weak, links.noun)} of weight zero or less carry no path, walk or triangle, "

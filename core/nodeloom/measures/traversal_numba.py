@@ -20,12 +20,13 @@ def _extended(distance: float, lengths: Weights, arc: int) -> float:
 
 @kernel()
 def search(
-    indptr: Offsets, indices: Indices, lengths: Weights, source: int, target: int
+    indptr: Offsets, indices: Indices, lengths: Weights, source: int, target: int, tolerance: float
 ) -> tuple[Indices, Weights, Weights]:
     """Search breadth first, or by Dijkstra's algorithm, until `target` is reached (-1 for never).
 
     Return the rows that were reached, nearest first, each row's distance, and the logarithm of its
-    number of shortest paths. On a lattice, that number itself overflows a float.
+    number of shortest paths. On a lattice, that number itself overflows a float. Lengths within
+    the relative `tolerance` are equal.
     """
     n_rows = len(indptr) - 1
     distances, log_counts = np.full(n_rows, np.inf), np.zeros(n_rows)
@@ -48,14 +49,14 @@ def search(
         log_count = log_counts[node]
         for arc in range(indptr[node], indptr[node + 1]):
             other, further = indices[arc], _extended(distance, lengths, arc)
-            if further < distances[other]:
+            if further * (1 + tolerance) < distances[other]:
                 distances[other], log_counts[other] = further, log_count
                 if len(lengths):
-                    heappush(heap, (further, np.int64(other)))  # type: ignore[misc]
+                    heappush(heap, (further, np.int64(other)))
                 else:
                     order[n_queued] = other
                     n_queued += 1
-            elif further == distances[other]:
+            elif further <= distances[other] * (1 + tolerance) and distance < distances[other]:
                 log_counts[other] = np.logaddexp(log_counts[other], log_count)
     return order[:n_done], distances, log_counts
 
@@ -76,7 +77,7 @@ def sum_dependencies(
     """
     totals, passed = np.zeros(len(indptr) - 1), np.zeros(len(indptr) - 1)
     for source in sources:
-        order, distances, log_counts = search(indptr, indices, lengths, np.int64(source), -1)  # type: ignore[arg-type]
+        order, distances, log_counts = search(indptr, indices, lengths, np.int64(source), -1, 0.0)
         for node in order[:0:-1]:
             distance, dependency = distances[node], 0.0
             for arc in range(indptr[node], indptr[node + 1]):

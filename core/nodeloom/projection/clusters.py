@@ -1,7 +1,7 @@
 """Clusters as the user sees them: each with a name, and a place on the map."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,11 +11,10 @@ from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories
 from nodeloom.projection.cluster_hierarchy import Hierarchy
 from nodeloom.projection.layout import Layout
-from nodeloom.utils.arrays import Floats, Indices, Offsets, Texts, blocks
+from nodeloom.utils.arrays import Floats, Indices, Offsets, blocks
 from nodeloom.utils.progress import Task
-from nodeloom.utils.text import excerpt, suggestion, unique_name
+from nodeloom.utils.text import excerpt, suggestion
 
-COLUMN = "cluster"
 # A cluster's place is found among at most this many members, and so many pairs at a time.
 _MAX_MEMBERS, _MAX_PAIRS = 200, 1 << 20
 
@@ -68,7 +67,7 @@ class Clusters:
         new_name = " ".join(new_name.encode(errors="replace").decode().split())
         if new_name != name and new_name in self.of_nodes.names:
             raise SettingsError(
-                f"Another cluster is called {excerpt(new_name)}. Choose another name, or merge them."
+                f"Another cluster is called {excerpt(new_name)}. Choose a new name, or merge them."
             )
         return self.hierarchy.renamed(self._code(name), new_name)
 
@@ -84,13 +83,6 @@ class Clusters:
             cure = suggestion(name, self.of_nodes.names) or "See `clusters.of_nodes.names`."
             raise SettingsError(f"No cluster at this level is called {excerpt(name)}. {cure}")
         return self._codes[name]
-
-
-def with_clusters(network: Network, names: Texts) -> Network:
-    """Return the network with the `names` of its nodes' clusters as an attribute."""
-    nodes = network.nodes
-    attributes = {**nodes.attributes, unique_name(COLUMN, nodes.attributes): names}
-    return replace(network, nodes=replace(nodes, attributes=attributes))
 
 
 def locate_clusters(

@@ -29,6 +29,7 @@ OutputKind: TypeAlias = Literal[
     "neighbours",
     "positions",
     "curves",
+    "measures",
 ]
 Row: TypeAlias = Sequence[str | None]
 
@@ -43,6 +44,7 @@ CONTENTS: dict[OutputKind, str] = {
     "neighbours": "nearest nodes",
     "positions": "positions on a map",
     "curves": "loss curves",
+    "measures": "measures of nodes",
 }
 HEAD_BYTES, HEAD_ROWS = 1 << 18, 200
 # The columns that an export adds for nodes without a label. A name that is taken gains a `_`.
@@ -124,6 +126,11 @@ _TABLE_SIGNATURES = (
     _TableSignature("predictions", r"members,(type,)?id,(name,)?(with,)?score,rank(,why)?"),
     _TableSignature("neighbours", r"(node_type,)?node,(neighbour_type,)?neighbour,cosine,rank"),
     _TableSignature("curves", r"run,title,curve,done,unit,seconds,loss"),
+    _TableSignature(
+        "measures",
+        r"id,(type,)?degree,in_degree,out_degree,strength,pagerank,betweenness,core,clustering,"
+        r"component(,bridging)?(,misfit)?",
+    ),
     # With a second `.+`, matching would take time quadratic in the number of columns.
     _TableSignature("scores", r".[^,]*,.+,score|members,score", "score"),
 )
@@ -305,7 +312,8 @@ def _parquet_kind(path: Path) -> OutputKind | None:
         names = file.schema_arrow.names
         batch = next(file.iter_batches(HEAD_ROWS, columns=names[:4]), None)
     columns = [map(str, column.to_pylist()) for column in batch.columns] if batch else []
-    return "vectors" if kind_of_rows([names, *zip(*columns, strict=True)]) == "vectors" else None
+    kind = kind_of_rows([names, *zip(*columns, strict=True)])
+    return kind if kind in ("vectors", "measures") else None
 
 
 def _workbook_kind(path: Path) -> OutputKind | None:
@@ -313,4 +321,7 @@ def _workbook_kind(path: Path) -> OutputKind | None:
     with zipfile.ZipFile(path) as archive, archive.open(_WORKBOOK_SHEET) as sheet:
         text = io.TextIOWrapper(sheet, errors="replace").read(2000)
     names = re.findall(r"<is><t[^>]*>([^<]*)", text)
-    return "vectors" if re.match(r"id,(type,)?v0\b", ",".join(names)) else None
+    if re.match(r"id,(type,)?v0\b", ",".join(names)):
+        return "vectors"
+    header = re.findall(r"<is><t[^>]*>([^<]*)", text.partition("</row>")[0])
+    return "measures" if kind_of_rows([header]) == "measures" else None

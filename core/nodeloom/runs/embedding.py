@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from nodeloom.columns.node_columns import NodeColumns
 from nodeloom.errors import ExportError, SettingsError
 from nodeloom.exporters.export import Export
 from nodeloom.exporters.formats import FORMATS
@@ -25,7 +26,7 @@ from nodeloom.network.nodes import Nodes
 from nodeloom.network.part import Part
 from nodeloom.network.subgraph import induced_subgraph
 from nodeloom.projection.cluster_hierarchy import Hierarchy
-from nodeloom.projection.clusters import Clusters, locate_clusters, with_clusters
+from nodeloom.projection.clusters import Clusters, locate_clusters
 from nodeloom.projection.layout import Layout, complete_layout, compute_layout
 from nodeloom.projection.refinement import refine_layout
 from nodeloom.projection.settings import MapSettings
@@ -325,24 +326,17 @@ class Embedding:
             network = replace(network, fingerprints=fingerprints)
         export = Export(network, path, format)
         spec = FORMATS[export.format]
-        if spec.needs_map:
-            of_nodes = (yield from self._exported_clusters()).of_nodes.texts()
-            network = with_clusters(network, of_nodes if rows is None else of_nodes[rows])
-            export = Export(network, path, format)
+        index = slice(None) if rows is None else rows
+        clusters = (yield from self._exported_clusters()) if spec.needs_map else None
+        found, keys = None, ["cluster"] * spec.needs_map
         if predictions and spec.has_attributes and self.network.nodes.partly_labelled:
             # The classifier also learns from the labels outside `rows`.
-            for _ in self.classify_unlabelled():
-                yield 0.0
-            found = self._label_cache[0] if rows is None else self._label_cache[0].among(rows)
-            nodes = found.added_to(network.nodes)
-            export = Export(replace(network, nodes=nodes), path, format)
-            label, confidence = list(nodes.attributes)[-2:]
-            text = (
-                f"{path.name} has predicted labels for {count(len(found.nodes), 'node')}, as "
-                f"{label} and {confidence}."
-            )
-            notes += [Note("labels-predicted", text), *found.notes(nodes)]
-        index = slice(None) if rows is None else rows
+            found = yield from reporting(self.classify_unlabelled(), 0.0)
+            keys += ["prediction", "confidence"]
+        nodes = NodeColumns(self.network, found, clusters).added_to(network.nodes, keys, index)
+        export = Export(replace(network, nodes=nodes), path, format)
+        if found:
+            notes += found.export_notes(self.network.nodes, rows, path, list(nodes.attributes)[-2:])
         positions = self.positions[index] if spec.needs_map else None
         components = self.evidence.components[index] if spec.needs_map else None
         yield from export.write(self.vectors[index], positions, components)

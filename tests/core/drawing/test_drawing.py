@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 import nodeloom
+from nodeloom.columns.node_columns import NodeColumns
 from nodeloom.drawing import raster_numba
 from nodeloom.drawing.channel import EntryKind, by_class, by_number, uniform, with_slots
 from nodeloom.drawing.labels import Label, LabelKind, cluster_labels, labels_in_view, place_labels
-from nodeloom.drawing.properties import NodeProperties, find_key
+from nodeloom.drawing.properties import encode, find_key
 from nodeloom.drawing.raster import Raster
 from nodeloom.drawing.raster_numba import warm_up_drawing
 from nodeloom.drawing.scatter import DrawOrder, Scatter
@@ -167,8 +168,8 @@ def test_twenty_classes_get_colours_and_the_rest_grey():
     graph = networkx.empty_graph(254)
     classes = [f"c{size}" for size in range(1, 23) for _ in range(size)]
     networkx.set_node_attributes(graph, dict(enumerate(classes)), "group")
-    labelled = NodeProperties(nodeloom.read(graph)).channel("label")
-    plain = NodeProperties(network_with(254, kind=[*classes, None])).channel("attribute:kind")
+    labelled = encode(NodeColumns(nodeloom.read(graph)), "label")
+    plain = encode(NodeColumns(network_with(254, kind=[*classes, None])), "attribute:kind")
     for channel, missing in ((labelled, "unlabelled"), (plain, "no value")):
         assert entries_of(channel)[0] == ("c22", 22)
         assert entries_of(channel)[20:] == [("2 others", 3), (missing, 1)]
@@ -185,11 +186,11 @@ def test_colours_do_not_follow_the_sizes_of_classes():
         network = network_with(len(values), kind=list(values))
         classes = Categories(tuple(sorted(set(values))), codes)
         labels = Labels(np.arange(len(values), dtype=np.int32), classes)
-        properties = NodeProperties(
+        columns = NodeColumns(
             replace(network, nodes=replace(network.nodes, types=classes, labels=labels))
         )
         for key in ("label", "type", "attribute:kind"):
-            assert slots_of(properties.channel(key)) == dict(
+            assert slots_of(encode(columns, key)) == dict(
                 zip(classes.names, range(3), strict=False)
             )
 
@@ -206,17 +207,19 @@ def test_a_class_that_joins_the_largest_takes_the_colour_of_the_one_that_leaves(
 
 
 def test_an_attribute_without_values_is_all_grey():
-    channel = NodeProperties(network_with(2, kind=[None, None])).channel("attribute:kind")
+    channel = encode(NodeColumns(network_with(2, kind=[None, None])), "attribute:kind")
     assert entries_of(channel) == [("no value", 2)]
 
 
 def test_nodes_without_a_prediction_are_not_shown_as_labelled_or_guessed():
     network, classes = network_with(6), Categories(("a", "b"), np.int32([0, 1]))
     nodes = replace(network.nodes, labels=Labels(np.int32([0, 1]), classes))
-    found = SimpleNamespace(nodes=np.r_[2, 3], classes=classes, confidence=np.r_[0.95, 0.6])
-    properties = NodeProperties(replace(network, nodes=nodes), found)
-    assert entries_of(properties.channel("prediction")) == [("a", 2), ("b", 2), ("no evidence", 2)]
-    confidence = properties.channel("confidence")
+    found = SimpleNamespace(
+        nodes=np.r_[2, 3], classes=classes, confidence=np.r_[0.95, 0.6], notes=lambda _: []
+    )
+    columns = NodeColumns(replace(network, nodes=nodes), found)
+    assert entries_of(encode(columns, "prediction")) == [("a", 2), ("b", 2), ("no evidence", 2)]
+    confidence = encode(columns, "confidence")
     titles = [confidence.entries[code].title for code in confidence.codes]
     assert titles == [*["label known"] * 2, "over 90%", "50 to 75%", *["no evidence"] * 2]
     assert len(set(PALETTE.colours(confidence))) == 4
@@ -224,7 +227,7 @@ def test_nodes_without_a_prediction_are_not_shown_as_labelled_or_guessed():
 
 def test_numeric_attributes_become_scales():
     years = [*map(str, range(1990, 2020)), "n/a", None]
-    channel = NodeProperties(network_with(32, year=years)).channel("attribute:year")
+    channel = encode(NodeColumns(network_with(32, year=years)), "attribute:year")
     assert entries_of(channel)[0] == ("2015 to 2019", 5) and entries_of(channel)[-1] == (
         "no value",
         2,
@@ -252,9 +255,9 @@ def test_steps_keep_numbers_in_order_and_say_what_they_hold(seed):
             assert low <= members.min() and members.max() <= high
 
 
-def test_a_property_is_found_by_its_key_or_an_attributes_name():
+def test_an_attribute_keeps_its_name_and_a_measure_gives_way():
     network = network_with(2, degree="ab", type="ab", year="12")
-    found = [find_key(network, name) for name in ("degree", "attribute:degree", "type", "year")]
+    found = [find_key(network, name) for name in ("degree_", "degree", "type", "year")]
     assert found == ["degree", "attribute:degree", "attribute:type", "attribute:year"]
     for name, cure in (("yaer", "Did you mean year"), ("label", "no labels")):
         with pytest.raises(SettingsError, match=cure):

@@ -163,9 +163,11 @@ def test_in_a_hypergraph_neighbours_share_a_hyperedge():
     ],
 )
 def test_columns_sort_as_people_expect(values, upwards):
-    assert [values[at] for at in sort_order(texts(values))] == upwards
+    assert [values[at] for at in sort_order(pl.Series(values, dtype=pl.String))] == upwards
     given = [each for each in upwards if each not in (None, "n/a")]
-    downwards = [values[at] for at in sort_order(texts(values), descending=True)]
+    downwards = [
+        values[at] for at in sort_order(pl.Series(values, dtype=pl.String), descending=True)
+    ]
     assert downwards[: len(given)] == given[::-1]
 
 

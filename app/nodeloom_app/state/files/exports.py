@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nodeloom.columns.node_columns import NodeColumns
 from nodeloom.network.network import Network
 from nodeloom.projection.clusters import Clusters
 from nodeloom.runs.record import RunRecord
 from nodeloom.utils.arrays import Indices
+from nodeloom.utils.progress import scaled
 from nodeloom.utils.text import count
 from nodeloom_app.state.files.task import TaskResult
 from nodeloom_app.workers.worker import Work
@@ -66,6 +68,12 @@ def write_clusters(
 
     notes = yield from write_memberships(network, clusters.of_nodes, clusters.members(*names), path)
     yield _exported(len(names or clusters.sizes), "cluster", path, notes)
+
+
+def write_node_table(columns: NodeColumns, keys: Sequence[str], rows: Indices, path: Path) -> Work:
+    table = yield from scaled(columns.table(keys, rows), 0, 0.5)
+    notes = yield from scaled(table.write(path), 0.5, 0.5)
+    yield _exported(len(rows), "row", path, notes)
 
 
 def _exported(n_rows: int, noun: str, path: Path, notes: Iterable[str]) -> TaskResult:

@@ -8,30 +8,28 @@ from typing import Any, Literal
 import numpy as np
 from PySide6.QtCore import QObject
 
+from nodeloom.columns.node_columns import NodeColumns
 from nodeloom.drawing.channel import Channel, class_slots, with_slots
-from nodeloom.drawing.properties import NodeProperties
+from nodeloom.drawing.properties import default_colour, encode
 from nodeloom.drawing.style import NO_NODES, Aspect, Mask, Palette, Style
 from nodeloom.models.provenance import TrainingScope
 from nodeloom.network.network import Network
 from nodeloom.utils.arrays import Indices
 from nodeloom.utils.text import excerpt, first_few
 from nodeloom_app.state.controller import Controller, Notice
+from nodeloom_app.state.explore.columns import ColumnController
 from nodeloom_app.state.explore.highlight import Highlight
 from nodeloom_app.state.explore.hyperedges import HyperedgeController
 from nodeloom_app.state.explore.inspector import InspectorController, NodeReport
-from nodeloom_app.state.explore.predictions import (
-    LabelPredictionController,
-    LinkPredictionController,
-)
+from nodeloom_app.state.explore.predictions import LinkPredictionController
 from nodeloom_app.state.explore.selection import Selection
-from nodeloom_app.state.map.diagnostics import MapDiagnostics
 from nodeloom_app.state.map.spaces import RelationSpaceController
 from nodeloom_app.state.runs.trainer import Trainer
 
 
 @dataclass(frozen=True)
 class StyleOptions:
-    """`colour` and `size` are keys of `NodeProperties`; while unavailable, the default is used.
+    """`colour` and `size` are keys of `NodeColumns`; while unavailable, the default is used.
 
     `hidden` has the (key, title) of each legend entry that is switched off.
     """
@@ -56,33 +54,32 @@ class StyleController(Controller):
         *,
         trainer: Trainer,
         selection: Selection,
-        diagnostics: MapDiagnostics,
+        columns: ColumnController,
         spaces: RelationSpaceController,
         inspector: InspectorController,
-        labels: LabelPredictionController,
         links: LinkPredictionController,
         hyperedges: HyperedgeController,
         highlight: Highlight,
     ) -> None:
         super().__init__(parent)
         self.options = StyleOptions()
-        self.properties: NodeProperties | None = None
+        self.columns: NodeColumns | None = None
         self.style: Style | None = None
         self.keys: dict[Aspect, str] = {"colour": "none", "size": "none"}
         self._palette, self._trainer, self._selection = palette, trainer, selection
-        self._diagnostics, self._spaces, self._inspector = diagnostics, spaces, inspector
-        self._labels, self._links, self._hyperedges = labels, links, hyperedges
+        self._all_columns, self._spaces, self._inspector = columns, spaces, inspector
+        self._links, self._hyperedges = links, hyperedges
         self._highlight = highlight
         self._network: Network | None = None
         self._is_comparing = False
         # The inputs of the last request: those compared by identity, and those compared by value.
         self._sources: tuple[object, ...] = ()
         self._values: tuple[object, ...] = ()
-        # By key, the source and the channel that were last encoded.
-        self._channels: dict[str, tuple[object, Channel]] = {}
+        # By key, the channel that was last encoded, with the columns that it came from.
+        self._channels: dict[str, tuple[NodeColumns, Channel]] = {}
         # By key, each class's last palette slot, the most recently shown first.
         self._slots: dict[str, dict[str, int]] = {}
-        for source in (selection, diagnostics, hyperedges, highlight):
+        for source in (selection, columns, hyperedges, highlight):
             source.changed.connect(self._refresh)
         inspector.answered.connect(self._refresh)
         selection.unhide_requested.connect(self._unhide)
@@ -113,11 +110,11 @@ class StyleController(Controller):
         self._refresh()
 
     def key(self, aspect: Aspect) -> str:
-        """Return the chosen property's key if that is available, or else the default's."""
+        """Return the chosen column's key if that is available, or else the default's."""
         chosen: str = getattr(self.options, aspect)
-        if self.properties and chosen and self.properties.source(chosen) is not None:
+        if self.columns and (chosen == "none" or chosen in self.columns.names):
             return chosen
-        return self.properties.default_colour if self.properties and aspect == "colour" else "none"
+        return default_colour(self.columns) if self.columns and aspect == "colour" else "none"
 
     def hidden_entries(self) -> set[tuple[str, str]]:
         """Return the (aspect, title) of each legend entry that is switched off."""
@@ -137,27 +134,26 @@ class StyleController(Controller):
         self.choose(hidden=hidden - entries if is_isolated else hidden - entries | others)
 
     def _refresh(self) -> None:
-        network, before = self._network, self.properties
-        if network is None:
+        network, before, columns = self._network, self.columns, self._all_columns.current
+        # The columns move on to the next network first, and `show` follows.
+        if network is None or columns is None or columns.network is not network:
             return
         if before and before.network is not network:
             self._forget(before.network, network)
-        clusters, trust = self._diagnostics.clusters, self._diagnostics.trust
-        # These controllers may have moved on to the next network already.
-        predictions = self._labels.predictions if self._labels.network is network else None
-        if self._diagnostics.network is not network:
-            clusters = trust = None
-        properties = self.properties = NodeProperties(network, predictions, clusters, trust)
+        self.columns = columns
         keys: dict[Aspect, str] = {"colour": self.key("colour"), "size": self.key("size")}
+        self._all_columns.want(self, keys.values())
+        # Until a measure is ready, its channel is plain.
+        keys = {aspect: key if columns.is_ready(key) else "none" for aspect, key in keys.items()}
         selected = self._selection.nodes, self._suggested_nodes(network), self._hyperedges.report
-        channels = map(properties.source, keys.values())
+        channels = (source for key in keys.values() for source in columns.sources(key))
         sources = network, self.scope, *selected, self._highlight.why, *channels
         values = keys, replace(self.options, tool="pan", legend=True), self._palette
         if values != self._values or list(map(id, sources)) != list(map(id, self._sources)):
             self._sources, self._values = sources, values
-            self._request_style(properties, keys)
+            self._request_style(columns, keys)
         self._publish_visibility()
-        if before is None or self.style is None or before.available() != properties.available():
+        if before is None or self.style is None or before.titles != columns.titles:
             self.changed.emit()
 
     def _forget(self, old: Network, new: Network) -> None:
@@ -169,8 +165,8 @@ class StyleController(Controller):
             if not np.array_equal(new.nodes.ids[: old.n_nodes], old.nodes.ids):
                 self._slots = {}
 
-    def _request_style(self, properties: NodeProperties, keys: dict[Aspect, str]) -> None:
-        network, options, palette = properties.network, self.options, self._palette
+    def _request_style(self, columns: NodeColumns, keys: dict[Aspect, str]) -> None:
+        network, options, palette = columns.network, self.options, self._palette
         cached, slots = self._channels, self._slots.get(_colour_family(keys["colour"]), {})
         record = None if self._trainer.run else self._trainer.result
         has_vector = record.has_vector if record else None
@@ -181,12 +177,12 @@ class StyleController(Controller):
         related = np.r_[lit, self._hyperedges.related_nodes, self._suggested_nodes(network)]
         selected, marked, related = (n[n < network.n_nodes] for n in (selected, marked, related))
 
-        def encode(key: str) -> Channel:
-            is_cached = key in cached and cached[key][0] is properties.source(key)
-            return cached[key][1] if is_cached else properties.channel(key)
+        def channel_of(key: str) -> Channel:
+            is_cached = key in cached and columns.agrees_with(cached[key][0], key)
+            return cached[key][1] if is_cached else encode(columns, key)
 
         def build() -> Style:
-            channels = {key: encode(key) for key in set(keys.values())}
+            channels = {key: channel_of(key) for key in set(keys.values())}
             channels[keys["colour"]] = with_slots(channels[keys["colour"]], slots)
             colour, size = channels[keys["colour"]], channels[keys["size"]]
             style = Style.of(network, palette, colour, size, selected, options.edges)
@@ -198,13 +194,11 @@ class StyleController(Controller):
             style = replace(style, related=bright, marked=marked)
             return replace(style, names=options.names, has_vector=has_vector)
 
-        self._worker.call(build, partial(self._receive, properties, keys), keep_running=True)
+        self._worker.call(build, partial(self._receive, columns, keys), keep_running=True)
 
-    def _receive(self, properties: NodeProperties, keys: dict[Aspect, str], style: Style) -> None:
+    def _receive(self, columns: NodeColumns, keys: dict[Aspect, str], style: Style) -> None:
         self.style, self.keys = style, keys
-        self._channels = {
-            key: (properties.source(key), getattr(style, aspect)) for aspect, key in keys.items()
-        }
+        self._channels = {key: (columns, getattr(style, aspect)) for aspect, key in keys.items()}
         # Slots are remembered by name, since removing a class renumbers the later ones. Clusters
         # are the reverse: they keep their numbers, and their names change.
         if (family := _colour_family(keys["colour"])) not in ("cluster", "region"):

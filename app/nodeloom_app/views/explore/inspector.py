@@ -28,6 +28,7 @@ from nodeloom_app.views.common.widgets import (
 )
 from nodeloom_app.views.explore.hyperedge_card import HyperedgeCard
 from nodeloom_app.views.explore.node_list import NodeList
+from nodeloom_app.views.explore.pair_cards import AnalogyCard, PathCard
 from nodeloom_app.views.explore.prediction_cards import LabelCard, LinkCard, PairCard
 
 if TYPE_CHECKING:
@@ -114,7 +115,9 @@ class Inspector(Panel):
         for nodes in (self.neighbours, self.nearest):
             nodes.picked.connect(workspace.reveal)
         self.hyperedge_card = HyperedgeCard(workspace, commands, theme)
-        sections = self.hyperedge_card, self.pair_card, self._node, self.summary, self.link_card
+        self.path_card, self.analogy_card = PathCard(workspace, theme), AnalogyCard(workspace)
+        on_pairs = self.path_card, self.analogy_card, self.hyperedge_card, self.pair_card
+        sections = *on_pairs, self._node, self.summary, self.link_card
 
         scrolled = Panel("scrolled", layout=column(*sections, STRETCH, spacing=16, margins=(16, 6)))
         self.setLayout(column(head, scrolling(scrolled), spacing=0))

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, Qt
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QShowEvent
+from PySide6.QtGui import QKeyEvent, QKeySequence, QMouseEvent, QShowEvent
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
+from nodeloom.columns.catalogue import column_info
 from nodeloom_app.state.explore.node_table import NodeTableController
 from nodeloom_app.views.common.lists import Index, Role, one_line, style_table, tooltip
 
@@ -59,6 +60,8 @@ class NodeTable(QTableView):
             self._select_row(before, _CONTROL)
         elif before >= 0 and key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self._select_row(before, _Modifier.NoModifier)
+        elif event.matches(QKeySequence.StandardKey.Copy):
+            self._state.copy()
         elif before >= 0 and key == Qt.Key.Key_S:
             self._sort(self.currentIndex().column())
         else:
@@ -80,21 +83,27 @@ class NodeTable(QTableView):
         self._state.select_rows(self._anchor, row, keep, toggle=keep and not extends)
 
     def _sort(self, column: int) -> None:
-        self._state.sort(self._model.headers[column])
+        self._state.sort(self._model.keys[column])
         self.horizontalHeader().viewport().update()
 
     def _reset(self) -> None:
         state, model = self._state, self._model
-        shape = [name for name, _ in state.columns], len(state.rows)
-        if shape != (model.headers, model.n_rows):
+        shape = [shown.key for shown in state.columns], len(state.rows)
+        if shape != (model.keys, model.n_rows):
+            is_same_rows, top = shape[1] == model.n_rows, self.verticalScrollBar().value()
             model.beginResetModel()
-            (model.headers, model.n_rows), self._anchor, self._pending_row = shape, 0, None
+            model.keys, model.n_rows = shape
             model.endResetModel()
-            sample = np.linspace(0, model.n_rows - 1, min(model.n_rows, 40)).astype(int)
-            for column, (name, values) in enumerate(state.columns[:_COLUMNS_MEASURED]):
-                texts = [f"{name}    ", *(one_line(str(value or "")) for value in values[sample])]
+            if is_same_rows:
+                self.verticalScrollBar().setValue(top)
+            else:
+                self._anchor, self._pending_row = 0, None
+            sample = state.rows[np.linspace(0, model.n_rows - 1, min(model.n_rows, 40)).astype(int)]
+            for at, shown in enumerate(state.columns[:_COLUMNS_MEASURED]):
+                cells = map(shown.column.text, sample) if shown.column else ()
+                texts = [f"{shown.name}    ", *map(one_line, cells)]
                 widest = max(map(self.fontMetrics().horizontalAdvance, texts))
-                self.setColumnWidth(column, min(max(widest + 34, 90), 320))
+                self.setColumnWidth(at, min(max(widest + 34, 90), 320))
         self.horizontalHeader().viewport().update()
         self.viewport().update()
 
@@ -113,29 +122,37 @@ class _Model(QAbstractTableModel):
     def __init__(self, parent: NodeTable, state: NodeTableController) -> None:
         super().__init__(parent)
         self._state = state
-        self.headers: list[str] = []
+        self.keys: list[str] = []
         self.n_rows = 0
 
     def rowCount(self, parent: Index | None = None) -> int:
         return self.n_rows
 
     def columnCount(self, parent: Index | None = None) -> int:
-        return len(self.headers)
+        return len(self.keys)
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole
     ) -> Any:
-        if role != Role.DisplayRole or orientation != Qt.Orientation.Horizontal:
+        if orientation != Qt.Orientation.Horizontal or section >= len(self._state.columns):
             return None
-        header, (sorted_by, descending) = self.headers[section], self._state.sorting or (None, 0)
-        return one_line(header) + ("  ↓" if descending else "  ↑") * (header == sorted_by)
+        shown, (sorted_by, descending) = (
+            self._state.columns[section],
+            self._state.sorting or ("", 0),
+        )
+        if role == Role.DisplayRole:
+            return one_line(shown.name) + ("  ↓" if descending else "  ↑") * (
+                shown.key == sorted_by
+            )
+        about = [column_info(shown.key).meaning, *(shown.column.notes if shown.column else ())]
+        return tooltip(" ".join(about)) if role == Role.ToolTipRole and any(about) else None
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         if role not in (Role.DisplayRole, Role.ToolTipRole):
             return None
         state = self._state
-        value = state.columns[index.column()][1][state.rows[index.row()]]
-        text = "" if value is None else value if isinstance(value, str) else f"{value:,}"
+        column = state.columns[index.column()].column
+        text = column.text(state.rows[index.row()]) if column else "…"
         return one_line(text) if role == Role.DisplayRole else text and tooltip(text)
 
 

@@ -3,6 +3,8 @@
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
 
+from nodeloom.columns.catalogue import column_info
+from nodeloom.drawing.properties import channel_titles
 from nodeloom.drawing.style import Aspect
 from nodeloom.errors import SettingsError
 from nodeloom.projection.settings import MapSettings
@@ -40,9 +42,11 @@ class ChannelBox(_NarrowBox):
         styler.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
-        available = self._styler.properties.available() if self._styler.properties else {}
+        available = channel_titles(self._styler.columns) if self._styler.columns else {}
         available["none"] = f"One {self._aspect}"
         set_choices(self, available, self._styler.key(self._aspect))
+        for index, key in enumerate(available):
+            self.setItemData(index, column_info(key).meaning, Qt.ItemDataRole.ToolTipRole)
 
 
 class SpaceBox(_NarrowBox):
@@ -114,8 +118,8 @@ class StylePopup(Popup):
         return box
 
     def _refresh(self) -> None:
-        scope, properties = self._styler.scope, self._styler.properties
-        network = properties and properties.network
+        scope, columns = self._styler.scope, self._styler.columns
+        network = columns and columns.network
         self.edges.setVisible(bool(network and network.n_edges and network.kind != "hyper"))
         self.mark_seen.setVisible(bool(scope and scope.labels))
         self.mark_new.setVisible(bool(scope and network and scope.n_nodes < network.n_nodes))

@@ -49,10 +49,9 @@ class MapPanel(Panel):
             Palette.of(theme.values),
             trainer=workspace.trainer,
             selection=workspace.selection,
-            diagnostics=workspace.diagnostics,
+            columns=workspace.columns,
             spaces=workspace.spaces,
             inspector=workspace.inspector,
-            labels=workspace.predictor,
             links=workspace.recommender,
             hyperedges=workspace.hyperedges,
             highlight=workspace.highlight,
@@ -82,7 +81,12 @@ class MapPanel(Panel):
 
         # The caption takes the room that is left, or a long one would widen the window.
         self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        bottom = row(self.method, self.caption, self.space, self.trust, spacing=4, stretch=[0, 1])
+        self.measuring = label("", "muted")
+        workspace.columns.progressed.connect(
+            lambda: self.measuring.setText(workspace.columns.status)
+        )
+        ends = self.measuring, self.space, self.trust
+        bottom = row(self.method, self.caption, *ends, spacing=4, stretch=[0, 1])
         top = row(column(self._tools, STRETCH), STRETCH, column(self.legend, STRETCH))
         self.view.setLayout(column(top, bottom, spacing=4, margins=(12, 10)))
         self._placeholder.setParent(self.view)

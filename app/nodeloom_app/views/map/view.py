@@ -17,7 +17,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
-from nodeloom.drawing.properties import TITLES
+from nodeloom.columns.catalogue import BUILT_IN
 from nodeloom.drawing.style import NO_NODES, Style
 from nodeloom.network.adjacency import degrees
 from nodeloom.network.attributes import display_name
@@ -78,7 +78,7 @@ class HoverCard(Panel):
         self.raise_()
 
     def _fields(self, style: Style, node: int) -> list[tuple[str, str | None]]:
-        nodes, trust = style.network.nodes, self._workspace.diagnostics.trust
+        nodes, columns = style.network.nodes, self._workspace.columns.current
         predictions = self._workspace.predictor.predictions
         fields = [
             ("id", nodes.ids[node] if display_name(nodes, node) != nodes.ids[node] else None),
@@ -87,8 +87,11 @@ class HoverCard(Panel):
             ("degree", f"{degrees(style.network)[node]:,}" if style.network.n_edges else None),
         ]
         shown = style.colour.title, style.size.title
-        if trust and TITLES["trust"] in shown and node < len(trust.kept):
-            fields.append(("neighbours kept", f"{trust.kept[node]:.0%}"))
+        for key, info in BUILT_IN.items():
+            is_extra = info.title in shown and info.kind == "number" and key != "degree"
+            is_current = columns and columns.network is style.network
+            if is_extra and is_current and columns and (column := columns.cached(key)):
+                fields.append((info.title.lower(), column.text(node)))
         # What the map shows comes first, since the card has room for only a few.
         names = sorted(nodes.attributes, key=lambda name: name not in shown)
         return fields + [(name, nodes.attributes[name][node]) for name in names]

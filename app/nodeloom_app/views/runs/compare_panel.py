@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
+from nodeloom.columns.catalogue import column_info
 from nodeloom.network.attributes import display_name
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Nodes
@@ -33,8 +34,6 @@ from nodeloom_app.views.map.text import legend_lines
 from nodeloom_app.views.map.view import MapView
 from nodeloom_app.views.runs.controls import RunBox
 
-# The properties that are computed from the current run's vectors.
-_RUN_DEPENDENT_KEYS = "cluster", "prediction", "confidence", "trust"
 _LISTS_WIDTH, _LEGEND_TEXT_WIDTH = 290, 450
 
 
@@ -132,7 +131,7 @@ class ComparePanel(QWidget):
             texts.append(f"The runs agree on {shared}.")
         if workspace.selection.node is None:
             texts.append("Click a node to list them.")
-        if self._styler.key("colour") in _RUN_DEPENDENT_KEYS:
+        if column_info(self._styler.key("colour")).basis not in ("nodes", "links"):
             texts.append(f"Both maps have the colours of run {workspace.trainer.index + 1}.")
         return texts
 

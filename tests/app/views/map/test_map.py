@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 import nodeloom
 from map_use import NO_BUTTON, NO_KEY, click, click_legend, drag, drawn, hover, legend_of, pixel_of
-from nodeloom.drawing.properties import NodeProperties
+from nodeloom.columns.node_columns import NodeColumns
+from nodeloom.drawing.properties import channel_titles, encode
 from nodeloom.network.adjacency import degrees
 from nodeloom.projection.settings import MapSettings
 from nodeloom_app.state.map.controller import UmapState
@@ -193,7 +194,7 @@ def test_given_labels_keep_their_colours_when_reopened(user, view, tmp_path):
     colours = colours_of(user)
     user.operations.save(path)
     user.wait(lambda: not workspace.task.title)
-    channel = NodeProperties(nodeloom.Project.open(path).network).channel("label")
+    channel = encode(NodeColumns(nodeloom.Project.open(path).network), "label")
     assert {row.title: view.styler.style.palette.colour(row) for row in channel.entries} == colours
 
 
@@ -295,7 +296,7 @@ def test_a_notice_covers_no_control_of_the_map_or_the_inspector(user, view):
 
 def test_every_available_property_gives_colours_and_sizes(user, view):
     box, styler = user.window.map.legend.colour_by, view.styler
-    assert list(styler.properties.available()) == ["none", "label", "cluster", "degree", "trust"]
+    assert {"none", "label", "cluster", "degree", "trust"} < set(channel_titles(styler.columns))
     for at in range(1, box.count()):
         user.pick("Colour by", box.itemText(at))
         assert sum(legend_of(user).values()) == 300
