@@ -145,7 +145,7 @@ def test_alignment_undoes_any_rotation_of_a_period(planted):
     other = replace(periods, runs=(periods.runs[0], *turned))
     assert other.movers(10)["id"].equals(periods.movers(10)["id"])
     for ours, theirs in zip(periods.embeddings(), other.embeddings(), strict=True):
-        assert np.abs(ours.vectors - theirs.vectors).mean() < 0.05 * np.abs(ours.vectors).mean()
+        assert ((ours.vectors - theirs.vectors) ** 2).sum() < 0.02 * (ours.vectors**2).sum()
 
 
 def test_periods_are_saved_and_told_from_other_series(planted, tmp_path):
