@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         classify,
         embed,
         evaluate_links,
+        find_part,
         import_vectors,
         measure,
         read,
@@ -24,8 +25,10 @@ if TYPE_CHECKING:
     )
     from nodeloom.auto.search import Search
     from nodeloom.explore.explorer import Explorer
+    from nodeloom.exporters.edge_list import save_edges
     from nodeloom.exporters.objects import to_frames, to_networkx, to_sparse
     from nodeloom.exporters.recipes import save_recipe
+    from nodeloom.network.filter import Filter
     from nodeloom.network.network import Network
     from nodeloom.project.checkpoints import Checkpoints
     from nodeloom.project.project import Project
@@ -37,6 +40,7 @@ __all__ = [
     "Checkpoints",
     "Embedding",
     "Explorer",
+    "Filter",
     "Network",
     "NoEvidenceWarning",
     "NodeloomError",
@@ -47,10 +51,12 @@ __all__ = [
     "classify",
     "embed",
     "evaluate_links",
+    "find_part",
     "import_vectors",
     "measure",
     "read",
     "reconstruct",
+    "save_edges",
     "save_recipe",
     "to_frames",
     "to_networkx",
@@ -63,6 +69,7 @@ _NAMES_BY_MODULE = {
         "classify",
         "embed",
         "evaluate_links",
+        "find_part",
         "import_vectors",
         "measure",
         "read",
@@ -70,8 +77,10 @@ _NAMES_BY_MODULE = {
     ),
     "auto.search": ("Search",),
     "explore.explorer": ("Explorer",),
+    "exporters.edge_list": ("save_edges",),
     "exporters.objects": ("to_frames", "to_networkx", "to_sparse"),
     "exporters.recipes": ("save_recipe",),
+    "network.filter": ("Filter",),
     "network.network": ("Network",),
     "project.checkpoints": ("Checkpoints",),
     "project.project": ("Project",),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from nodeloom.auto.leaderboard import AUTO
 from nodeloom.errors import SettingsError
+from nodeloom.network.filter import Filter
 from nodeloom.network.network import Network
 from nodeloom.network.part import Part
 from nodeloom.project.project import Project, import_project, resolve_vectors
@@ -92,6 +93,32 @@ def measure(source: Any, columns: Iterable[str] | None = None) -> "NodeTable":
     if not isinstance(source, Embedding):
         source = project.embedding() if needs_run(keys) and project.runs else project.network
     return run_to_end(measure_nodes(source, keys))
+
+
+def find_part(
+    source: Network | Project | Embedding,
+    where: str | Filter = "",
+    edges_where: str = "",
+    around: Iterable[object] = (),
+    steps: int | None = None,
+    largest_component: bool = False,
+    keep_isolated: bool = False,
+) -> Part:
+    """Return the nodes and edges that pass a filter, or raise an error if there are none.
+
+    `where` is an SQL condition on the nodes' columns, or a whole `Filter`, and `edges_where` one on
+    the edges'. `around` keeps what is within `steps`, or else 1, of the named nodes.
+    """
+    from nodeloom.filtering import apply
+
+    if not isinstance(source, Network | Project | Embedding):
+        raise SettingsError("A part belongs to a network. Get that from `read` first.")
+    project = _as_project(source)
+    base, text = (Filter(), where) if isinstance(where, str) else (where, "")
+    conditions = text, edges_where, around, steps, largest_component, keep_isolated
+    filter = apply.make_filter(project.network, *conditions, base)
+    embedding = (lambda: source) if isinstance(source, Embedding) else project.embedding
+    return run_to_end(apply.find_part(filter, project.network, embedding if project.runs else None))
 
 
 def classify(

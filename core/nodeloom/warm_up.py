@@ -52,6 +52,7 @@ def warm_up_training() -> None:
     _warm_up_heuristics()
     _warm_up_clusters()
     _warm_up_measures()
+    _warm_up_filters()
 
 
 def _warm_up_ranker() -> None:
@@ -88,6 +89,12 @@ def _warm_up_measures() -> None:
     for name in ("betweenness", "core"):
         run_to_end(measure_network(ring, name))
     PathFinder(ring).between(0, 1)
+
+
+def _warm_up_filters() -> None:
+    from nodeloom.filtering.reach_numba import warm_up_filters
+
+    warm_up_filters()
 
 
 def _train_one_step(name: str) -> Training:

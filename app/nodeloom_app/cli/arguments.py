@@ -22,6 +22,7 @@ COMMANDS = {
     "neighbours": "list a node's nearest vectors beside its neighbours in the network",
     "select": "find nodes by name, say what sets them apart, and export or label them",
     "measure": "give each node's degree, PageRank, betweenness and other measures",
+    "filter": "keep the nodes and edges that meet some conditions, and write that subgraph",
     "paths": "list the shortest paths between two nodes",
     "analogy": "answer: A is to B as C is to what?",
     "score": "add a score to each row of a table of candidate links or hyperedges",
@@ -116,6 +117,11 @@ def parser_for(command: str) -> ArgumentParser:
             _add_export_choices(add)
         case "measure":
             _add_measuring(add)
+        case "filter":
+            kinds = ".nodeloom for a project, or .csv, .tsv or .parquet for an edge list"
+            add("--out PATH", f"{kinds}; may repeat (default: only count)", **_REPEATED)
+            add("--force", "let --out replace a project's work, or any other file")
+            _add_filtering(parser)
         case "paths":
             add("--from NODE", "an id, or TYPE:ID", dest="start", required=True)
             add("--to NODE", "an id, or TYPE:ID", dest="end", required=True)
@@ -289,6 +295,17 @@ def _add_query(add: _Adder, nodes: str, top: str, relation: str) -> None:
     add("--top N", f"{top} (default: 10)", type=int, default=10)
     add("--relation NAME", relation)
     add("--out PATH", "a .csv or .tsv file")
+
+
+def _add_filtering(parser: ArgumentParser) -> None:
+    add = _Adder(parser, "filtering (all conditions must hold)")
+    add("--where SQL", 'on the nodes\' columns, such as "core >= 3 AND age < 30"', **_REPEATED)
+    add("--edges-where SQL", "on the edges' weight, relation, time or ends", **_REPEATED)
+    add("--around NODE", "only what is near this node; may repeat", **_REPEATED)
+    add("--steps N", "how near (default: 1)", type=int)
+    add("--largest-component", "of what remains, only the largest connected part")
+    add("--keep-isolated", "keep the nodes that --edges-where leaves without an edge")
+    add("--saved-filter", "also the filter that the window saved in the project")
 
 
 def _add_measuring(add: _Adder) -> None:

@@ -29,6 +29,7 @@ _HANDLERS = {
     "measure": "measures:run_measure",
     "paths": "measures:run_paths",
     "analogy": "measures:run_analogy",
+    "filter": "filter:run",
     "map": "map:run",
     "runs": "runs:run_runs",
     "import": "runs:run_import",

@@ -100,6 +100,11 @@ class Filter(_Value):
         """False if the filter keeps everything of any network."""
         return self.largest_component or any(condition.is_active for condition in self.conditions)
 
+    def on(self, subject: Subject) -> list[ColumnCondition]:
+        """Return the active conditions on the columns of nodes, or of edges."""
+        active = (one for one in self.conditions if one.is_active)
+        return [one for one in active if not isinstance(one, Around) and one.of == subject]
+
     def adding(self, *conditions: Condition) -> Self:
         return self.model_copy(update={"conditions": (*self.conditions, *conditions)})
 

@@ -6,7 +6,7 @@
 import hashlib
 import json
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from tokenize import TokenError
@@ -17,6 +17,7 @@ from nodeloom.errors import SettingsError
 from nodeloom.network.network import Network
 
 if TYPE_CHECKING:
+    from nodeloom.network.filter import Filter
     from nodeloom.runs.record import RunRecord
 
 SUFFIX = ".nodeloom"
@@ -36,6 +37,8 @@ class ProjectData:
     runs: "list[RunRecord]" = field(default_factory=list)
     # By resolved path: what each file held when this project last read or wrote it.
     revisions: "dict[Path, Revision]" = field(default_factory=dict, repr=False, kw_only=True)
+    # What the window shows of the network. It does not affect runs, exports or queries.
+    filter: "Filter | None" = field(default=None, kw_only=True)
 
 
 def is_project(path: Path) -> bool:
@@ -91,15 +94,17 @@ class Revision:
     network_digest: str
     network: Network | None
     runs: tuple[RunState, ...]
+    filter_digest: str = ""
 
     @classmethod
-    def of(cls, archive: ZipFile, network: Network, runs: "Iterable[RunRecord]") -> Self:
-        """Return the revision of an open project file that holds `network` and `runs`."""
+    def of(cls, archive: ZipFile, project: ProjectData) -> Self:
+        """Return the revision of an open file that holds the project."""
+        network = project.network
         checksums, labels = _checksums(archive), network.nodes.labels
         parts = [part for part in checksums if part[0].startswith(_NETWORK_FOLDERS)]
         names = [list(network.nodes.attributes), labels and list(labels.classes.names)]
-        states = tuple(map(RunState.of, runs))
-        return cls(_digest(checksums), _digest([parts, names]), network, states)
+        states, filter = tuple(map(RunState.of, project.runs)), filter_digest(project)
+        return cls(_digest(checksums), _digest([parts, names]), network, states, filter)
 
     def to_json(self, network: Network) -> dict[str, Any]:
         """Serialise the revision for a store that also holds the current `network`."""
@@ -108,13 +113,20 @@ class Revision:
             "network_digest": self.network_digest,
             "same_network": network is self.network,
             "runs": [asdict(run) for run in self.runs],
+            "filter_digest": self.filter_digest,
         }
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any], network: Network) -> Self:
         runs = tuple(RunState(**run) for run in saved["runs"])
         known = network if saved["same_network"] else None
-        return cls(saved["digest"], saved["network_digest"], known, runs)
+        return cls(
+            saved["digest"], saved["network_digest"], known, runs, saved.get("filter_digest", "")
+        )
+
+
+def filter_digest(project: ProjectData) -> str:
+    return _digest(project.filter.model_dump()) if project.filter else ""
 
 
 def file_digest(path: Path) -> str:

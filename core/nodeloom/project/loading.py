@@ -150,8 +150,9 @@ def load_project(
         network = _read_network(archive, contents.network)
         entries = enumerate(contents.runs, 1)
         runs = [offload(read_run(archive, *entry, network)) for entry in entries]
-        revision = Revision.of(zipped, network, runs)
-    return ProjectData(network, runs, revisions={path.resolve(): revision})
+        project = ProjectData(network, runs, filter=contents.filter)
+        project.revisions[path.resolve()] = Revision.of(zipped, project)
+    return project
 
 
 def load_network(path: Path) -> Network:

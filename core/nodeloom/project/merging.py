@@ -13,7 +13,7 @@ from nodeloom.errors import NodeloomError
 from nodeloom.network.convert import prefix_network
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories, Labels, Nodes
-from nodeloom.project.data import ProjectData, Revision, RunState
+from nodeloom.project.data import ProjectData, Revision, RunState, filter_digest
 from nodeloom.runs.fold_in import fold_in
 from nodeloom.runs.record import RunRecord
 from nodeloom.utils.arrays import Texts
@@ -39,7 +39,10 @@ def merge_projects(
     for record in runs:
         source = ours if any(record.key is run.key for run in ours.runs) else theirs
         fitted.append((yield from _extend_run(record, source.network, network)))
-    return ProjectData(network, fitted), changes
+    # A filter is only a view, so where both writers changed it, the later one's stays.
+    filter = theirs.filter if filter_digest(ours) == base.filter_digest else ours.filter
+    changes += ["another filter"] * (filter != ours.filter)
+    return ProjectData(network, fitted, filter=filter), changes
 
 
 def _merge_networks(base: Network | None, ours: Network, theirs: Network) -> Network:

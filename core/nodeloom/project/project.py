@@ -57,7 +57,7 @@ class Project(ProjectData):
 
     @classmethod
     def of(cls, data: ProjectData) -> Self:
-        return cls(data.network, data.runs, revisions=data.revisions)
+        return cls(data.network, data.runs, revisions=data.revisions, filter=data.filter)
 
     @classmethod
     def from_source(cls, source: Any, labels: Any, options: ReadOptions) -> "Project":

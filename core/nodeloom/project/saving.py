@@ -15,7 +15,14 @@ from pathlib import Path
 from nodeloom.errors import OverwriteError, ProjectError
 from nodeloom.exporters.overwriting import is_forced
 from nodeloom.network.network import Network
-from nodeloom.project.data import ProjectData, Revision, RunState, file_digest, is_project
+from nodeloom.project.data import (
+    ProjectData,
+    Revision,
+    RunState,
+    file_digest,
+    filter_digest,
+    is_project,
+)
 from nodeloom.project.loading import load_project
 from nodeloom.project.merging import MergeConflictError, merge_projects
 from nodeloom.project.replacing import RunRecipe, lost_work
@@ -75,7 +82,8 @@ def _next_base(project: ProjectData, merged: ProjectData, written: Revision) -> 
     if merged is project:
         return written
     network_digest = written.network_digest if merged.network is project.network else ""
-    return Revision(None, network_digest, project.network, tuple(map(RunState.of, project.runs)))
+    states = tuple(map(RunState.of, project.runs))
+    return Revision(None, network_digest, project.network, states, filter_digest(project))
 
 
 def _revision_to_replace(

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, FiniteFloat, JsonValue
 
+from nodeloom.network.filter import Filter
 from nodeloom.network.part import Period
 from nodeloom.projection.settings import DEFAULTS, MapSettings
 from nodeloom.runs.embedding import VectorOrigin
@@ -130,3 +131,4 @@ class Contents(BaseModel):
     version: int
     network: NetworkEntry
     runs: list[RunEntry]
+    filter: Filter | None = None

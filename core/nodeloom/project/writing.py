@@ -44,7 +44,9 @@ def write_project(project: ProjectData, file: IO[bytes]) -> Generator[float, Non
     version = (
         VERSION if any(run.model == IMPORTED or run.partial or run.seen.part for run in runs) else 1
     )
-    contents = Contents(format="nodeloom", version=version, network=network, runs=runs)
+    contents = Contents(
+        format="nodeloom", version=version, network=network, runs=runs, filter=project.filter
+    )
 
     with ZipFile(file, "w") as archive:
         # `json.dumps` would hold the GIL for the whole of long loss histories.
@@ -56,7 +58,7 @@ def write_project(project: ProjectData, file: IO[bytes]) -> Generator[float, Non
             for name in list(parts):
                 done += _write_part(archive, folder + name, parts.pop(name))
                 yield (number + done / total) / (len(runs) + 1)
-    return Revision.of(archive, project.network, project.runs)
+    return Revision.of(archive, project)
 
 
 def _write_part(archive: ZipFile, name: str, array: NDArray[Any]) -> int:

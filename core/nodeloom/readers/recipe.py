@@ -25,7 +25,7 @@ _END_ATTRIBUTES = ("source_attribute", "target_attribute")
 # The roles that the columns of each kind of table may have. An edge list may have rows of nodes.
 COLUMN_ROLES: dict[TableRole, tuple[str, ...]] = {
     "edges": (*EDGE_ROLES, "keep", *_END_ATTRIBUTES, *_NODE_ROLES, "skip"),
-    "hyperedges": ("member", "group", "weight", "time", "skip"),
+    "hyperedges": ("member", "member_type", "group", "weight", "time", "skip"),
     "nodes": (*_NODE_ROLES, "skip"),
     "features": ("id", "type", "attribute", "skip"),
     "names": ("id", "type", "attribute", "skip"),

@@ -31,6 +31,7 @@ _ROLES = {
     "source_attribute": "Source attribute",
     "target_attribute": "Target attribute",
     "member": "Member",
+    "member_type": "Member type",
     "group": "Group by",
     "id": "Node id",
     "type": "Node type",

@@ -25,7 +25,7 @@ from nodeloom.readers.guessing.evidence import (
     list_separator,
 )
 from nodeloom.readers.options import ReadOptions
-from nodeloom.readers.recipe import Column
+from nodeloom.readers.recipe import COLUMN_ROLES, Column
 from nodeloom.readers.tabular.cells import MISSING
 from nodeloom.readers.tabular.table import Table
 from nodeloom.readers.tabular.values import DIRECTION_WORD
@@ -149,7 +149,7 @@ def _guess_members(table: Table, free: list[int], stated: dict[int, str]) -> Non
     for at, role in list(roles.items()):
         if role in ("source", "target", "relation") and (at in stated or not has_members):
             roles[at] = "member"
-        elif role not in ("member", "group", "weight", "time", "skip"):
+        elif role not in COLUMN_ROLES["hyperedges"]:
             free.append(at)
             del roles[at]
     if "member" not in roles.values():
