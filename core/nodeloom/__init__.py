@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     )
     from nodeloom.auto.search import Search
     from nodeloom.explore.explorer import Explorer
+    from nodeloom.explore.movement import Periods
     from nodeloom.exporters.edge_list import save_edges
     from nodeloom.exporters.objects import to_frames, to_networkx, to_sparse
     from nodeloom.exporters.recipes import save_recipe
@@ -44,6 +45,7 @@ __all__ = [
     "Network",
     "NoEvidenceWarning",
     "NodeloomError",
+    "Periods",
     "Progress",
     "Project",
     "Run",
@@ -77,6 +79,7 @@ _NAMES_BY_MODULE = {
     ),
     "auto.search": ("Search",),
     "explore.explorer": ("Explorer",),
+    "explore.movement": ("Periods",),
     "exporters.edge_list": ("save_edges",),
     "exporters.objects": ("to_frames", "to_networkx", "to_sparse"),
     "exporters.recipes": ("save_recipe",),

@@ -143,10 +143,13 @@ def parser_for(command: str) -> ArgumentParser:
             edit("--rename NAME", "give the run this name, and save the project")
             edit("--delete", "delete the run, and save the project")
             edit("--compare N", "how far two runs agree on each node's nearest", nargs=2, type=int)
+            edit("--movers", "the nodes that moved most over the periods of --run, or the latest")
     if command in ("train", "import", "export", "add"):
         _add_writing(parser)
     if command == "train":
         add("--relations-out PATH", "also export the relations' vectors")
+        _add_filtering(parser)
+        _add_periods(parser)
     if command not in ("runs", "analogy") and command in (
         "measure",
         "train",
@@ -295,6 +298,16 @@ def _add_query(add: _Adder, nodes: str, top: str, relation: str) -> None:
     add("--top N", f"{top} (default: 10)", type=int, default=10)
     add("--relation NAME", relation)
     add("--out PATH", "a .csv or .tsv file")
+
+
+def _add_periods(parser: ArgumentParser) -> None:
+    add = _Adder(parser, "through time")
+    add(
+        "--periods HOW",
+        "a run for each period: auto, their number, hour, day, week, month, quarter, year, decade, "
+        "each (time), or the times to cut at, with commas. A file of vectors is numbered for each",
+    )
+    add("--movers-out PATH", "the nodes that moved most, as .csv or .tsv")
 
 
 def _add_filtering(parser: ArgumentParser) -> None:

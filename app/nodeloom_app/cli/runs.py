@@ -11,15 +11,23 @@ from nodeloom.utils.text import count
 from nodeloom_app.cli.arguments import given_settings, read_options
 from nodeloom_app.cli.console import print_json, print_notes, show_progress
 from nodeloom_app.cli.outputs import Outputs
+from nodeloom_app.cli.periods import report_movers
 
 
 def run_runs(args: Namespace) -> None:
     edits = args.rename is not None or args.delete
-    if args.run is not None and not edits:
-        raise SettingsError("--run picks a run for --rename or --delete. Add one, or leave it out.")
+    if args.run is not None and not (edits or args.movers):
+        raise SettingsError(
+            "--run picks a run for --rename, --delete or --movers. Add one of those."
+        )
     if args.delete and args.run is None:
         raise SettingsError("--delete cannot be undone. Name the run with --run.")
     project = Project.open(args.project)
+    if args.movers:
+        movers = report_movers(project.periods(args.run), args.json)
+        if args.json:
+            print(json.dumps({"movers": movers}))
+        return
     if args.delete:
         print_notes([f"Deleted run {args.run}: {project.runs.pop(project.index(args.run)).title}."])
     elif edits:
@@ -39,7 +47,7 @@ def run_runs(args: Namespace) -> None:
             print(f"{'':8}{title}: {value:.1%}")
     if agreement:
         first, second = args.compare
-        print(f"Runs {first} and {second} agree on {agreement.shared:.0%} of a node's 10 nearest.")
+        print(f"Runs {first} and {second} {agreement.text}.")
         for number, fraction in zip(args.compare, agreement.alike or (), strict=False):
             print(f"In run {number}, {fraction:.0%} of those have its label.")
 

@@ -17,18 +17,21 @@ from nodeloom.auto.leaderboard import AUTO, Leaderboard
 from nodeloom.errors import ExportError, OverwriteError, ProjectError, SettingsError
 from nodeloom.models.registry import find_model
 from nodeloom.network.network import Network
+from nodeloom.network.part import Part
 from nodeloom.project.checkpoints import Checkpoints
 from nodeloom.project.data import SUFFIX, is_project
 from nodeloom.project.project import Project, open_files, resolve_vectors
 from nodeloom.project.recovery import find_orphaned_stores, upsert_run
 from nodeloom.project.replacing import RunRecipe
 from nodeloom.runs.record import machine_settings, model_settings
-from nodeloom.runs.run import RankerProgress, Run
+from nodeloom.runs.run import RankerProgress, Run, training_part
 from nodeloom.utils.text import count
 from nodeloom_app.cli.arguments import given_settings, read_options
 from nodeloom_app.cli.auto import follow_search, print_leaderboard
 from nodeloom_app.cli.console import print_notes
+from nodeloom_app.cli.filter import given_part
 from nodeloom_app.cli.outputs import Outputs
+from nodeloom_app.cli.periods import run_periods
 from nodeloom_app.log import user_folder
 
 
@@ -45,16 +48,22 @@ def run(args: Namespace) -> None:
     project = open_files(args.files, args.labels, read_options(args))
     network, read_at = project.network, time.perf_counter()
     print_notes(network.notes)
+    part = given_part(args, project)
+    recipe = RunRecipe(model, chosen, None, part and part.title)
+    if args.periods is not None:
+        run_periods(args, project, part, recipe, settings)
+        return
     outputs = Outputs(network, args, args.init)
 
-    with _checkpoints_for(args, model, chosen) as checkpoints:
+    with _checkpoints_for(args, recipe) as checkpoints:
         # A run that is resumed from the project replaces its earlier state, and adds no new run.
         adds_run = not args.resume or checkpoints.fraction_done is not None
         if model == AUTO and not args.resume:
-            outputs.prepare(project, [RunRecipe(model, chosen, None)])
-            training, board = _search(args, network, settings)
+            outputs.prepare(project, [recipe])
+            training, board = _search(args, training_part(network, part), settings)
+            training.lift(network, part)
         else:
-            training, board = _begin(args, project, checkpoints, model, settings), None
+            training, board = _begin(args, project, checkpoints, model, part, settings), None
             outputs.prepare(project, [RunRecipe.of(training)] if adds_run else [])
         outputs.check_relations(training.model)
         print_notes(training.notes)
@@ -89,10 +98,12 @@ def run(args: Namespace) -> None:
         "train": trained_at - read_at,
         "export": time.perf_counter() - trained_at,
     }
+    part = training.seen.part
+    n_nodes = part.n_nodes if part else network.n_nodes
     report = {
         "model": training.model.name,
-        "nodes": network.n_nodes,
-        "edges": network.n_edges,
+        "nodes": n_nodes,
+        "edges": part.n_edges if part else network.n_edges,
         "dim": dim,
         "samples": last.done,
         "device": training.device.kind,
@@ -100,21 +111,24 @@ def run(args: Namespace) -> None:
         "seconds": seconds,
         "settings": training.settings.model_dump(),
         "init": training.origin and training.origin.name,
+        "part": part and part.title,
     }
     if board:
         report |= {"task": board.goal, "leaderboard": board.rows()}
         if board.entries and not args.json:
             print_leaderboard(board)
-    vectors = f"{count(network.n_nodes, 'vector')} of dimension {dim}"
+    vectors = f"{count(n_nodes, 'vector')} of dimension {dim}" + (
+        f" for {part.title}" if part else ""
+    )
     summary = f"Trained {vectors} in {seconds['train']:.1f} s."
     outputs.finish(summary, report, [*network.notes, *training.notes])
 
 
 def _check_flags(args: Namespace, model: str) -> None:
-    if args.run is not None and not (args.resume or args.init):
+    if args.run is not None and not (args.resume or args.init or args.where or args.saved_filter):
         raise SettingsError(
-            "--run picks the run to go on with or start from. Add --resume or --init, or leave it "
-            "out."
+            "--run picks the run to go on with, start from or filter by. Add --resume, --init or "
+            "--where, or leave it out."
         )
     if model != AUTO and (args.task or args.budget):
         raise SettingsError(
@@ -123,6 +137,13 @@ def _check_flags(args: Namespace, model: str) -> None:
     if model == AUTO and (args.init or args.relations_out):
         raise SettingsError(
             "--init and --relations-out suit only some models, and auto may choose any. Name one."
+        )
+    if args.periods is None and args.movers_out:
+        raise SettingsError("--movers-out compares periods. Add --periods, or leave it out.")
+    if args.periods is not None and (args.resume or args.init or args.relations_out):
+        raise SettingsError(
+            "--resume, --init and --relations-out are for a single run, not for --periods. "
+            "Leave them out."
         )
 
 
@@ -145,6 +166,7 @@ def _begin(
     project: Project,
     checkpoints: Checkpoints,
     model: str,
+    part: Part | None,
     settings: Mapping[str, object],
 ) -> Run:
     """Return a new run, or with --resume one from this command's checkpoint or else the project."""
@@ -156,7 +178,7 @@ def _begin(
                 [f"This command got to {fraction:.0%} before; --resume goes on from there."]
             )
         init = args.init and resolve_vectors(args.init, args.run)
-        return Run(project.network, model, init, **settings)
+        return Run(project.network, model, init, part, **settings)
     if resumed := checkpoints.resume(project.network, **where):
         print_notes([f"Going on from the checkpoint at {fraction or 0:.0%}."])
         return resumed
@@ -165,10 +187,10 @@ def _begin(
             "There is no checkpoint of this command. Give the same files, model, settings and "
             "--out as before, or leave --resume out to train from the start."
         )
-    if args.model or settings != where:
+    if args.model or part or settings != where:
         raise SettingsError(
-            "A run goes on with its own model and settings. With --resume, give only --device "
-            "and --threads."
+            "A run goes on with its own model, settings and part. With --resume, give only "
+            "--device and --threads."
         )
     return project.resume(args.run, **where)
 
@@ -235,12 +257,13 @@ class _Interruption:
         self.__exit__()
 
 
-def _checkpoints_for(args: Namespace, model: str, chosen: Mapping[str, object]) -> Checkpoints:
-    """Return the checkpoints that belong to a command's files, model, settings and outputs."""
+def _checkpoints_for(args: Namespace, recipe: RunRecipe) -> Checkpoints:
+    """Return the checkpoints that belong to a command's files, recipe and outputs."""
     root = user_folder("state") / "commands"
     groups = [args.files, args.out, *([[args.init]] if args.init else [])]
     paths = [sorted(str(path.resolve()) for path in group) for group in groups]
-    name = hashlib.sha256(ascii([paths, model, chosen, args.run]).encode()).hexdigest()[:16]
+    identity = [paths, recipe.model, recipe.settings, args.run, *filter(None, [recipe.part])]
+    name = hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]
     # Listing the other stores deletes those that have expired.
     list(find_orphaned_stores(root, spare=root / name))
     return Checkpoints(root / name, lambda text: print_notes([text]))

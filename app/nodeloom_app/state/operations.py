@@ -12,6 +12,7 @@ from nodeloom.errors import ExportError, NegativeWeightsError, SettingsError
 from nodeloom.exporters.formats import FORMATS, choose_format
 from nodeloom.models.provenance import IMPORTED
 from nodeloom.network.network import Network
+from nodeloom.network.part import Part
 from nodeloom.project.data import SUFFIX
 from nodeloom.runs.record import RunKey, RunRecord
 from nodeloom.runs.run import Run
@@ -20,7 +21,7 @@ from nodeloom_app.state.controller import Notice, error_notice
 from nodeloom_app.state.files.exports import write_vectors
 from nodeloom_app.state.runs.trainer import Phase, RunRequest
 from nodeloom_app.state.workspace import Workspace
-from nodeloom_app.workers.worker import Work
+from nodeloom_app.workers.worker import Work, wait_for
 
 # Button titles, with their values of the setting `negative_weights`.
 _NEGATIVE_WEIGHTS = {
@@ -34,7 +35,9 @@ class Operations(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._workspace, self._trainer, self._form = workspace, workspace.trainer, workspace.form
-        self._last_init: RunKey | None = None
+        self._last_request: RunRequest | None = None
+        # The filter's part, the shown run's, and what the two have in common.
+        self._within: tuple[Part | None, Part | None, Part | None] = None, None, None
         # The next queued run starts only after the current signal has reached all its receivers.
         self._queue_timer = QTimer(self, singleShot=True)
         self._queue_timer.timeout.connect(self._start_queued)
@@ -43,6 +46,7 @@ class Operations(QObject):
         workspace.trainer.failed.connect(self._on_training_failed)
         workspace.trainer.search_began.connect(self._show_search)
         workspace.trainer.won.connect(self._on_won)
+        workspace.parts.whole_needed.connect(self.train)
         workspace.recovery.resume_requested.connect(self._resume_recovered)
 
     @property
@@ -74,17 +78,63 @@ class Operations(QObject):
     def choose_auto(self) -> None:
         self._form.choose_model(AUTO)
 
-    def train(self, init: RunKey | None = None) -> None:
+    def why_no_part(self) -> str:
+        """Return why there is no part to train on, or "" if there is one."""
+        part = self._filtered or self._trainer.part
+        if part is None:
+            return "Filter the network first."
+        return "" if part.n_edges else "No edge passes the filter. Loosen it."
+
+    def why_no_periods(self) -> str:
+        """Return why the network cannot be trained through time, or "" if it can."""
+        document = self._workspace.document
+        if not (document and document.network.has_times):
+            return "This needs a network with times."
+        return "Choose a model other than Auto first." * self._form.is_auto
+
+    @property
+    def _filtered(self) -> Part | None:
+        return None
+
+    def part_in_view(self, with_period: bool = True) -> Part | None:
+        """Return what the map shows: the shown run's part, as far as it passes the filter."""
+        document, filtered, shown = self._workspace.document, self._filtered, self._trainer.part
+        if shown and shown.period and not with_period:
+            shown = None
+        if not (document and filtered and shown):
+            return filtered or shown
+        if self._within[:2] != (filtered, shown):
+            self._within = filtered, shown, filtered.within(shown, document.network)
+        return self._within[2]
+
+    def train_on_part(self) -> None:
+        """Train the form's model on what the map shows."""
+        if part := self.part_in_view():
+            # A further run on a period does not join the series that plays.
+            self.train(part=replace(part, period=None))
+
+    def train_through_time(self) -> None:
+        """Train the form's model on each period of the network, or of the part in view."""
+        workspace, form = self._workspace, self._form
+        if not (workspace.document and workspace.is_idle and self._check_form()):
+            return
+        network, within = workspace.document.network, self.part_in_view(with_period=False)
+        inputs = network, within, form.model.name, form.settings, workspace.autosave.store.offload
+
+        def work() -> Work:
+            yield from wait_for(workspace.kernels.ready)
+            yield from workspace.periods.train(*inputs)
+
+        workspace.drawer = "time"
+        workspace.show_stage("map")
+        workspace.saver.after_map("Training through time", lambda: workspace.task.start(work()))
+
+    def train(self, init: RunKey | None = None, part: Part | None = None) -> None:
         """Train the form's model, or queue it during another run. It may start from a run."""
         workspace, form = self._workspace, self._form
-        if not workspace.can_train:
+        if not (workspace.can_train and self._check_form()):
             return
-        try:
-            form.model.settings.parse(form.settings)
-        except SettingsError as error:
-            workspace.notified.emit(error_notice(error))
-            return
-        request = RunRequest(form.model.name, form.settings, init)
+        request = RunRequest(form.model.name, form.settings, init, part=part)
         if workspace.is_training:
             self._enqueue(request)
         else:
@@ -92,10 +142,10 @@ class Operations(QObject):
             self._start(request)
 
     def train_from_shown_run(self) -> None:
-        """Train the form's model from the shown run's vectors, and so with their dimension."""
+        """Train the form's model from the shown run's vectors, with their dimension and part."""
         if result := self._trainer.result:
             self._form.set("dim", str(result.settings["dim"]))
-            self.train(init=result.key)
+            self.train(result.key, result.part and replace(result.part, period=None))
 
     def resume(self) -> None:
         if self.can_resume:
@@ -145,8 +195,17 @@ class Operations(QObject):
             if then:
                 workspace.task.after(then)
 
+    def _check_form(self) -> bool:
+        """Return whether the form's settings are valid, and tell the user if they are not."""
+        try:
+            self._form.model.settings.parse(self._form.settings)
+        except SettingsError as error:
+            self._workspace.notified.emit(error_notice(error))
+            return False
+        return True
+
     def _start(self, request: RunRequest) -> None:
-        self._last_init = request.init
+        self._last_request = request
         self._trainer.train(request)
 
     def _enqueue(self, request: RunRequest) -> None:
@@ -184,13 +243,15 @@ class Operations(QObject):
             self._form.fill(run.model.name, run.chosen)
         if workspace.stage == "leaderboard":
             self._show_training()
-        text = f"Chose {run.model.title}, which now trains on the whole network."
+        whole = "part" if run.seen.part else "network"
+        text = f"Chose {run.model.title}, which now trains on the whole {whole}."
         workspace.notified.emit(Notice(text))
 
     def _on_training_failed(self, error: Exception) -> None:
         def retry(negative_weights: str) -> None:
             self._form.set("negative_weights", negative_weights)
-            self.train(self._last_init)
+            if last := self._last_request:
+                self.train(last.init, last.part)
 
         options = _NEGATIVE_WEIGHTS if isinstance(error, NegativeWeightsError) else {}
         notice = error_notice(error, {title: partial(retry, way) for title, way in options.items()})

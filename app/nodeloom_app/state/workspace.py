@@ -37,6 +37,8 @@ from nodeloom_app.state.map.diagnostics import MapDiagnostics
 from nodeloom_app.state.map.spaces import RelationSpaceController
 from nodeloom_app.state.map.timeline import Timeline
 from nodeloom_app.state.runs.form import ModelForm
+from nodeloom_app.state.runs.parts import PartController
+from nodeloom_app.state.runs.periods import PeriodController
 from nodeloom_app.state.runs.run_list import RunListController
 from nodeloom_app.state.runs.trainer import Phase, RunQueue, Trainer
 from nodeloom_app.state.undo import UndoStack
@@ -80,6 +82,10 @@ class Workspace(QObject):
         self.selection, self.search = Selection(self), SearchController(self)
         self.timeline = Timeline(self, self.trainer, self.mapper)
         self.spaces = RelationSpaceController(self, self.mapper)
+        self.parts = PartController(self, self.trainer, self.run_list)
+        self.periods = PeriodController(
+            self, self.trainer, self.mapper, self.run_list, lambda: self.is_idle
+        )
         self.diagnostics = MapDiagnostics(self, self.mapper)
         self.cluster_editor = ClusterEditor(self, self.trainer, self.diagnostics, self.undo_stack)
         self.comparer = CompareController(self, self.trainer, self.mapper, self.selection)
@@ -108,7 +114,7 @@ class Workspace(QObject):
         frequent = self.columns, self.search, self.inspector, self.hyperedges
         occasional = self.predictor, self.recommender, self.spaces, self.diagnostics
         self._followers = *frequent, self.paths, self.analogies, *occasional
-        runs = self.form, self.queue, self.trainer, self.run_list
+        runs = self.form, self.queue, self.trainer, self.run_list, self.parts
         files = self.loader, self.recovery, self.task
         for source in (self.kernels, *runs, *files, *occasional, *self._evaluators.values()):
             source.changed.connect(self.changed)
@@ -132,6 +138,7 @@ class Workspace(QObject):
         for signal in (*explainers, self.hyperedges.changed, self.selection.changed):
             signal.connect(self._light_first_evidence)
         self.changed.connect(self._update_comparison)
+        self.changed.connect(self.periods.follow)
         self.comparer.failed.connect(partial(self.show_stage, "map"))
         self.saver.about_to_save.connect(self.timeline.store)
         self.saver.saved.connect(self._on_saved)
@@ -219,7 +226,8 @@ class Workspace(QObject):
 
     def evaluate(self, evaluator: EvaluationController[Any], task: EvaluationTask[Any]) -> None:
         if self.document and self.is_idle:
-            evaluator.start(self.document.network, self.trainer.runs, self.form, task)
+            network, trainer = self.document.network, self.trainer
+            evaluator.start(network, trainer.runs, self.form, task, trainer.part)
 
     def set_document(self, document: Document, index: int) -> None:
         """Show a document with other nodes, and its run at `index`."""
@@ -261,7 +269,7 @@ class Workspace(QObject):
         self.recovery.close(discard)
         cancel_workers(self)
         self.saver.cancel()
-        for controller in (self.search, self.timeline, self.mapper, self.kernels):
+        for controller in (self.search, self.timeline, self.periods, self.mapper, self.kernels):
             controller.close()
 
     def wait(self, seconds: float) -> bool:

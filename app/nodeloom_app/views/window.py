@@ -35,6 +35,7 @@ from nodeloom_app.views.runs.controls import run_commands
 from nodeloom_app.views.runs.leaderboard import LeaderboardPanel
 from nodeloom_app.views.runs.monitor import Monitor
 from nodeloom_app.views.runs.run_list import RunList
+from nodeloom_app.views.runs.time_page import TimePage
 from nodeloom_app.views.setup.file_menu import FileMenu
 from nodeloom_app.views.setup.import_page import ImportPage
 from nodeloom_app.views.setup.sidebar import Sidebar
@@ -108,6 +109,7 @@ class Window(QMainWindow):
         self.table = self.table_page.table
         self.clusters = ClusterList(self.session, commands, self.map.styler)
         self.runs = RunList(workspace, commands, theme)
+        self.time = TimePage(self.session, commands, theme)
         # fmt: off
         stage = [
             Page("map", "Map", "Show the map", "Ctrl+1", self.map),
@@ -127,6 +129,8 @@ class Window(QMainWindow):
                  lambda: workspace.trainer.runs or workspace.queue.requests),
             Page("clusters", "Clusters", "List of clusters", "Ctrl+9", self.clusters,
                  lambda: workspace.trainer.runs),
+            Page("time", "Time", "Periods of time", "", self.time,
+                 lambda: workspace.document and workspace.document.network.has_times),
         ]
         # fmt: on
         panels = self.sidebar, self.search, self.inspector

@@ -60,6 +60,7 @@ BUILT_IN = {
     "component": ColumnInfo(
         "Component", "The connected part, ignoring direction. The largest is 1.", "links"
     ),
+    "first_seen": ColumnInfo("First appearance", "The time of the node's earliest link.", "links"),
     "bridging": ColumnInfo(
         "Bridging", "How evenly the links spread over clusters: 0 if all lead to one.", "clusters"
     ),
@@ -117,6 +118,8 @@ def _why_missing(network: Network, key: str) -> str:
         return "the network has no labels"
     if key == "type" and not nodes.types:
         return "the nodes have no types"
+    if key == "first_seen" and not network.has_times:
+        return f"the {network.links.noun}s have no times"
     if basis == "predictions" and not nodes.partly_labelled:
         return "that needs some nodes with labels, and some without"
     if (basis == "links" or key in ("bridging", "misfit")) and not network.n_edges:

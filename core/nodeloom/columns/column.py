@@ -1,13 +1,14 @@
 """One column of the node table, and its forms for sorting, filtering, showing and writing."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nodeloom.network.nodes import Categories
+from nodeloom.network.times import format_time
 from nodeloom.utils.arrays import Indices, Texts
 from nodeloom.utils.notes import Note
 
@@ -21,11 +22,13 @@ class Column:
 
     `notes` say how the values were obtained, and `footnote` is the gist of that for a legend. The
     derived forms are cached, and take long enough on a large network to belong on a worker.
+    Numbers that are `dated` are seconds since 1970, and are shown and written as dates.
     """
 
     values: Categories | NDArray[Any]
     notes: tuple[Note, ...] = ()
     footnote: str = ""
+    dated: bool = False
 
     @property
     def holds_numbers(self) -> bool:
@@ -70,6 +73,8 @@ class Column:
             return value or ""
         if np.isnan(value):
             return ""
+        if self.dated:
+            return format_time(value, dated=True)
         is_whole = abs(value) < 1e15 and (value % 1 == 0 or abs(value) >= 1000)
         return f"{value:,.0f}" if is_whole else f"{value:.4g}"
 
@@ -81,4 +86,5 @@ class Column:
         if not self.holds_numbers:
             return values[rows]
         distinct, codes = np.unique(values[rows], return_inverse=True)
-        return np.array([None if np.isnan(n) else str(n) for n in distinct], object)[codes]
+        write = partial(format_time, dated=True) if self.dated else str
+        return np.array([None if np.isnan(n) else write(n) for n in distinct], object)[codes]

@@ -15,6 +15,7 @@ from nodeloom.measures.network_measures import MEASURES, measure_network, readin
 from nodeloom.models.evidence import Evidence
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories, Nodes
+from nodeloom.network.times import first_times
 from nodeloom.projection.clusters import Clusters
 from nodeloom.utils.arrays import Floats, Indices, Texts
 from nodeloom.utils.devices import usable_cores
@@ -36,6 +37,9 @@ class Embedded(Protocol):
 
     @property
     def evidence(self) -> Evidence: ...
+
+    @property
+    def trained_network(self) -> Network: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +110,7 @@ class NodeColumns:
         of_nodes = clusters and clusters.of_nodes
         if key.startswith(ATTRIBUTE):
             return (nodes.attributes.get(key.removeprefix(ATTRIBUTE)),)
-        if key in MEASURES:
+        if key in MEASURES or key == "first_seen":
             return links, nodes.ids
         return {
             "id": (nodes.ids,),
@@ -161,7 +165,8 @@ class NodeColumns:
 
         columns, series = (yield from self.compute_all(keys)), {}
         for key, column in columns.items():
-            series[self.names[key]] = column.series if rows is None else column.series.gather(rows)
+            values = (Column(column.texts()) if column.dated else column).series
+            series[self.names[key]] = values if rows is None else values.gather(rows)
             yield 1.0
         notes = dict.fromkeys(note for column in columns.values() for note in column.notes)
         return NodeTable(self.network, series, tuple(notes))
@@ -200,15 +205,18 @@ class NodeColumns:
                 from nodeloom.measures.embedded import bridging
 
                 codes = self.clusters.of_nodes.codes
-                return Column(bridging(network, codes), reading_notes(network, key))
+                seen = self.embedding().trained_network if self.embedding else network
+                return Column(bridging(seen, codes), reading_notes(network, key))
             case "misfit" if self.embedding:
                 from nodeloom.measures.embedded import misfit
 
                 run = self.embedding()
                 values = yield from misfit(
-                    network, run.vectors, run.evidence.placed, usable_cores()
+                    run.trained_network, run.vectors, run.evidence.placed, usable_cores()
                 )
                 return Column(values, reading_notes(network, key))
+            case "first_seen":
+                return Column(first_times(network), dated=network.links.dated)
             case _ if key in MEASURES:
                 found = yield from measure_network(network, key)
                 footnote = f"Estimated from {found.n_sampled:,} nodes" if found.n_sampled else ""

@@ -11,6 +11,8 @@ from nodeloom.columns.node_columns import NodeColumns
 from nodeloom.drawing.channel import Channel, by_class, by_number, by_steps, uniform, with_other
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories, Labels
+from nodeloom.network.periods import divide_times
+from nodeloom.utils.arrays import Weights
 from nodeloom.utils.progress import run_to_end
 
 if TYPE_CHECKING:
@@ -46,6 +48,8 @@ def encode(columns: NodeColumns, key: str) -> Channel:
     match key:
         case "component":
             return _by_component(title, column)
+        case "first_seen":
+            return _by_time(title, np.asarray(column.values), column.dated)
         case "label" if labels:
             return _by_label(title, n_nodes, labels)
         case "prediction" if labels and predictions:
@@ -93,6 +97,16 @@ def _by_confidence(
     steps = by_steps(title, confidence, (0.25, 0.5, 0.75, 0.9), titles, NO_EVIDENCE)
     channel = with_other(steps, labels.nodes, "label known")
     return replace(channel, footnote="Chance that the guess is right")
+
+
+def _by_time(title: str, times: Weights, dated: bool) -> Channel:
+    """Bin times as a network is cut into periods."""
+    distinct = np.unique(times[~np.isnan(times)])
+    if not dated or len(distinct) == 0:
+        return by_number(title, times, "no time")
+    spans = divide_times(distinct, None, dated)
+    cuts, titles = [start for _, start, _ in spans[1:]], [text for text, _, _ in spans]
+    return by_steps(title, times, cuts, titles, "no time")
 
 
 def _by_component(title: str, column: Column) -> Channel:

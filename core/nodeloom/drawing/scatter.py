@@ -176,6 +176,8 @@ def _z_orders(style: Style, shown: Mask, few_are_coloured: bool) -> NDArray[np.u
         bright = np.zeros(len(layers), bool)
         bright[style.selected] = bright[style.related] = True
         layers *= bright
+    elif style.focus is not None:
+        layers *= style.focus
     return np.asarray(layers << _LAYER_SHIFT | within_layer, np.uint8)
 
 

@@ -114,6 +114,8 @@ class Style:
     names: bool = True
     name_by: str | None = None
     has_vector: Mask | None = None
+    # While nothing is selected, the nodes outside this mask are dimmed.
+    focus: Mask | None = None
     marked: Indices = field(default_factory=lambda: NO_NODES)
 
     @classmethod

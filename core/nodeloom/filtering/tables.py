@@ -23,7 +23,8 @@ def count_rows(table: Table) -> int:
 
 
 def holds_dates(table: Table, key: str) -> bool:
-    return isinstance(table, EdgeColumns) and key == TIME and table.network.links.dated
+    holds_times = key == (TIME if isinstance(table, EdgeColumns) else "first_seen")
+    return holds_times and table.network.links.dated
 
 
 def names_of(table: Table) -> dict[str, str]:

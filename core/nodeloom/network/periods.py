@@ -40,7 +40,7 @@ _MAX_AUTOMATIC, _N_AUTOMATIC = 12, 6
 _MONDAY_TO_THURSDAY = 3 * SECONDS_PER_DAY
 
 # A period's title, start and end.
-_Span: TypeAlias = tuple[str, float, float]
+Span: TypeAlias = tuple[str, float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ def find_periods(
             f"The {links.noun}s {whose}have fewer than two different times, so there are no "
             + ("periods. Loosen the filter." if within else "periods. Choose another time column.")
         )
-    spans = _spans(times, _parse(cuts), network.links.dated)
+    spans = divide_times(times, _parse(cuts), network.links.dated)
     is_used = np.diff(times.searchsorted([span[1:] for span in spans]))[:, 0] > 0
     if not 2 <= is_used.sum() <= MAX_PERIODS:
         raise _wrong_number(int(is_used.sum()))
@@ -129,8 +129,8 @@ def _parse(cuts: Cuts) -> int | str | list[float] | None:
     return [parse_time(str(time)) for time in cuts]
 
 
-def _spans(times: Weights, cuts: int | str | list[float] | None, dated: bool) -> list[_Span]:
-    """Divide the distinct, sorted `times`."""
+def divide_times(times: Weights, cuts: int | str | list[float] | None, dated: bool) -> list[Span]:
+    """Divide distinct, sorted `times` into spans, of which some may be empty."""
     cuts = _choose_cuts(times, dated) if cuts is None else cuts
     first, last = float(times[0]), float(times[-1])
     # Periods of whole days or whole numbers begin on one too.
@@ -175,7 +175,7 @@ def _calendar_numbers(times: Weights, unit: str) -> NDArray[np.int64]:
     return seconds.astype(f"datetime64[{UNITS[unit][0]}]").astype(np.int64)
 
 
-def _calendar_spans(times: Weights, unit: str, dated: bool) -> list[_Span]:
+def _calendar_spans(times: Weights, unit: str, dated: bool) -> list[Span]:
     if not dated:
         raise SettingsError(
             f"The times are plain numbers, so there is no {unit} to cut by. Give the number of "

@@ -45,6 +45,14 @@ class Agreement:
     alike: tuple[float, ...] | None
     n_common: int | None = None
 
+    @property
+    def text(self) -> str:
+        """The rest of a sentence that starts with "The runs"."""
+        if self.n_common is not None and self.n_common < 2:
+            return f"have {'only one' if self.n_common else 'no'} node in common"
+        among = f", among the {self.n_common:,} nodes that they share" if self.n_common else ""
+        return f"agree on {self.shared:.0%} of a node's {N_NEAREST} nearest{among}"
+
 
 def layout_for(
     record: RunRecord, settings: MapSettings, umap: UmapFunction | None

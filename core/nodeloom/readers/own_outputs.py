@@ -30,6 +30,7 @@ OutputKind: TypeAlias = Literal[
     "positions",
     "curves",
     "measures",
+    "movers",
 ]
 Row: TypeAlias = Sequence[str | None]
 
@@ -45,6 +46,7 @@ CONTENTS: dict[OutputKind, str] = {
     "positions": "positions on a map",
     "curves": "loss curves",
     "measures": "measures of nodes",
+    "movers": "nodes that moved",
 }
 HEAD_BYTES, HEAD_ROWS = 1 << 18, 200
 # The columns that an export adds for nodes without a label. A name that is taken gains a `_`.
@@ -125,6 +127,7 @@ _TABLE_SIGNATURES = (
     _TableSignature("predictions", _with_columns("source", "target", "score", "rank"), "score"),
     _TableSignature("predictions", r"members,(type,)?id,(name,)?(with,)?score,rank(,why)?"),
     _TableSignature("neighbours", r"(node_type,)?node,(neighbour_type,)?neighbour,cosine,rank"),
+    _TableSignature("movers", r"id,(type,)?(name,)?moved,period,from,to"),
     _TableSignature("curves", r"run,title,curve,done,unit,seconds,loss"),
     _TableSignature(
         "measures",

@@ -179,11 +179,14 @@ class RunRecord:
         return "Imported" if self.model == IMPORTED else self.model
 
     @property
+    def short_title(self) -> str:
+        """The model, and any part that it was trained on."""
+        return self.model_title + (f" on {self.part.title or 'a part'}" if self.part else "")
+
+    @property
     def title(self) -> str:
         """The run's name, or else its model, any part, chosen settings and origin."""
-        part = self.part
-        on_part = f" on {part.title or 'a part'}" if part else ""
-        parts = [self.model_title + on_part, *format_settings(self.chosen)]
+        parts = [self.short_title, *format_settings(self.chosen)]
         # A period starts from the one before it, which goes without saying.
         if self.origin and not self.period:
             parts.append("from " * self.warm_started + self.origin.name)

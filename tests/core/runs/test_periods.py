@@ -6,6 +6,8 @@ import pytest
 
 import nodeloom
 from nodeloom import Project
+from nodeloom.columns.node_columns import NodeColumns
+from nodeloom.drawing.properties import encode
 from nodeloom.errors import ProjectError, SettingsError
 from nodeloom.models.base import Snapshot
 from nodeloom.network.part import Part
@@ -135,6 +137,16 @@ def test_the_nodes_that_switch_groups_move_most(planted):
     assert (found["quarter"].to_numpy() == quarters).mean() >= 0.9
     assert (found["to"] == found["to_right"]).mean() >= 0.9
     assert [run.warm_started for run in periods.runs] == [False] + [True] * 7
+
+
+def test_first_appearance_is_a_column_of_dates():
+    network = timed(["2020-03-05", "2020-01-05", "NA"])
+    first = dict(nodeloom.measure(network, "first_seen").table.rows())
+    assert first == {"s0": "2020-03-05", "s1": "2020-01-05", "s2": None, "hub": "2020-01-05"}
+    assert nodeloom.find_part(network, "first_seen > '2020-02-01'").rows.tolist() == [0]
+    legend = encode(NodeColumns(network), "first_seen").entries
+    expected = [("2020-03-05", 1), ("2020-01-05", 2), ("no time", 1)]
+    assert [(entry.title, entry.n_nodes) for entry in legend] == expected
 
 
 def test_alignment_undoes_any_rotation_of_a_period(planted):

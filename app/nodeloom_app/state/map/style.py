@@ -24,6 +24,7 @@ from nodeloom_app.state.explore.inspector import InspectorController, NodeReport
 from nodeloom_app.state.explore.predictions import LinkPredictionController
 from nodeloom_app.state.explore.selection import Selection
 from nodeloom_app.state.map.spaces import RelationSpaceController
+from nodeloom_app.state.runs.parts import PartController
 from nodeloom_app.state.runs.trainer import Trainer
 
 
@@ -60,6 +61,7 @@ class StyleController(Controller):
         links: LinkPredictionController,
         hyperedges: HyperedgeController,
         highlight: Highlight,
+        parts: PartController,
     ) -> None:
         super().__init__(parent)
         self.options = StyleOptions()
@@ -69,7 +71,7 @@ class StyleController(Controller):
         self._palette, self._trainer, self._selection = palette, trainer, selection
         self._all_columns, self._spaces, self._inspector = columns, spaces, inspector
         self._links, self._hyperedges = links, hyperedges
-        self._highlight = highlight
+        self._highlight, self._parts = highlight, parts
         self._network: Network | None = None
         self._is_comparing = False
         # The inputs of the last request: those compared by identity, and those compared by value.
@@ -147,8 +149,13 @@ class StyleController(Controller):
         keys = {aspect: key if columns.is_ready(key) else "none" for aspect, key in keys.items()}
         selected = self._selection.nodes, self._suggested_nodes(network), self._hyperedges.report
         channels = (source for key in keys.values() for source in columns.sources(key))
-        sources = network, self.scope, *selected, self._highlight.why, *channels
-        values = keys, replace(self.options, tool="pan", legend=True), self._palette
+        sources = network, self.scope, self._parts.marked, *selected, self._highlight.why, *channels
+        values = (
+            keys,
+            self._is_comparing,
+            replace(self.options, tool="pan", legend=True),
+            self._palette,
+        )
         if values != self._values or list(map(id, sources)) != list(map(id, self._sources)):
             self._sources, self._values = sources, values
             self._request_style(columns, keys)
@@ -169,7 +176,9 @@ class StyleController(Controller):
         network, options, palette = columns.network, self.options, self._palette
         cached, slots = self._channels, self._slots.get(_colour_family(keys["colour"]), {})
         record = None if self._trainer.run else self._trainer.result
-        has_vector = record.has_vector if record else None
+        # The caption of a part's map does not count the nodes outside it as lacking something.
+        has_vector = record.has_vector if record and not record.part else None
+        focused = self._parts.marked if self._is_comparing or not self._parts.shown else None
         # While one network replaces another, the selection and the run may be the old one's.
         selected, marked = self._selection.nodes, self._marked_nodes(network.n_nodes)
         # The first are named first.
@@ -192,7 +201,8 @@ class StyleController(Controller):
             bright = np.array(list(ordered), np.int32)
             bright = bright[np.isin(bright, selected, invert=True)] if len(selected) else selected
             style = replace(style, related=bright, marked=marked)
-            return replace(style, names=options.names, has_vector=has_vector)
+            focus = focused and focused.mask(network.n_nodes)
+            return replace(style, names=options.names, has_vector=has_vector, focus=focus)
 
         self._worker.call(build, partial(self._receive, columns, keys), keep_running=True)
 

@@ -14,13 +14,15 @@ from nodeloom.drawing.viewport import Viewport
 from nodeloom.network.network import Network
 from nodeloom.project.project import Project
 from nodeloom.runs.record import SavedView
-from nodeloom_app.state.map.controller import UmapState
+from nodeloom_app.state.map.controller import FRAME_SECONDS, UmapState
 from nodeloom_app.state.map.style import StyleController
+from nodeloom_app.state.runs.periods import TRAVEL_SECONDS
 from nodeloom_app.state.runs.trainer import Phase
 from nodeloom_app.state.workspace import Workspace
 from nodeloom_app.views.common.commands import Command, Commands
 from nodeloom_app.views.common.theme import Theme
 from nodeloom_app.views.common.widgets import STRETCH, Panel, column, label, push_button, row
+from nodeloom_app.views.map.breadcrumb import Breadcrumb
 from nodeloom_app.views.map.controls import SettingsPopup, SpaceBox, StylePopup
 from nodeloom_app.views.map.figure_dialog import FigureDialog
 from nodeloom_app.views.map.legend import Legend
@@ -55,6 +57,7 @@ class MapPanel(Panel):
             links=workspace.recommender,
             hyperedges=workspace.hyperedges,
             highlight=workspace.highlight,
+            parts=workspace.parts,
         )
         self.styler.notified.connect(workspace.notified)
         workspace.changed.connect(self._update_style)
@@ -87,17 +90,22 @@ class MapPanel(Panel):
         )
         ends = self.measuring, self.space, self.trust
         bottom = row(self.method, self.caption, *ends, spacing=4, stretch=[0, 1])
-        top = row(column(self._tools, STRETCH), STRETCH, column(self.legend, STRETCH))
+        self.breadcrumb = Breadcrumb(workspace, commands)
+        top = row(
+            column(row(self._tools, self.breadcrumb), STRETCH),
+            STRETCH,
+            column(self.legend, STRETCH),
+        )
         self.view.setLayout(column(top, bottom, spacing=4, margins=(12, 10)))
         self._placeholder.setParent(self.view)
         self.setLayout(column(self.view))
-        controls = self._tools, self.legend, self.method, self.space, self.trust
+        controls = self._tools, self.breadcrumb, self.legend, self.method, self.space, self.trust
         self.view.overlays = [*controls, self.caption]
         self.view.covered_width = lambda: self.legend.width() if self.legend.rows.isVisible() else 0
         for control in controls:
             control.setCursor(Qt.CursorShape.ArrowCursor)
         # Otherwise a click on a card's margin would reach the map beneath it.
-        for card in (self._tools, self.legend):
+        for card in (self._tools, self.breadcrumb, self.legend):
             card.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
 
         theme.changed.connect(lambda: self.styler.set_palette(Palette.of(theme.values)))
@@ -189,6 +197,10 @@ class MapPanel(Panel):
         frame, diagnostics = self._workspace.mapper.map_frame, self._workspace.diagnostics
         layout = self._workspace.spaces.layout or (frame.layout if frame else None)
         clusters = diagnostics.clusters if layout is diagnostics.layout else None
+        part = self._workspace.parts.shown
+        self.view.renderer.travel_seconds = (
+            TRAVEL_SECONDS if part and part.period else FRAME_SECONDS
+        )
         self.view.show_layout(layout, clusters, is_final=bool(frame and frame.final))
         self._update_controls()
 

@@ -12,7 +12,7 @@ from nodeloom.columns.catalogue import column_info
 from nodeloom.network.attributes import display_name
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Nodes
-from nodeloom.project.comparison import N_NEAREST, count_same_label
+from nodeloom.project.comparison import count_same_label
 from nodeloom.runs.scores import CLASSIFY, LINKS, headline_score, score_title, valid_scores
 from nodeloom.utils.text import count, excerpt, first_few
 from nodeloom_app.state.map.compare import NearestNodes
@@ -127,8 +127,7 @@ class ComparePanel(QWidget):
         workspace, agreement = self._workspace, self._comparer.agreement
         texts = [] if self._comparer.layouts else ["Making the maps…"]
         if agreement:
-            shared = f"{agreement.shared:.0%} of a node's {N_NEAREST} nearest"
-            texts.append(f"The runs agree on {shared}.")
+            texts.append(f"The runs {agreement.text}.")
         if workspace.selection.node is None:
             texts.append("Click a node to list them.")
         if column_info(self._styler.key("colour")).basis not in ("nodes", "links"):

@@ -90,6 +90,8 @@ def run_commands(session: Session) -> list[Command]:
         Command("init", "Run", "Train from this run", operations.train_from_shown_run, "", "play",
                 lambda: workspace.can_train and trainer.result,
                 reason=operations.why_no_warm_start),
+        Command("train part", "Run", "Train on this part", operations.train_on_part, "", "",
+                lambda: workspace.can_train, reason=operations.why_no_part),
         Command("auto", "Run", "Find the best model…", operations.choose_auto, "", "",
                 workspace.shows_network, reason=operations.why_no_edges),
         Command("pause", "Run", "Pause", trainer.toggle_pause, "Ctrl+P", "pause",

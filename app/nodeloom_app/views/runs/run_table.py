@@ -121,9 +121,10 @@ class RunTableModel(QAbstractTableModel):
             state = "No ranker yet"
         else:
             state = f"Stopped at {int(100 * last.fraction) if last else 0}%"
-        parts = [record.model_title] * bool(record.name) + format_settings(record.chosen)
-        settings = ", ".join([*parts, f"from {record.origin.name}"] if record.origin else parts)
-        cells = str(index + 1), record.name or record.model_title, settings or "defaults", state
+        parts = [record.short_title] * bool(record.name) + format_settings(record.chosen)
+        parts += [f"from {record.origin.name}"] if record.origin and not record.period else []
+        settings = ", ".join(parts)
+        cells = str(index + 1), record.name or record.short_title, settings or "defaults", state
         tip = [
             describe_source(record),
             ", ".join(format_settings(record.settings)),
