@@ -133,7 +133,7 @@ EXAMPLES = (
     Example(
         "Changing teams",
         "600 nodes",
-        "Generated messages with times: who moves?",
+        "Two years of generated messages with dates. Open Time, below the map, to see who moves",
         lambda: _company().messages,
         labels=lambda: _company().people,
     ),

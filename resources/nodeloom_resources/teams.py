@@ -58,7 +58,9 @@ def company(
             rows = is_internal & (team[writers] == code)
             readers[rows] = pick(is_hired & (team == code), int(rows.sum()))
         days = rng.choice(np.arange(starts[quarter], starts[quarter + 1]), len(writers))
-        frame = pl.DataFrame({"source": names[writers], "target": names[readers], "date": days})
+        # A message has no direction here, so each pair is written in one order.
+        sources, targets = names[np.sort([writers, readers], axis=0)]
+        frame = pl.DataFrame({"source": sources, "target": targets, "date": days})
         frames.append(frame.filter(writers != readers))
     return Company(
         pl.concat(frames).sort("date", maintain_order=True),

@@ -68,8 +68,7 @@ class Periods:
     @property
     def notes(self) -> tuple[Note, ...]:
         """The distinct notes of all runs, which include those on cutting the periods."""
-        notes = (note for run in self.runs for note in run.notes)
-        return tuple(dict.fromkeys(note for note in notes if note.code != "warm-started"))
+        return tuple(dict.fromkeys(note for run in self.runs for note in run.notes))
 
     def embeddings(self) -> Iterator[Embedding]:
         """Yield each period's vectors, rotated to fit those of the periods before it.

@@ -52,7 +52,9 @@ def train_periods(
             run.chosen = given.model_dump(exclude_defaults=True)
             for _ in run.train():
                 yield (at + run.fraction) / len(cutting.parts)
-            run.notes += () if records else cutting.notes
+            # That a period starts from the last needs no note.
+            notes = tuple(note for note in run.notes if note.code != "warm-started")
+            run.notes = notes if records else (*cutting.notes, *notes)
             records.append(offload(run.final_record()))
         except NodeloomError as error:
             error.args = (f"In the period {part.title}: {error}",)

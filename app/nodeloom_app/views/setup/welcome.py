@@ -46,7 +46,10 @@ class Welcome(Panel):
         target.setFixedWidth(_WIDTH)
         cards = QGridLayout(spacing=_GAP)
         for index, example in enumerate(EXAMPLES):
-            cards.addWidget(self._card(example), *divmod(index, _N_COLUMNS))
+            line, place = divmod(index, _N_COLUMNS)
+            # The last card fills its row.
+            span = _N_COLUMNS - place if example is EXAMPLES[-1] else 1
+            cards.addWidget(self._card(example, span), line, place, 1, span)
         page = column(
             STRETCH,
             row(STRETCH, logo, label("Nodeloom", "hero"), STRETCH, spacing=12),
@@ -64,9 +67,9 @@ class Welcome(Panel):
         self._recent_files.changed.connect(self._refresh)
         self._refresh()
 
-    def _card(self, example: Example) -> QPushButton:
+    def _card(self, example: Example, span: int) -> QPushButton:
         card = push_button("card", example.title)
-        card.setFixedSize((_WIDTH + _GAP) // _N_COLUMNS - _GAP, 62)
+        card.setFixedSize((_WIDTH + _GAP) // _N_COLUMNS * span - _GAP, 62)
         heading = row(label(example.title, "strong"), STRETCH, label(example.size, "accent"))
         card.setLayout(column(heading, label(example.about, "muted"), spacing=3, margins=(12, 11)))
         card.clicked.connect(partial(self._session.open_example, example))
