@@ -180,7 +180,9 @@ def _nice_cuts(values: NDArray[Any], integral: bool) -> list[float]:
     positive = values[values > 0]
     is_skewed = minimum >= 0 and maximum - median > 10 * (median - minimum)
     if is_skewed and maximum > 30 * positive.min():
-        cuts = _log_cuts(float(np.quantile(positive, 0.01)), maximum)
+        # A sparse tail of tiny values would leave too few steps for the large ones.
+        lowest, typical = np.quantile(positive, (0.01, 0.5)).tolist()
+        cuts = _log_cuts(max(lowest, min(typical, maximum / 1e5)), maximum)
     else:
         low, high = (low, high) if low < high else (minimum, maximum)
         finest = (high - low) / (_MAX_STEPS - 1)

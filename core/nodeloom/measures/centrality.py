@@ -15,12 +15,13 @@ from nodeloom.utils.threads import iter_blocks
 _DAMPING = 0.85
 # Of the sum of all changes in a step. Each step shrinks that by at least the damping factor.
 _TOLERANCE = 1e-10
-# The cost of a search is its arcs and rows, and this many times as much with a heap.
-_HEAP_COST = 2
+# A search costs its arcs, and with a heap this many more for each row. Beyond the rows that the
+# CPU's cache holds, each of them gets slower.
+_HEAP_COST, _CACHED_ROWS = 13, 25_000
 # Betweenness is exact up to this total cost, and beyond it samples as many sources as that buys.
-_BUDGET = 1_500_000_000
+_BUDGET = 4_000_000_000
 _MIN_SOURCES = 32
-_COST_PER_CALL = 10_000_000
+_COST_PER_CALL = 20_000_000
 
 
 def pagerank(network: Network) -> Generator[float, None, Weights]:
@@ -77,7 +78,9 @@ def _sources(graph: LengthGraph) -> Indices:
 
 
 def _search_cost(graph: LengthGraph) -> int:
-    return int(graph.lengths.nnz + graph.lengths.shape[0]) * (1 if graph.is_uniform else _HEAP_COST)
+    n_rows = graph.lengths.shape[0]
+    steps = graph.lengths.nnz + n_rows * (1 if graph.is_uniform else 1 + _HEAP_COST)
+    return int(steps * max(n_rows / _CACHED_ROWS, 1) ** 0.5)
 
 
 def _dependencies(

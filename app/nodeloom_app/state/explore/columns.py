@@ -74,12 +74,13 @@ class ColumnController(RunController):
         columns = self.current
         if columns is None:
             return
-        wanted = (key for keys in self._wanted.values() for key in keys if key not in self._failed)
-        missing = [key for key in wanted if key in columns.names and not columns.is_ready(key)]
+        wanted = [key for keys in self._wanted.values() for key in keys if key not in self._failed]
         if self._running:
             key, started_on = self._running
-            if key in missing and columns.agrees_with(started_on, key):
+            # Even if the column is ready by now, since its askers have yet to hear of that.
+            if key in wanted and columns.agrees_with(started_on, key):
                 return
+        missing = [key for key in wanted if key in columns.names and not columns.is_ready(key)]
         self._worker.cancel()
         self._running = (missing[0], columns) if missing else None
         self._report(0)
@@ -90,6 +91,7 @@ class ColumnController(RunController):
         if not isinstance(item, Column):
             self._report(item)
             return
+        self._running = None
         if item.notes:
             self.notified.emit(Notice(" ".join(item.notes)))
         self.changed.emit()

@@ -20,17 +20,18 @@ from nodeloom_app.state.explore.selection import Selection
 if TYPE_CHECKING:
     from nodeloom.measures.paths import Path, PathFinder, ShortestPaths
 
-_N_LIT, _N_LISTED, _N_ANSWERS = 30, 4, 8
+_N_LIT, _N_LISTED, _N_ANSWERS = 30, 3, 8
 # A longer path is listed and lit with only its first nodes named.
 _MAX_NAMED = 40
 
 
 @dataclass(frozen=True, eq=False)
 class Route:
-    """The shortest paths in one direction. `why` lights many of them, and `whys` one each."""
+    """The shortest paths in one direction. `why` lights many of them, and `whys` one each.
 
-    source: int
-    target: int
+    A sole path has no `whys`.
+    """
+
     found: "ShortestPaths"
     why: Why
     whys: list[Why]
@@ -97,8 +98,11 @@ def _routes(
         found = finder().between(source, target, _N_LIT)
         listed = found.paths[:_N_LISTED]
         whys = [_why(network, [path], _in_words(network, path)) for path in listed]
-        why = whys[0] if found.n_paths == 1 else _why(network, found.paths)
-        routes.append(Route(source, target, found, why, whys))
+        ends = (spoken_name(network.nodes, end) for end in (source, target))
+        words = [(" → " if is_directed else " – ").join(ends)]
+        if found.n_paths == 1:
+            words.append(whys.pop().text)
+        routes.append(Route(found, _why(network, found.paths, *words), whys))
     return routes
 
 

@@ -1,12 +1,9 @@
 """The inspector's sections on the shortest paths between two nodes, and on analogies."""
 
-from dataclasses import replace
-
 import numpy as np
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from nodeloom.network.attributes import spoken_name
-from nodeloom.network.network import Network
 from nodeloom.utils.text import count
 from nodeloom_app.state.explore.highlight import Why
 from nodeloom_app.state.explore.pairs import Route
@@ -37,11 +34,11 @@ class PathCard(QWidget):
         self._state.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
-        network, routes = self._state.network, self._state.routes
+        routes = self._state.routes
         self.setVisible(bool(routes))
         self.weighted.setVisible(self._state.can_weigh)
         self.weighted.setChecked(self._state.weighted)
-        rows = [texts for route in routes if network for texts in _route_rows(network, route)]
+        rows = [texts for route in routes for texts in _route_rows(route)]
         self.paths.pairs.show_rows(len(rows), lambda at: rows[at][0])
         self.paths.show_whys([why for _, why in rows])
 
@@ -50,21 +47,17 @@ class PathCard(QWidget):
             self._selection.select(np.unique(np.array(nodes, np.int32)))
 
 
-def _route_rows(network: Network, route: Route) -> list[tuple[RowTexts, Why]]:
-    """Return a row for all paths of a direction, and unless there is just one, a row for each."""
-    found, arrow = route.found, "→" if network.directed and network.kind != "hyper" else "–"
-    title = f" {arrow} ".join(
-        spoken_name(network.nodes, end) for end in (route.source, route.target)
-    )
-    tip = " ".join([f"{title}: {found.summary}.", *found.notes])
+def _route_rows(route: Route) -> list[tuple[RowTexts, Why]]:
+    """Return a row for all paths of a direction, and then one each for the first few."""
+    found = route.found
     steps = [count(len(path.nodes) - 1, "step") for path in found.paths]
-    if found.n_paths == 1:
-        return [((title, steps[0], f"{tip}\n{route.why.text}"), route.why)]
-    each = [
-        ((f"    {why.text}", text, why.text), replace(why, reasons=()))
-        for why, text in zip(route.whys, steps, strict=False)
-    ]
-    return [((title, found.count_text, tip), route.why), *each]
+    tip = "\n".join([route.why.text, found.summary.capitalize(), *found.notes])
+    # By weight, equally short paths may differ in their steps.
+    common = steps[0] if len(set(steps)) == 1 else ""
+    rows = [((found.count_text.capitalize(), common, tip), route.why)]
+    for number, (why, text) in enumerate(zip(route.whys, steps, strict=False), 1):
+        rows.append(((f"Path {number}", text * (not common), why.text), why))
+    return rows
 
 
 class AnalogyCard(QWidget):

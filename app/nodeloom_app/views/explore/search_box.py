@@ -1,5 +1,6 @@
 """The search field, and its drop-down list of matches."""
 
+import numpy as np
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt
 from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
@@ -17,7 +18,7 @@ _LIST_WIDTH = 340
 
 
 class SearchBox(QLineEdit):
-    """Enter picks the marked match, and Shift+Enter selects all that are not hidden."""
+    """Enter selects the marked match, Ctrl+Enter adds it, and Shift+Enter selects all visible."""
 
     def __init__(
         self, window: QWidget, workspace: Workspace, commands: Commands, theme: Theme
@@ -26,7 +27,7 @@ class SearchBox(QLineEdit):
         self._workspace, self._controller = workspace, workspace.search
         # Set if Enter came before the results: True for all matches, and False for the best one.
         self._pending_all: bool | None = None
-        self._is_open = False
+        self._is_open = self._is_adding = False
         title, enabled = "Find a node", workspace.shows_network
         commands.add([Command("find", "Edit", title, self._begin, "Ctrl+F", "", enabled, "find")])
         self.setAccessibleName(title)
@@ -56,6 +57,7 @@ class SearchBox(QLineEdit):
         elif key == Qt.Key.Key_Down:
             self._search(self.text())
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._is_adding = bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier)
             self._choose(bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
         elif key == Qt.Key.Key_Escape and self.text():
             self.clear()
@@ -79,6 +81,7 @@ class SearchBox(QLineEdit):
 
     def _search(self, text: str) -> None:
         self._is_open, self._pending_all = bool(text.strip()), None
+        self._is_adding = False
         self._controller.search(text)
         if not self._is_open:
             self._close()
@@ -102,7 +105,9 @@ class SearchBox(QLineEdit):
     def _pick(self, node: int) -> None:
         self._close()
         self._begin()
-        self._workspace.reveal(node)
+        kept = self._workspace.selection.nodes[: None if self._is_adding else 0]
+        self._is_adding = False
+        self._workspace.reveal(np.union1d(kept, [node]))
 
     def _refresh(self) -> None:
         results, document = self._controller.results, self._workspace.document

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QApplication, QListWidget, QListWidgetItem, QWidget
 
 from nodeloom.columns.catalogue import column_info
@@ -12,7 +12,7 @@ from nodeloom_app.state.files.exports import write_node_table
 from nodeloom_app.state.workspace import Workspace
 from nodeloom_app.views.common.commands import Command, Commands
 from nodeloom_app.views.common.dialogs import ask_to_write
-from nodeloom_app.views.common.lists import Role, one_line
+from nodeloom_app.views.common.lists import ROW_HEIGHT, Role, one_line
 from nodeloom_app.views.common.widgets import STRETCH, column, label, named, row
 from nodeloom_app.views.explore.node_table import NodeTable
 from nodeloom_app.views.map.controls import Popup
@@ -23,6 +23,7 @@ _FILTERS = {
     "TSV (*.tsv)": ".tsv",
     "Parquet (*.parquet)": ".parquet",
 }
+_MAX_LISTED = 20
 _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 
 
@@ -33,7 +34,8 @@ class ColumnPopup(Popup):
         super().__init__(parent, "Columns of the table")
         self._state = state
         self.items = named(QListWidget(), "Columns")
-        self.items.setFixedSize(230, 400)
+        self.items.setFixedWidth(230)
+        self.items.setFrameShape(QListWidget.Shape.NoFrame)
         self.items.itemChanged.connect(self._toggle)
         self.setLayout(column(self.items, margins=(6, 6)))
 
@@ -46,7 +48,9 @@ class ColumnPopup(Popup):
                 item.setData(Role.UserRole, key)
                 item.setToolTip(column_info(key).meaning)
                 item.setCheckState(_CHECKED if key in shown else _UNCHECKED)
+                item.setSizeHint(QSize(0, ROW_HEIGHT))
                 self.items.addItem(item)
+        self.items.setFixedHeight(min(self.items.count(), _MAX_LISTED) * ROW_HEIGHT + 4)
         super().open_at(button)
 
     def _toggle(self, item: QListWidgetItem) -> None:

@@ -89,7 +89,8 @@ class Popup(Panel):
         corner = button.mapToGlobal(QPoint(0, button.height() + 6))
         if corner.y() + self.height() > self.screen().availableGeometry().bottom():
             corner -= QPoint(0, self.height() + button.height() + 12)
-        self.move(corner.x(), max(corner.y(), self.screen().availableGeometry().top()))
+        x = min(corner.x(), button.window().frameGeometry().right() - self.width())
+        self.move(x, max(corner.y(), self.screen().availableGeometry().top()))
 
 
 class StylePopup(Popup):

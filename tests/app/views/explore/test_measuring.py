@@ -67,6 +67,15 @@ def test_a_measure_that_nobody_wants_any_more_is_cancelled(user, files, monkeypa
     assert page.status.text() == ""
 
 
+def test_a_measure_that_is_ready_before_its_reply_still_reaches_the_map(user, files):
+    user.drop(*files)
+    styler, columns = user.window.map.styler, user.workspace.columns
+    styler.choose(colour="clustering")
+    columns.current["clustering"]
+    columns.want(user.window, [])
+    user.wait(lambda: styler.keys["colour"] == "clustering")
+
+
 def test_the_table_sorts_copies_and_exports_a_measure(user, write, tmp_path, qtbot):
     user.drop(write(ROUTES))
     tick(user, "Strength")
@@ -86,7 +95,7 @@ def test_the_table_sorts_copies_and_exports_a_measure(user, write, tmp_path, qtb
     assert QApplication.clipboard().text() == "id\tdegree\tstrength\ne\t2\t18.0\n'=c\t2\t2.0\n"
 
 
-def test_the_paths_between_two_selected_nodes_are_lit(user, write):
+def test_the_paths_between_two_selected_nodes_are_lit(user, write, qtbot):
     user.drop(write(ROUTES))
     workspace, card = user.workspace, user.window.inspector.path_card
 
@@ -94,11 +103,13 @@ def test_the_paths_between_two_selected_nodes_are_lit(user, write):
         ids, why = workspace.document.network.nodes.ids, workspace.highlight.why
         return sorted(" ".join(ids[list(path)]) for path in why.paths) if why else []
 
-    select(user, "a", "d")
+    select(user, "a")
+    qtbot.keyClicks(user.window.search, "d")
+    qtbot.keyClick(user.window.search, Qt.Key.Key_Return, Qt.KeyboardModifier.ControlModifier)
     user.wait(lambda: lit() == ["a e f d"])
     card.weighted.click()
     user.wait(lambda: lit() == ["a =c d", "a b d"])
-    assert card.paths.pairs.texts(0)[1] == "2 paths"
+    assert card.paths.pairs.texts(0)[:2] == ("2 paths", "2 steps")
     card.paths.chosen.emit(0)
     assert len(workspace.selection.nodes) == 4 and not lit() and card.isHidden()
 
