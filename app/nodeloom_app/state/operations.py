@@ -80,7 +80,10 @@ class Operations(QObject):
 
     def why_no_part(self) -> str:
         """Return why there is no part to train on, or "" if there is one."""
-        part = self._filtered or self._trainer.part
+        filters = self._workspace.filters
+        if filters.filter.is_active and (reason := filters.why_incomplete()):
+            return reason
+        part = filters.part or self._trainer.part
         if part is None:
             return "Filter the network first."
         return "" if part.n_edges else "No edge passes the filter. Loosen it."
@@ -92,13 +95,10 @@ class Operations(QObject):
             return "This needs a network with times."
         return "Choose a model other than Auto first." * self._form.is_auto
 
-    @property
-    def _filtered(self) -> Part | None:
-        return None
-
     def part_in_view(self, with_period: bool = True) -> Part | None:
         """Return what the map shows: the shown run's part, as far as it passes the filter."""
-        document, filtered, shown = self._workspace.document, self._filtered, self._trainer.part
+        workspace, shown = self._workspace, self._trainer.part
+        document, filtered = workspace.document, workspace.filters.part
         if shown and shown.period and not with_period:
             shown = None
         if not (document and filtered and shown):
@@ -109,7 +109,9 @@ class Operations(QObject):
 
     def train_on_part(self) -> None:
         """Train the form's model on what the map shows."""
-        if part := self.part_in_view():
+        if (part := self.part_in_view()) and self._workspace.can_train and self._check_form():
+            # The run takes the filter's place: conditions on clusters would mean others in it.
+            self._workspace.filters.clear()
             # A further run on a period does not join the series that plays.
             self.train(part=replace(part, period=None))
 

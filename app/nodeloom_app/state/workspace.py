@@ -15,6 +15,7 @@ from nodeloom_app.state.controller import Controller
 from nodeloom_app.state.document import Document, Source
 from nodeloom_app.state.explore.columns import ColumnController
 from nodeloom_app.state.explore.evaluation import EvaluationController, EvaluationTask
+from nodeloom_app.state.explore.filters import FilterController
 from nodeloom_app.state.explore.highlight import Highlight
 from nodeloom_app.state.explore.hyperedges import HyperedgeController
 from nodeloom_app.state.explore.inspector import InspectorController
@@ -93,6 +94,7 @@ class Workspace(QObject):
         self.hyperedges = HyperedgeController(self, self.selection)
         self.predictor = LabelPredictionController(self, self.selection)
         self.columns = ColumnController(self, self.predictor, self.diagnostics)
+        self.filters = FilterController(self, self.columns, self.selection, self.undo_stack)
         self.node_table = NodeTableController(self, self.selection, self.columns)
         self.recommender = LinkPredictionController(self)
         self.paths = PathController(self, self.selection)
@@ -138,6 +140,7 @@ class Workspace(QObject):
         for signal in (*explainers, self.hyperedges.changed, self.selection.changed):
             signal.connect(self._light_first_evidence)
         self.changed.connect(self._update_comparison)
+        self.filters.changed.connect(self.changed)
         self.changed.connect(self.periods.follow)
         self.comparer.failed.connect(partial(self.show_stage, "map"))
         self.saver.about_to_save.connect(self.timeline.store)
@@ -233,6 +236,7 @@ class Workspace(QObject):
         """Show a document with other nodes, and its run at `index`."""
         self.selection.pick(None)
         self.undo_stack.clear(document.network.n_nodes)
+        self.filters.open(document.project)
         self._follow(document.network, None)
         self.document, self.trainer.project = document, document.project
         self.trainer.leaderboard = None

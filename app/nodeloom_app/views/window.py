@@ -28,6 +28,7 @@ from nodeloom_app.views.explore.inspector import Inspector
 from nodeloom_app.views.explore.node_list import NodeList
 from nodeloom_app.views.explore.search_box import SearchBox
 from nodeloom_app.views.explore.table_page import TablePage
+from nodeloom_app.views.filters.page import FilterPage
 from nodeloom_app.views.map.marks import FOOTER_HEIGHT
 from nodeloom_app.views.map.panel import MapPanel
 from nodeloom_app.views.runs.compare_panel import ComparePanel
@@ -107,6 +108,7 @@ class Window(QMainWindow):
         self.monitor = Monitor(workspace, commands, theme)
         self.table_page = TablePage(workspace, commands)
         self.table = self.table_page.table
+        self.filters = FilterPage(workspace, commands, theme)
         self.clusters = ClusterList(self.session, commands, self.map.styler)
         self.runs = RunList(workspace, commands, theme)
         self.time = TimePage(self.session, commands, theme)
@@ -125,6 +127,7 @@ class Window(QMainWindow):
         drawer = [
             Page("training", "Training", "Training curves", "Ctrl+5", self.monitor),
             Page("table", "Nodes", "Node table", "Ctrl+6", self.table_page),
+            Page("filters", "Filters", "Filters", "Ctrl+Shift+F", self.filters),
             Page("runs", "Runs", "List of runs", "Ctrl+7", self.runs,
                  lambda: workspace.trainer.runs or workspace.queue.requests),
             Page("clusters", "Clusters", "List of clusters", "Ctrl+9", self.clusters,

@@ -15,7 +15,6 @@ from nodeloom.drawing import raster_numba
 from nodeloom.drawing.scatter import DrawOrder, Scatter
 from nodeloom.drawing.style import Mask
 from nodeloom.drawing.viewport import Bounds
-from nodeloom.network.adjacency import edges_of
 from nodeloom.network.links import Edges
 from nodeloom.utils.arrays import Floats, Indices, concat_ranges
 
@@ -47,7 +46,7 @@ class EdgeField:
         bounds = scatter.bounds()
         if not (scatter.style.has_edge_field and scatter.order.is_final and bounds):
             return None
-        links, field = edges_of(scatter.style.network), _fields.get(scatter.order)
+        links, field = scatter.style.links, _fields.get(scatter.order)
         if not (field and field.links is links and np.array_equal(field.shown, scatter.shown)):
             field = EdgeField(links, scatter.positions, scatter.shown, bounds)
             _fields[scatter.order] = field

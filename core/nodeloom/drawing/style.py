@@ -3,14 +3,16 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nodeloom.drawing.channel import Channel, EntryKind, LegendEntry
-from nodeloom.network.adjacency import degrees
+from nodeloom.network.adjacency import degrees, edges_of
 from nodeloom.network.links import Edges
 from nodeloom.network.network import Network
+from nodeloom.network.part import Part
 from nodeloom.utils.arrays import Indices
 
 Aspect: TypeAlias = Literal["colour", "size"]
@@ -19,6 +21,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 # Up to `MAX_EDGES`, all edges are always drawn singly. A selection with many more shows a sample.
 MAX_EDGES, _N_SAMPLED_EDGES = 6000, 3000
 NO_NODES: Indices = np.empty(0, np.int32)
+_part_edges: WeakKeyDictionary[Part, Edges] = WeakKeyDictionary()
 _SINGLE_COLOURS = "canvas", "text", "other", "unlabelled"
 # Class colours and a scale from light to dark, for figures that must match others: Okabe and Ito
 # (2008) with cividis, and Paul Tol's muted and YlOrBr schemes. Colour-blind readers can use both.
@@ -116,6 +119,8 @@ class Style:
     has_vector: Mask | None = None
     # While nothing is selected, the nodes outside this mask are dimmed.
     focus: Mask | None = None
+    # Only these nodes and edges are drawn and counted.
+    part: Part | None = None
     marked: Indices = field(default_factory=lambda: NO_NODES)
 
     @classmethod
@@ -127,22 +132,32 @@ class Style:
         size: Channel,
         selected: Indices = NO_NODES,
         with_edges: bool = True,
+        part: Part | None = None,
     ) -> Self:
-        """Make a style with all nodes visible. A sole selected node's neighbours are `related`."""
-        visible = np.ones(network.n_nodes, bool)
+        """Show the `part`, or else all nodes. A sole selected node's neighbours are `related`."""
+        visible = np.ones(network.n_nodes, bool) if part is None else part.mask(network.n_nodes)
         style = cls(network, palette, colour, size, visible, NO_NODES, False, selected, NO_NODES)
-        style = style.with_edges(with_edges)
+        style = replace(style, part=part).with_edges(with_edges)
         related = np.setdiff1d(style.edges, selected) if len(selected) == 1 else NO_NODES
         return replace(style, related=related[np.argsort(-degrees(network)[related], stable=True)])
 
+    @property
+    def links(self) -> Edges:
+        """The ends of the edges that may be drawn: all, or those of the `part`."""
+        links, part = edges_of(self.network), self.part
+        if part and part not in _part_edges:
+            rows = np.flatnonzero(part.edges)
+            ends = links.sources.take(rows), links.targets.take(rows)
+            _part_edges[part] = Edges(*ends, np.broadcast_to(1.0, len(rows)))
+        return _part_edges[part] if part else links
+
     def with_edges(self, is_on: bool) -> Self:
         """Switch the edges on or off: those of the selection, or without one all."""
-        links, selected = self.network.links, self.selected
         edges, sampled, has_field = NO_NODES, False, False
-        if is_on and isinstance(links, Edges):
-            has_field = len(selected) == 0 and self.network.n_edges > MAX_EDGES
+        if is_on and isinstance(self.network.links, Edges):
+            has_field = len(self.selected) == 0 and (self.part or self.network).n_edges > MAX_EDGES
             if not has_field:
-                edges, sampled = _edges(self.network, links, selected)
+                edges, sampled = _edges(replace(self.network, links=self.links), self.selected)
         pairs = edges.reshape(-1, 2)
         return replace(self, edges=pairs, edges_sampled=sampled, has_edge_field=has_field)
 
@@ -152,9 +167,9 @@ class Style:
         return self if kept.all() else replace(self, visible=self.visible & kept[channel.codes])
 
 
-def _edges(network: Network, links: Edges, selected: Indices) -> tuple[Indices, bool]:
+def _edges(network: Network, selected: Indices) -> tuple[Indices, bool]:
     """Return the edges to draw, and whether they are a sample."""
-    n_ends = int(degrees(network)[selected].sum())
+    links, n_ends = edges_of(network), int(degrees(network)[selected].sum())
     stride = n_ends // _N_SAMPLED_EDGES if n_ends > 2 * MAX_EDGES else 1
     sources, targets = links.sources[::stride], links.targets[::stride]
     is_selected = np.full(network.n_nodes, len(selected) == 0)

@@ -32,6 +32,17 @@ from nodeloom.utils.progress import scaled
 Mask = NDArray[np.bool_]
 
 
+class ConditionError(SettingsError):
+    """One `condition` of a filter cannot be applied."""
+
+    def __init__(self, message: str, condition: Condition) -> None:
+        super().__init__(message, condition)
+        self.condition = condition
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 def make_filter(
     network: Network,
     where: str | Sequence[str],
@@ -104,11 +115,12 @@ def find_part(
 
 
 def _match_all(conditions: list[ColumnCondition], table: Table) -> Generator[float, None, Mask]:
-    kept = np.ones(count_rows(table), bool)
+    kept, share = np.ones(count_rows(table), bool), 1 / max(len(conditions), 1)
     for at, condition in enumerate(conditions):
-        kept &= yield from scaled(
-            match(condition, table), at / len(conditions), 1 / len(conditions)
-        )
+        try:
+            kept &= yield from scaled(match(condition, table), at * share, share)
+        except SettingsError as error:
+            raise ConditionError(str(error), condition) from None
     return kept
 
 
@@ -130,7 +142,7 @@ def _around(network: Network, edges: Mask, around: Around) -> Generator[float, N
     from nodeloom.filtering.reach_numba import step
 
     if max(around.nodes) >= network.n_nodes:
-        raise SettingsError("The filter starts from nodes that this network lacks. Choose others.")
+        raise ConditionError("The network lacks some of these nodes. Choose others.", around)
     pairs, n_rows, _ = as_plain(network)
     kept, reached = network.links.to_ends(edges), np.zeros(n_rows, bool)
     reached[list(around.nodes)] = True

@@ -1,20 +1,22 @@
-"""A filter in a few words, and the bounds of a range as text."""
-
-import math
-
-import numpy as np
+"""A filter in a few words."""
 
 from nodeloom.columns.catalogue import ATTRIBUTE
 from nodeloom.columns.node_columns import NodeColumns
-from nodeloom.errors import SettingsError
+from nodeloom.filtering.bounds import format_bound
 from nodeloom.filtering.tables import holds_dates, names_of, table_of
 from nodeloom.network.attributes import spoken_name
-from nodeloom.network.filter import Around, Condition, Contains, Expression, Filter, OneOf, Range
-from nodeloom.network.links import SECONDS_PER_DAY
-from nodeloom.network.times import format_time, parse_time
+from nodeloom.network.filter import (
+    NO_VALUE,
+    Around,
+    Condition,
+    Contains,
+    Expression,
+    Filter,
+    OneOf,
+    Range,
+)
+from nodeloom.network.network import Network
 from nodeloom.utils.text import count, excerpt, first_few
-
-NO_VALUE = "no value"
 
 
 def describe(filter: Filter, columns: NodeColumns) -> str:
@@ -23,44 +25,18 @@ def describe(filter: Filter, columns: NodeColumns) -> str:
     return "; ".join(parts + ["largest component"] * filter.largest_component) or "everything"
 
 
-def format_bound(value: float, dated: bool, is_high: bool) -> str:
-    """Write a bound so that `parse_bound` reads it. A range that ends with a day names that day.
-
-    >>> format_bound(parse_bound("2024-03-31", True, True), True, True)
-    '2024-03-31'
-    """
-    following = math.nextafter(value, math.inf)
-    if dated and is_high and following % SECONDS_PER_DAY == 0:
-        return format_time(following - SECONDS_PER_DAY, True)
-    return format_time(value, dated)
-
-
-def parse_bound(text: str, dated: bool, is_high: bool) -> float | None:
-    """Read a bound, or None for no text. A high one takes in all of its day, month or year."""
-    if not (text := text.strip()):
-        return None
-    try:
-        if dated and len(text) in (4, 7, 10) and (len(text) == 4 or text[4] == "-"):
-            moment = (np.datetime64(text) + is_high).astype("datetime64[s]").astype(float)
-            return math.nextafter(moment, -math.inf) if is_high else float(moment)
-        value = parse_time(text) if dated else float(text)
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value):
-        kind = "date such as 2024-03-31" if dated else "number"
-        raise SettingsError(f"{excerpt(text)} is no {kind}. Type one, or nothing for no limit.")
-    return value
+def describe_nodes(around: Around, network: Network) -> str:
+    """Name the node that steps are counted from, or count several."""
+    nodes = around.nodes
+    is_named = len(nodes) == 1 and nodes[0] < network.n_nodes
+    return spoken_name(network.nodes, nodes[0]) if is_named else count(len(nodes), "node")
 
 
 def _describe(condition: Condition, columns: NodeColumns) -> str:
     if isinstance(condition, Expression):
         return " ".join(condition.text.split())
     if isinstance(condition, Around):
-        nodes, steps = condition.nodes, condition.steps
-        is_named = len(nodes) == 1 and nodes[0] < columns.network.n_nodes
-        name = (
-            spoken_name(columns.network.nodes, nodes[0]) if is_named else count(len(nodes), "node")
-        )
+        name, steps = describe_nodes(condition, columns.network), condition.steps
         return f"{count(steps, 'step')} around {name}" if steps else name
     table, key = table_of(columns, condition.of), condition.column
     name = names_of(table).get(key, key.removeprefix(ATTRIBUTE))

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 Subject: TypeAlias = Literal["nodes", "edges"]
-TIME = "time"
+TIME, NO_VALUE = "time", "no value"
 
 
 class _Value(BaseModel):

@@ -9,7 +9,7 @@ from nodeloom import Filter, Project, find_part
 from nodeloom.columns.node_columns import NodeColumns
 from nodeloom.errors import SettingsError
 from nodeloom.filtering.apply import apply_filter
-from nodeloom.filtering.describe import format_bound, parse_bound
+from nodeloom.filtering.bounds import format_bound, parse_bound
 from nodeloom.network.filter import Contains, OneOf, Range
 from nodeloom.network.times import parse_time
 from nodeloom.utils.progress import run_to_end

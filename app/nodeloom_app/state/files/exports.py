@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from nodeloom.columns.node_columns import NodeColumns
 from nodeloom.network.network import Network
+from nodeloom.network.part import Part
 from nodeloom.projection.clusters import Clusters
 from nodeloom.runs.record import RunRecord
 from nodeloom.utils.arrays import Indices
@@ -74,6 +75,13 @@ def write_node_table(columns: NodeColumns, keys: Sequence[str], rows: Indices, p
     table = yield from scaled(columns.table(keys, rows), 0, 0.5)
     notes = yield from scaled(table.write(path), 0.5, 0.5)
     yield _exported(len(rows), "row", path, notes)
+
+
+def write_part(network: Network, part: Part, path: Path, inputs: Sequence[Path]) -> Work:
+    from nodeloom.project.subgraphs import write_subgraph
+
+    notes = yield from write_subgraph(network, part, path, inputs)
+    yield _exported(part.n_edges, network.links.noun, path, notes)
 
 
 def _exported(n_rows: int, noun: str, path: Path, notes: Iterable[str]) -> TaskResult:

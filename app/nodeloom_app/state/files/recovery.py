@@ -16,6 +16,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from nodeloom.auto.leaderboard import AUTO
 from nodeloom.errors import NodeloomError, ProjectError
 from nodeloom.models.registry import MODELS
+from nodeloom.network.filter import Filter
 from nodeloom.network.network import Network
 from nodeloom.project.data import Revision
 from nodeloom.project.project import Project
@@ -61,6 +62,7 @@ class UnsavedWork:
             "path": path and str(path.absolute()),
             "revision": revision and revision.to_json(project.network),
             "edited": document.edited,
+            "filter": project.filter and project.filter.model_dump_json(),
             "goes_on": trainer.index_of(trainer.key) if is_resumed else None,
             "orders": [
                 [item.model, dict(item.settings), item.init and trainer.index_of(item.init)]
@@ -237,6 +239,7 @@ def _recover(
     if found is None:
         raise ProjectError("That work is gone: another window has recovered or deleted it.")
     project, about = found.project, found.about
+    project.filter = Filter.model_validate_json(saved) if (saved := about.get("filter")) else None
     # Losing a run shifts the indices of the others.
     keys = {} if found.n_lost else {index: run.key for index, run in enumerate(project.runs)}
     resume_index = None if found.n_lost else about["goes_on"]

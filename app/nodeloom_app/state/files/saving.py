@@ -1,16 +1,15 @@
 """Saving and exporting, and tracking whether there is unsaved work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from nodeloom.network.network import Network
 from nodeloom.project.project import Project
 from nodeloom.project.saving import save_project
-from nodeloom.runs.record import Offload, RunRecord
+from nodeloom.runs.record import Offload
 from nodeloom.utils.text import count
 from nodeloom_app.state.controller import Actions
 from nodeloom_app.state.document import Document
@@ -48,7 +47,7 @@ class SaveController(QObject):
         self.path = document.path
         # Neither recovered work nor labels that were read beside a project are in its file.
         differs = document.on_recovered or (document.path and document.source.labels)
-        self._saved_state = [] if differs else _state(document.network, document.project.runs)
+        self._saved_state = [] if differs else _state(document.project)
 
     def has_unsaved(self, document: Document) -> bool:
         trainer, runs = self._trainer, document.project.runs
@@ -63,14 +62,14 @@ class SaveController(QObject):
                 run.chosen or run.name or run.origin or run.part or run.edited_clusters
                 for run in runs
             )
-        has_changed = _state(document.network, runs) != self._saved_state
+        has_changed = _state(document.project) != self._saved_state
         return is_training or (has_changed and bool(self.path or runs))
 
     def save(self, project: Project, path: Path) -> None:
         """Save, once any training has stopped."""
 
         def write() -> None:
-            on_saved = partial(self._on_saved, path, _state(project.network, project.runs))
+            on_saved = partial(self._on_saved, path, _state(project))
             # Runs may be renamed meanwhile. The copy shares `revisions`, which saving updates.
             copy = replace(project, runs=list(project.runs))
             self.about_to_save.emit(copy)
@@ -118,10 +117,12 @@ class SaveController(QObject):
             start()
 
 
-def _state(network: Network, runs: Sequence[RunRecord]) -> list[object]:
+def _state(project: Project) -> list[object]:
     """Return a value that compares equal as long as a save would write the same project."""
+    runs = project.runs
     return [
-        network,
+        project.network,
+        project.filter,
         *((run.snapshot, run.name, run.scores, run.hierarchy, run.map_settings) for run in runs),
     ]
 

@@ -18,6 +18,7 @@ from nodeloom.utils.arrays import Indices
 from nodeloom.utils.text import excerpt, first_few
 from nodeloom_app.state.controller import Controller, Notice
 from nodeloom_app.state.explore.columns import ColumnController
+from nodeloom_app.state.explore.filters import FilterController
 from nodeloom_app.state.explore.highlight import Highlight
 from nodeloom_app.state.explore.hyperedges import HyperedgeController
 from nodeloom_app.state.explore.inspector import InspectorController, NodeReport
@@ -62,6 +63,7 @@ class StyleController(Controller):
         hyperedges: HyperedgeController,
         highlight: Highlight,
         parts: PartController,
+        filters: FilterController,
     ) -> None:
         super().__init__(parent)
         self.options = StyleOptions()
@@ -71,7 +73,7 @@ class StyleController(Controller):
         self._palette, self._trainer, self._selection = palette, trainer, selection
         self._all_columns, self._spaces, self._inspector = columns, spaces, inspector
         self._links, self._hyperedges = links, hyperedges
-        self._highlight, self._parts = highlight, parts
+        self._highlight, self._parts, self._filters = highlight, parts, filters
         self._network: Network | None = None
         self._is_comparing = False
         # The inputs of the last request: those compared by identity, and those compared by value.
@@ -149,7 +151,8 @@ class StyleController(Controller):
         keys = {aspect: key if columns.is_ready(key) else "none" for aspect, key in keys.items()}
         selected = self._selection.nodes, self._suggested_nodes(network), self._hyperedges.report
         channels = (source for key in keys.values() for source in columns.sources(key))
-        sources = network, self.scope, self._parts.marked, *selected, self._highlight.why, *channels
+        parts = self._parts.marked, self._filters.part
+        sources = network, self.scope, *parts, *selected, self._highlight.why, *channels
         values = (
             keys,
             self._is_comparing,
@@ -179,6 +182,7 @@ class StyleController(Controller):
         # The caption of a part's map does not count the nodes outside it as lacking something.
         has_vector = record.has_vector if record and not record.part else None
         focused = self._parts.marked if self._is_comparing or not self._parts.shown else None
+        part = self._filters.part
         # While one network replaces another, the selection and the run may be the old one's.
         selected, marked = self._selection.nodes, self._marked_nodes(network.n_nodes)
         # The first are named first.
@@ -194,7 +198,7 @@ class StyleController(Controller):
             channels = {key: channel_of(key) for key in set(keys.values())}
             channels[keys["colour"]] = with_slots(channels[keys["colour"]], slots)
             colour, size = channels[keys["colour"]], channels[keys["size"]]
-            style = Style.of(network, palette, colour, size, selected, options.edges)
+            style = Style.of(network, palette, colour, size, selected, options.edges, part)
             for key, channel in channels.items():
                 style = style.without(channel, {title for of, title in options.hidden if of == key})
             ordered = dict.fromkeys(np.concatenate([related, style.related]).tolist())

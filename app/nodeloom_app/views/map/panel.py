@@ -58,6 +58,7 @@ class MapPanel(Panel):
             hyperedges=workspace.hyperedges,
             highlight=workspace.highlight,
             parts=workspace.parts,
+            filters=workspace.filters,
         )
         self.styler.notified.connect(workspace.notified)
         workspace.changed.connect(self._update_style)
@@ -226,7 +227,7 @@ class MapPanel(Panel):
         text = SEPARATOR.join([*caption_parts(scatter), *self._status_parts()]) if scatter else ""
         elided = self.caption.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, room)
         self.caption.setText(elided)
-        self.caption.setToolTip(text * (elided != text))
+        self.caption.setToolTip(f"<p>{escape(text)}</p>" * (elided != text))
 
     def _placeholder_text(self, network: Network) -> str:
         trainer, kernels = self._workspace.trainer, self._workspace.kernels
@@ -246,6 +247,8 @@ class MapPanel(Panel):
             parts.append("mapping that space…")
         elif mapper.is_finalising:
             parts.append("making the final map…")
+        if part := workspace.filters.part:
+            parts.append(f"filter: {part.title}")
         layout, settings = frame and frame.layout, mapper.settings
         has_umap = layout and layout.method == "UMAP" and layout.settings == settings
         if settings.method == "umap" and mapper.umap_state in _UMAP_NOTES and not has_umap:

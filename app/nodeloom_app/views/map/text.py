@@ -10,14 +10,7 @@ from math import ceil
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import (
-    QColor,
-    QFont,
-    QFontMetricsF,
-    QImage,
-    QPainter,
-    QPainterPath,
-    QPen)
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPainterPath, QPen
 
 from nodeloom.drawing.channel import Channel, LegendEntry
 from nodeloom.drawing.labels import Box, Label, LabelKind, label_text, place_labels
@@ -138,8 +131,9 @@ class LegendLine:
 def legend_lines(style: Style, nodes: Indices | None = None, scale: float = 1) -> list[LegendLine]:
     """List the colour entries, then the size entries. One channel for both is listed once.
 
-    With `nodes`, only these are counted, and entries that have none of them are left out.
+    Only the `nodes`, or else the style's part, are counted. Entries that have none are left out.
     """
+    nodes = style.part.rows if nodes is None and style.part else nodes
 
     def counted(channel: Channel) -> list[tuple[LegendEntry, int]]:
         if nodes is None:

@@ -1,0 +1,1 @@
+"""The Filters page: a card for each condition."""
