@@ -21,6 +21,7 @@ COMMANDS = {
     "predict": "list the likeliest missing links of some nodes, or members of a hyperedge",
     "neighbours": "list a node's nearest vectors beside its neighbours in the network",
     "select": "find nodes by name, say what sets them apart, and export or label them",
+    "review": "list the nodes whose label would teach most, and labels that look wrong",
     "measure": "give each node's degree, PageRank, betweenness and other measures",
     "filter": "keep the nodes and edges that meet some conditions, and write that subgraph",
     "paths": "list the shortest paths between two nodes",
@@ -34,8 +35,12 @@ COMMANDS = {
     "doctor": "check the installation: versions, devices, system libraries and caches",
 }
 # These take a run of a project, and read no network.
-_ON_PROJECTS = "runs", "export", "map", "predict", "neighbours", "select", "score", "analogy"
+_ON_PROJECTS = (
+    *("runs", "export", "map", "predict", "neighbours"),
+    *("select", "review", "score", "analogy"),
+)
 _PATH_METAVARS = "PATH", "FILE", "PROJECT", "VECTORS", "CANDIDATES"
+_PAIRS = {"ENTRY": ("FILE", "KEY=VALUE"), "ANSWER": ("NODE", "CLASS")}
 _REPEATED: dict[str, Any] = {"action": "append", "default": []}
 _OFF: dict[str, Any] = {"action": "store_false"}
 _COLUMNS = "(a COLUMN is a header, or a number from 1)"
@@ -55,7 +60,7 @@ class _Adder:
         elif "|" in value:
             options["choices"] = value.split("|")
         else:
-            options["metavar"] = ("FILE", "KEY=VALUE") if value == "ENTRY" else value
+            options["metavar"] = _PAIRS.get(value, value)
         if value in _PATH_METAVARS:
             options["type"] = Path
         self._group.add_argument(name, *aliases, help=help, **options)
@@ -115,6 +120,12 @@ def parser_for(command: str) -> ArgumentParser:
             add("--label NAME", "give them this label; needs --out PATH.nodeloom")
             add("--out PATH", "their vectors, or with --label the project")
             _add_export_choices(add)
+        case "review":
+            add("--top N", "questions of each kind (default: 10)", type=int, default=10)
+            add("--out PATH", "the questions, as a .csv or .tsv file")
+            saved = "and save the project; may repeat"
+            add("--label ANSWER", f"first give a node this class, {saved}", nargs=2, **_REPEATED)
+            add("--keep NODE", f"first confirm this node's label, {saved}", **_REPEATED)
         case "measure":
             _add_measuring(add)
         case "filter":

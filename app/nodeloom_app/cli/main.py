@@ -26,6 +26,7 @@ _HANDLERS = {
     "score": "queries:run_score",
     "neighbours": "queries:run_neighbours",
     "select": "queries:run_select",
+    "review": "review:run",
     "measure": "measures:run_measure",
     "paths": "measures:run_paths",
     "analogy": "measures:run_analogy",

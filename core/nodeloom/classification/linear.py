@@ -69,7 +69,7 @@ def check_vectors(vectors: Floats, n_nodes: int) -> None:
 def fit(vectors: Floats, membership: csr_array, known: Offsets, loss: Loss) -> Task[Floats]:
     """Return weights, (dim + 1, classes), fitted to the first `MAX_FITTED` of the `known` rows."""
     known = known[:MAX_FITTED]
-    features, members = _features(vectors, known), membership[known].tocsc()
+    features, members = features_of(vectors, known), membership[known].tocsc()
     eigenvalues, basis = np.linalg.eigh(features.T @ features)
     # In this eigenbasis the Hessian is nearly diagonal, so preconditioning is a division.
     features, eigenvalues = features @ basis, eigenvalues.clip(0)
@@ -84,12 +84,13 @@ def scores(vectors: Floats, rows: Offsets, weights: Floats) -> Task[Floats]:
     """Return the decision values, (rows, classes)."""
     values = np.empty((len(rows), weights.shape[1]), np.float32)
     for batch in blocks(len(rows), MAX_FITTED):
-        values[batch] = _features(vectors, rows[batch]) @ weights
+        values[batch] = features_of(vectors, rows[batch]) @ weights
         yield
     return values
 
 
-def _features(vectors: Floats, rows: Offsets) -> Floats:
+def features_of(vectors: Floats, rows: Offsets) -> Floats:
+    """Return the rows' vectors at unit length, each followed by a constant 1."""
     features = np.ones((len(rows), vectors.shape[1] + 1), np.float32)
     features[:, :-1] = scale_to_unit(np, vectors[rows].astype(np.float32, copy=False))
     return features

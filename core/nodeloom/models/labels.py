@@ -16,6 +16,8 @@ HOW_TO_LABEL = (
     "Add a table with a node's id and its class in each row: drop it on the window, or pass it as "
     "--labels on the command line or as labels= to nodeloom.read. Some of the nodes are enough."
 )
+# The attribute that holds each label which the user confirmed in a review.
+REVIEWED = "reviewed_label"
 _SAMPLE_SIZE = 3000
 # An attribute still leaks the labels if this fraction of its values disagrees with them.
 _TOLERANCE = 0.02
@@ -55,7 +57,7 @@ def leaking_attributes(nodes: Nodes) -> list[str]:
     return [
         name
         for name, column in nodes.attributes.items()
-        if name == labels.attribute or _is_recoding(column[rows].tolist(), classes)
+        if name in (labels.attribute, REVIEWED) or _is_recoding(column[rows].tolist(), classes)
     ]
 
 

@@ -171,6 +171,23 @@ class Project(ProjectData):
             embedding, vectors=vectors, frame=None, link_vectors=embedding.vectors, hierarchy=None
         )
 
+    def review_labels(self, top: int = 10, run: int | None = None) -> "polars.DataFrame":
+        """List the `top` nodes whose label would teach most, and as many that look mislabelled."""
+        # It loads scipy.
+        from nodeloom.explore.review import review_queue
+
+        embedding, predictions = self._cached_embedding(run), None
+        if self.network.nodes.partly_labelled:
+            predictions = run_to_end(embedding.classify_unlabelled())
+        return run_to_end(review_queue(embedding, predictions, top)).table(embedding)
+
+    def confirm_label(self, node: object, label: str | None = None) -> None:
+        """Give a node a label, or with None keep its own. A review does not doubt it again."""
+        from nodeloom.explore.review import confirm_label
+        from nodeloom.network.lookup import find_nodes
+
+        self.network = confirm_label(self.network, int(find_nodes(self.network, [node])[0]), label)
+
     def add_nodes(self, source: Any, labels: Any = None, **options: Any) -> FoldInResult:
         """Add more edges, read like the network, and fit the new nodes in each run."""
         extended, notes = self.read_additions(source, labels, **options)
