@@ -41,8 +41,6 @@ def run_measure(args: Namespace) -> None:
         keys = list(dict.fromkeys([*names, *keys]))
     source = project.embedding(args.run) if needs_run(keys) and project.runs else network
     columns = show_progress("Preparing", columns_of(source, keys))
-    for key in keys:
-        columns.require(key)
     show_progress("Measuring", columns.compute_all(keys))
     rows = _rows(columns, by, args.top or (None if args.out else _N_PRINTED))
     table = run_to_end(columns.table(keys, rows))

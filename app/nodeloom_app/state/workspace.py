@@ -25,6 +25,7 @@ from nodeloom_app.state.explore.predictions import (
     LabelPredictionController,
     LinkPredictionController,
 )
+from nodeloom_app.state.explore.review import ReviewController
 from nodeloom_app.state.explore.search import SearchController
 from nodeloom_app.state.explore.selection import Selection
 from nodeloom_app.state.files.loader import Loader, RecentFiles
@@ -96,8 +97,9 @@ class Workspace(QObject):
         self.columns = ColumnController(self, self.predictor, self.diagnostics)
         self.filters = FilterController(self, self.columns, self.selection, self.undo_stack)
         self.node_table = NodeTableController(self, self.selection, self.columns)
+        self.review = ReviewController(self, self.selection, self.predictor)
         self.recommender = LinkPredictionController(self)
-        self.paths = PathController(self, self.selection)
+        self.paths = PathController(self, self.selection, self.filters)
         self.analogies = AnalogyController(self, self.selection)
         self.highlight = Highlight(self)
         self.evaluator: EvaluationController[ClassificationResults]
@@ -115,7 +117,7 @@ class Workspace(QObject):
         # The first group replies often, so only its own panels redraw for it.
         frequent = self.columns, self.search, self.inspector, self.hyperedges
         occasional = self.predictor, self.recommender, self.spaces, self.diagnostics
-        self._followers = *frequent, self.paths, self.analogies, *occasional
+        self._followers = *frequent, self.paths, self.analogies, *occasional, self.review
         runs = self.form, self.queue, self.trainer, self.run_list, self.parts
         files = self.loader, self.recovery, self.task
         for source in (self.kernels, *runs, *files, *occasional, *self._evaluators.values()):
@@ -136,6 +138,7 @@ class Workspace(QObject):
             self.predictor.explanation_changed,
             self.recommender.changed,
             self.paths.changed,
+            self.review.changed,
         )
         for signal in (*explainers, self.hyperedges.changed, self.selection.changed):
             signal.connect(self._light_first_evidence)
@@ -299,6 +302,8 @@ class Workspace(QObject):
         """Light the selection's shortest paths, or the evidence for its label or likeliest link."""
         label, links, pair = self.predictor.explained, self.recommender.links, self.recommender.pair
         whys = [label.why] if label else []
+        if (asked := self.review.explained) and asked.why.subjects == (self.selection.node,):
+            whys.insert(0, asked.why)
         # The links of the previous selection stay until the new ones are known.
         if links and links.node == self.selection.node:
             whys += links.whys

@@ -140,9 +140,9 @@ class NodeColumns:
         return column if all(map(is_, sources, self.sources(key))) else None
 
     def compute(self, key: str) -> Generator[float, None, Column]:
-        """Return the available column with this key, yielding the fraction done."""
+        """Return the column with this key, yielding the fraction done."""
         if (column := self.cached(key)) is None:
-            column = yield from self._compute(key)
+            column = yield from self._compute(self.require(key))
             self._cache[key] = self.sources(key), column
         return column
 

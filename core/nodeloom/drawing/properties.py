@@ -44,7 +44,7 @@ def encode(columns: NodeColumns, key: str) -> Channel:
     if key == "none":
         return uniform(n_nodes)
     title, predictions = column_info(key).title, columns.predictions
-    column = run_to_end(columns.compute(columns.require(key)))
+    column = run_to_end(columns.compute(key))
     match key:
         case "component":
             return _by_component(title, column)

@@ -47,6 +47,4 @@ def measure_nodes(
 ) -> "Generator[float, None, NodeTable]":
     """Return a table of all nodes, yielding the fraction done."""
     columns = yield from columns_of(source, keys)
-    for key in keys:
-        columns.require(key)
     return (yield from columns.table(keys))

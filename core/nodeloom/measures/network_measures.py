@@ -66,10 +66,13 @@ def reading_notes(network: Network, name: str) -> tuple[Note, ...]:
     """Say how a measure, or "paths", reads a network that is not plain with positive weights."""
     links, notes = network.links, []
     if network.kind == "typed":
-        text = "Node types and relations are ignored: every edge counts alike."
+        text = "Measures and paths ignore node types and relations. Parallel edges add up."
         notes.append(Note("measure-ignores-types", text))
     elif isinstance(links, Hyperedges) and name in _ON_PAIRS:
-        text = "The members of a hyperedge count as linked in pairs, which share its weight."
+        text = (
+            "PageRank, core number, clustering, bridging and misfit take the members of a "
+            "hyperedge as linked in pairs, which share its weight."
+        )
         notes.append(Note("measure-on-pairs", text))
         if n_large := np.count_nonzero(links.sizes > MAX_PAIRED):
             text = (
@@ -78,7 +81,7 @@ def reading_notes(network: Network, name: str) -> tuple[Note, ...]:
             )
             notes.append(Note("measure-sampled", text))
     elif isinstance(links, Hyperedges):
-        text = "A step leads through a hyperedge to any other member."
+        text = "A path leads through a hyperedge to any other member, in one step."
         if name in MEASURES[:4]:
             text = "Degree and strength count a node's hyperedges, not its neighbours."
         notes.append(Note("measure-on-hyperedges", text))

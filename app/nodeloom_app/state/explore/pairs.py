@@ -1,7 +1,7 @@
 """Questions about a pair of nodes: the shortest paths between them, and analogies with them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
@@ -11,9 +11,11 @@ from nodeloom.errors import SettingsError
 from nodeloom.network.attributes import spoken_name
 from nodeloom.network.links import Hyperedges
 from nodeloom.network.network import Network
+from nodeloom.network.part import Part
 from nodeloom.runs.embedding import Embedding
 from nodeloom.utils.arrays import Floats, Indices
 from nodeloom_app.state.controller import RunController
+from nodeloom_app.state.explore.filters import FilterController
 from nodeloom_app.state.explore.highlight import Why
 from nodeloom_app.state.explore.selection import Selection
 
@@ -40,17 +42,19 @@ class Route:
 class PathController(RunController):
     """`routes` join the two selected nodes: one, or if the network is directed one each way.
 
-    `can_weigh` says whether the weights differ, so that `weighted` matters.
+    They use only the links that pass the filter. `can_weigh` says whether `weighted` matters.
     """
 
-    def __init__(self, parent: QObject, selection: Selection) -> None:
+    def __init__(self, parent: QObject, selection: Selection, filters: FilterController) -> None:
         super().__init__(parent)
         self.routes: list[Route] = []
         self.weighted, self.can_weigh = True, False
-        self._selection = selection
+        self._selection, self._filters = selection, filters
+        self._part: Part | None = None
         # By `weighted`. Built by the first query, on the worker.
         self._finder: Callable[[bool], PathFinder] | None = None
         selection.changed.connect(self._start)
+        filters.changed.connect(self._follow_filter)
 
     def set_weighted(self, weighted: bool) -> None:
         self.weighted = weighted
@@ -58,10 +62,19 @@ class PathController(RunController):
 
     def _invalidate(self, network: Network, old_network: Network | None, run_changed: bool) -> None:
         if not (old_network and old_network.links is network.links):
-            self._finder = cache(partial(_path_finder, network)) if network.n_edges else None
             self.weighted, self.can_weigh = True, False
-        if network is not old_network:
+            self._restrict(None)
+        elif network is not old_network:
             self._start()
+
+    def _follow_filter(self) -> None:
+        if self._filters.part is not self._part:
+            self._restrict(self._filters.part)
+
+    def _restrict(self, part: Part | None) -> None:
+        self._part, network = part, self.network
+        self._finder = cache(partial(_path_finder, network, part)) if network else None
+        self._start()
 
     def _start(self) -> None:
         self._worker.cancel()
@@ -70,7 +83,7 @@ class PathController(RunController):
 
     def _search(self) -> None:
         nodes = self._selection.nodes
-        if self.network and self._finder and len(nodes) == 2:
+        if self.network and self.network.n_edges and self._finder and len(nodes) == 2:
             finder = partial(self._finder, self.weighted)
             self._worker.call(
                 partial(_routes, self.network, finder, *nodes.tolist()), self._receive
@@ -83,23 +96,23 @@ class PathController(RunController):
             self.changed.emit()
 
 
-def _path_finder(network: Network, weighted: bool) -> "PathFinder":
+def _path_finder(network: Network, part: Part | None, weighted: bool) -> "PathFinder":
     from nodeloom.measures.paths import PathFinder
 
-    return PathFinder(network, weighted)
+    return PathFinder(part.on_all_nodes(network) if part else network, weighted)
 
 
 def _routes(
     network: Network, finder: "Callable[[], PathFinder]", first: int, second: int
 ) -> list[Route]:
     is_directed = network.directed and network.kind != "hyper"
-    routes = []
+    network, routes = replace(network, links=finder().network.links), []
     for source, target in [(first, second), (second, first)][: 1 + is_directed]:
         found = finder().between(source, target, _N_LIT)
         listed = found.paths[:_N_LISTED]
         whys = [_why(network, [path], _in_words(network, path)) for path in listed]
         ends = (spoken_name(network.nodes, end) for end in (source, target))
-        words = [(" → " if is_directed else " – ").join(ends)]
+        words = [("from {} to {}" if is_directed else "between {} and {}").format(*ends)]
         if found.n_paths == 1:
             words.append(whys.pop().text)
         routes.append(Route(found, _why(network, found.paths, *words), whys))

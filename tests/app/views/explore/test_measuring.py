@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication
 import nodeloom
 from nodeloom.drawing.channel import by_number
 from nodeloom.measures import centrality
+from nodeloom.network.filter import Filter, Range
 
 # From a to d: two steps through b or =c, and three along the heavy edges.
 ROUTES = "source,target,weight\na,b,1\nb,d,1\na,=c,1\n=c,d,1\na,e,9\ne,f,9\nf,d,9\n"
@@ -106,6 +107,10 @@ def test_the_paths_between_two_selected_nodes_are_lit(user, write, qtbot):
     select(user, "a")
     qtbot.keyClicks(user.window.search, "d")
     qtbot.keyClick(user.window.search, Qt.Key.Key_Return, Qt.KeyboardModifier.ControlModifier)
+    user.wait(lambda: lit() == ["a e f d"])
+    workspace.filters.edit(Filter(conditions=(Range(column="weight", of="edges", high=5),)))
+    user.wait(lambda: lit() == ["a =c d", "a b d"])
+    workspace.filters.edit(None)
     user.wait(lambda: lit() == ["a e f d"])
     card.weighted.click()
     user.wait(lambda: lit() == ["a =c d", "a b d"])
