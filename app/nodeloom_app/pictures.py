@@ -82,8 +82,10 @@ def write_map_file(embedding: Embedding, path: Path, settings: PictureSettings) 
     columns = run_to_end(columns_of(embedding, {"cluster", *filter(None, keys)}))
     colour_key, palette = settings.colour or default_colour(columns), Palette.of(Colours().values)
     channels = {key: encode(columns, key) for key in (colour_key, settings.size)}
-    style = Style.of(network, palette, channels[colour_key], channels[settings.size])
-    style = replace(style, has_vector=embedding.has_vector)
+    style = Style.of(
+        network, palette, channels[colour_key], channels[settings.size], part=embedding.part
+    )
+    style = replace(style, has_vector=None if embedding.part else embedding.has_vector)
     assert embedding.frame
     order = DrawOrder(embedding.frame, network.n_nodes)
     MapFigure(Scene(order, style, embedding.clusters, embedding.trust), settings).write(path)

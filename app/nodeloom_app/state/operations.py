@@ -36,8 +36,6 @@ class Operations(QObject):
         super().__init__(workspace)
         self._workspace, self._trainer, self._form = workspace, workspace.trainer, workspace.form
         self._last_request: RunRequest | None = None
-        # The filter's part, the shown run's, and what the two have in common.
-        self._within: tuple[Part | None, Part | None, Part | None] = None, None, None
         # The next queued run starts only after the current signal has reached all its receivers.
         self._queue_timer = QTimer(self, singleShot=True)
         self._queue_timer.timeout.connect(self._start_queued)
@@ -83,7 +81,7 @@ class Operations(QObject):
         filters = self._workspace.filters
         if filters.filter.is_active and (reason := filters.why_incomplete()):
             return reason
-        part = filters.part or self._trainer.part
+        part = self._workspace.parts.in_view
         if part is None:
             return "Filter the network first."
         return "" if part.n_edges else "No edge passes the filter. Loosen it."
@@ -95,21 +93,13 @@ class Operations(QObject):
             return "This needs a network with times."
         return "Choose a model other than Auto first." * self._form.is_auto
 
-    def part_in_view(self, with_period: bool = True) -> Part | None:
-        """Return what the map shows: the shown run's part, as far as it passes the filter."""
-        workspace, shown = self._workspace, self._trainer.part
-        document, filtered = workspace.document, workspace.filters.part
-        if shown and shown.period and not with_period:
-            shown = None
-        if not (document and filtered and shown):
-            return filtered or shown
-        if self._within[:2] != (filtered, shown):
-            self._within = filtered, shown, filtered.within(shown, document.network)
-        return self._within[2]
-
     def train_on_part(self) -> None:
         """Train the form's model on what the map shows."""
-        if (part := self.part_in_view()) and self._workspace.can_train and self._check_form():
+        if (
+            (part := self._workspace.parts.in_view)
+            and self._workspace.can_train
+            and self._check_form()
+        ):
             # The run takes the filter's place: conditions on clusters would mean others in it.
             self._workspace.filters.clear()
             # A further run on a period does not join the series that plays.
@@ -120,7 +110,7 @@ class Operations(QObject):
         workspace, form = self._workspace, self._form
         if not (workspace.document and workspace.is_idle and self._check_form()):
             return
-        network, within = workspace.document.network, self.part_in_view(with_period=False)
+        network, within = workspace.document.network, workspace.parts.to_cut
         inputs = network, within, form.model.name, form.settings, workspace.autosave.store.offload
 
         def work() -> Work:

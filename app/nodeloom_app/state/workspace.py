@@ -84,7 +84,6 @@ class Workspace(QObject):
         self.selection, self.search = Selection(self), SearchController(self)
         self.timeline = Timeline(self, self.trainer, self.mapper)
         self.spaces = RelationSpaceController(self, self.mapper)
-        self.parts = PartController(self, self.trainer, self.run_list)
         self.periods = PeriodController(
             self, self.trainer, self.mapper, self.run_list, lambda: self.is_idle
         )
@@ -96,10 +95,11 @@ class Workspace(QObject):
         self.predictor = LabelPredictionController(self, self.selection)
         self.columns = ColumnController(self, self.predictor, self.diagnostics)
         self.filters = FilterController(self, self.columns, self.selection, self.undo_stack)
+        self.parts = PartController(self, self.trainer, self.run_list, self.filters, self.selection)
         self.node_table = NodeTableController(self, self.selection, self.columns)
         self.review = ReviewController(self, self.selection, self.predictor)
         self.recommender = LinkPredictionController(self)
-        self.paths = PathController(self, self.selection, self.filters)
+        self.paths = PathController(self, self.selection, self.parts)
         self.analogies = AnalogyController(self, self.selection)
         self.highlight = Highlight(self)
         self.evaluator: EvaluationController[ClassificationResults]

@@ -15,9 +15,9 @@ from nodeloom.network.part import Part
 from nodeloom.runs.embedding import Embedding
 from nodeloom.utils.arrays import Floats, Indices
 from nodeloom_app.state.controller import RunController
-from nodeloom_app.state.explore.filters import FilterController
 from nodeloom_app.state.explore.highlight import Why
 from nodeloom_app.state.explore.selection import Selection
+from nodeloom_app.state.runs.parts import PartController
 
 if TYPE_CHECKING:
     from nodeloom.measures.paths import Path, PathFinder, ShortestPaths
@@ -42,19 +42,19 @@ class Route:
 class PathController(RunController):
     """`routes` join the two selected nodes: one, or if the network is directed one each way.
 
-    They use only the links that pass the filter. `can_weigh` says whether `weighted` matters.
+    They use only the links of the part in view. `can_weigh` says whether `weighted` matters.
     """
 
-    def __init__(self, parent: QObject, selection: Selection, filters: FilterController) -> None:
+    def __init__(self, parent: QObject, selection: Selection, parts: PartController) -> None:
         super().__init__(parent)
         self.routes: list[Route] = []
         self.weighted, self.can_weigh = True, False
-        self._selection, self._filters = selection, filters
+        self._selection, self._parts = selection, parts
         self._part: Part | None = None
         # By `weighted`. Built by the first query, on the worker.
         self._finder: Callable[[bool], PathFinder] | None = None
         selection.changed.connect(self._start)
-        filters.changed.connect(self._follow_filter)
+        parts.moved.connect(self._follow_part)
 
     def set_weighted(self, weighted: bool) -> None:
         self.weighted = weighted
@@ -67,9 +67,9 @@ class PathController(RunController):
         elif network is not old_network:
             self._start()
 
-    def _follow_filter(self) -> None:
-        if self._filters.part is not self._part:
-            self._restrict(self._filters.part)
+    def _follow_part(self) -> None:
+        if self._parts.in_view is not self._part:
+            self._restrict(self._parts.in_view)
 
     def _restrict(self, part: Part | None) -> None:
         self._part, network = part, self.network

@@ -14,6 +14,7 @@ from nodeloom.drawing.properties import default_colour, encode
 from nodeloom.drawing.style import NO_NODES, Aspect, Mask, Palette, Style
 from nodeloom.models.provenance import TrainingScope
 from nodeloom.network.network import Network
+from nodeloom.network.part import Part
 from nodeloom.utils.arrays import Indices
 from nodeloom.utils.text import excerpt, first_few
 from nodeloom_app.state.controller import Controller, Notice
@@ -98,6 +99,11 @@ class StyleController(Controller):
         run = self._trainer.run or self._trainer.result
         return run.seen if run else None
 
+    @property
+    def _drawn_part(self) -> Part | None:
+        """Compare shows two runs, so neither's part may hide the other's nodes."""
+        return self._filters.part if self._is_comparing else self._parts.in_view
+
     def show(self, network: Network, is_comparing: bool) -> None:
         """Follow the workspace. Call it on every change, since it also reads its collaborators."""
         self._network, self._is_comparing = network, is_comparing
@@ -151,7 +157,7 @@ class StyleController(Controller):
         keys = {aspect: key if columns.is_ready(key) else "none" for aspect, key in keys.items()}
         selected = self._selection.nodes, self._suggested_nodes(network), self._hyperedges.report
         channels = (source for key in keys.values() for source in columns.sources(key))
-        parts = self._parts.marked, self._filters.part
+        parts = self._parts.marked, self._drawn_part
         sources = network, self.scope, *parts, *selected, self._highlight.why, *channels
         values = (
             keys,
@@ -182,7 +188,7 @@ class StyleController(Controller):
         # The caption of a part's map does not count the nodes outside it as lacking something.
         has_vector = record.has_vector if record and not record.part else None
         focused = self._parts.marked if self._is_comparing or not self._parts.shown else None
-        part = self._filters.part
+        part = self._drawn_part
         # While one network replaces another, the selection and the run may be the old one's.
         selected, marked = self._selection.nodes, self._marked_nodes(network.n_nodes)
         # The first are named first.

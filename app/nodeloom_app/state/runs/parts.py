@@ -2,11 +2,16 @@
 
 from PySide6.QtCore import QObject, Signal
 
+from nodeloom.network.attributes import spoken_name
 from nodeloom.network.part import Part
 from nodeloom.runs.record import RunKey, RunRecord
+from nodeloom.utils.arrays import Indices
+from nodeloom.utils.text import excerpt
 from nodeloom_app.state.controller import Controller, Notice
+from nodeloom_app.state.explore.filters import FilterController
+from nodeloom_app.state.explore.selection import Selection
 from nodeloom_app.state.runs.run_list import RunListController
-from nodeloom_app.state.runs.trainer import Trainer
+from nodeloom_app.state.runs.trainer import Phase, Trainer
 
 
 class PartController(Controller):
@@ -14,19 +19,49 @@ class PartController(Controller):
 
     # The user wants to see the whole network, which has no run yet.
     whole_needed = Signal()
+    # `in_view` may have changed.
+    moved = Signal()
 
-    def __init__(self, parent: QObject, trainer: Trainer, run_list: RunListController) -> None:
+    def __init__(
+        self,
+        parent: QObject,
+        trainer: Trainer,
+        run_list: RunListController,
+        filters: FilterController,
+        selection: Selection,
+    ) -> None:
         super().__init__(parent)
         self._trainer, self._run_list = trainer, run_list
+        self._filters, self._selection = filters, selection
+        # The filter's part, the shown run's, and what the two have in common.
+        self._common: tuple[Part | None, Part | None, Part | None] = None, None, None
         self._whole: RunKey | None = None
         self._visited: RunKey | None = None
         trainer.shown.connect(self._remember)
+        selection.unhide_requested.connect(self._explain_absence)
+        filters.changed.connect(self.moved)
+        trainer.changed.connect(self.moved)
         trainer.added.connect(self._on_added)
 
     @property
     def shown(self) -> Part | None:
         """The part that the map shows: that of the run in training, or else of the shown run."""
         return self._trainer.part
+
+    @property
+    def in_view(self) -> Part | None:
+        """The `shown` part as far as it passes the filter, or None for the whole network."""
+        project, filtered, shown = self._trainer.project, self._filters.part, self.shown
+        if not (project and filtered and shown):
+            return filtered or shown
+        if self._common[:2] != (filtered, shown):
+            self._common = filtered, shown, filtered.within(shown, project.network)
+        return self._common[2]
+
+    @property
+    def to_cut(self) -> Part | None:
+        """What is cut into periods: the part `in_view`, unless a period is shown already."""
+        return self._filters.part if self.shown and self.shown.period else self.in_view
 
     @property
     def marked(self) -> Part | None:
@@ -60,6 +95,19 @@ class PartController(Controller):
         elif record:
             # A period has nearly all nodes, so marking it would say nothing.
             self._visited = None if record.period else record.key
+
+    def _explain_absence(self, nodes: Indices) -> None:
+        """Say so if nodes that were selected by name all lie outside the shown part."""
+        project, part = self._trainer.project, self.shown
+        if project and part and not part.mask(project.network.n_nodes)[self._selection.nodes].any():
+            name = excerpt(spoken_name(project.network.nodes, int(nodes[0])))
+            who = f"{name} is" if len(nodes) == 1 else f"These {len(nodes):,} nodes are"
+            actions = {"Back to the whole network": self.show_whole}
+            text = f"{who} not in {part.title}."
+            self.notified.emit(Notice(text, False, actions, self._is_idle, is_transient=True))
+
+    def _is_idle(self) -> bool:
+        return self._trainer.phase is Phase.IDLE
 
     def _on_added(self, record: RunRecord) -> None:
         self._remember(record)

@@ -117,7 +117,7 @@ class TimePage(QWidget):
         controller, document = self._controller, self._workspace.document
         if not (document and self.isVisible()):
             return
-        controller.preview(document.network, self._operations.part_in_view(with_period=False))
+        controller.preview(document.network, self._workspace.parts.to_cut)
         controller.measure()
         words = [*UNITS] * document.network.links.dated + [EACH, "4", "8", "12"]
         with QSignalBlocker(self.cuts):
@@ -162,9 +162,9 @@ class TimePage(QWidget):
         """Select the rows' nodes. For a single one, also show the period in which it moved."""
         rows = [index.row() for index in self.table.selectionModel().selectedRows()]
         if moves := [(self._listed or [])[at] for at in rows]:
-            self._workspace.selection.select(np.sort(np.int32([move.node for move in moves])))
             if len(moves) == 1 and not self._controller.is_playing:
                 self._controller.seek(moves[0].after)
+            self._workspace.selection.select(np.array(sorted(m.node for m in moves), np.int32))
 
     def _export(self) -> None:
         workspace, periods = self._workspace, self._controller.periods
