@@ -13,7 +13,7 @@ import numpy as np
 
 import nodeloom
 from nodeloom.classification import linear
-from nodeloom.explore.review import review_queue
+from nodeloom.explore.review import LabelReview
 from nodeloom.models.labels import membership_matrix
 from nodeloom.utils.progress import run_to_end
 
@@ -38,7 +38,7 @@ def follow_queue(embedding, pool, n_labels):
     among = np.isin(np.arange(len(embedding.vectors)), pool)
     while len(known) < n_labels:
         seen = with_labels(embedding, labels.subset(np.isin(labels.nodes, known)))
-        known += [q.node for q in run_to_end(review_queue(seen, None, BATCH, among)).unlabelled]
+        known += [q.node for q in run_to_end(LabelReview(seen, among).unlabelled(BATCH, None))]
     return known
 
 
@@ -48,7 +48,7 @@ def planted_among_doubts(embedding, rng):
     wrong = rng.permutation(len(codes))[: len(codes) // 20]
     codes[wrong] = (codes[wrong] + rng.integers(1, n_classes, len(wrong))) % n_classes
     noisy = with_labels(embedding, replace(labels, classes=replace(labels.classes, codes=codes)))
-    doubts = run_to_end(review_queue(noisy, None, 50)).doubtful
+    doubts = run_to_end(LabelReview(noisy).doubtful(50))
     return np.isin([question.node for question in doubts], labels.nodes[wrong]).mean()
 
 

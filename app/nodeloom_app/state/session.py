@@ -9,6 +9,7 @@ from typing import Any
 from PySide6.QtCore import QObject, QSignalBlocker, QTimer, Signal
 
 from nodeloom.errors import ExportError, OverwriteError, SettingsError
+from nodeloom.network.attributes import spoken_name
 from nodeloom.project.project import Project
 from nodeloom.readers.options import ReadOptions
 from nodeloom.utils.text import count, excerpt
@@ -166,6 +167,15 @@ class Session(QObject):
         self._edit(title, Document.in_memory(document.title, network, edited=True))
         text = f"Labelled {nodes} {excerpt(name.strip())}." if name else f"Unlabelled {nodes}."
         workspace.undo_stack.offer_undo(text)
+
+    def confirm_label(self, node: int, name: str | None) -> None:
+        """Answer a question of the review with the class `name`, or with None keep the label."""
+        from nodeloom.explore.review import confirm_label
+
+        if (document := self.workspace.document) and self.workspace.is_idle:
+            network = confirm_label(document.network, node, name)
+            title = f"reviewing {excerpt(spoken_name(network.nodes, node))}"
+            self._edit(title, Document.in_memory(document.title, network, edited=True))
 
     def label_by_clusters(self, names: Sequence[str]) -> None:
         """Make each cluster's name the only label of its nodes: for those named, or else all."""

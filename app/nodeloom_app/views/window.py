@@ -26,6 +26,7 @@ from nodeloom_app.views.explore.commands import selection_commands
 from nodeloom_app.views.explore.export_commands import export_commands
 from nodeloom_app.views.explore.inspector import Inspector
 from nodeloom_app.views.explore.node_list import NodeList
+from nodeloom_app.views.explore.review_page import ReviewPage
 from nodeloom_app.views.explore.search_box import SearchBox
 from nodeloom_app.views.explore.table_page import TablePage
 from nodeloom_app.views.filters.page import FilterPage
@@ -110,6 +111,7 @@ class Window(QMainWindow):
         self.table = self.table_page.table
         self.filters = FilterPage(workspace, commands, theme)
         self.clusters = ClusterList(self.session, commands, self.map.styler)
+        self.review = ReviewPage(self.session)
         self.runs = RunList(workspace, commands, theme)
         self.time = TimePage(self.session, commands, theme)
         # fmt: off
@@ -131,6 +133,8 @@ class Window(QMainWindow):
             Page("runs", "Runs", "List of runs", "Ctrl+7", self.runs,
                  lambda: workspace.trainer.runs or workspace.queue.requests),
             Page("clusters", "Clusters", "List of clusters", "Ctrl+9", self.clusters,
+                 lambda: workspace.trainer.runs),
+            Page("review", "Review", "Review labels", "Ctrl+Shift+V", self.review,
                  lambda: workspace.trainer.runs),
             Page("time", "Time", "Periods of time", "", self.time,
                  lambda: workspace.document and workspace.document.network.has_times),

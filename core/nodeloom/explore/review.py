@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from nodeloom.classification.explain import LabelReasons, explain_label
+from nodeloom.classification.explain import explain_label
 from nodeloom.classification.review import LabelAdvisor
 from nodeloom.errors import SettingsError
 from nodeloom.explore.editing import with_label
@@ -35,67 +35,77 @@ class Question:
     suggested: str | None
     confidence: float | None = None
 
-    def explain(self, embedding: Embedding) -> LabelReasons | None:
-        """Return what speaks for the suggested class, if there is one."""
-        labels = embedding.network.nodes.labels
-        if not (labels and self.suggested and self.suggested in labels.classes.names):
-            return None
-        vectors, provenance = embedding.vectors, embedding.provenance
-        return explain_label(embedding.network, vectors, provenance, self.node, self.suggested)
+    def is_open(self, network: Network) -> bool:
+        """Whether the node still has the labels that it had, and those are not confirmed."""
+        nodes = network.nodes
+        has = tuple(nodes.labels.of(self.node)) if nodes.labels else ()
+        return has == self.given and not _is_confirmed(nodes, self.node)
+
+    def can_explain(self, network: Network) -> bool:
+        """Whether a class is suggested that some node still has."""
+        labels = network.nodes.labels
+        return labels is not None and self.suggested in labels.classes.names
 
 
-@dataclass(frozen=True)
-class ReviewQueue:
-    """The `unlabelled` nodes whose class would teach most, and the most `doubtful` labels."""
+class LabelReview:
+    """Finds questions about the nodes of `among`, or else about any."""
 
-    unlabelled: tuple[Question, ...] = ()
-    doubtful: tuple[Question, ...] = ()
+    def __init__(self, embedding: Embedding, among: NDArray[np.bool_] | None = None) -> None:
+        self._embedding, nodes = embedding, embedding.network.nodes
+        self._advisor = LabelAdvisor(
+            embedding.vectors, membership_matrix(nodes), embedding.evidence
+        )
+        self._among = _of_labelled_types(nodes) & (True if among is None else among)
 
-    def table(self, embedding: Embedding) -> "polars.DataFrame":
-        """Return a row for each question, with its evidence in words."""
-        import polars as pl
+    def unlabelled(
+        self, top: int, predictions: "LabelPredictions | None"
+    ) -> Task[tuple[Question, ...]]:
+        """Ask for the labels that would teach most, and suggest any that are predicted."""
+        rows = yield from self._advisor.most_informative(top, self._among)
+        return tuple(_ask_for_label(row, predictions) for row in rows.tolist())
 
-        from nodeloom.exporters.columns import key_columns
-
-        questions, nodes = (*self.unlabelled, *self.doubtful), embedding.network.nodes
-        rows = np.array([question.node for question in questions], np.int32)
-        table = {name: column[rows] for name, column in key_columns(nodes).items()}
-        reasons = (question.explain(embedding) for question in questions)
-        texts = {
-            "question": ["doubtful" if each.given else "unlabelled" for each in questions],
-            "given": [", ".join(each.given) or None for each in questions],
-            "suggested": [each.suggested for each in questions],
-        }
-        if (names := display_names(nodes, rows)) is not None:
-            texts = {"name": names.tolist()} | texts
-        table |= {name: pl.Series(values, dtype=pl.String) for name, values in texts.items()}
-        table["confidence"] = pl.Series([each.confidence for each in questions], dtype=pl.Float64)
-        table["why"] = pl.Series([why and why.text() for why in reasons], dtype=pl.String)
-        return pl.DataFrame(table)
+    def doubtful(self, top: int) -> Task[tuple[Question, ...]]:
+        """Ask about the given labels that fit worst, except those that were confirmed."""
+        nodes, among = self._embedding.network.nodes, self._among.copy()
+        if not (labels := nodes.labels):
+            return ()
+        if (reviewed := nodes.attributes.get(REVIEWED)) is not None:
+            for row in np.flatnonzero(reviewed.astype(bool)):
+                among[row] &= not _is_confirmed(nodes, row)
+        doubts = yield from self._advisor.doubtful(top, among)
+        return tuple(
+            Question(row, tuple(labels.of(row)), labels.classes.names[code])
+            for row, code in zip(doubts.rows.tolist(), doubts.codes, strict=True)
+        )
 
 
-def review_queue(
-    embedding: Embedding,
-    predictions: "LabelPredictions | None",
-    top: int,
-    among: NDArray[np.bool_] | None = None,
-) -> Task[ReviewQueue]:
-    """Return up to `top` questions of each kind about the nodes of `among`, or else about any."""
+def review_table(embedding: Embedding, top: int) -> Task["polars.DataFrame"]:
+    """Return a row for each of `top` questions of either kind, with its evidence in words."""
+    import polars as pl
+
+    from nodeloom.exporters.columns import key_columns
+
     if top < 1:
         raise SettingsError(f"top is {top}. Ask for at least one node.")
-    nodes = embedding.network.nodes
-    advisor = LabelAdvisor(embedding.vectors, membership_matrix(nodes), embedding.evidence)
-    among = _of_labelled_types(nodes) & (True if among is None else among)
-    rows = yield from advisor.most_informative(top, among)
-    unlabelled = tuple(_ask_for_label(row, predictions) for row in rows.tolist())
-    if not (labels := nodes.labels):
-        return ReviewQueue(unlabelled)
-    doubts = yield from advisor.doubtful(top, among & ~_is_confirmed(nodes))
-    doubtful = (
-        Question(row, tuple(labels.of(row)), labels.classes.names[code])
-        for row, code in zip(doubts.rows.tolist(), doubts.codes, strict=True)
-    )
-    return ReviewQueue(unlabelled, tuple(doubtful))
+    network, nodes, review = embedding.network, embedding.network.nodes, LabelReview(embedding)
+    predictions = (yield from embedding.classify_unlabelled()) if nodes.partly_labelled else None
+    questions = (yield from review.unlabelled(top, predictions)) + (yield from review.doubtful(top))
+
+    def why(question: Question) -> str | None:
+        vectors, provenance, label = embedding.vectors, embedding.provenance, question.suggested
+        return label and explain_label(network, vectors, provenance, question.node, label).text()
+
+    rows = np.array([question.node for question in questions], np.int32)
+    names = display_names(nodes, rows)
+    texts = ({} if names is None else {"name": names.tolist()}) | {
+        "question": ["doubtful" if each.given else "unlabelled" for each in questions],
+        "given": [", ".join(each.given) or None for each in questions],
+        "suggested": [each.suggested for each in questions],
+    }
+    table = {name: column[rows] for name, column in key_columns(nodes).items()}
+    table |= {name: pl.Series(values, dtype=pl.String) for name, values in texts.items()}
+    table["confidence"] = pl.Series([each.confidence for each in questions], dtype=pl.Float64)
+    return pl.DataFrame(table | {"why": pl.Series(list(map(why, questions)), dtype=pl.String)})
 
 
 def confirm_label(network: Network, node: int, name: str | None) -> Network:
@@ -123,10 +133,7 @@ def _of_labelled_types(nodes: Nodes) -> NDArray[np.bool_]:
     return np.isin(codes, codes[nodes.labels.nodes] if nodes.labels else codes, kind="table")
 
 
-def _is_confirmed(nodes: Nodes) -> NDArray[np.bool_]:
-    """Mark the nodes that still have the labels that they had when they were reviewed."""
-    confirmed, reviewed = np.zeros(len(nodes), bool), nodes.attributes.get(REVIEWED)
-    if reviewed is not None and (labels := nodes.labels):
-        rows = np.flatnonzero(reviewed.astype(bool))
-        confirmed[rows] = [reviewed[row] == ", ".join(labels.of(row)) for row in rows]
-    return confirmed
+def _is_confirmed(nodes: Nodes, node: int) -> bool:
+    """True if a node still has the labels that it had when it was reviewed."""
+    reviewed, labels = nodes.attributes.get(REVIEWED), nodes.labels
+    return bool(labels and reviewed is not None and reviewed[node] == ", ".join(labels.of(node)))

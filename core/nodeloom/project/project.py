@@ -174,12 +174,9 @@ class Project(ProjectData):
     def review_labels(self, top: int = 10, run: int | None = None) -> "polars.DataFrame":
         """List the `top` nodes whose label would teach most, and as many that look mislabelled."""
         # It loads scipy.
-        from nodeloom.explore.review import review_queue
+        from nodeloom.explore.review import review_table
 
-        embedding, predictions = self._cached_embedding(run), None
-        if self.network.nodes.partly_labelled:
-            predictions = run_to_end(embedding.classify_unlabelled())
-        return run_to_end(review_queue(embedding, predictions, top)).table(embedding)
+        return run_to_end(review_table(self._cached_embedding(run), top))
 
     def confirm_label(self, node: object, label: str | None = None) -> None:
         """Give a node a label, or with None keep its own. A review does not doubt it again."""

@@ -48,11 +48,15 @@ class LabelPredictionController(RunController):
         self._selection, self._explainer = selection, Worker(self, self._fail)
         selection.changed.connect(self._explain)
 
+    @property
+    def is_predicting(self) -> bool:
+        return self.predictions is None and self._worker.is_busy
+
     def _invalidate(self, network: Network, old_network: Network | None, run_changed: bool) -> None:
         self._worker.cancel()
-        self._receive(None)
         if self.record and network.nodes.partly_labelled:
             self._worker.start(_predict_labels(network, self.record), self._receive)
+        self._receive(None)
 
     def _receive(self, predictions: "LabelPredictions | None") -> None:
         if predictions is not self.predictions:
@@ -67,7 +71,7 @@ class LabelPredictionController(RunController):
         if node is None or not (network and record and self.predictions):
             return
         if (label := self.predictions.label(node)) is not None:
-            explain = partial(_explain_label, network, record, node, label)
+            explain = partial(explain_class, network, record, node, label)
             self._explainer.call(explain, self._set_explained)
 
     def _set_explained(self, explained: ExplainedLabel | None) -> None:
@@ -81,7 +85,8 @@ def _predict_labels(network: Network, record: RunRecord) -> Work:
     yield (yield from record.embedding(network).classify_unlabelled())
 
 
-def _explain_label(network: Network, record: RunRecord, node: int, label: str) -> ExplainedLabel:
+def explain_class(network: Network, record: RunRecord, node: int, label: str) -> ExplainedLabel:
+    """Return what speaks for `label` as a node's class. It scans all edges."""
     from nodeloom.classification.explain import explain_label
 
     vectors = record.embedding(network).vectors

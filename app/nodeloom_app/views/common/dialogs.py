@@ -61,15 +61,21 @@ def ask_to_save(parent: QWidget, stem: Path, then: Callable[[Path], None]) -> No
     ask_to_write(parent, "Save project", stem, suffixes, {SUFFIX}, lambda path, _: then(path))
 
 
+def make_completer(known: Sequence[str], parent: QWidget) -> QCompleter:
+    """Offer those of `known` that contain what is typed, whatever its case."""
+    completer = QCompleter(known, parent)
+    completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+    completer.setFilterMode(Qt.MatchFlag.MatchContains)
+    return completer
+
+
 def ask_for_text(
     parent: QWidget, title: str, question: str, known: Sequence[str], then: Callable[[str], None]
 ) -> None:
     """Ask for a line of text, with completion from `known`."""
     dialog = _temporary(QInputDialog(parent), title)
     dialog.setLabelText(question)
-    completer = QCompleter(known, dialog)
-    completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
-    completer.setFilterMode(Qt.MatchFlag.MatchContains)
+    completer = make_completer(known, dialog)
     for field in dialog.findChildren(QLineEdit):
         field.setCompleter(completer)
     dialog.textValueSelected.connect(then)
