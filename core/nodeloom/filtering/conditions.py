@@ -14,7 +14,7 @@ from nodeloom.columns.node_columns import NodeColumns
 from nodeloom.errors import SettingsError
 from nodeloom.exporters.columns import unicode_series
 from nodeloom.filtering.expression import SqlCondition
-from nodeloom.filtering.tables import Table, find_key, names_of, read_column
+from nodeloom.filtering.tables import Table, find_key, names_of
 from nodeloom.network.filter import ColumnCondition, Contains, Expression, OneOf, Range
 from nodeloom.network.nodes import Categories
 from nodeloom.readers.categorical import factorize
@@ -82,7 +82,7 @@ def match(condition: ColumnCondition, table: Table) -> Generator[float, None, ND
     if isinstance(condition, Expression):
         return (yield from SqlCondition.parse(condition.text, table).evaluate(table))
     (key,) = keys_of(condition, table)
-    column = yield from read_column(table, key)
+    column = yield from table.compute(key)
     match condition:
         case Range(low=low, high=high):
             if (numbers := column.numbers) is None:

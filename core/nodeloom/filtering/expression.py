@@ -23,7 +23,6 @@ from nodeloom.filtering.tables import (
     find_key,
     holds_dates,
     names_of,
-    read_column,
 )
 from nodeloom.network.times import parse_time, to_datetime
 from nodeloom.utils.progress import scaled
@@ -100,7 +99,7 @@ class SqlCondition:
         """Mark the rows for which the condition holds, which it does not for missing values."""
         series, share = {}, 1 / max(len(self.inputs), 1)
         for at, ((key, form), name) in enumerate(self.inputs.items()):
-            column = yield from scaled(read_column(table, key), at * share, share)
+            column = yield from scaled(table.compute(key), at * share, share)
             series[name] = _in_form(column, form)
         try:
             holds = pl.DataFrame(series).select(self.expression).to_series()

@@ -12,7 +12,7 @@ from nodeloom.columns.column import Column
 from nodeloom.columns.node_columns import NodeColumns
 from nodeloom.filtering.conditions import classes_of, keys_of
 from nodeloom.filtering.edge_columns import EdgeColumns
-from nodeloom.filtering.tables import holds_dates, read_column, table_of
+from nodeloom.filtering.tables import holds_dates, table_of
 from nodeloom.network.filter import TIME, Contains, OneOf, Range, Subject
 from nodeloom.network.part import Part
 from nodeloom.utils.arrays import Offsets, Weights
@@ -61,7 +61,7 @@ def condition_for(
     table = table_of(columns, subject)
     if subject == "nodes" and not columns.is_ready(key):
         return Range(column=key)
-    column = yield from read_column(table, key)
+    column = yield from table.compute(key)
     if key not in ("id", "source", "target"):
         if column.numbers is not None:
             return Range(column=key, of=subject)
@@ -81,7 +81,7 @@ def facet_of(
     """
     table = table_of(columns, condition.of, by_occurrence=condition.column == TIME)
     (key,) = keys_of(condition, table)
-    column = yield from read_column(table, key)
+    column = yield from table.compute(key)
     kept = None if part is None else part.nodes
     if part and isinstance(table, EdgeColumns):
         kept = part.edges if table.edges is None else part.edges[table.edges]
@@ -106,7 +106,7 @@ def facet_of(
 def _bin(values: NDArray[Any], dated: bool) -> tuple[Weights, Weights, NDArray[np.uint8], Offsets]:
     is_known = np.isfinite(values)
     known = values.compress(is_known)
-    are_whole = not dated and bool((known == np.rint(known)).all())
+    are_whole = not dated and bool((known == np.rint(known)).all()) and np.abs(known).max() < 1e15
     cuts = _calendar_cuts(known.min(), known.max()) if dated else _number_cuts(known, are_whole)
     lows, highs = cuts[:-1], np.nextafter(cuts[1:], -np.inf) if dated else cuts[1:] - are_whole
     codes = np.searchsorted(cuts[1:-1], values, "right").astype(np.uint8)
@@ -138,7 +138,9 @@ def _number_cuts(values: NDArray[Any], are_whole: bool) -> Weights:
     cuts = np.unique(np.ceil(cuts) if are_whole else cuts)
     first, last = np.searchsorted(cuts, (low, high), "right")
     cuts = cuts[max(first - 1, 0) : last + 1]
-    return cuts if len(cuts) > 1 else np.array([low, high + are_whole])
+    # Rounding merges the cuts between numbers that differ only past their 15th digit.
+    is_covered = len(cuts) > 1 and cuts[0] <= low and high < cuts[-1]
+    return cuts if is_covered else np.array([low, high + are_whole])
 
 
 def _calendar_cuts(low: float, high: float) -> Weights:

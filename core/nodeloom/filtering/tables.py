@@ -1,10 +1,8 @@
 """What conditions need of a table, be it that of the nodes or of the edges."""
 
-from collections.abc import Generator
 from typing import TypeAlias
 
 from nodeloom.columns.catalogue import column_names, find_column
-from nodeloom.columns.column import Column
 from nodeloom.columns.node_columns import NodeColumns
 from nodeloom.filtering.edge_columns import EdgeColumns
 from nodeloom.network.filter import TIME, Subject
@@ -35,8 +33,3 @@ def names_of(table: Table) -> dict[str, str]:
 def find_key(table: Table, name: str) -> str:
     """Return the key for a name among `names_of`, or raise an error."""
     return find_column(table.network, name) if isinstance(table, NodeColumns) else table.find(name)
-
-
-def read_column(table: Table, key: str) -> Generator[float, None, Column]:
-    """Compute a column, or raise an error if the run that it needs is missing."""
-    return table.compute(table.require(key) if isinstance(table, NodeColumns) else key)

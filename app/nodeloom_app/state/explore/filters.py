@@ -221,15 +221,17 @@ def _apply(filter: Filter, columns: NodeColumns) -> Outcome:
         has_column = condition.is_active or isinstance(condition, Range | OneOf)
         if isinstance(condition, Around) or not has_column:
             continue
+        table = table_of(columns, condition.of)
         try:
-            read = keys_of(condition, table_of(columns, condition.of))
-            needed = list(map(columns.require, read)) if condition.of == "nodes" else []
+            needed = keys_of(condition, table)
+            keys += needed if table is columns else []
+            if any(key in columns.names and not columns.is_ready(key) for key in needed):
+                waits.add(condition)
+            else:
+                for key in needed:
+                    run_to_end(table.compute(key))
         except SettingsError as error:
             problems[condition] = str(error)
-            continue
-        keys += needed
-        if not all(map(columns.is_ready, needed)):
-            waits.add(condition)
     while True:
         usable = tuple(one for one in filter.conditions if one not in {*problems, *waits})
         rest = filter.model_copy(update={"conditions": usable})

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QComboBox, QLayout, QLineEdit, QSizePolicy, QWidget
 
-from nodeloom.columns.catalogue import column_info, column_names
+from nodeloom.columns.catalogue import column_info
+from nodeloom.columns.node_columns import NodeColumns
 from nodeloom.errors import SettingsError
 from nodeloom.filtering.bounds import format_bound, parse_bound
 from nodeloom.filtering.describe import describe_nodes
-from nodeloom.filtering.edge_columns import EdgeColumns
+from nodeloom.filtering.tables import holds_dates, names_of, table_of
 from nodeloom.network.filter import TIME, Around, Condition, Contains, Expression, OneOf, Range
 from nodeloom.network.network import Network
 from nodeloom.utils.text import count, first_few
@@ -36,7 +37,8 @@ if TYPE_CHECKING:
     from nodeloom.filtering.facets import Counts, Histogram
 
 C = TypeVar("C", bound=Condition)
-_WIDTH, _WIDE, _TITLE_WIDTH = 232, 340, 170
+# Cards share the room, between these widths. Dates and expressions need more of it.
+_WIDTHS, _WIDE, _TITLE_WIDTH = (190, 290), (300, 560), 140
 # A longer list gets a field to search it.
 _MAX_UNSEARCHED = 6
 
@@ -64,7 +66,7 @@ class Card(Panel, Generic[C]):
         theme.changed.connect(self._draw_icon)
         self._draw_icon()
         self._header = row(self.title, STRETCH, self._remove, spacing=6)
-        self.setFixedWidth(_WIDTH)
+        self._set_widths(*_WIDTHS)
 
     @property
     def condition(self) -> C:
@@ -82,6 +84,10 @@ class Card(Panel, Generic[C]):
         is_waiting = bool(outcome and condition in outcome.waits)
         self._say(problem or self._workspace.columns.status * is_waiting or self._hint(), problem)
         set_flag(self, "used", condition.is_active and not problem)
+
+    def _set_widths(self, least: int, most: int) -> None:
+        self.setMinimumWidth(least)
+        self.setMaximumWidth(most)
 
     def _hint(self) -> str:
         return ""
@@ -111,8 +117,8 @@ class RangeCard(Card[Range]):
         super().__init__(workspace, theme, index)
         condition = self.condition
         title = column_title(condition.of, condition.column, self._network)
-        is_time = (condition.of, condition.column) == ("edges", TIME)
-        self._is_dated = is_time and self._network.links.dated
+        table = table_of(NodeColumns(self._network), condition.of)
+        self._is_dated = holds_dates(table, condition.column)
         self.slider = RangeSlider(theme)
         self.slider.setAccessibleName(f"Range of {title}")
         self.slider.moved.connect(lambda low, high, more: self._edit(more, low=low, high=high))
@@ -120,7 +126,7 @@ class RangeCard(Card[Range]):
         for field, name in ((self.low, "low"), (self.high, "high")):
             field.editingFinished.connect(partial(self._type, field, name))
         self._fill(title, self.slider, row(self.low, label("to", "muted"), self.high, spacing=6))
-        self.setFixedWidth(_WIDE if is_time else _WIDTH)
+        self._set_widths(*_WIDE if self._is_dated else _WIDTHS)
 
     def refresh(self) -> None:
         super().refresh()
@@ -207,15 +213,14 @@ class ExpressionCard(Card[Expression]):
         self.field = named(QLineEdit(placeholderText=example), title)
         self.field.editingFinished.connect(self._type)
         self._fill(title, self.field, STRETCH)
-        self.setFixedWidth(_WIDE)
+        self._set_widths(*_WIDE)
 
     def refresh(self) -> None:
         super().refresh()
         _show_text(self.field, self.condition.text)
 
     def _hint(self) -> str:
-        network, on_nodes = self._network, self.condition.of == "nodes"
-        names = column_names(network) if on_nodes else EdgeColumns(network).names
+        names = names_of(table_of(NodeColumns(self._network), self.condition.of))
         # The network's own attributes are the hardest to guess.
         listed = [names[key] for key in sorted(names, key=lambda key: ":" not in key)]
         self.field.setToolTip(tooltip(f"Columns: {', '.join(listed)}"))

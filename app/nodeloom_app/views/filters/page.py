@@ -42,6 +42,8 @@ _FILES = {
 _INVITATION = "Add conditions to look at a part of the network. All of them must hold."
 # More attributes than this go into a menu of their own.
 _MAX_INLINE = 12
+# Far above that of the gap after the cards, which gets only what they cannot take.
+_CARD_STRETCH = 100
 
 
 class FilterPage(QWidget):
@@ -183,15 +185,17 @@ class FilterPage(QWidget):
             self._row.removeWidget(card)
         for index, condition in enumerate(conditions[n_same:], n_same):
             self.cards.append(CARDS[type(condition)](self._workspace, self._theme, index))
-            self._row.insertWidget(index, self.cards[-1])
+            self._row.insertWidget(index, self.cards[-1], _CARD_STRETCH)
         self._invitation.setVisible(not self.cards)
         if self._focuses_next and self.cards:
             self._focuses_next = False
-            QTimer.singleShot(0, self.cards[-1], partial(self._focus, self.cards[-1]))
+            # Once the scroll area has made room for it.
+            QTimer.singleShot(50, self.cards[-1], partial(self._focus, self.cards[-1]))
         self._refresh()
 
     def _focus(self, card: Card[Any]) -> None:
-        self._area.ensureWidgetVisible(card)
+        bar = self._area.horizontalScrollBar()
+        bar.setValue(bar.maximum())
         # The first stop removes the card.
         for stop in tab_stops(card)[1:2]:
             stop.setFocus()
