@@ -32,7 +32,7 @@ _MEMBERS = {
     "Search": "trials leaderboard winner",
     "Project": "open save add embedding resume add_nodes predict score rename scores curves "
     "compare aligned_maps",
-    "Explorer": "search nearest neighbours describe labelled export",
+    "Explorer": "search nearest neighbours shortest_paths analogy describe labelled export",
     "Checkpoints": "resume train",
 }
 _SHARED_GROUPS = "reading", "training", "writing"

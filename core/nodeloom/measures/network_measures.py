@@ -81,7 +81,10 @@ def reading_notes(network: Network, name: str) -> tuple[Note, ...]:
             )
             notes.append(Note("measure-sampled", text))
     elif isinstance(links, Hyperedges):
-        text = "A path leads through a hyperedge to any other member, in one step."
+        text = (
+            "A path leads through a hyperedge to any other member in one step, and each choice of "
+            "hyperedges counts as a path."
+        )
         if name in MEASURES[:4]:
             text = "Degree and strength count a node's hyperedges, not its neighbours."
         notes.append(Note("measure-on-hyperedges", text))

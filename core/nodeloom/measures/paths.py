@@ -37,6 +37,7 @@ class ShortestPaths:
     """Some or all of the `n_paths` equally short `paths`. Without any, `length` is infinite.
 
     If `is_weighted`, the length is the sum of 1 / weight, and otherwise the number of steps.
+    Paths that differ only in their hyperedges are all counted, but listed once.
     """
 
     paths: list[Path]
@@ -96,15 +97,29 @@ class PathFinder:
 
     def _walk_back(self, distances: Weights, target: int) -> Iterator[list[int]]:
         """Yield the rows of each shortest path, by a depth-first search from its end."""
-        arcs, path, stack = self._backward.lengths, list[int](), [(0, target)]
+        path, stack = list[int](), [(0, [target])]
         while stack:
-            depth, row = stack.pop()
-            path[depth:] = [row]
-            if not distances[row]:
+            depth, step = stack.pop()
+            path[depth:] = step
+            if not distances[path[-1]]:
                 yield path[::-1]
-                continue
-            span = slice(arcs.indptr[row], arcs.indptr[row + 1])
-            earlier = distances[arcs.indices[span]]
-            is_tight = earlier + arcs.data[span] <= distances[row] * (1 + _TOLERANCE)
-            before = arcs.indices[span][is_tight & (earlier < distances[row])]
-            stack += [(depth + 1, other) for other in before[::-1].tolist()]
+            else:
+                stack += [(len(path), rows) for rows in self._steps_back(distances, path[-1])[::-1]]
+
+    def _steps_back(self, distances: Weights, node: int) -> list[list[int]]:
+        """List the last steps of the shortest paths to a node: any hyperedge, and then a node."""
+        if self._arcs_per_step == 1:
+            return [[before] for before in self._predecessors(distances, node)]
+        through = {
+            before: centre
+            for centre in self._predecessors(distances, node)
+            for before in self._predecessors(distances, centre)
+        }
+        return [[centre, before] for before, centre in through.items()]
+
+    def _predecessors(self, distances: Weights, row: int) -> list[int]:
+        arcs = self._backward.lengths
+        span = slice(arcs.indptr[row], arcs.indptr[row + 1])
+        earlier = distances[arcs.indices[span]]
+        is_tight = earlier + arcs.data[span] <= distances[row] * (1 + _TOLERANCE)
+        return list(arcs.indices[span][is_tight & (earlier < distances[row])].tolist())

@@ -52,6 +52,12 @@ def test_a_step_leads_through_a_hyperedge():
     assert explorer.shortest_paths(0, 4).length == 0.5 and fewest.summary == "1 path of 1 step"
 
 
+def test_paths_through_the_same_nodes_are_listed_once():
+    sets = Hyperedges(np.array([0, 2, 5, 7]), np.int32([0, 1, 0, 1, 2, 1, 3]), np.ones(3))
+    found = Explorer(replace(network_of([(0, 3)]), links=sets)).shortest_paths(0, 3)
+    assert found.n_paths == 2 and [path.nodes for path in found.paths] == [(0, 1, 3)]
+
+
 def countries_and_capitals():
     """Nodes 0 to 4 are countries, 5 to 9 their capitals, and 10 has no edge."""
     vectors = np.c_[np.tile(np.eye(5), (2, 1)), np.repeat([-1, 1], 5)]

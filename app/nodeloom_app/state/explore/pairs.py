@@ -113,7 +113,7 @@ def _routes(
         whys = [_why(network, [path], _in_words(network, path)) for path in listed]
         ends = (spoken_name(network.nodes, end) for end in (source, target))
         words = [("from {} to {}" if is_directed else "between {} and {}").format(*ends)]
-        if found.n_paths == 1:
+        if len(found.paths) == 1:
             words.append(whys.pop().text)
         routes.append(Route(found, _why(network, found.paths, *words), whys))
     return routes
@@ -124,7 +124,8 @@ def _why(network: Network, paths: "list[Path]", *reasons: str) -> Why:
     links = network.links
     nodes = tuple(dict.fromkeys(node for path in paths for node in path.nodes[:_MAX_NAMED]))
     if isinstance(links, Hyperedges):
-        rows = dict.fromkeys(row for path in paths for row in path.hyperedges[:_MAX_NAMED])
+        # The hulls of several paths would hide each other.
+        rows = paths[0].hyperedges[:_MAX_NAMED] if paths else ()
         return Why(reasons, (), nodes, [links.members_of(row).tolist() for row in rows])
     return Why(reasons, (), nodes, [path.nodes for path in paths])
 
