@@ -102,8 +102,12 @@ class Operations(QObject):
         ):
             # The run takes the filter's place: conditions on clusters would mean others in it.
             self._workspace.filters.clear()
-            # A further run on a period does not join the series that plays.
-            self.train(part=replace(part, period=None))
+            self._workspace.drawer = "training"
+            self.train(part=part)
+
+    def train_again(self) -> None:
+        """Train the form's model on what the shown run was trained on: a part, or the whole."""
+        self.train(part=self._trainer.part)
 
     def train_through_time(self) -> None:
         """Train the form's model on each period of the network, or of the part in view."""
@@ -126,6 +130,8 @@ class Operations(QObject):
         workspace, form = self._workspace, self._form
         if not (workspace.can_train and self._check_form()):
             return
+        # A further run on a period does not join the series that plays.
+        part = replace(part, period=None) if part and part.period else part
         request = RunRequest(form.model.name, form.settings, init, part=part)
         if workspace.is_training:
             self._enqueue(request)
@@ -137,7 +143,7 @@ class Operations(QObject):
         """Train the form's model from the shown run's vectors, with their dimension and part."""
         if result := self._trainer.result:
             self._form.set("dim", str(result.settings["dim"]))
-            self.train(result.key, result.part and replace(result.part, period=None))
+            self.train(result.key, result.part)
 
     def resume(self) -> None:
         if self.can_resume:

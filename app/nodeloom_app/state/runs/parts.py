@@ -69,6 +69,13 @@ class PartController(Controller):
         index = self._index(self._visited)
         return None if index is None else self._trainer.runs[index].part
 
+    @property
+    def name(self) -> str:
+        """What to call the `shown` or else the `marked` part: by its run's name, if it has one."""
+        part = self.shown or self.marked
+        named = (run.name for run in self._trainer.runs if run.name and run.part is part)
+        return next(named, part.title or "A part") if part else ""
+
     def show_whole(self) -> None:
         wholes = [index for index, run in enumerate(self._trainer.runs) if not run.part]
         if wholes:
@@ -103,7 +110,8 @@ class PartController(Controller):
             name = excerpt(spoken_name(project.network.nodes, int(nodes[0])))
             who = f"{name} is" if len(nodes) == 1 else f"These {len(nodes):,} nodes are"
             actions = {"Back to the whole network": self.show_whole}
-            text = f"{who} not in {part.title}."
+            where = part.period.title if part.period else "the part that this run was trained on"
+            text = f"{who} not in {where}."
             self.notified.emit(Notice(text, False, actions, self._is_idle, is_transient=True))
 
     def _is_idle(self) -> bool:

@@ -1,11 +1,13 @@
 """The way between the whole network and a part of it, above the map."""
 
+from PySide6.QtCore import Qt
+
 from nodeloom_app.state.workspace import Workspace
 from nodeloom_app.views.common.commands import Command, Commands
-from nodeloom_app.views.common.lists import tooltip
-from nodeloom_app.views.common.widgets import Panel, elided, label, push_button, row, set_flag
+from nodeloom_app.views.common.lists import one_line, tooltip
+from nodeloom_app.views.common.widgets import Panel, label, push_button, row, set_flag
 
-_TITLE_WIDTH = 260
+_TITLE_WIDTH = 210
 
 
 class Breadcrumb(Panel):
@@ -36,7 +38,7 @@ class Breadcrumb(Panel):
         self._unmark.setFixedSize(22, 22)
         items = self.whole, label("›", "muted"), self.part, self._unmark
         self.setLayout(row(*items, spacing=7, margins=(11, 0)))
-        self.setFixedHeight(36)
+        self.setFixedHeight(30)
         self.hide()
         workspace.changed.connect(self._refresh)
 
@@ -45,10 +47,11 @@ class Breadcrumb(Panel):
         part = shown or self._workspace.parts.marked
         self.setVisible(part is not None)
         if part:
-            title = part.title or "A part"
-            self.part.setText(elided(self.part, title, _TITLE_WIDTH).replace("&", "&&"))
+            name, metrics = one_line(self._workspace.parts.name), self.part.fontMetrics()
+            text = metrics.elidedText(name, Qt.TextElideMode.ElideRight, _TITLE_WIDTH)
+            self.part.setText(text.replace("&", "&&"))
             self.part.setToolTip(
-                tooltip(f"{title}\n{part.n_nodes:,} nodes, {part.n_edges:,} links")
+                tooltip(f"{part.title}\n{part.n_nodes:,} nodes, {part.n_edges:,} links")
             )
             self.part.setEnabled(not shown and self._workspace.is_idle)
             self._unmark.setVisible(not shown)

@@ -92,8 +92,11 @@ class MapPanel(Panel):
         ends = self.measuring, self.space, self.trust
         bottom = row(self.method, self.caption, *ends, spacing=4, stretch=[0, 1])
         self.breadcrumb = Breadcrumb(workspace, commands)
+        corner = column(
+            row(self._tools, STRETCH), row(self.breadcrumb, STRETCH), STRETCH, spacing=6
+        )
         top = row(
-            column(row(self._tools, self.breadcrumb), STRETCH),
+            corner,
             STRETCH,
             column(self.legend, STRETCH),
         )

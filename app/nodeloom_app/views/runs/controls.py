@@ -73,7 +73,7 @@ def run_commands(session: Session) -> list[Command]:
         if loader.preview:
             session.accept_preview(and_train=True)
         else:
-            operations.train()
+            operations.train_again()
 
     def in_phase(*phases: Phase) -> Callable[[], bool]:
         return lambda: trainer.phase in phases

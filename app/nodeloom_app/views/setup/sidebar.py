@@ -63,6 +63,8 @@ class Sidebar(Panel):
         self._resume.setVisible(phase is Phase.PAUSED)
         again = result and result.model == self._workspace.form.model.name
         title = " Train again" if again else " Train"
+        if result and result.part:
+            title = " Train on the period" if result.period else " Train on the part"
         self._train.setText(" Find the best" if self._workspace.form.is_auto else title)
         stopped = result and not result.finished
         self._longer.setText(" Continue" if stopped else " Train longer")
