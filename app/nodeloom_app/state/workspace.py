@@ -125,6 +125,7 @@ class Workspace(QObject):
         for controller in self.findChildren(Controller):
             controller.notified.connect(self.notified)
 
+        self.diagnostics.changed.connect(self.columns.update)
         self.kernels.loaded.connect(self.mapper.start_umap)
         self.trainer.changed.connect(self._follow_shown_run)
         self.trainer.began.connect(self.mapper.follow_training)

@@ -83,7 +83,7 @@ def column_names(network: Network) -> dict[str, str]:
     nodes = network.nodes
     keys = [key for key in BUILT_IN if not _why_missing(network, key)]
     # These three mean the same for every network, so an attribute gives way to them.
-    names = {key: key for key in ("id", "type", "label") if key in keys}
+    names: dict[str, str] = {key: key for key in ("id", "type", "label") if key in keys}
     for name in nodes.attributes:
         is_label = nodes.labels and name == nodes.labels.attribute
         is_taken = name in ("id", "type", "label") and name in keys

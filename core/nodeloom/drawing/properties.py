@@ -59,8 +59,8 @@ def encode(columns: NodeColumns, key: str) -> Channel:
         case "trust" if trust := columns.trust:
             titles = "under 20%", "20 to 40%", "40 to 60%", "60 to 80%", "80% or more"
             steps = by_steps(title, trust.kept, (0.2, 0.4, 0.6, 0.8), titles, "not measured")
-            among = "" if trust.is_exact else f", among {trust.n_compared:,} nodes"
-            return replace(steps, footnote=f"Of the {trust.k} nearest{among}")
+            about = "" if trust.is_exact else ", approximately"
+            return replace(steps, footnote=f"Of the {trust.k} nearest{about}")
     missing = NO_VECTOR if column_info(key).kind == "category" else "no value"
     return replace(_by_value(title, n_nodes, column, missing), footnote=column.footnote)
 

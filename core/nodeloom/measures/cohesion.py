@@ -21,7 +21,7 @@ _WEDGES_PER_BLOCK = 1 << 22
 def core_numbers(network: Network) -> Indices:
     """Ignore weights and loops. A pair that is linked in both directions counts twice."""
     edges = pair_edges(network)
-    pairs = tie_matrix(replace(edges, weights=1.0 * ~edges.is_loop), network.n_nodes)
+    pairs = tie_matrix(replace(edges, weights=(~edges.is_loop).astype(float)), network.n_nodes)
     pairs.data[:] = 1
     if edges.directed:
         pairs = pairs + pairs.T
@@ -49,7 +49,9 @@ def clustering(network: Network, threads: int) -> Generator[float, None, Weights
         n_possible = degrees * (degrees - 1) - 2 * (degrees - n_neighbours)
     else:
         n_possible = n_neighbours * (n_neighbours - 1) // 2
-    return (yield from _triangles(both_ways, threads)) / n_possible.clip(1)
+    triangles = yield from _triangles(both_ways, threads)
+    triangles /= n_possible.clip(1)
+    return triangles
 
 
 def _triangles(ties: csr_array, threads: int) -> Generator[float, None, Weights]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import numpy as np
 from numpy.typing import NDArray
 
 from nodeloom.network.adjacency import degrees, out_in_degrees
@@ -74,7 +73,7 @@ def reading_notes(network: Network, name: str) -> tuple[Note, ...]:
             "hyperedge as linked in pairs, which share its weight."
         )
         notes.append(Note("measure-on-pairs", text))
-        if n_large := np.count_nonzero(links.sizes > MAX_PAIRED):
+        if n_large := int((links.sizes > MAX_PAIRED).sum()):
             text = (
                 f"In {count(n_large, 'hyperedge')} of over {MAX_PAIRED} members, each is "
                 f"paired with a sample of {MAX_PAIRED - 1}."
@@ -92,7 +91,7 @@ def reading_notes(network: Network, name: str) -> tuple[Note, ...]:
     if name in _ON_TIES and counts_rows and (links.weights != 1).any():
         text = f"A repeated {links.noun} weighs as much as its number of rows."
         notes.append(Note("measure-counts-repeats", text))
-    if name in _ON_TIES and (n_weak := np.count_nonzero(links.weights <= 0)):
+    if name in _ON_TIES and (n_weak := int((links.weights <= 0).sum())):
         text = (
             f"{count(n_weak, links.noun)} of weight zero or less carry no path, walk or triangle, "
             "since a weight is a strength."

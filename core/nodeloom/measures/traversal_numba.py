@@ -52,7 +52,7 @@ def search(
             if further * (1 + tolerance) < distances[other]:
                 distances[other], log_counts[other] = further, log_count
                 if len(lengths):
-                    heappush(heap, (further, np.int64(other)))
+                    heappush(heap, (further, np.int64(other)))  # type: ignore[misc]
                 else:
                     order[n_queued] = other
                     n_queued += 1
@@ -76,8 +76,8 @@ def sum_dependencies(
     along it the row lies, from 0 to 1: the linear scaling of Geisberger et al. (2008).
     """
     totals, passed = np.zeros(len(indptr) - 1), np.zeros(len(indptr) - 1)
-    for source in sources:
-        order, distances, log_counts = search(indptr, indices, lengths, np.int64(source), -1, 0.0)
+    for source in sources.astype(np.int64):
+        order, distances, log_counts = search(indptr, indices, lengths, source, -1, 0.0)
         for node in order[:0:-1]:
             distance, dependency = distances[node], 0.0
             for arc in range(indptr[node], indptr[node + 1]):

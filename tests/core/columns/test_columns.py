@@ -14,9 +14,11 @@ import nodeloom
 from networks import network_of, planted
 from nodeloom.columns.column import Column
 from nodeloom.columns.node_columns import NodeColumns
+from nodeloom.drawing.properties import channel_titles, encode
 from nodeloom.errors import OverwriteError, SettingsError
 from nodeloom.explore.editing import with_label
 from nodeloom.network.nodes import Nodes
+from nodeloom.projection.trust import Trust
 from nodeloom.runs.embedding import Embedding
 
 TEXTS = ["=1+1", "007", 'a\t"b"\nc']
@@ -82,6 +84,13 @@ def test_a_run_adds_its_predictions_and_measures():
     predicted = {row[0]: row[1:3] for row in table.drop_nulls("confidence").rows()}
     expected = embedding.predict_labels().items()
     assert predicted == {node: (name, pytest.approx(p, abs=1e-3)) for node, (name, p) in expected}
+
+
+def test_every_column_can_be_a_channel():
+    trust = Trust(0.5, np.float32([0.1, 0.9, np.nan]), 2, is_exact=False)
+    columns = NodeColumns(network_with(kind="aab"), trust=trust)
+    for key in channel_titles(columns):
+        assert sum(entry.n_nodes for entry in encode(columns, key).entries) == 3
 
 
 def test_text_stays_text_in_every_form(tmp_path):

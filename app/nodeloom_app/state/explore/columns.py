@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Protocol
 
 from PySide6.QtCore import QObject, Signal
 
@@ -9,10 +10,19 @@ from nodeloom.columns.catalogue import column_info
 from nodeloom.columns.column import Column
 from nodeloom.columns.node_columns import Embedded, NodeColumns
 from nodeloom.network.network import Network
+from nodeloom.projection.clusters import Clusters
+from nodeloom.projection.trust import Trust
 from nodeloom_app.state.controller import Notice, RunController
 from nodeloom_app.state.explore.predictions import LabelPredictionController
-from nodeloom_app.state.map.diagnostics import MapDiagnostics
 from nodeloom_app.workers.worker import Work
+
+
+class Diagnostics(Protocol):
+    """What the map has found out about the run. The map's state imports this package."""
+
+    network: Network | None
+    clusters: Clusters | None
+    trust: Trust | None
 
 
 class ColumnController(RunController):
@@ -24,7 +34,7 @@ class ColumnController(RunController):
     progressed = Signal()
 
     def __init__(
-        self, parent: QObject, labels: LabelPredictionController, diagnostics: MapDiagnostics
+        self, parent: QObject, labels: LabelPredictionController, diagnostics: Diagnostics
     ) -> None:
         super().__init__(parent)
         self.current: NodeColumns | None = None
@@ -35,8 +45,7 @@ class ColumnController(RunController):
         # The key that is being computed, with the columns that hold its sources.
         self._running: tuple[str, NodeColumns] | None = None
         self._failed: set[str] = set()
-        for source in (labels, diagnostics):
-            source.changed.connect(self._update)
+        labels.changed.connect(self.update)
 
     def want(self, asker: QObject, keys: Iterable[str]) -> None:
         """Replace the columns that `asker` waits for. Work that nobody wants is cancelled."""
@@ -50,9 +59,10 @@ class ColumnController(RunController):
         if run_changed or not (old_network and old_network.links is network.links):
             self._embedding = partial(self.record.embedding, network) if self.record else None
         self._failed.clear()
-        self._update()
+        self.update()
 
-    def _update(self) -> None:
+    def update(self) -> None:
+        """Take the current predictions and diagnostics."""
         network, labels, diagnostics = self.network, self._labels, self._diagnostics
         if network is None:
             return

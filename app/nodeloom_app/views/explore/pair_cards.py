@@ -10,7 +10,15 @@ from nodeloom_app.state.explore.pairs import Route
 from nodeloom_app.state.workspace import Workspace
 from nodeloom_app.views.common.lists import RowTexts
 from nodeloom_app.views.common.theme import Theme
-from nodeloom_app.views.common.widgets import STRETCH, column, label, push_button, row, set_wrapped
+from nodeloom_app.views.common.widgets import (
+    STRETCH,
+    column,
+    label,
+    named,
+    push_button,
+    row,
+    set_wrapped,
+)
 from nodeloom_app.views.explore.node_list import NodeList
 from nodeloom_app.views.explore.why_list import WhyList
 
@@ -24,7 +32,7 @@ class PathCard(QWidget):
     def __init__(self, workspace: Workspace, theme: Theme) -> None:
         super().__init__()
         self._state, self._selection = workspace.paths, workspace.selection
-        self.weighted = QCheckBox("By weight", toolTip=_WEIGHTS_TIP)
+        self.weighted = named(QCheckBox("By weight"), "By weight", _WEIGHTS_TIP)
         self.weighted.clicked.connect(self._state.set_weighted)
         self.paths = WhyList("Shortest paths", workspace.highlight, theme)
         self.paths.chosen.connect(self._select)
