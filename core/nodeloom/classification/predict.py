@@ -59,6 +59,18 @@ class LabelPredictions:
         is_unreached = self.evidence.gaps[node] == Gap.UNLABELLED
         return "no label reaches it" if is_unreached else "no evidence"
 
+    def after(self, edited: Nodes) -> "LabelPredictions | None":
+        """Leave out the nodes that have been labelled since. None if a class has gone."""
+        labels = edited.labels
+        if not (labels and set(self.classes.names) <= set(labels.classes.names)):
+            return None
+        kept = np.isin(self.nodes, labels.nodes, invert=True, kind="table")
+        unanswered = self.unanswered[np.isin(self.unanswered, labels.nodes, invert=True)]
+        classes, confidence = replace(self.classes, codes=self.classes.codes[kept]), self.confidence
+        return LabelPredictions(
+            self.nodes[kept], classes, confidence[kept], unanswered, self.evidence
+        )
+
     def notes(self, nodes: Nodes) -> list[Note]:
         """Say which nodes got no class, and why."""
         return self.evidence.notes("predicted label", nodes, self.unanswered)

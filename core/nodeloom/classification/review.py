@@ -42,6 +42,7 @@ class LabelAdvisor:
 
     def __init__(self, vectors: Floats, membership: csr_array, evidence: Evidence) -> None:
         self._vectors, self._membership = vectors, membership
+        self._components = evidence.components
         is_labelled = np.diff(membership.indptr) > 0
         self._open = ~is_labelled & evidence.placed
         known = np.flatnonzero(is_labelled & evidence.placed)
@@ -64,11 +65,13 @@ class LabelAdvisor:
         doubt, projected = self._doubt(features), features @ self._covariance
         variances = 1 + row_dots(projected, features)
         covariances = projected @ features[:_N_AFFECTED].T
+        # A label says nothing about another component.
+        is_joined = self._components[rows, None] == self._components[rows[:_N_AFFECTED]]
         chosen: list[int] = []
         for _ in range(min(n, len(rows))):
             yield
             # The cube prefers a clear effect on similar nodes to a faint one on all.
-            pull = covariances.clip(0)
+            pull = covariances.clip(0) * is_joined
             gain = np.sqrt(doubt / variances**3) * ((pull * pull * pull) @ doubt[:_N_AFFECTED])
             gain[chosen] = -1
             chosen.append(best := int(gain.argmax()))

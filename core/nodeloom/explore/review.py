@@ -104,7 +104,8 @@ def review_table(embedding: Embedding, top: int) -> Task["polars.DataFrame"]:
     }
     table = {name: column[rows] for name, column in key_columns(nodes).items()}
     table |= {name: pl.Series(values, dtype=pl.String) for name, values in texts.items()}
-    table["confidence"] = pl.Series([each.confidence for each in questions], dtype=pl.Float64)
+    chances = pl.Series([each.confidence for each in questions], dtype=pl.Float64)
+    table["confidence"] = chances.round(3)
     return pl.DataFrame(table | {"why": pl.Series(list(map(why, questions)), dtype=pl.String)})
 
 
@@ -124,7 +125,7 @@ def _ask_for_label(node: int, predictions: "LabelPredictions | None") -> Questio
     if not predictions or (suggested := predictions.label(node)) is None:
         return Question(node, (), None)
     confidence = predictions.confidence[predictions.nodes.searchsorted(node)]
-    return Question(node, (), suggested, round(float(confidence), 3))
+    return Question(node, (), suggested, float(confidence))
 
 
 def _of_labelled_types(nodes: Nodes) -> NDArray[np.bool_]:

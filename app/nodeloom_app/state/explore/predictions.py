@@ -45,20 +45,31 @@ class LabelPredictionController(RunController):
         super().__init__(parent)
         self.predictions: LabelPredictions | None = None
         self.explained: ExplainedLabel | None = None
+        self.is_predicting = False
         self._selection, self._explainer = selection, Worker(self, self._fail)
         selection.changed.connect(self._explain)
 
-    @property
-    def is_predicting(self) -> bool:
-        return self.predictions is None and self._worker.is_busy
-
     def _invalidate(self, network: Network, old_network: Network | None, run_changed: bool) -> None:
         self._worker.cancel()
-        if self.record and network.nodes.partly_labelled:
+        old, nodes = self.predictions, network.nodes
+        self.is_predicting = bool(self.record and nodes.partly_labelled)
+        if self.record and self.is_predicting:
             self._worker.start(_predict_labels(network, self.record), self._receive)
-        self._receive(None)
+        # After an edit of the labels the old predictions stand in, so that the map does not flash.
+        is_edit = not run_changed and old_network and old_network.nodes.ids is nodes.ids
+        self._show(old.after(nodes) if old and is_edit and self.is_predicting else None)
 
     def _receive(self, predictions: "LabelPredictions | None") -> None:
+        if predictions is not None:
+            self.is_predicting = False
+            self._show(predictions)
+
+    def _fail(self, error: Exception) -> None:
+        self.is_predicting = False
+        self._show(None)
+        super()._fail(error)
+
+    def _show(self, predictions: "LabelPredictions | None") -> None:
         if predictions is not self.predictions:
             self.predictions = predictions
             self._explain()

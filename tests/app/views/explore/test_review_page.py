@@ -47,10 +47,11 @@ def test_keys_accept_skip_and_correct_and_an_answer_can_be_undone(user, tables):
     user.wait(lambda: user.window.review.why.text().startswith("Linked to"))
     press(user, "a")
     assert label_of(user, first.node) == [first.suggested]
-    second = review.question
-    user.wait(lambda: user.workspace.predictor.predictions and not review.is_searching)
-    assert review.question is second
+    # The map keeps its colours until the new predictions have come.
     assert user.workspace.predictor.predictions.label(first.node) is None
+    second = review.question
+    user.wait(lambda: not review.is_searching)
+    assert review.question is second
 
     press(user, "s")
     user.wait(lambda: not review.is_searching)
