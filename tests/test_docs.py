@@ -12,6 +12,7 @@ import pytest
 import nodeloom
 from networks import planted_pairs
 from nodeloom_app.cli.main import main
+from nodeloom_resources.teams import company
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -33,6 +34,7 @@ def inputs(tmp_path_factory):
     tables |= {"more": "source,target\nnew,p1\n", "facts": f"user,drug,reaction\n{facts}"}
     for name, text in tables.items():
         (folder / f"{name}.csv").write_text(text)
+    company(n_people=90, n_movers=3).messages.write_csv(folder / "messages.csv")
     for path in ROOT.glob("resources/nodeloom_resources/data/*.gz"):
         shutil.copy(path, folder)
     project = nodeloom.Project(nodeloom.read(folder / "edges.csv", folder / "labels.csv"))

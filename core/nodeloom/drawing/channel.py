@@ -115,6 +115,21 @@ def with_slots(channel: Channel, earlier: Mapping[str, int]) -> Channel:
     return replace(channel, entries=tuple(entries))
 
 
+def inherited_slots(channel: Channel, earlier: Channel) -> dict[str, int]:
+    """Give each class the slot that most of its nodes had in an `earlier` channel, if any had one.
+
+    The classes that share most nodes with their predecessor come first.
+    """
+    shape = len(channel.entries), len(earlier.entries)
+    pairs = np.ravel_multi_index((channel.codes, earlier.codes), shape)
+    shared, slots = np.bincount(pairs), dict[str, int]()
+    for pair in np.argsort(-shared, stable=True)[: np.count_nonzero(shared)]:
+        own, old = channel.entries[pair // shape[1]], earlier.entries[pair % shape[1]]
+        if own.kind is old.kind is EntryKind.CLASS:
+            slots.setdefault(own.title, old.slot)
+    return slots
+
+
 def _assign_slots(preferences: Sequence[tuple[Key, int]]) -> dict[Key, int]:
     """Give each class its first preferred slot that is free, or else the lowest free one."""
     slots: dict[Key, int] = {}

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # The legend entry for unlabelled nodes without a prediction.
 NO_EVIDENCE = "no evidence"
 NO_VECTOR = "no vector"
+_MAX_TIME_STEPS = 12
 _DEFAULT_COLOURS = "label", "type", "region", "cluster"
 
 
@@ -105,8 +106,13 @@ def _by_time(title: str, times: Weights, dated: bool) -> Channel:
     if not dated or len(distinct) == 0:
         return by_number(title, times, "no time")
     spans = divide_times(distinct, None, dated)
-    cuts, titles = [start for _, start, _ in spans[1:]], [text for text, _, _ in spans]
-    return by_steps(title, times, cuts, titles, "no time")
+    used = [
+        (text, start) for text, start, end in spans if np.diff(distinct.searchsorted([start, end]))
+    ]
+    size = -(-len(used) // _MAX_TIME_STEPS)
+    steps = [used[at : at + size] for at in range(0, len(used), size)]
+    titles = [f"from {step[0][0]}" if size > 1 else step[0][0] for step in steps]
+    return by_steps(title, times, [step[0][1] for step in steps[1:]], titles, "no time")
 
 
 def _by_component(title: str, column: Column) -> Channel:

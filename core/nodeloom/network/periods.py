@@ -34,8 +34,11 @@ UNITS = {
     "decade": ("10Y", "%Ys"),
 }
 MAX_PERIODS = 100
-# Unless told how, a network is cut into at most this many periods.
-_MAX_AUTOMATIC, _N_AUTOMATIC = 12, 6
+# Unless told how, a network is cut into about this many periods, or at each of a few times.
+_N_AUTOMATIC, _MAX_EACH = 8, 12
+# A unit of the calendar may not give more periods than this, with the empty ones.
+_MAX_SPANS = 10_000
+_YEARS = 1000, 3000
 # numpy's weeks begin on Thursdays, as 1970 did.
 _MONDAY_TO_THURSDAY = 3 * SECONDS_PER_DAY
 
@@ -100,7 +103,8 @@ def _part_of(network: Network, period: Period, within: Part | None) -> Part:
     if within:
         edges &= padded(within.edges, len(edges))
     nodes = links.sum_at_nodes(edges.astype(np.float64), network.n_nodes) > 0
-    title = f"{within.title}, {period.title}" if within and within.title else period.title
+    is_plain = not (links.dated or _YEARS[0] <= period.start < _YEARS[1])
+    title = ", ".join(filter(None, (within and within.title, "time " * is_plain + period.title)))
     return Part(nodes, edges, repeats, title, period)
 
 
@@ -145,12 +149,18 @@ def divide_times(times: Weights, cuts: int | str | list[float] | None, dated: bo
     if isinstance(cuts, int):
         if not 2 <= cuts <= MAX_PERIODS:
             raise SettingsError(f"Ask for 2 to {MAX_PERIODS} periods, not {cuts}.")
-        # Other times are cut at round numbers.
-        step = grain or 10.0 ** math.floor(math.log10((end - first) / cuts / 100))
-        offset = first if grain else 0
+        # Other times are cut at round numbers, or on the hour or the minute.
+        length = (end - first) / cuts
+        step, offset = (
+            (grain, first) if grain else (10.0 ** math.floor(math.log10(length / 100)), 0)
+        )
+        if dated and grain != SECONDS_PER_DAY:
+            step, offset = next((unit for unit in (3600, 60) if 4 * unit <= length), step), 0
         inner = np.linspace(first, end, cuts + 1)[1:-1] - offset
         cuts = (offset + step * np.round(inner / step)).tolist()
     bounds = [first, *sorted({cut for cut in cuts if first < cut < end}), end]
+    # A title names a period's last day or number, but the time of day at which it ends.
+    grain = 0 if dated and grain != SECONDS_PER_DAY else grain
     return [(_title(a, b - grain, dated), a, b) for a, b in pairwise(bounds)]
 
 
@@ -160,13 +170,18 @@ def _title(first: float, last: float, dated: bool) -> str:
 
 
 def _choose_cuts(times: Weights, dated: bool) -> int | str:
-    """Take each time if there are few, or else the shortest unit that gives few periods."""
-    if len(times) <= _MAX_AUTOMATIC:
+    """Take each time if there are few, or else the unit whose periods are nearest in number."""
+    if len(times) <= _MAX_EACH:
         return EACH
-    for unit in UNITS if dated else ():
-        if 3 <= len(np.unique(_calendar_numbers(times, unit))) <= _MAX_AUTOMATIC:
-            return unit
-    return _N_AUTOMATIC
+    misses = {}
+    for unit in reversed(UNITS) if dated else ():
+        numbers = _calendar_numbers(times, unit)
+        if (
+            2 <= (n_periods := len(np.unique(numbers))) <= MAX_PERIODS
+            and np.ptp(numbers) < _MAX_SPANS
+        ):
+            misses[unit] = abs(math.log(n_periods / _N_AUTOMATIC))
+    return min(misses, key=misses.__getitem__) if misses else _N_AUTOMATIC
 
 
 def _calendar_numbers(times: Weights, unit: str) -> NDArray[np.int64]:
@@ -184,6 +199,8 @@ def _calendar_spans(times: Weights, unit: str, dated: bool) -> list[Span]:
     numbers, (code, form) = _calendar_numbers(times, unit), UNITS[unit]
     if (n_periods := len(np.unique(numbers))) > MAX_PERIODS:
         raise _wrong_number(n_periods)
+    if np.ptp(numbers) >= _MAX_SPANS:
+        raise SettingsError(f"Nearly every {unit} would be empty. Choose longer periods.")
     starts = np.arange(numbers[0], numbers[-1] + 2).astype(f"datetime64[{code}]")
     bounds = starts.astype("datetime64[s]").astype(np.int64) - _MONDAY_TO_THURSDAY * (
         unit == "week"

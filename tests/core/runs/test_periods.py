@@ -7,6 +7,7 @@ import pytest
 import nodeloom
 from nodeloom import Project
 from nodeloom.columns.node_columns import NodeColumns
+from nodeloom.drawing.channel import by_class, inherited_slots
 from nodeloom.drawing.properties import encode
 from nodeloom.errors import ProjectError, SettingsError
 from nodeloom.models.base import Snapshot
@@ -33,7 +34,12 @@ def titles(network, cuts=None):
         ([2001, 2003, 2002], None, ["2001", "2002", "2003"]),
         (range(1990, 2020), 3, ["1990 to 1999", "2000 to 2009", "2010 to 2019"]),
         (range(1990, 2020), "1995,", ["1990 to 1994", "1995 to 2019"]),
-        ([0.0, 0.25, 0.5, 1.0], 2, ["0 to 0.5", "0.5 to 1"]),
+        ([0.0, 0.25, 0.5, 1.0], 2, ["time 0 to 0.5", "time 0.5 to 1"]),
+        (
+            ["2020-01-01 08:00", "2020-01-01 20:10"],
+            2,
+            ["2020-01-01 08:00 to 2020-01-01 14:00", "2020-01-01 14:00 to 2020-01-01 20:10:01"],
+        ),
         (["1969-12-31", "1970-01-01", "1970-04-01"], "quarter", ["1969 Q4", "1970 Q1", "1970 Q2"]),
         (["2024-03-31", "2024-04-01"], "week", ["week of 2024-03-25", "week of 2024-04-01"]),
         (["1959-12-31", "1960-01-01"], "decade", ["1950s", "1960s"]),
@@ -115,8 +121,8 @@ def test_the_periods_of_a_part_stay_within_it():
     part = Part(network.links.sum_at_nodes(1.0 * edges, 6) > 0, edges, title="some")
     cut = cut_periods(network, None, part).parts
     assert [(one.title, np.flatnonzero(one.edges).tolist()) for one in cut] == [
-        ("some, 1", [0]),
-        ("some, 2", [3]),
+        ("some, time 1", [0]),
+        ("some, time 2", [3]),
     ]
 
 
@@ -147,6 +153,14 @@ def test_first_appearance_is_a_column_of_dates():
     legend = encode(NodeColumns(network), "first_seen").entries
     expected = [("2020-03-05", 1), ("2020-01-05", 2), ("no time", 1)]
     assert [(entry.title, entry.n_nodes) for entry in legend] == expected
+
+
+def test_a_cluster_inherits_the_colour_of_most_of_its_nodes():
+    def channel(codes, names):
+        return by_class("", 6, np.arange(6), np.array(codes), names, "")
+
+    earlier, later = channel([0, 0, 0, 1, 1, 1], "ab"), channel([1, 1, 0, 0, 0, 0], "xy")
+    assert list(inherited_slots(later, earlier).items()) == [("x", 1), ("y", 0)]
 
 
 def test_alignment_undoes_any_rotation_of_a_period(planted):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from PySide6.QtCore import QObject, Signal
 
 from nodeloom.errors import OverwriteError
+from nodeloom.utils.progress import TaskProgress
 from nodeloom_app.state.controller import Actions, Controller, Notice
 from nodeloom_app.workers.worker import Work
 
@@ -20,18 +21,21 @@ class TaskResult:
 
 
 class BlockingTask(Controller):
-    """`title` names the running task, and is empty if there is none. `fraction` is its progress."""
+    """`title` names the running task, and is empty if there is none. `fraction` is its progress.
+
+    A task that yields `TaskProgress` also has an `activity`.
+    """
 
     progressed = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.title, self.fraction = "", 0.0
+        self.title, self.fraction, self.activity = "", 0.0, ""
         self._callbacks: list[Callable[[], None]] = []
 
     def begin(self, title: str) -> None:
         """Count as busy from now on, even if the work must wait before it can `start`."""
-        self.title, self.fraction = title, 0.0
+        self.title, self.fraction, self.activity = title, 0.0, ""
         self.changed.emit()
 
     def after(self, callback: Callable[[], None]) -> None:
@@ -70,7 +74,9 @@ class BlockingTask(Controller):
         self._callbacks = []
         self.begin("")
 
-    def _receive(self, item: float | TaskResult | None) -> None:
+    def _receive(self, item: float | TaskProgress | TaskResult | None) -> None:
+        if isinstance(item, TaskProgress):
+            self.activity, item = item.activity, item.fraction
         if not isinstance(item, TaskResult):
             self.fraction = item or self.fraction
             self.progressed.emit()

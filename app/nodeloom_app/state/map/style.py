@@ -9,7 +9,7 @@ import numpy as np
 from PySide6.QtCore import QObject
 
 from nodeloom.columns.node_columns import NodeColumns
-from nodeloom.drawing.channel import Channel, class_slots, with_slots
+from nodeloom.drawing.channel import Channel, class_slots, inherited_slots, with_slots
 from nodeloom.drawing.properties import default_colour, encode
 from nodeloom.drawing.style import NO_NODES, Aspect, Mask, Palette, Style
 from nodeloom.models.provenance import TrainingScope
@@ -28,6 +28,8 @@ from nodeloom_app.state.explore.selection import Selection
 from nodeloom_app.state.map.spaces import RelationSpaceController
 from nodeloom_app.state.runs.parts import PartController
 from nodeloom_app.state.runs.trainer import Trainer
+
+_CLUSTER_KEYS = "cluster", "region"
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,7 @@ class StyleController(Controller):
         self._channels: dict[str, tuple[NodeColumns, Channel]] = {}
         # By key, each class's last palette slot, the most recently shown first.
         self._slots: dict[str, dict[str, int]] = {}
+        self._last_clusters: Channel | None = None
         for source in (selection, columns, hyperedges, highlight):
             source.changed.connect(self._refresh)
         inspector.answered.connect(self._refresh)
@@ -175,7 +178,7 @@ class StyleController(Controller):
     def _forget(self, old: Network, new: Network) -> None:
         """Drop what a new network invalidates. Colours survive if it only adds nodes."""
         self._worker.cancel()
-        self._channels = {}
+        self._channels, self._last_clusters = {}, None
         if old.nodes.ids is not new.nodes.ids:
             self.options, self.style = replace(self.options, hidden=frozenset()), None
             if not np.array_equal(new.nodes.ids[: old.n_nodes], old.nodes.ids):
@@ -189,6 +192,9 @@ class StyleController(Controller):
         has_vector = record.has_vector if record and not record.part else None
         focused = self._parts.marked if self._is_comparing or not self._parts.shown else None
         part = self._drawn_part
+        # From period to period, a cluster keeps its colour as far as it keeps its nodes.
+        follows = record and record.period and keys["colour"] in _CLUSTER_KEYS
+        earlier = self._last_clusters if follows else None
         # While one network replaces another, the selection and the run may be the old one's.
         selected, marked = self._selection.nodes, self._marked_nodes(network.n_nodes)
         # The first are named first.
@@ -202,7 +208,9 @@ class StyleController(Controller):
 
         def build() -> Style:
             channels = {key: channel_of(key) for key in set(keys.values())}
-            channels[keys["colour"]] = with_slots(channels[keys["colour"]], slots)
+            plain = channels[keys["colour"]]
+            wanted = inherited_slots(plain, earlier) if earlier else slots
+            channels[keys["colour"]] = with_slots(plain, wanted)
             colour, size = channels[keys["colour"]], channels[keys["size"]]
             style = Style.of(network, palette, colour, size, selected, options.edges, part)
             for key, channel in channels.items():
@@ -221,7 +229,9 @@ class StyleController(Controller):
         self._channels = {key: (columns, getattr(style, aspect)) for aspect, key in keys.items()}
         # Slots are remembered by name, since removing a class renumbers the later ones. Clusters
         # are the reverse: they keep their numbers, and their names change.
-        if (family := _colour_family(keys["colour"])) not in ("cluster", "region"):
+        if (family := _colour_family(keys["colour"])) in _CLUSTER_KEYS:
+            self._last_clusters = style.colour
+        else:
             shown = class_slots(style.colour)
             self._slots[family] = shown | self._slots.get(family, {}) | shown
         self._publish_visibility()

@@ -12,7 +12,7 @@ from nodeloom.network.part import Part
 from nodeloom.network.periods import cut_periods, find_periods
 from nodeloom.runs.periods import map_periods, train_periods
 from nodeloom.runs.record import Offload, RunRecord
-from nodeloom.utils.progress import scaled
+from nodeloom.utils.progress import TaskProgress, scaled
 from nodeloom.utils.text import count
 from nodeloom_app.state.controller import Controller
 from nodeloom_app.state.files.task import TaskResult
@@ -109,9 +109,12 @@ class PeriodController(Controller):
     ) -> Work:
         """Train and map a run for each period. This is the work of a blocking task."""
         cutting = cut_periods(network, self.cuts or None, within)
+        yield TaskProgress(0, f"Training {count(len(cutting.parts), 'period')}")
         training = train_periods(network, cutting, model, settings, offload)
         records = yield from scaled(training, 0, _TRAINING_SHARE)
+        yield TaskProgress(_TRAINING_SHARE, "Waiting for UMAP to load")
         yield from self._mapper.wait_for_umap()
+        yield TaskProgress(_TRAINING_SHARE, "Making their maps")
         mapping = map_periods(records, self._mapper.umap, self._mapper.settings)
         records = yield from scaled(mapping, _TRAINING_SHARE, 1 - _TRAINING_SHARE)
         text = " ".join([f"Trained {count(len(records), 'period')}.", *cutting.notes])

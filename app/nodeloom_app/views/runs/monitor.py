@@ -128,6 +128,7 @@ class Monitor(Panel):
             detail = f"{n_queued} {'on hold' if workspace.queue.is_held else 'queued'} · {detail}"
         if workspace.task.title:
             title, fraction = workspace.task.title, workspace.task.fraction
+            detail = workspace.task.activity or detail
             if workspace.mapper.is_finalising and not fraction:
                 detail = "Finishing the map first"
         self._cancel.setVisible(bool(workspace.task.title))

@@ -85,6 +85,15 @@ def test_a_filter_within_a_part_digs_deeper(user, made):
     assert user.train("Train on the whole").part is None
 
 
+def test_the_live_map_of_a_large_network_samples_the_part(user, made, monkeypatch):
+    monkeypatch.setattr("nodeloom_app.workers.training._MAX_LIVE_NODES", 10)
+    frames = []
+    user.workspace.mapper.made.connect(frames.append)
+    part = dig_in(user, TWO_TEAMS).part
+    user.wait(lambda: len(frames) > 1)
+    assert all(np.array_equal(np.sort(frame.layout.nodes), part.rows) for frame in frames)
+
+
 def test_evaluating_follows_the_shown_run(user, made):
     workspace = user.workspace
     user.train()
