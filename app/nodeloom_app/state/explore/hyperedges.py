@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 from nodeloom.drawing.style import NO_NODES
 from nodeloom.network.network import Network, hyperedge_sizes, hyperedge_types
+from nodeloom.network.part import Part
 from nodeloom.runs.embedding import Embedding
 from nodeloom.utils.arrays import Indices, Offsets
 from nodeloom_app.state.controller import RunController
@@ -59,6 +60,7 @@ class HyperedgeController(RunController):
         self.report: HyperedgeReport | None = None
         self.hovered: int | None = None
         self._selection = selection
+        self._part: Part | None = None
         self._embedding: Callable[[], Embedding] | None = None
         # Ranking is slow, and must not hold up the next selection's list of hyperedges.
         self._ranking, self._name_lookup = Worker(self, self._fail), Worker(self, self._fail)
@@ -86,6 +88,12 @@ class HyperedgeController(RunController):
         members = self.members(position)
         return members[:: len(members) // _MAX_MEMBERS_DRAWN + 1]
 
+    def restrict(self, part: Part | None) -> None:
+        """List and draw only the hyperedges of a part, or with None all."""
+        if part is not self._part:
+            self._part = part
+            self._query()
+
     def hover(self, position: int | None) -> None:
         if position != self.hovered:
             self.hovered = position
@@ -108,6 +116,8 @@ class HyperedgeController(RunController):
             self._worker.cancel()
             self._name_lookup.cancel()
             self.report = self.hovered = None
+            if not (old_network and old_network.links is network.links):
+                self._part = None
             self._set_index(None)
             if network.kind == "hyper":
                 self._worker.call(partial(_build_index, network), self._set_index)
@@ -123,8 +133,7 @@ class HyperedgeController(RunController):
         self._ranking.cancel()
         index, members = self.index, self._selection.nodes
         if index and 0 < len(members) <= _MAX_MEMBERS:
-            find = index.incidence.containing
-            self._worker.call(lambda: HyperedgeReport(members, find(members)), self._receive)
+            self._worker.call(partial(_report, index, members, self._part), self._receive)
         elif index:
             self._worker.cancel()
             self._receive(None)
@@ -142,6 +151,11 @@ def _build_index(network: Network) -> HypergraphIndex:
 
     sizes, mixes = hyperedge_sizes(network), hyperedge_types(network)
     return HypergraphIndex(IncidenceIndex(network), sizes, mixes)
+
+
+def _report(index: HypergraphIndex, members: Indices, part: Part | None) -> HyperedgeReport:
+    rows = index.incidence.containing(members)
+    return HyperedgeReport(members, rows[part.edges[rows]] if part else rows)
 
 
 def _complete(

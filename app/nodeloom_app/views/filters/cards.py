@@ -41,13 +41,14 @@ C = TypeVar("C", bound=Condition)
 _WIDTHS, _WIDE, _TITLE_WIDTH = (190, 290), (300, 560), 140
 # A longer list gets a field to search it.
 _MAX_UNSEARCHED = 6
+_EDGE_TITLES = {TIME: "Time", "relation": "Relations"}
 
 
 def column_title(subject: str, key: str, network: Network) -> str:
     title = column_info(key).title
     if subject == "nodes":
         return title
-    return "Time" if key == TIME else f"{network.links.noun.capitalize()} {title}"
+    return _EDGE_TITLES.get(key) or f"{network.links.noun.capitalize()} {title}"
 
 
 class Card(Panel, Generic[C]):
@@ -245,9 +246,10 @@ class AroundCard(Card[Around]):
     def refresh(self) -> None:
         super().refresh()
         steps = self.condition.steps
-        titles = {n: f"And {count(n, 'step')} around" for n in sorted({*range(7), steps})}
-        set_choices(self.steps, titles | {0: "And nothing else"}, steps)
-        set_elided(self.title, describe_nodes(self.condition, self._network), _TITLE_WIDTH)
+        titles = {n: f"Within {count(n, 'step')}" for n in sorted({*range(7), steps})}
+        set_choices(self.steps, titles | {0: "No steps"}, steps)
+        title = f"Around {describe_nodes(self.condition, self._network)}"
+        set_elided(self.title, title, _TITLE_WIDTH)
         self._follow_selection()
 
     def _follow_selection(self) -> None:

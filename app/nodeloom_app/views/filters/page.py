@@ -56,20 +56,20 @@ class FilterPage(QWidget):
         self._focuses_next = False
         self._add_commands()
 
-        self.menu, self.add = QMenu(self), push_button("", "Add a condition", "Add a condition  ▾")
+        self.menu, self.add = QMenu(self), push_button("", "Add a condition", "Add condition  ▾")
         self.menu.aboutToShow.connect(self._fill_menu)
         self.add.clicked.connect(self._open_menu)
-        self.largest = self._check_box("Largest component", "largest_component")
-        self.isolated = self._check_box("Isolated nodes", "keep_isolated")
-        self.isolated.setToolTip("Keep the nodes that the filter leaves without an edge")
+        self.largest = QCheckBox("Largest component")
+        self.largest.clicked.connect(lambda is_on: filters.set_options(largest_component=is_on))
         self.summary = label(role="muted")
         self.summary.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         titles = {"clear filter": "Clear", "export part": "Export…"}
         self._buttons = [commands.button(id, "quiet", text) for id, text in titles.items()]
         self._buttons.append(commands.button("train part", "", "Train on this part"))
-        options = self.add, 4, self.largest, self.isolated
-        tools = row(*options, self.summary, *self._buttons, margins=(10, 6))
+        tools = row(
+            self.add, self.largest, self.summary, *self._buttons, spacing=6, margins=(10, 6)
+        )
         tools.setStretchFactor(self.summary, 1)
 
         self._invitation = label(_INVITATION, "muted")
@@ -101,19 +101,18 @@ class FilterPage(QWidget):
         self._commands.add([
             Command("keep", "Selection", "Filter to the selection", keep(0), "", "", has_selection,
                     "filter"),
-            Command("keep around", "Selection", "Filter to its surroundings", keep(1),
+            Command("keep around", "Selection", "Filter around the selection", keep(1),
                     "Ctrl+Shift+G", "", has_selection, "filter"),
+            Command("isolated", "Edit", "Keep the nodes that a filter isolates",
+                    lambda: filters.set_options(keep_isolated=not filters.filter.keep_isolated),
+                    "", "", lambda: workspace.shows_network() and filters.filter.on("edges"),
+                    "filter", lambda: filters.filter.keep_isolated),
             Command("clear filter", "Edit", "Clear the filter", filters.clear, "", "",
                     lambda: workspace.shows_network() and filters.is_set, "filter"),
             Command("export part", "File", "Export the filtered network…", self._export, "", "",
                     lambda: workspace.is_idle, "export", reason=filters.why_incomplete),
         ])
         # fmt: on
-
-    def _check_box(self, title: str, option: str) -> QCheckBox:
-        box = QCheckBox(title)
-        box.clicked.connect(lambda is_on: self._filters.set_options(**{option: is_on}))
-        return box
 
     def _open_menu(self) -> None:
         self.menu.popup(self.add.mapToGlobal(QPoint(0, self.add.height())))
@@ -145,6 +144,8 @@ class FilterPage(QWidget):
             edges = menu.addMenu(f"{columns.network.links.noun.capitalize()}s")
             offer_columns(edges, "edges", list(EdgeColumns(columns.network).names))
             offer(edges, "Expression", partial(filters.add, Expression(of="edges")))
+            edges.addSeparator()
+            edges.addAction(self._commands.actions["isolated"])
         menu.addSeparator()
         menu.addActions([self._commands.actions[id] for id in ("keep", "keep around")])
         offer(menu, "Expression", partial(filters.add, Expression()))
@@ -213,8 +214,6 @@ class FilterPage(QWidget):
             card.refresh()
         self.largest.setChecked(filter.largest_component)
         self.largest.setVisible(bool(network.n_edges))
-        self.isolated.setChecked(filter.keep_isolated)
-        self.isolated.setVisible(bool(filter.on("edges")))
         nodes, edges = count(network.n_nodes, "node"), count(network.n_edges, network.links.noun)
         text = f"{part.n_nodes:,} of {nodes} · {part.n_edges:,} of {edges}" if part else ""
         is_empty = bool(part and not part.n_nodes)

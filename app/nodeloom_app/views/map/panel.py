@@ -116,7 +116,9 @@ class MapPanel(Panel):
         for signal in (workspace.changed, workspace.mapper.changed, workspace.diagnostics.changed):
             signal.connect(self._refresh)
         self.view.scatter_changed.connect(self._update_controls)
-        self.view.renderer.drawn.connect(self._placeholder.hide)
+        self.view.renderer.drawn.connect(
+            lambda: self._placeholder.setVisible(self._is_filtered_out)
+        )
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._placeholder.resize(event.size())
@@ -217,7 +219,7 @@ class MapPanel(Panel):
         for control in (self._tools, self.method):
             control.setVisible(bool(scatter))
         self.legend.setVisible(bool(scatter) or self.styler.key("colour") != "none")
-        self._placeholder.setVisible(self.view.renderer.rendered is None)
+        self._placeholder.setVisible(self.view.renderer.rendered is None or self._is_filtered_out)
         self._placeholder.setText(self._placeholder_text(workspace.document.network))
         layout, trust = scatter and scatter.order.layout, workspace.diagnostics.trust
         self.method.setText(f"{layout.method}  ▾" if layout else "")
@@ -232,7 +234,14 @@ class MapPanel(Panel):
         self.caption.setText(elided)
         self.caption.setToolTip(f"<p>{escape(text)}</p>" * (elided != text))
 
+    @property
+    def _is_filtered_out(self) -> bool:
+        part = self._workspace.filters.part
+        return bool(part and not part.n_nodes)
+
     def _placeholder_text(self, network: Network) -> str:
+        if self._is_filtered_out:
+            return "No node passes the filter"
         trainer, kernels = self._workspace.trainer, self._workspace.kernels
         if trainer.phase is Phase.IDLE and trainer.result is None:
             invitation = f"Press Train to watch {network.n_nodes:,} nodes find their places"

@@ -153,3 +153,24 @@ def test_a_filter_is_saved_with_the_project_and_leaves_with_it(user, page, files
     assert len(settled(user)) == 300 and page.cards == []
     user.drop(path)
     assert settled(user) == set(range(85, 90)) and page.cards[1].low.text() == "85"
+
+
+def test_only_the_hyperedges_that_pass_are_listed_and_drawn(user, write):
+    rows = "1,a,1990\n1,b,1990\n2,a,2000\n2,c,2000\n2,d,2000\n3,a,2010\n3,b,2010\n"
+    user.drop(write(f"edge_id,node_id,time\n{rows}"))
+    user.do("filters")
+    user.workspace.selection.pick(0)
+    hyperedges = user.workspace.hyperedges
+    user.wait(lambda: hyperedges.n_drawn == 2)
+    user.window.filters.cards[0].low.insert("2005")
+    user.qtbot.keyClick(user.window.filters.cards[0].low, Qt.Key.Key_Return)
+    user.wait(lambda: hyperedges.n_drawn == 1)
+    assert hyperedges.members(0).tolist() == user.workspace.filters.part.rows.tolist() == [0, 1]
+
+
+def test_the_page_fits_a_small_screen(user, page):
+    for title in ("age", "name", "Known labels", "Expression"):
+        add(user, title)
+    with_page = user.window.minimumSizeHint().width()
+    user.do("table")
+    assert with_page <= max(user.window.minimumSizeHint().width(), 960)
