@@ -7,7 +7,7 @@ from typing import Any
 
 from nodeloom.errors import SettingsError
 from nodeloom.exporters.export import Export
-from nodeloom.exporters.formats import FORMATS
+from nodeloom.exporters.formats import FORMATS, choose_format
 from nodeloom.exporters.relations import relation_network
 from nodeloom.models.base import Model
 from nodeloom.network.network import Network
@@ -48,6 +48,12 @@ class Outputs:
             if self._relations.resolve() in (path.resolve() for path in paths):
                 raise SettingsError("--relations-out is also an --out. Give it a file of its own.")
             Export(relation_network(network), self._relations, None)
+
+    @property
+    def needs_map(self) -> bool:
+        """Whether any output holds the nodes' positions."""
+        formats = (FORMATS[choose_format(path, format)] for path, format in self._exports)
+        return bool(self.projects) or any(spec.needs_map for spec in formats)
 
     def check_relations(self, model: Model[Any]) -> None:
         """Raise now if --relations-out asks for vectors that the model will not have."""

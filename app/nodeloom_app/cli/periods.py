@@ -44,7 +44,7 @@ def run_periods(
         check_table_path(args.movers_out, network.files, network)
 
     records = show_progress("Training", train_periods(network, cutting, recipe.model, settings))
-    if projects:
+    if any(files.needs_map for files in (outputs, *of_periods)):
         records = show_progress("Mapping", map_periods(records, umap_layout))
     project.runs += records
     periods, seconds = project.periods(), time.perf_counter() - started

@@ -57,7 +57,8 @@ class Part:
     def checksum(self) -> int:
         """Is equal for parts that keep the same nodes, edges and repeats."""
         masks = (mask for mask in (self.nodes, self.edges, self.repeats) if mask is not None)
-        return zlib.crc32(b"|".join(np.flatnonzero(mask).astype("<i8").tobytes() for mask in masks))
+        # Masks that were cut after the network grew are longer, which must not matter.
+        return zlib.crc32(b"|".join(np.packbits(mask).tobytes().rstrip(b"\0") for mask in masks))
 
     def within(self, outer: "Part", network: Network) -> "Part":
         """Return what this part of the `network` has in common with an earlier, `outer` one."""

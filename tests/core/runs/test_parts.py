@@ -13,6 +13,8 @@ from nodeloom import Checkpoints, Explorer, NoEvidenceWarning, Project, Run
 from nodeloom.errors import SettingsError, TrainingError
 from nodeloom.models.registry import MODELS
 from nodeloom.network.part import Part
+from nodeloom.project.recovery import recover
+from nodeloom.project.store import Store
 
 QUICK = {"dim": 8, "threads": 1}
 
@@ -195,6 +197,15 @@ def test_a_checkpoint_goes_on_with_its_part(plain, tmp_path):
         resumed = checkpoints.resume(network)
     assert resumed.seen.part.checksum == part.checksum
     np.testing.assert_allclose(resumed.embedding().vectors, run.embedding().vectors, atol=1e-4)
+
+
+def test_a_part_is_recovered_after_a_crash(project, tmp_path):
+    store = Store(tmp_path / "store")
+    store.commit(replace(project, runs=[*map(store.offload, project.runs)]), None, {})
+    recovered = recover(store).project
+    store.close(discard=True)
+    assert recovered.record().part.checksum == project.record().part.checksum
+    np.testing.assert_array_equal(recovered.embedding().vectors, project.embedding().vectors)
 
 
 def test_two_writers_keep_a_part_and_added_nodes(project, plain, tmp_path):

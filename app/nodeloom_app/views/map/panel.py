@@ -243,6 +243,8 @@ class MapPanel(Panel):
         if self._is_filtered_out:
             return "No node passes the filter"
         trainer, kernels = self._workspace.trainer, self._workspace.kernels
+        if self._workspace.task.title and trainer.result is None:
+            return f"{self._workspace.task.title}…"
         if trainer.phase is Phase.IDLE and trainer.result is None:
             invitation = f"Press Train to watch {network.n_nodes:,} nodes find their places"
             invitation = invitation if network.n_edges else "This network has no edges to train on"
