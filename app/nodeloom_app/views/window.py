@@ -91,6 +91,7 @@ class Window(QMainWindow):
         self._may_close = False
         workspace.changed.connect(self._refresh)
         workspace.selection.changed.connect(self._refresh)
+        self.monitor.folded.connect(self.workbench.refresh)
         self._refresh()
 
     def _make_workbench(self) -> Workbench:
@@ -120,7 +121,8 @@ class Window(QMainWindow):
                  lambda: workspace.trainer.leaderboard),
         ]
         drawer = [
-            Page("training", "Training", "Training curves", "Ctrl+5", self.monitor),
+            Page("training", "Training", "Training curves", "Ctrl+5", self.monitor,
+                 is_slim=lambda: self.monitor.is_folded),
             Page("table", "Nodes", "Node table", "Ctrl+6", self.table),
             Page("runs", "Runs", "List of runs", "Ctrl+7", self.runs,
                  lambda: workspace.trainer.runs or workspace.queue.requests),
