@@ -33,6 +33,9 @@ def count_walks(
     Node v has the sums `sums[rows[v]]`, and row 0, of zeros, if no walk reaches it. The sums are
     exact, and so the same from either end, while a step stays within its budget of arcs. Beyond
     that, it goes on from the nodes that a random walk is likeliest to be at.
+
+    All kinds of walk share one pass, and so the same arcs. A call of the heuristics' `step` for
+    each kind would take twice as long in a dense network.
     """
     capacity = min(len(strengths), 3 * _NEAR_ARCS + length * _FAR_ARCS) + 2
     rows = np.zeros(len(strengths), np.int32)
