@@ -111,7 +111,7 @@ _RELATIONS: tuple[Shape, ...] = "typed", "triples"
 LINK_BASELINES = {
     "degree": Baseline(DegreeScorer, (*_PLAIN, "two types", *_RELATIONS)),
     "popularity": Baseline(Popularity, ("two types",)),
-    "rule counting": Baseline(RuleCounting, _RELATIONS),
+    "rule counting": Baseline(RuleCounting, ("directed", *_RELATIONS)),
     "item-kNN": Baseline(lambda network: _WithinRelation(network, ItemKnn), ("two types", "typed")),
     "resource allocation": Baseline(_on_paths(ResourceAllocation), (*_PLAIN, *_RELATIONS)),
     "Adamic-Adar": Baseline(_on_paths(AdamicAdar), _PLAIN),

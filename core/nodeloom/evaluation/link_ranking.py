@@ -1,6 +1,7 @@
 """Link ranking: the rank of each test edge's target among sampled, filtered negatives."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from nodeloom.evaluation.loop import LinkEvaluator, Work, part_of
 from nodeloom.evaluation.metrics import auc, rank_means
 from nodeloom.evaluation.results import LinkResults, left_out
 from nodeloom.models.base import Scorer
-from nodeloom.network.adjacency import RelationIndex, index_relations
+from nodeloom.network.adjacency import RelationIndex, edges_of, index_relations
 from nodeloom.network.schema import Schema
 from nodeloom.utils.arrays import Floats, Indices, Weights, blocks
 from nodeloom.utils.notes import Note
@@ -114,6 +115,12 @@ class RankEvaluator(LinkEvaluator[Scorer, Figures, LinkResults]):
         self._seed, self._schema = seed, Schema(self.graph)
         self._known = [index_relations(part) for part in holdout.known]
         self._test_edges = self._known[1]
+        if holdout.by_pair:
+            # No node that training links to the source in any way could have been the answer. As a
+            # negative, it would punish the methods that learn which edges are returned.
+            pairs = replace(edges_of(self.graph), directed=False)
+            linked = RelationIndex(pairs, np.arange(self.graph.n_edges), self.graph.n_nodes)
+            self._known[0] = [linked] * len(self._test_edges)
         self._sizes = [min(len(edges), _MAX_TEST_EDGES) for edges in self._test_edges]
         self._tested: dict[str, int] = {}
         self._lists = FullRanking(holdout) if links_two_types(self.graph) else None

@@ -35,7 +35,8 @@ class Holdout:
     `held_out` says that the test rows were removed from the network. `present` masks the nodes
     that may be ranked, if not all. `subsets` masks the test rows of each further metric.
     `filters` have more true links, numbered like `test`. `unseen` counts, by relation, the test
-    triples that `test` lacks because training does not know an entity or the relation.
+    triples that `test` lacks because training does not know an entity or the relation. `by_pair`
+    says that no two nodes with an edge in training have one in the test.
     """
 
     training: Network
@@ -46,6 +47,7 @@ class Holdout:
     subsets: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)
     filters: Sequence[Network] = ()
     unseen: dict[str, int] = field(default_factory=dict)
+    by_pair: bool = False
 
     @property
     def known(self) -> list[Network]:
@@ -164,7 +166,9 @@ def _random_edges(network: Network, wanted: int, seed: int, by_pair: bool) -> Ho
         text = "The edges have times: --split time would test on the latest."
         notes.append(Note("times-unused", text))
     training, test = (replace(network, links=edges.subset(rows)) for rows in (~held, held & usable))
-    return Holdout(training, test, notes, held_out=True)
+    if not by_pair:
+        notes += _linked_pair_notes(edges_of(test), edges_of(training))
+    return Holdout(training, test, notes, held_out=True, by_pair=by_pair)
 
 
 def _latest_edges(network: Network, fraction: float) -> Holdout:
@@ -298,13 +302,17 @@ def _filtered(
         cure = "Test on new edges between nodes that training knows."
         raise SettingsError(" ".join(["There is no edge to test on.", *notes, cure]))
     test = test.subset(kept)
-    if n_linked := int(np.isin(_pair_keys(test), _pair_keys(training)).sum()):
-        text = (
-            f"Kept {count(n_linked, 'test edge')} whose nodes training links the other way round, "
-            "or by another relation."
-        )
-        notes.append(Note("test-pairs-linked", text))
-    return test, notes
+    return test, notes + _linked_pair_notes(test, training)
+
+
+def _linked_pair_notes(test: Edges, training: Edges) -> list[Note]:
+    """Count the test edges that a reverse or parallel edge may give away."""
+    n_linked = int(np.isin(_pair_keys(test), _pair_keys(training)).sum())
+    text = (
+        f"Kept {count(n_linked, 'test edge')} whose nodes training links the other way round, "
+        "or by another relation."
+    )
+    return [Note("test-pairs-linked", text)] if n_linked else []
 
 
 def _pair_keys(edges: Edges) -> Offsets:

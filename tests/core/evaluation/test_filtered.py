@@ -228,3 +228,15 @@ def test_item_knn_and_popularity_reach_their_known_figures():
     for model, expected in (("popularity", (0.168, 0.211)), ("item-kNN", (0.289, 0.355))):
         found = [result.value(model, metric=metric) for metric in ("recall@20", "ndcg@20")]
         assert found == pytest.approx(expected, abs=0.002)
+
+
+def test_returned_edges_are_named_and_meet_a_baseline_that_sees_them():
+    network = nodeloom.read(
+        networkx.gnm_random_graph(100, 400, seed=0).to_directed(), directed=True
+    )
+    training = triples(LinkSplitConfig(protocol="filtered").split(network).training)
+    n_returned = sum((t, r, s) in training for s, r, t in triples(network) - training)
+    result = nodeloom.evaluate_links(network, [], protocol="filtered")
+    (note,) = (note for note in result.notes if note.code == "test-pairs-linked")
+    assert f" {n_returned} test edges" in note
+    assert result.value("rule counting", metric="hits@1") == pytest.approx(n_returned / 160)

@@ -5,7 +5,13 @@ import pytest
 
 import nodeloom
 from nodeloom.errors import SettingsError
-from nodeloom.evaluation.link_ranking import RankingBatch, rank_batch, rank_metrics, ranking_batches
+from nodeloom.evaluation.link_ranking import (
+    RankEvaluator,
+    RankingBatch,
+    rank_batch,
+    rank_metrics,
+    ranking_batches,
+)
 from nodeloom.evaluation.links import LinkSplitConfig, evaluate_links
 from nodeloom.evaluation.loop import Candidate
 from nodeloom.models.base import TrainedModel
@@ -147,3 +153,20 @@ def test_refusals(caves):
         nodeloom.evaluate_links(caves, ["line", "line"])
     with pytest.raises(SettingsError, match="no setting"):
         next(evaluate_links(caves, [Candidate("line"), Candidate("mfdw", {"colour": 1})]))
+
+
+@pytest.mark.parametrize("has_relations", [False, True])
+def test_a_split_by_pair_has_no_negative_that_could_not_have_been_held_out(has_relations):
+    ends = np.random.default_rng(0).integers([40, 2, 40], size=(500, 3)).astype(str)
+    edges = pl.DataFrame(ends, ["source", "relation", "target"], orient="row")
+    network = nodeloom.read(edges if has_relations else edges.drop("relation"), directed=True)
+    holdout = LinkSplitConfig().split(network)
+    linked = np.zeros((40, 40), np.float32)
+    linked[holdout.training.links.sources, holdout.training.links.targets] = 1
+
+    class LinkedFirst:
+        def table(self, sources, targets, relation):
+            return (linked + linked.T)[np.ix_(sources, targets)]
+
+    figures = run_to_end(RankEvaluator(holdout, 0).measure(LinkedFirst(), 0))
+    assert {metrics["rank_auc"] for metrics in figures.values()} == {0.5}
