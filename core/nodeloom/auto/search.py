@@ -24,6 +24,7 @@ from nodeloom.auto.selection import Trial, choose, leads, margin_for, standard_e
 from nodeloom.auto.suitability import has_labels
 from nodeloom.auto.timing import OutOfTimeError, Stopwatch, set_up, start_within, within
 from nodeloom.errors import SettingsError, TrainingError
+from nodeloom.evaluation.giveaways import GIVEAWAY, giveaway_notes
 from nodeloom.evaluation.loop import Candidate, Work
 from nodeloom.link_prediction.ranker import n_folds
 from nodeloom.models.labels import HOW_TO_LABEL
@@ -163,6 +164,9 @@ class Search:
         return self._ended and 2 * needed < self._seconds_left
 
     def _search(self) -> Task[None]:
+        if self._goal == "classify":
+            notes = giveaway_notes(self.network.nodes)
+            self._notes += [note for note in notes if note.code == GIVEAWAY]
         self._validation = self._hold_out()
         if self._validation is None:
             return
@@ -299,6 +303,8 @@ def _train_winner(
     goal: Goal, budget: float | None, settings: Mapping[str, object], network: Network
 ) -> Work[RunRecord]:
     run = yield from Search(network, goal, budget, **settings).train()
+    # The evaluation names these columns once, judged by all labels.
+    run.notes = tuple(note for note in run.notes if note.code != GIVEAWAY)
     return run.final_record()
 
 

@@ -230,3 +230,12 @@ def test_awkward_networks_get_a_run(name):
     assert np.isfinite(run.embedding().vectors).all()
     assert all(0 <= entry.value <= 1 for entry in board.entries)
     assert codes(run) & {"auto-chosen", "auto-by-rule"}
+
+
+def test_a_column_that_gives_the_class_away_is_named_once(trying):
+    trying(Configuration("sgc", {"hops": 0}))
+    network = with_attributes(NETWORK, score=GROUPS + np.random.default_rng(0).random(120))
+    trained = nodeloom.embed(network, "auto", **QUICK)
+    evaluated = nodeloom.classify(network, {"auto": QUICK}, shares=[0.5], repeats=2)
+    for result in (trained, evaluated):
+        assert [note.code for note in result.notes].count("giveaway-column") == 1

@@ -53,6 +53,21 @@ def test_copies_and_columns_that_give_the_class_away_are_named():
     assert score in nodeloom.classify(network, MODEL, shares=[0.5], repeats=1).notes
 
 
+def test_one_word_of_a_text_or_a_half_empty_column_gives_the_class_away():
+    rng = np.random.default_rng(0)
+    noise = abstracts(GROUPS, 0)
+    guesses = np.where(rng.random(N) < 0.06, "w", np.array([*"xyz"])[GROUPS]).astype(object)
+    network = with_attributes(
+        with_labels(RANDOM, GROUPS),
+        noise=noise,
+        tagged=[f"{text} tag{group}" for text, group in zip(noise, GROUPS, strict=True)],
+        guess=np.where(rng.random(N) < 0.5, "", guesses),
+    )
+    tagged, guess = giveaway_notes(network.nodes)
+    assert '"tagged" alone gives the class of 100% of the labelled nodes.' in tagged
+    assert '"guess" alone' in guess and "that have a value" in guess
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_a_split_knows_n_labels_a_class_and_half_of_a_small_one(seed):
     rng = np.random.default_rng(seed)
