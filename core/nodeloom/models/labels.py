@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from itertools import islice
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -19,6 +20,8 @@ HOW_TO_LABEL = (
 _SAMPLE_SIZE = 3000
 # An attribute still leaks the labels if this fraction of its values disagrees with them.
 _TOLERANCE = 0.02
+
+_leaking: WeakKeyDictionary[Nodes, list[str]] = WeakKeyDictionary()
 
 
 def membership_matrix(nodes: Nodes) -> csr_array:
@@ -45,8 +48,14 @@ def leaking_attributes(nodes: Nodes) -> list[str]:
 
     Judged on the labelled nodes, a recoding is a function of the classes (other names, coarser
     groups, one class against the rest), a categorical column of which the classes are a function,
-    or a text that contains the class name.
+    or a text that contains the class name. The result is cached, as a wide table takes seconds.
     """
+    if nodes not in _leaking:
+        _leaking[nodes] = _find_leaking(nodes)
+    return _leaking[nodes].copy()
+
+
+def _find_leaking(nodes: Nodes) -> list[str]:
     labels = nodes.labels
     if labels is None:
         return []
