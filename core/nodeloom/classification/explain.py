@@ -11,6 +11,7 @@ from nodeloom.errors import SettingsError
 from nodeloom.models.attributes import AttributeEncoder
 from nodeloom.models.evidence import evidence_of
 from nodeloom.models.labels import membership_matrix
+from nodeloom.models.preprocessing import weighted_as_trained
 from nodeloom.models.provenance import Provenance, TrainingScope
 from nodeloom.models.registry import MODELS
 from nodeloom.models.scorers import row_products
@@ -75,7 +76,8 @@ def explain_label(
     nodes, labels = network.nodes, network.nodes.labels
     if labels is None or label not in labels.classes.names:
         raise SettingsError(f"No node has the label {excerpt(label)}, so it cannot be explained.")
-    code, neighbours = labels.classes.names.index(label), _neighbours(network, node)
+    weighted = weighted_as_trained(network, provenance.settings if provenance else {})
+    code, neighbours = labels.classes.names.index(label), _neighbours(weighted, node)
     components = evidence_of(network, provenance).components
     rows = labels.nodes[labels.classes.codes == code]
     rows = rows[(components[rows] == components[node]) & (components[rows] >= 0) & (rows != node)]

@@ -9,9 +9,8 @@ from nodeloom.evaluation.full_ranking import FilteredEvaluator
 from nodeloom.evaluation.link_classification import EdgeAucEvaluator, HyperedgeAucEvaluator
 from nodeloom.evaluation.link_ranking import RankEvaluator
 from nodeloom.evaluation.link_splits import Holdout, LinkSplitConfig
-from nodeloom.evaluation.loop import Candidate, evaluate, resolve_settings
+from nodeloom.evaluation.loop import Candidate, evaluate, resolve_settings, weighted_as_by_all
 from nodeloom.evaluation.results import AucResults, LinkResults
-from nodeloom.models.preprocessing import resolve_negative_weights
 from nodeloom.network.network import Network
 from nodeloom.utils.progress import TaskProgress
 
@@ -49,11 +48,9 @@ def reconstruct(
 def _testable(
     network: Network, candidates: Sequence[Candidate], config: LinkSplitConfig
 ) -> tuple[Network, LinkSplitConfig]:
-    """Zero the negative weights if every model drops them, so that none is tested on those."""
+    """Settle the weights first, so that no edge is tested which every model drops."""
     if network.n_edges == 0 and config.test is None:
         raise SettingsError("The network has no edges to test on. Open or import it with some.")
     resolved = resolve_settings(candidates, network)
-    if {settings.negative_weights for settings in resolved} != {"drop"}:
-        return network, config
-    test = config.test and resolve_negative_weights(config.test, resolved[0])
-    return resolve_negative_weights(network, resolved[0]), replace(config, test=test)
+    test = config.test and weighted_as_by_all(config.test, resolved)
+    return weighted_as_by_all(network, resolved), replace(config, test=test)

@@ -16,6 +16,7 @@ from nodeloom.evaluation.link_splits import Holdout
 from nodeloom.evaluation.results import Results
 from nodeloom.link_prediction.predictor import make_scorer
 from nodeloom.models.base import HyperedgeScorer, Scorer
+from nodeloom.models.preprocessing import weighted_as_trained
 from nodeloom.models.provenance import IMPORTED
 from nodeloom.models.registry import find_model
 from nodeloom.models.settings import Settings
@@ -160,6 +161,12 @@ def resolve_settings(candidates: Sequence[Candidate], network: Network) -> list[
         form = Settings if candidate.train else find_model(candidate.model).settings
         resolved.append(form.parse(candidate.settings).resolved(network))
     return resolved
+
+
+def weighted_as_by_all(network: Network, resolved: Sequence[Settings]) -> Network:
+    """Read negative weights as the models do, if they agree, so that baselines see their links."""
+    agree = len({settings.negative_weights for settings in resolved}) == 1
+    return weighted_as_trained(network, dict(resolved[0])) if agree else network
 
 
 def evaluate(

@@ -13,7 +13,14 @@ from nodeloom.classification import linear
 from nodeloom.errors import SettingsError
 from nodeloom.evaluation.giveaways import giveaway_notes
 from nodeloom.evaluation.label_baselines import LABEL_BASELINES, Classifier, linear_classifier
-from nodeloom.evaluation.loop import Candidate, Evaluator, Work, evaluate, resolve_settings
+from nodeloom.evaluation.loop import (
+    Candidate,
+    Evaluator,
+    Work,
+    evaluate,
+    resolve_settings,
+    weighted_as_by_all,
+)
 from nodeloom.evaluation.metrics import label_metrics, top_classes
 from nodeloom.evaluation.node_splits import NodeSplitConfig, Split, with_known_labels
 from nodeloom.evaluation.results import ClassificationResults, Metrics, Outcome, left_out
@@ -64,10 +71,11 @@ class LabelEvaluator(Evaluator[Classifier, Figures, ClassificationResults]):
             self.notes.append(config.per_class_note(labelled, self._membership))
         self.notes += giveaway_notes(network.nodes)
         self.n_splits, self._loss = len(self._splits), linear.loss_for(self._membership)
-        threads = (settings.threads or 1 for settings in resolve_settings(candidates, network))
-        self._backend = NumpyBackend(max(threads, default=1))
+        resolved = resolve_settings(candidates, network)
+        self._backend = NumpyBackend(max((each.threads or 1 for each in resolved), default=1))
+        weighted = weighted_as_by_all(network, resolved)
         self.baselines = {
-            name: partial(baseline.build, network, self._backend)
+            name: partial(baseline.build, weighted, self._backend)
             for name, baseline in LABEL_BASELINES.items()
             if baseline.suits(network)
         }

@@ -9,7 +9,7 @@ from nodeloom.link_prediction.edges import LinkPredictor
 from nodeloom.link_prediction.hyperedges import HyperedgePredictor
 from nodeloom.models.base import RANKER_PREFIX, HyperedgeScorer, Scorer, TrainedModel
 from nodeloom.models.evidence import evidence_of
-from nodeloom.models.preprocessing import resolve_negative_weights
+from nodeloom.models.preprocessing import weighted_as_trained
 from nodeloom.models.provenance import Provenance
 from nodeloom.models.registry import MODELS
 from nodeloom.models.scorers import CosineScorer, MeanPairScorer
@@ -24,6 +24,7 @@ def make_predictor(
     """Return a predictor of edges or of hyperedges. `parameters` are those of the run's engine."""
     scorer = make_scorer(network, vectors, provenance, parameters)
     evidence = evidence_of(network, provenance)
+    network = weighted_as_trained(network, provenance.settings if provenance else {})
     if network.kind == "hyper":
         return HyperedgePredictor(network, cast(HyperedgeScorer, scorer), evidence)
     return LinkPredictor(network, cast(Scorer, scorer), evidence)
@@ -55,6 +56,4 @@ def make_scorer(
     # Imported here, because it loads numba.
     from nodeloom.link_prediction.ranker import with_ranker
 
-    if settings.negative_weights in ("absolute", "unweighted"):
-        network = resolve_negative_weights(network, settings)
-    return with_ranker(network, vectors, scorer, parameters)
+    return with_ranker(weighted_as_trained(network, dict(settings)), vectors, scorer, parameters)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from nodeloom.errors import NoEvidenceWarning
 from nodeloom.models.base import Model
-from nodeloom.models.preprocessing import resolve_negative_weights, typed_edges
+from nodeloom.models.preprocessing import typed_edges, weighted_as_trained
 from nodeloom.models.provenance import IMPORTED, Provenance, TrainingScope
 from nodeloom.models.registry import MODELS
 from nodeloom.models.settings import Settings
@@ -157,11 +157,8 @@ def _from_graph(
     network: Network, model: Model[Any] | None, saved: Mapping[str, object], scope: TrainingScope
 ) -> Evidence:
     """Find the components that training saw. Rows are the nodes, then a centre per hyperedge."""
-    if model is None:
-        saved = {name: value for name, value in saved.items() if name == "negative_weights"}
-    settings = (model.settings if model else Settings).parse(saved)
-    if settings.negative_weights != "refuse":
-        network = resolve_negative_weights(network, settings)
+    settings = model.settings.parse(saved) if model else Settings()
+    network = weighted_as_trained(network, saved)
     edges, types = typed_edges(network)
     n_nodes, n_rows, links = network.n_nodes, len(types.codes), network.links
     is_added = np.zeros(n_rows, bool)

@@ -8,6 +8,7 @@ which is linear below the knee. Both are applied only as far as needed.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -56,6 +57,14 @@ def resolve_negative_weights(network: Network, settings: Settings) -> Network:
                 " Say what they mean: set negative_weights to absolute, drop or unweighted."
             )
     return replace(network, links=replace(network.links, weights=weights))
+
+
+def weighted_as_trained(network: Network, saved: Mapping[str, object]) -> Network:
+    """Give the links the weights that a run with these `saved` settings read. Refuses none."""
+    meaning = saved.get("negative_weights", "refuse")
+    if meaning == "refuse":
+        return network
+    return resolve_negative_weights(network, Settings.parse({"negative_weights": meaning}))
 
 
 def _find_log_knee(network: Network, settings: Settings) -> float | None:

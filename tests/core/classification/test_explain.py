@@ -1,5 +1,7 @@
 """The evidence for a predicted label, and the table of predictions."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -65,3 +67,9 @@ def test_predictions_are_written_with_names(tmp_path):
     table = pl.read_csv(tmp_path / "labels.csv")
     assert table.columns == ["id", "name", "predicted_label", "confidence"]
     assert (len(table), table.row(10)[:3]) == (30, (NODE, "Paper100", "class1"))
+
+
+def test_an_edge_that_was_trained_on_by_its_absolute_weight_is_a_link():
+    negated = replace(NETWORK, links=replace(NETWORK.links, weights=-NETWORK.links.weights))
+    found = reasons_of(negated, "mfdw", negative_weights="absolute")
+    assert found.nodes[0].linked and found == reasons_of(NETWORK, "mfdw")

@@ -169,3 +169,11 @@ def test_without_edges_every_node_with_a_vector_has_evidence():
     for evaluation in (evaluate_links, reconstruct):
         with pytest.raises(SettingsError, match="no edges"):
             run_to_end(evaluation(network, [Candidate.from_run(record)]))
+
+
+@pytest.mark.parametrize("meaning", ["absolute", "unweighted"])
+@pytest.mark.parametrize("measure", [nodeloom.classify, nodeloom.evaluate_links])
+def test_baselines_read_negative_weights_as_the_models_do(measure, meaning):
+    negated = replace(NETWORK, links=replace(NETWORK.links, weights=-NETWORK.links.weights))
+    models = {"mfdw": {"dim": 4, "rounds": 2, "threads": 1, "negative_weights": meaning}}
+    assert measure(negated, models).rows() == measure(NETWORK, models).rows()

@@ -156,3 +156,12 @@ def test_a_predicted_label_is_explained_by_name():
     assert reasons.label == "a" and {node.name for node in reasons.nodes} == {"0", "1"}
     with pytest.raises(SettingsError, match="it has one"):
         embedding.explain_label(0)
+
+
+@pytest.mark.parametrize(
+    ("meaning", "shared"), [("absolute", "b and d"), ("unweighted", "b and d"), ("drop", "d")]
+)
+def test_evidence_follows_the_edges_that_the_run_learnt_from(meaning, shared):
+    edges = pl.DataFrame({"source": [*"abcd"], "target": [*"bcda"], "weight": [-1, -2, 1, 3]})
+    embedding = nodeloom.embed(edges, "mfdw", dim=4, negative_weights=meaning)
+    assert embedding.predict("a", top=1, explain=True)["why"][0] == f"both linked to {shared}"
