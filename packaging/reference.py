@@ -31,7 +31,8 @@ _MEMBERS = {
     "Run": "train finished embedding",
     "Search": "trials leaderboard winner",
     "Project": "open save add embedding resume add_nodes predict score rename scores curves "
-    "compare aligned_maps",
+    "compare aligned_maps choose_clusters rename_cluster merge_clusters reset_clusters "
+    "label_by_clusters",
     "Explorer": "search nearest neighbours describe labelled export",
     "Checkpoints": "resume train",
 }

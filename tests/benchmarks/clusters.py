@@ -1,12 +1,11 @@
 """Compare clusters with known communities, and with Louvain's method on the network itself.
 
-python tests/benchmarks/clusters.py [NAME...] [--vectors FOLDER]
+python tests/benchmarks/clusters.py [NAME...] [--seeds N]
 
 A name is a labelled network in ../shared/data, or `lfr-N` for an LFR graph of N nodes.
 """
 
 import argparse
-import time
 from pathlib import Path
 
 import networkx
@@ -17,9 +16,11 @@ import nodeloom
 from nodeloom.network.links import Edges
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories, Labels, Nodes
+from nodeloom.utils.devices import usable_cores
+from nodeloom.utils.progress import run_to_end
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
-LABELLED = "cora citeseer wiki lastfm-asia blogcatalog wisconsin europe-airports".split()
+LABELLED = sorted(path.parent.name for path in DATA.glob("*/labels.csv"))
 MAX_LOUVAIN_NODES = 20_000
 
 
@@ -52,19 +53,11 @@ def lfr(n_nodes, mixing=0.3):
     return Network(nodes, Edges(*pairs.T.copy(), np.ones(len(pairs))))
 
 
-def load(name, folder):
-    """Return the network, and its vectors from LINE with its defaults, which reads no labels."""
+def load(name):
     if name.startswith("lfr-"):
-        network = lfr(int(name.removeprefix("lfr-")))
-    else:
-        network = nodeloom.read(DATA / name / "edges.csv", labels=DATA / name / "labels.csv")
-    path = folder and folder / f"{name}.npy"
-    if path and path.exists():
-        return network, np.load(path)
-    vectors = nodeloom.embed(network, model="line").vectors
-    if path:
-        np.save(path, vectors)
-    return network, vectors
+        return lfr(int(name.removeprefix("lfr-")))
+    folder = DATA / name
+    return nodeloom.read(folder / "edges.csv", labels=folder / "labels.csv")
 
 
 def nmi(network, codes):
@@ -81,3 +74,36 @@ def louvain(network, seed):
     for code, members in enumerate(networkx.community.louvain_communities(graph, seed=seed)):
         codes[list(members)] = code
     return codes
+
+
+def clusters(network, seed):
+    """Return the default level, from LINE with its defaults. Neither step reads labels."""
+    embedding = nodeloom.embed(network, model="line", seed=seed)
+    hierarchy = run_to_end(embedding.find_hierarchy(1.0, usable_cores()))
+    return hierarchy.codes[hierarchy.level]
+
+
+def summary(network, partitions):
+    """Give the mean NMI with its standard deviation, and the mean number of clusters."""
+    scores = [nmi(network, codes) for codes in partitions]
+    n_clusters = np.mean([codes.max() + 1 for codes in partitions])
+    return f"{np.mean(scores):.3f} ± {np.std(scores):.3f} ({n_clusters:,.0f})"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=["lfr-20000", "lfr-200000", *LABELLED])
+    parser.add_argument("--seeds", type=int, default=3)
+    args = parser.parse_args()
+    print("| Network | Classes | Clusters | Louvain on the network |")
+    for name in args.names:
+        network, seeds = load(name), range(args.seeds)
+        ours, theirs = summary(network, [clusters(network, seed) for seed in seeds]), "not run"
+        if network.n_nodes <= MAX_LOUVAIN_NODES:
+            theirs = summary(network, [louvain(network, seed) for seed in seeds])
+        n_classes = len(network.nodes.labels.classes.names)
+        print(f"| {name} | {n_classes:,} | {ours} | {theirs} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, QSignalBlocker, QTimer, Signal
 
 from nodeloom.errors import ExportError, OverwriteError, SettingsError
 from nodeloom.project.project import Project
+from nodeloom.projection.clusters import Clusters
 from nodeloom.readers.options import ReadOptions
 from nodeloom.utils.text import count, excerpt
 from nodeloom_app.state.controller import Notice, error_notice
@@ -168,19 +169,33 @@ class Session(QObject):
         workspace.undo_stack.offer_undo(text)
 
     def label_by_clusters(self, names: Sequence[str]) -> None:
-        """Make each cluster's name the only label of its nodes: for those named, or else all."""
-        from nodeloom.explore.editing import with_classes
+        """Label the members of the named clusters, or of all. Other labels stay unless asked."""
+        if clusters := self.workspace.cluster_editor.clusters:
+            self._label_by(clusters, names, overwrite=False)
 
-        workspace = self.workspace
-        document, clusters = workspace.document, workspace.cluster_editor.clusters
-        if document and clusters and workspace.is_idle:
-            rows = clusters.members(*names)
-            network = with_classes(document.network, rows, clusters.of_nodes)
-            what = f"{count(len(rows), 'node')} by {count(len(names or clusters.sizes), 'cluster')}"
-            self._edit(f"labelling {what}", Document.in_memory(document.title, network, True))
-            had_labels = bool(document.network.nodes.labels)
-            text = f"Labelled {what}{', in place of any labels that they had' * had_labels}."
-            workspace.undo_stack.offer_undo(text, stays=had_labels)
+    def _label_by(self, clusters: Clusters, names: Sequence[str], overwrite: bool) -> None:
+        from nodeloom.explore.editing import cluster_labels
+
+        workspace, document = self.workspace, self.workspace.document
+        if not (document and workspace.is_idle):
+            return
+        result = cluster_labels(document.network, clusters, names, overwrite)
+        nodes, actions = count(result.n_labelled, "node"), {}
+        done = f"Labelled {nodes} by cluster." if result.n_labelled else "No node lacks a label."
+        text = " ".join([done, *result.notes])
+        if result.notes and not overwrite:
+            # With these clusters, since new labels may change the names.
+            actions["Replace them"] = partial(self._label_by, clusters, names, True)
+        if result.n_labelled:
+            labelled = Document.in_memory(document.title, result.network, edited=True)
+            self._edit(f"labelling {nodes} by cluster", labelled)
+            workspace.undo_stack.offer_undo(text, stays=bool(result.notes), others=actions)
+        else:
+
+            def is_current() -> bool:
+                return bool(workspace.is_idle and workspace.document is document)
+
+            workspace.notified.emit(Notice(text, False, actions, is_current))
 
     def leave(self, purpose: str, then: Callable[[], None]) -> None:
         """Call `then` once any task has ended, and the user agrees to lose any unsaved work."""

@@ -1,15 +1,17 @@
-"""Giving a selection of nodes a label."""
+"""Giving labels to a selection of nodes, or to the members of clusters."""
 
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nodeloom.errors import SettingsError
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories, Labels, Nodes
+from nodeloom.projection.clusters import Clusters
 from nodeloom.utils.arrays import Indices
 from nodeloom.utils.notes import Note
-from nodeloom.utils.text import unique_name
+from nodeloom.utils.text import count, unique_name
 
 GIVEN_LABELS = Note("labels-from-selection", "Some labels were given to a selection of nodes.")
 
@@ -19,11 +21,56 @@ def with_label(network: Network, rows: Indices, name: str | None) -> Network:
     if name is not None and not (name := name.encode(errors="replace").decode().strip()):
         raise SettingsError("A label needs a name. Type one.")
     classes = None if name is None else Categories((name,), np.zeros(network.n_nodes, np.int32))
-    return with_classes(network, rows, classes)
+    return _with_classes(network, rows, classes)
 
 
-def with_classes(network: Network, rows: Indices, given: Categories | None) -> Network:
-    """Replace the classes of the sorted `rows` by their values in `given`, a column of all nodes."""
+@dataclass(frozen=True, eq=False)
+class ClusterLabels:
+    """The labelled `network`. `n_differing` members had labels other than their cluster's."""
+
+    network: Network
+    n_labelled: int
+    n_differing: int
+    replaced: bool
+
+    @property
+    def notes(self) -> list[Note]:
+        nodes = count(self.n_differing, "node")
+        if self.replaced:
+            note = Note("labels-replaced", f"This replaced the labels of {nodes}.")
+        else:
+            note = Note("labels-kept", f"The other labels of {nodes} stay.")
+        return [note] if self.n_differing else []
+
+
+def cluster_labels(
+    network: Network, clusters: Clusters, names: Iterable[str], overwrite: bool
+) -> ClusterLabels:
+    """Label the members of the named clusters, or else of all, with their cluster's name.
+
+    A node that has labels keeps them, unless `overwrite` is given.
+    """
+    # It loads scipy and numba.
+    from nodeloom.projection.cluster_names import class_title
+
+    rows, classes, labels = clusters.members(*names), clusters.of_nodes, network.nodes.labels
+    has_label, differs = np.zeros((2, network.n_nodes), bool)
+    if labels:
+        # The cluster "class 3" gives the class "3", and no second class beside it.
+        known = {class_title(name): name for name in labels.classes.names}
+        known |= {name: name for name in labels.classes.names}
+        classes = replace(classes, names=tuple(known.get(name, name) for name in classes.names))
+        code_of = {name: code for code, name in enumerate(labels.classes.names)}
+        expected = np.array([code_of.get(name, -1) for name in classes.names])[classes.codes]
+        has_label[labels.nodes] = True
+        differs[labels.nodes[labels.classes.codes != expected[labels.nodes]]] = True
+    changed = rows[~has_label[rows] | (differs[rows] & overwrite)]
+    labelled = _with_classes(network, changed, classes) if len(changed) else network
+    return ClusterLabels(labelled, len(changed), int(differs[rows].sum()), overwrite)
+
+
+def _with_classes(network: Network, rows: Indices, given: Categories | None) -> Network:
+    """Replace the classes of the sorted `rows` by those in `given`, a column of all nodes."""
     nodes, none = network.nodes, np.empty(0, np.int32)
     old = nodes.labels or Labels(none, Categories((), none), _label_attribute(nodes))
     kept = np.ones(len(nodes), bool)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from nodeloom.errors import OverwriteError
 from nodeloom.network.network import Network
-from nodeloom.readers.own_outputs import HEAD_BYTES, PREDICTED_COLUMNS, output_kind
+from nodeloom.readers.own_outputs import CLUSTER_COLUMN, HEAD_BYTES, PREDICTED_COLUMNS, output_kind
 from nodeloom.utils.atomic import as_export_error, check_writable
 
 # Enough to tell files apart, while a file that has since gained rows still matches.
@@ -21,6 +21,8 @@ _FINGERPRINT_BYTES = 1 << 16
 _forced = ContextVar("forced", default=False)
 
 _PICTURE = re.compile(rb"\x89PNG\r\n|(<\?xml[^>]*>\s*)?<svg\b")
+# Any other PDF is likelier a paper than a picture. Qt writes the creator first, in UTF-16.
+_OWN_PDF = re.compile(rb"(?s)%PDF-.*/Creator \(\xfe\xff" + "Nodeloom".encode("utf-16-be"))
 _BARE_VECTOR = re.compile(rb"-?\d+[.e][-+\de]+(\t[-+.\de]+)+(\n|\Z)")
 _FEW_WORDS = re.compile(rb"[\w .-]{,80}\s*")
 _TEXT = r'''"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'''
@@ -77,7 +79,7 @@ def check_output(path: Path, network: Network | None = None, signature: bytes = 
         raise OverwriteError(f"{path.name} has the data that the network was made from.")
     head = _head(path)
     is_output = output_kind(path) not in (None, "metadata", "names") or _PICTURE.match(head)
-    has_signature = signature and re.match(signature, head)
+    has_signature = _OWN_PDF.match(head) or (signature and re.match(signature, head))
     if not (is_output or has_signature or _is_placeholder(head, network)):
         raise OverwriteError(f"{path.name} is not a Nodeloom export, and may be your own data.")
 
@@ -134,8 +136,8 @@ def _is_metadata_of(metadata: Path, network: Network) -> bool:
         # A single column has no header.
         n_rows = sum(1 for _ in file) + (not others)
     known = {name.rstrip("_") for name in ("type", *network.nodes.attributes)}
-    predicted = re.compile("|".join(PREDICTED_COLUMNS))
-    all_known = all(name.rstrip("_") in known or predicted.fullmatch(name) for name in others)
+    added = re.compile("|".join([CLUSTER_COLUMN, *PREDICTED_COLUMNS]))
+    all_known = all(name.rstrip("_") in known or added.fullmatch(name) for name in others)
     is_complete = n_rows == network.n_nodes
     return is_complete and all_known and first == ("id" if others else network.nodes.ids[0])
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from nodeloom.errors import ProjectError, SettingsError
-from nodeloom.explore.editing import with_classes
+from nodeloom.explore.editing import cluster_labels
 from nodeloom.exporters.overwriting import force_overwrite
 from nodeloom.network.network import Network
 from nodeloom.project.comparison import Agreement, align_layout, layout_for, measure_agreement
@@ -104,7 +104,7 @@ class Project(ProjectData):
         self.runs[self.index(run)] = self.record(run).named(name)
 
     def choose_clusters(self, level: int, run: int | None = None) -> None:
-        """Choose the level of a run's clusters that tables and edits refer to. 0 is the coarsest."""
+        """Choose the level of clusters that tables and edits refer to. 0 is the coarsest."""
         self._edit_clusters(lambda clusters: clusters.hierarchy.at_level(level), run)
 
     def rename_cluster(self, name: str, new_name: str, run: int | None = None) -> None:
@@ -115,10 +115,20 @@ class Project(ProjectData):
         """Join the clusters that have these names."""
         self._edit_clusters(lambda clusters: clusters.merged(names), run)
 
-    def label_by_clusters(self, names: Iterable[str] = (), run: int | None = None) -> None:
-        """Make each cluster's name the only label of its nodes: for those named, or else all."""
-        clusters = self.embedding(run).clusters
-        self.network = with_classes(self.network, clusters.members(*names), clusters.of_nodes)
+    def reset_clusters(self, run: int | None = None) -> None:
+        """Drop the chosen level, and all names and merges."""
+        self.runs[self.index(run)] = replace(self.record(run), hierarchy=None)
+
+    def label_by_clusters(
+        self, names: Iterable[str] = (), run: int | None = None, overwrite: bool = False
+    ) -> list[Note]:
+        """Label the members of the named clusters, or of all, with their cluster's name.
+
+        Nodes that have other labels keep them, unless `overwrite` is given. A note counts them.
+        """
+        result = cluster_labels(self.network, self.embedding(run).clusters, names, overwrite)
+        self.network = result.network
+        return result.notes
 
     def _edit_clusters(self, edit: Callable[[Clusters], Hierarchy], run: int | None) -> None:
         embedding = self.embedding(run).mapped()

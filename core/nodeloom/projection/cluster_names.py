@@ -6,13 +6,14 @@ from collections.abc import Iterator, Mapping
 from itertools import count
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.stats import hypergeom
 
-from nodeloom.network.adjacency import degrees
 from nodeloom.network.attributes import display_attributes, display_name
+from nodeloom.network.links import Edges
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories
-from nodeloom.projection.cluster_words import REMARK, Vocabulary
+from nodeloom.projection.cluster_words import REMARK, Vocabulary, are_alike
 from nodeloom.projection.layout import sample_order
 from nodeloom.utils.arrays import Floats, Indices, Offsets
 
@@ -31,15 +32,16 @@ class ClusterNamer:
     """Holds what the names at all levels share. `positions` are the nodes' places on the map."""
 
     def __init__(self, network: Network, positions: Floats) -> None:
-        nodes = self._nodes = network.nodes
-        self._positions = positions
-        fame = degrees(network).astype(np.int64)
-        self._is_unlinked = (fame == 0) & (network.n_edges > 0)
+        nodes, links = network.nodes, network.links
+        self._nodes, self._links, self._positions = nodes, links, positions
+        self._degrees = links.sum_at_nodes(~links.is_loop, len(nodes))
+        self._is_linked = (self._degrees > 0) | (network.n_edges == 0)
+        # A member of higher standing names its cluster first, whatever its links.
+        self._standing = np.zeros(len(nodes))
         for attribute in display_attributes(nodes)[:1]:
-            fame += nodes.attributes[attribute].astype(bool) * (fame.max() + 1)
+            self._standing += 2 * nodes.attributes[attribute].astype(bool)
         type_sizes = np.bincount(nodes.type_codes)
-        fame[(type_sizes < _RARE_TYPE * len(nodes))[nodes.type_codes]] = -1
-        self._by_fame = np.argsort(-fame, stable=True)
+        self._standing[(type_sizes < _RARE_TYPE * len(nodes))[nodes.type_codes]] = -2
         probes = [display_name(nodes, node) for node in sample_order(len(nodes))[:_N_PROBES]]
         self._has_names = not all(map(str.isdecimal, probes))
         words = Counter(word for name in probes for word in set(_words(name)))
@@ -47,38 +49,59 @@ class ClusterNamer:
         self._vocabulary = Vocabulary.of(nodes, self._common)
 
     def names(self, codes: Indices, given: Mapping[int, str]) -> tuple[str, ...]:
-        """Return a different name for each cluster. Those that are `given` stay."""
+        """Return a different name for each cluster. Those that are `given` stay.
+
+        A cluster with a given name still reserves its automatic one, so that no other changes.
+        """
         classes = self._classes(codes)
         words = self._vocabulary.distinctive(codes, _MAX_LETTERS, self._has_names)
-        n_of_class, taken, names = Counter(classes.values()), set(given.values()), []
-        is_linked = np.bincount(codes + 1, ~self._is_unlinked)[1:] > 0
-        members = self._by_fame[np.argsort(codes[self._by_fame], stable=True)]
+        titles = {code: class_title(name) for code, name in classes.items()}
+        n_of_title, names = Counter(titles.values()), []
+        owners = {name: code for code, name in given.items()}
+        is_linked = np.bincount(codes + 1, self._is_linked)[1:] > 0
+        members = np.lexsort((-self._fame(codes, classes), codes))
         ends = np.bincount(codes + 1).cumsum().tolist()
         for code, start in enumerate(ends[:-1]):
-            if (name := given.get(code)) is None:
-                hubs = members[start : ends[code + 1]][: 8 * _N_HUBS].tolist()
-                title = classes.get(code, "") if is_linked[code] else "unlinked"
-                options = self._options(title, n_of_class[title] > 1, words.get(code, []), hubs)
-                name = next(option for option in options if option not in taken)
-            taken.add(name)
-            names.append(name)
+            hubs = members[start : ends[code + 1]][: 8 * _N_HUBS].tolist()
+            title = titles.get(code, "" if is_linked[code] else "unlinked")
+            options = self._options(title, n_of_title[title] > 1, words.get(code, []), hubs)
+            name = next(option for option in options if owners.setdefault(option, code) == code)
+            names.append(given.get(code, name))
         return tuple(names)
 
     def _classes(self, codes: Indices) -> dict[int, str]:
         labels = self._nodes.labels
         if not (labels and (labels := labels.subset(codes[labels.nodes] >= 0))):
             return {}
-        found = _majorities(codes, self._positions, labels.nodes, labels.classes)
-        # A bare number says nothing, and could be a class or a node.
-        return {
-            code: f"class {name}" if name.isdigit() else _fitted(name.split(), _MAX_LETTERS + 12)
-            for code, name in found.items()
-        }
+        return _majorities(codes, self._positions, labels.nodes, labels.classes)
+
+    def _fame(self, codes: Indices, classes: Mapping[int, str]) -> NDArray[np.float64]:
+        """Score how well each node stands for its cluster: by links from inside, then by all.
+
+        A node of another class than the cluster's comes after the rest.
+        """
+        links, inside = self._links, self._degrees
+        if isinstance(links, Edges):
+            is_inside = (codes[links.sources] == codes[links.targets]) & ~links.is_loop
+            # An index that links to all is not therefore well known.
+            ends = (links.targets,) if links.directed else links.ends
+            inside = np.bincount(np.concatenate([end[is_inside] for end in ends]), None, len(codes))
+        fame = inside + self._degrees / (self._degrees.max() + 1)
+        standing = self._standing.copy()
+        if labels := self._nodes.labels:
+            code_of = {name: code for code, name in enumerate(labels.classes.names)}
+            class_of = np.full(codes.max() + 2, -1)
+            class_of[list(classes)] = [code_of[name] for name in classes.values()]
+            expected = class_of[codes[labels.nodes]]
+            standing[labels.nodes[expected >= 0]] -= 1
+            standing[labels.nodes[expected == labels.classes.codes]] += 1
+        scores: NDArray[np.float64] = standing + fame / (fame.max() + 1)
+        return scores
 
     def _options(
         self, title: str, is_shared: bool, words: list[str], hubs: list[int]
     ) -> Iterator[str]:
-        """Yield names, the best first. A class that names several clusters needs a detail in each."""
+        """Yield names, the best first. Clusters that share a class each need a detail."""
         if title and not is_shared:
             yield title
         elif words:
@@ -103,7 +126,8 @@ class ClusterNamer:
             if not name.isdecimal() and _words(name)
         ]
         for name in dict.fromkeys(map(" ".join, worded)):
-            if len(chosen) < n_names and len(", ".join([*chosen, name])) <= max_letters:
+            fits = len(chosen) < n_names and len(", ".join([*chosen, name])) <= max_letters
+            if fits and not any(are_alike(name, other) for other in chosen):
                 chosen.append(name)
         if worded:
             return ", ".join(chosen) or _fitted(worded[0], max_letters)
@@ -111,6 +135,11 @@ class ClusterNamer:
         ids = [name for hub, name in zip(hubs, names, strict=True) if nodes.type_of(hub) == kind]
         ids = ids[: n_names if len(ids[0]) < 12 else 1]
         return f"{kind or 'node' + 's' * (len(ids) > 1)} {', '.join(ids)}"
+
+
+def class_title(name: str) -> str:
+    """Return what a cluster of this class is called. A bare number could be a class or a node."""
+    return f"class {name}" if name.isdigit() else _fitted(name.split(), _MAX_LETTERS + 12)
 
 
 def _words(name: str) -> list[str]:

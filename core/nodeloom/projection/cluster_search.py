@@ -56,7 +56,7 @@ def find_hierarchy(
     yield
     levels, level = [np.empty(0, np.int32)], 0
     if len(rows):
-        leaves, rungs, natural, scale = yield from _fine_ladder(graph)
+        leaves, rungs, natural, scale = yield from _fine_ladder(graph, resolution)
         del graph
         of_nodes = np.full(len(vectors), -1, np.int32)
         of_nodes[rows] = leaves
@@ -75,20 +75,23 @@ def find_hierarchy(
 def completed(
     hierarchy: Hierarchy, vectors: Floats, has_vector: NDArray[np.bool_] | None, threads: int
 ) -> Task[Hierarchy]:
-    """Put nodes that have gained a vector into the clusters of their nearest older node."""
+    """Put each node that has gained a vector into the clusters of its nearest clustered node."""
     n_added = len(vectors) - len(hierarchy.codes[0])
-    levels = [np.pad(codes, (0, n_added), constant_values=-1) for codes in hierarchy.codes]
-    is_old = levels[0] >= 0
-    new = np.flatnonzero(~is_old if has_vector is None else ~is_old & has_vector)
-    if not (n_added or len(new)):
+    levels = np.pad(np.stack(hierarchy.codes), ((0, 0), (0, n_added)), constant_values=-1)
+    is_wanted = np.ones(len(vectors), bool) if has_vector is None else has_vector
+    if not n_added and np.array_equal(levels[0] >= 0, is_wanted):
         return hierarchy
-    nearest = (yield from reporting(neighbour_graph(vectors, threads, has_vector), None))[0][new]
-    is_usable = (nearest >= 0) & is_old[nearest]
-    donors = nearest[np.arange(len(new)), is_usable.argmax(axis=1)]
-    for codes in levels:
-        # Those that are near no older node are a cluster of their own.
-        codes[new] = np.where(is_usable.any(axis=1), codes[donors], codes.max() + 1)
-    return hierarchy.with_codes(levels)
+    levels[:, ~is_wanted] = -1
+    neighbours, _ = yield from reporting(neighbour_graph(vectors, threads, has_vector), None)
+    while len(new := np.flatnonzero(is_wanted & (levels[0] < 0))):
+        nearest = neighbours[new]
+        is_usable = (nearest >= 0) & (levels[0][nearest] >= 0)
+        if (reached := np.flatnonzero(is_usable.any(axis=1))).size:
+            levels[:, new[reached]] = levels[:, nearest[reached, is_usable[reached].argmax(axis=1)]]
+        else:
+            # Those that are near only each other are a cluster of their own.
+            levels[:, new] = levels.max(axis=1, keepdims=True) + 1
+    return hierarchy.with_codes(list(levels))
 
 
 def _weighted_graph(
@@ -115,7 +118,9 @@ def _weighted_graph(
     return Graph.of(matrix if len(rows) == n_nodes else matrix[rows][:, rows]), rows
 
 
-def _fine_ladder(graph: Graph) -> Task[tuple[Indices, list[Indices], Graph, float]]:
+def _fine_ladder(
+    graph: Graph, resolution: float
+) -> Task[tuple[Indices, list[Indices], Graph, float]]:
     """Return each node's leaf; the leaves' rungs up to the natural one, its graph and its scale."""
     scales = [graph.volumes.sum() / _MODULARITY_RESOLUTION]
     # At the smallest scale, a leaf is about one node's neighbourhood.
@@ -134,7 +139,24 @@ def _fine_ladder(graph: Graph) -> Task[tuple[Indices, list[Indices], Graph, floa
     leaves = _refined(graph, leaves, natural, scale)
     yield
     rungs = [*_climb(leaf_graph.within(natural), scales[: n_rungs - 1]), natural]
+    if resolution > 1:
+        leaves, rungs = yield from _split_leaves(graph, leaves, rungs, scales[0], resolution)
     return leaves, rungs, leaf_graph.contracted(natural), scale
+
+
+def _split_leaves(
+    graph: Graph, leaves: Indices, rungs: list[Indices], scale: float, resolution: float
+) -> Task[tuple[Indices, list[Indices]]]:
+    """Add rungs below the leaves, until one has `resolution` times the natural clusters."""
+    target = _entropy(rungs[-1][leaves]) + np.log(resolution)
+    while _entropy(leaves) < target and leaves.max() < min(len(graph) // 2, _MAX_CLUSTERS):
+        scale /= 2**0.25
+        finer, _ = louvain(graph.within(leaves), scale)
+        parents = leaves[np.unique(finer, return_index=True)[1]]
+        rungs = [np.arange(len(parents), dtype=np.int32), *(codes[parents] for codes in rungs)]
+        leaves = finer
+        yield
+    return leaves, rungs
 
 
 def _climb(graph: Graph, scales: list[float]) -> Iterator[Indices]:
@@ -146,12 +168,18 @@ def _climb(graph: Graph, scales: list[float]) -> Iterator[Indices]:
 
 
 def _refined(graph: Graph, leaves: Indices, natural: Indices, scale: float) -> Indices:
-    """Move each node that is better off in another cluster to a neighbour's leaf in it."""
+    """Move each node that is better off in another cluster to its nearest neighbour's leaf there.
+
+    So does a node that is alone in its leaf: at a small scale, a hub is too heavy to join any.
+    """
     before = natural[leaves]
     after = graph.moved(before, scale)
-    movers = np.flatnonzero(after != before)
+    moves = (after != before) | (np.bincount(leaves)[leaves] == 1)
+    movers = np.flatnonzero(moves)
     links = graph.matrix[movers].tocoo()
-    fits = (after[links.col] == after[movers[links.row]]) & (after == before)[links.col]
+    fits = np.flatnonzero((after[links.col] == after[movers[links.row]]) & ~moves[links.col])
+    # The heaviest link comes last, and overwrites.
+    fits = fits[np.argsort(links.data[fits], stable=True)]
     refined = leaves.copy()
     refined[movers[links.row[fits]]] = leaves[links.col[fits]]
     return refined
@@ -219,5 +247,6 @@ def _pick_rungs(
     return sorted(picked, reverse=True), chosen
 
 
-def _entropy(codes: Indices, sizes: Offsets) -> float:
-    return float(entr(np.bincount(codes, sizes) / sizes.sum()).sum())
+def _entropy(codes: Indices, sizes: Offsets | None = None) -> float:
+    totals = np.bincount(codes, sizes)
+    return float(entr(totals / totals.sum()).sum())

@@ -98,7 +98,8 @@ class Vocabulary:
             chosen = found.setdefault(code, [])
             fits = len(chosen) < _N_WORDS and len(", ".join([*chosen, text])) <= max_letters
             # A word that few have adds nothing to those that most have.
-            if fits and 8 * inside[at] >= cover[code] and not any(_alike(text, w) for w in chosen):
+            adds = 8 * inside[at] >= cover[code] and not any(are_alike(text, w) for w in chosen)
+            if fits and adds:
                 chosen.append(text)
                 cover[code] += inside[at]
         for code, words in list(found.items()):
@@ -132,7 +133,7 @@ def _split_values(
     return words_of
 
 
-def _alike(word: str, other: str) -> bool:
+def are_alike(word: str, other: str) -> bool:
     """True for forms of one word, such as "algebra" and "algebraic"."""
     shorter, longer = sorted((word.casefold(), other.casefold()), key=len)
     return " " not in longer and longer.startswith(shorter[: max(len(shorter) - 2, 5)])

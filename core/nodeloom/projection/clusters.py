@@ -68,7 +68,7 @@ class Clusters:
         new_name = " ".join(new_name.encode(errors="replace").decode().split())
         if new_name != name and new_name in self.of_nodes.names:
             raise SettingsError(
-                f"Another cluster is called {excerpt(new_name)}. Choose another name, or merge them."
+                f"Another cluster is called {excerpt(new_name)}. Choose a new name, or merge them."
             )
         return self.hierarchy.renamed(self._code(name), new_name)
 
@@ -100,6 +100,9 @@ def locate_clusters(
 
     `before` are those of this network and layout before an edit. Its unchanged levels are reused.
     """
+    if not len(layout.nodes):
+        none = Categories((), hierarchy.codes[0])
+        return Clusters((ClusterLevel(none, layout.positions, np.empty(0, np.int64)),))
     # It loads scipy and numba.
     from nodeloom.projection.cluster_names import ClusterNamer
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from nodeloom.errors import ReadError
 from nodeloom.network.series import KEY_SEPARATOR
+from nodeloom.readers.guessing.class_column import class_column
 from nodeloom.readers.own_outputs import (
     CONTENTS,
     HEAD_ROWS,
@@ -78,11 +79,13 @@ def node_cells(cells: Cells) -> Cells:
 
 
 def without_vectors(exported: RawNetwork) -> RawNetwork:
-    """Drop the attribute `vector` from a network that was exported as GEXF."""
+    """Drop the attribute `vector` from a network that was exported as GEXF, and find its labels."""
     if not (nodes := exported.nodes):
         return exported
     attributes = nodes.attributes.drop("vector", strict=False)
-    return replace(exported, nodes=replace(nodes, attributes=attributes))
+    typed = exported.links.typed or nodes.gives_types
+    label = nodes.label or class_column(attributes, typed, is_table=False, is_export=True)
+    return replace(exported, nodes=replace(nodes, attributes=attributes, label=label))
 
 
 def repeats_edges(exported: RawNetwork, parts: Sequence[RawNetwork]) -> bool:

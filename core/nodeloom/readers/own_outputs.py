@@ -47,6 +47,8 @@ CONTENTS: dict[OutputKind, str] = {
 HEAD_BYTES, HEAD_ROWS = 1 << 18, 200
 # The columns that an export adds for nodes without a label. A name that is taken gains a `_`.
 PREDICTED_COLUMNS = r"predicted_label_*", r"confidence_*"
+# The column of a run's clusters, which comes after the attributes and before those two.
+CLUSTER_COLUMN = r"cluster_*"
 
 _MAX_SAMPLE = 400
 _MIN_FLOAT32_DIGITS, _MIN_WIDENED_LENGTH = 6, 14

@@ -305,7 +305,8 @@ class Embedding:
             network = replace(network, fingerprints=fingerprints)
         export = Export(network, path, format)
         spec = FORMATS[export.format]
-        if spec.needs_map:
+        # Plain vectors do not wait for clusters, unless the user has worked on those.
+        if spec.needs_map or (spec.has_attributes and self.hierarchy):
             of_nodes = (yield from self._exported_clusters()).of_nodes.texts()
             network = with_clusters(network, of_nodes if rows is None else of_nodes[rows])
             export = Export(network, path, format)

@@ -44,7 +44,7 @@ def test_the_table_has_every_node_and_needs_no_qt(project):
     out = project.with_name("map.csv")
     report = without_display(project, "--out", out, check="assert 'PySide6' not in sys.modules")
     embedding, table = nodeloom.Project.open(project).embedding(), pl.read_csv(out)
-    assert table.columns == ["id", "x", "y"]
+    assert table.columns == ["id", "x", "y", "cluster"]
     assert table["id"].to_list() == [name.replace("=", "'=") for name in embedding.ids]
     np.testing.assert_allclose(table["x", "y"], embedding.mapped(method="pca").positions, atol=1e-5)
     assert (report["nodes"], report["method"], len(report["notes"])) == (40, "pca", 1)
@@ -99,3 +99,15 @@ def test_mistakes_are_named_before_anything_is_written(
     assert main(["map", str(project), *words.split()]) in (1, 2)
     assert message in capsys.readouterr().err
     assert list(project.parent.glob("*map*")) == []
+
+
+def test_the_resolution_makes_the_tables_clusters_finer(project, capsys):
+    def clusters(*settings):
+        out = project.with_name("map.csv")
+        words = ["map", str(project), "--method", "pca", "--out", str(out), "--json", *settings]
+        assert main(words) == 0
+        sizes = json.loads(capsys.readouterr().out)["clusters"]
+        assert sorted(pl.read_csv(out)["cluster"].unique_counts()) == sorted(sizes.values())
+        return len(sizes)
+
+    assert clusters("--set", "resolution=3") > clusters() >= 2

@@ -132,7 +132,7 @@ def test_atlas_has_a_list_and_the_map(tmp_path):
     embedding = embedding_of(["a", "b"], group=["x"])
     embedding.export(tmp_path / "out.parquet", "atlas")
     table = pl.read_parquet(tmp_path / "out.parquet")
-    assert table.columns == ["id", "vector", "x", "y", "neighbors", "group"]
+    assert table.columns == ["id", "vector", "x", "y", "neighbors", "group", "cluster"]
     assert table["vector"].dtype == pl.List(pl.Float32)
     np.testing.assert_array_equal(table["x", "y"], embedding.frame.positions)
 

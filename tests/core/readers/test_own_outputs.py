@@ -117,7 +117,8 @@ def test_as_labels_an_export_gives_only_the_given_ones(data):
         if name in WITH_LABELS:
             network = nodeloom.read(folder / "edges.csv", folder / name, **options)
             assert network.summary()["labels"] == expected.summary()["labels"]
-            assert network.nodes.attributes.keys() == {"label", "predicted_label", "confidence"}
+            added = {"predicted_label", "confidence", *["cluster"] * name.startswith("atlas")}
+            assert network.nodes.attributes.keys() == {"label", *added}
         else:
             with pytest.raises(ReadError, match="no labels"):
                 nodeloom.read(folder / "edges.csv", folder / name, **options)

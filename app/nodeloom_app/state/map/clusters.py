@@ -32,7 +32,9 @@ class ClusterEditor(Controller):
         return None if self._diagnostics.is_stale else self._diagnostics.clusters
 
     def choose_level(self, level: int) -> None:
-        if (clusters := self.clusters) and (run := self._trainer.result):
+        if self._has_other_edits():
+            self._edit("choosing a level", lambda old: old.hierarchy.at_level(level))
+        elif (clusters := self.clusters) and (run := self._trainer.result):
             self._set(run.key, clusters.hierarchy.at_level(level))
 
     def rename(self, name: str, new_name: str) -> None:
@@ -41,26 +43,35 @@ class ClusterEditor(Controller):
 
     def merge(self, names: Sequence[str]) -> None:
         what = count(len(names), "cluster")
-        if self._edit(f"merging {what}", lambda old: old.merged(names)):
-            self._undo_stack.offer_undo(f"Merged {what}.")
+        self._edit(f"merging {what}", lambda old: old.merged(names), f"Merged {what}.")
 
     def reset(self) -> None:
-        if self._edit("resetting the clusters", lambda _: None):
-            self._undo_stack.offer_undo("The clusters are as they were found.")
+        self._edit("resetting the clusters", lambda _: None, "The clusters are as they were found.")
 
-    def _edit(self, title: str, change: Callable[[Clusters], Hierarchy | None]) -> bool:
-        """Apply `change` as an edit that can be undone. False if it was refused."""
+    def _has_other_edits(self) -> bool:
+        """True if the run holds edits at another resolution, which the next edit replaces."""
+        clusters, run = self.clusters, self._trainer.result
+        edited = run.edited_clusters if run else None
+        return bool(clusters and edited and edited.resolution != clusters.hierarchy.resolution)
+
+    def _edit(
+        self, title: str, change: Callable[[Clusters], Hierarchy | None], report: str = ""
+    ) -> None:
+        """Apply `change` as an edit that can be undone."""
         clusters, run = self.clusters, self._trainer.result
         if not (clusters and run):
-            return False
+            return
         try:
             redo = partial(self._set, run.key, change(clusters))
         except SettingsError as error:
             self.notified.emit(error_notice(error))
-            return False
+            return
+        if drops_edits := self._has_other_edits():
+            report = f"{report} Your names and merges at another resolution are dropped.".strip()
         self._undo_stack.add(title, partial(self._set, run.key, run.hierarchy), redo)
         redo()
-        return True
+        if report:
+            self._undo_stack.offer_undo(report, stays=drops_edits)
 
     def _set(self, key: RunKey, hierarchy: Hierarchy | None) -> None:
         trainer = self._trainer

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QItemSelection, QObject, QSize, Qt
+from PySide6.QtCore import QAbstractTableModel, QItemSelection, QObject, QSize, Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QComboBox, QHeaderView, QTableView, QWidget
 
@@ -13,7 +13,6 @@ from nodeloom.drawing.style import NO_NODES
 from nodeloom.projection.clusters import Clusters
 from nodeloom.utils.text import count
 from nodeloom_app.state.files.exports import write_clusters
-from nodeloom_app.state.map.clusters import ClusterEditor
 from nodeloom_app.state.map.style import StyleController
 from nodeloom_app.state.session import Session
 from nodeloom_app.views.common.commands import Command, Commands
@@ -34,7 +33,7 @@ class ClusterList(QWidget):
         self._session, self._commands, self._styler = session, commands, styler
         workspace = self._workspace = session.workspace
         self._editor, self._is_selecting = workspace.cluster_editor, False
-        self.model = _Model(self, self._editor, styler)
+        self.model = _Model(self, styler)
         self.table = _table(self.model)
         self.level = named(QComboBox(), "Level of clusters", "Coarser or finer clusters")
         self._add_commands()
@@ -42,12 +41,13 @@ class ClusterList(QWidget):
             "rename": "Rename",
             "merge": "Merge",
             "label": "Use as labels",
-            "export": "Export…",
+            "export": "Export clusters…",
         }
         buttons = [commands.button(f"{id} clusters", "", text) for id, text in titles.items()]
         tools = row(self.level, STRETCH, *buttons, spacing=6, margins=(10, 6))
         self.setLayout(column(tools, self.table, spacing=0))
 
+        self.model.renamed.connect(self._rename)
         self.level.activated.connect(self._choose_level)
         self.table.selectionModel().selectionChanged.connect(self._select)
         workspace.diagnostics.changed.connect(self._refresh)
@@ -78,10 +78,10 @@ class ClusterList(QWidget):
         self._commands.add([
             step(-1, "Coarser clusters", "Ctrl+["),
             step(1, "Finer clusters", "Ctrl+]"),
-            Command("rename clusters", menu, "Rename the cluster", self._rename, "", "",
+            Command("rename clusters", menu, "Rename the cluster", self._open_editor, "", "",
                     lambda: has(1) and len(self._rows()) == 1, "edit"),
-            Command("merge clusters", menu, "Merge the clusters",
-                    lambda: editor.merge(self._names()), "", "", partial(has, 2), "edit"),
+            Command("merge clusters", menu, "Merge the clusters", self._merge, "", "",
+                    partial(has, 2), "edit"),
             Command("reset clusters", menu, "Reset the clusters", editor.reset, "", "",
                     lambda: has() and (run := workspace.trainer.result) and run.hierarchy, "edit"),
             Command("label clusters", menu, "Use the clusters as labels",
@@ -130,7 +130,20 @@ class ClusterList(QWidget):
             self._is_selecting = False
             self._commands.refresh()
 
-    def _rename(self) -> None:
+    def _rename(self, name: str, new_name: str) -> None:
+        self._editor.rename(name, new_name)
+        self._show_edits()
+
+    def _merge(self) -> None:
+        self._editor.merge(self._names())
+        self._show_edits()
+
+    def _show_edits(self) -> None:
+        """A map that is coloured by the coarsest level would not show an edit of a finer one."""
+        if self._styler.keys["colour"] == "region":
+            self._styler.choose(colour="cluster")
+
+    def _open_editor(self) -> None:
         self._commands.actions["clusters"].trigger()
         self.table.edit(self.model.index(self._rows()[0], _NAME))
 
@@ -145,9 +158,12 @@ class ClusterList(QWidget):
 
 
 class _Model(QAbstractTableModel):
-    def __init__(self, parent: QObject, editor: ClusterEditor, styler: StyleController) -> None:
+    # A cluster's name, and the one that was typed over it.
+    renamed = Signal(str, str)
+
+    def __init__(self, parent: QObject, styler: StyleController) -> None:
         super().__init__(parent)
-        self._editor, self._styler = editor, styler
+        self._styler = styler
         self.clusters: Clusters | None = None
         # A member of each cluster.
         self._members = np.empty(0, int)
@@ -192,12 +208,12 @@ class _Model(QAbstractTableModel):
         is_dotted = role == Role.DecorationRole and index.column() == _NAME
         if is_dotted and style and key in ("cluster", "region") and member < style.network.n_nodes:
             entry = style.colour.entries[style.colour.codes[member]]
-            return dot_icon(QColor(*style.palette.colour(entry)))
+            return dot_icon(QColor(style.palette.colour(entry)))
         return None
 
     def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
         if self.clusters:
-            self._editor.rename(self.clusters.of_nodes.names[index.row()], str(value))
+            self.renamed.emit(self.clusters.of_nodes.names[index.row()], str(value))
         return True
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from nodeloom.errors import ReadError
 from nodeloom.readers.column_names import columns_for, has_role
 from nodeloom.readers.node_attributes import split_classes
-from nodeloom.readers.own_outputs import predicted_columns
+from nodeloom.readers.own_outputs import CLUSTER_COLUMN, predicted_columns
 from nodeloom.readers.recipe import Column
 from nodeloom.readers.rows import NodeRows
 from nodeloom.readers.tabular.cells import DATE
@@ -23,11 +23,14 @@ _MAX_CLASS_COLUMNS = 20
 _MAX_WORDS_IN_CLASS = 8
 
 
-def class_column(attributes: pl.DataFrame, typed: bool, is_table: bool) -> str | None:
+def class_column(
+    attributes: pl.DataFrame, typed: bool, is_table: bool, is_export: bool = False
+) -> str | None:
     """Return the attribute that holds classes: one that is named so, or else has few values.
 
     Users give a node table for its classes, unlike the attributes in a graph file. So with
     `is_table`, a single column of any name is accepted if its values look like classes.
+    An export's `cluster` yields to any other. Elsewhere, a last one yields to a named one.
     """
     names = [name for name in attributes.columns if not (typed and has_role("type", name))]
     if len(attributes.columns) > 1:
@@ -45,6 +48,10 @@ def class_column(attributes: pl.DataFrame, typed: bool, is_table: bool) -> str |
     if len(unnamed) > _MAX_CLASS_COLUMNS:
         unnamed = [name for name in unnamed if cells[name].str.contains(r"[^\d.]").any()]
     grouping = [name for name in named if 0 < 2 * sizes[name] <= len(cells[name])]
+    clusters = [name for name in names if re.fullmatch(CLUSTER_COLUMN, name)][-1:]
+    if is_export or clusters == names[-1:]:
+        others = [name for name in grouping + unnamed * is_export if name not in clusters]
+        grouping = others + grouping
     if candidates := grouping + unnamed:
         return candidates[0]
     if not is_table:

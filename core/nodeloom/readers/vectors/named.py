@@ -53,7 +53,7 @@ class NamedVectors:
         ids = list(map(str, range(len(self.vectors)))) if self.ids is None else self.ids
         nodes = Nodes(np.array(ids, object), self.types, self.attributes)
         columns = pl.DataFrame({name: text_series(v) for name, v in self.attributes.items()})
-        if label := class_column(columns, self.types is not None, is_table=False):
+        if label := class_column(columns, self.types is not None, is_table=False, is_export=True):
             table = NodeRows(self.source, text_series(ids), columns[label].to_frame(), label)
             rows = np.arange(len(ids), dtype=np.int32)
             nodes = replace(nodes, labels=build_nodes(table.ids, False, [(table, rows)]).labels)

@@ -69,7 +69,7 @@ def test_vectors_without_edges_are_mapped_searched_and_classified(user, write, h
     assert list(window.map.styler.properties.available()) == ["none", "cluster", "trust"]
     assert list(legend_of(user).values()) == [100] * 3
     user.wait(lambda: workspace.node_table.is_current)
-    assert [name for name, _ in workspace.node_table.columns] == ["id"]
+    assert [name for name, _ in workspace.node_table.columns] == ["id", "cluster"]
 
     inspector = search_for(user, "n7")
     assert [int(name[1:]) % 3 for name in inspector.nearest.names] == [1] * 10
