@@ -2,8 +2,8 @@
 
 This departs from t-SNE (van der Maaten and Hinton, 2008) in four ways. A node's ten nearest have
 equal affinities. The start is already spread out, so the large shapes stay where UMAP put them.
-The exaggeration never falls to 1, which keeps gaps between groups. Short edges go slack, which
-keeps nodes from covering each other.
+The exaggeration never falls to 1, which keeps gaps between groups. Short edges go slack and points
+collide, because t-SNE puts nodes that have the same neighbours in one spot.
 """
 
 from collections.abc import Generator
@@ -12,24 +12,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from nodeloom.projection.graph import N_NEIGHBOURS, neighbour_graph
+from nodeloom.projection.graph import neighbour_graph
 from nodeloom.projection.layout import Layout, least_distance, procrustes
 from nodeloom.utils.arrays import Floats, Indices, blocks
 from nodeloom.utils.progress import scaled
 
 # A large map takes fewer steps: what can be seen of it settles first.
-_STEP_RANGE, _MAX_NODE_STEPS = (50, 200), 50_000_000
+_MIN_STEPS, _MAX_STEPS, _MAX_NODE_STEPS = 50, 200, 50_000_000
 # The start's standard deviation over √n, in the units of t-SNE's kernel.
 _SPREAD = 0.35
-# The exaggeration of attraction, by the fraction of steps done.
-_EXAGGERATION = ((0.6, 0.8), (6.0, 1.5))
-# The length below which an edge goes slack, for a `min_dist` of 1, over the spread of the map.
-_SLACK = 4.0
-_MOMENTUM, _MAX_STEP, _JITTER = 0.8, 5.0, 0.01
+# Beyond this share of the nodes, no empty ring is wider than this fraction of their radius.
+_MAINLAND_SHARE, _MAX_RING = 0.8, 0.1
+# Attraction is exaggerated by a factor that falls between these two fractions of the steps.
+_EASING, _EXAGGERATIONS = (0.6, 0.8), (6.0, 1.5)
+# For a `min_dist` of 1, in units of the map's standard deviation over √n: the length below which
+# an edge goes slack, and the gap that points keep from each other in the last steps.
+_SLACK, _GAP, _N_SEPARATING_STEPS = 3.0, 0.8, 15
+_MOMENTUM, _MAX_SPEED, _JITTER = 0.8, 5.0, 0.01
 _STEPS_PER_SORT = 5
 # A multiple of the tree's leaf size.
 _BLOCK_POINTS = 4096
-_GRAPH_SHARE = 0.55
+_GRAPH_SHARE = 0.45
 
 
 def refine_layout(layout: Layout, vectors: Floats, threads: int) -> Generator[float, None, Layout]:
@@ -42,18 +45,15 @@ def refine_layout(layout: Layout, vectors: Floats, threads: int) -> Generator[fl
     settings, n_points = layout.settings, len(layout.nodes)
     search = neighbour_graph(vectors, threads, layout.mask(len(vectors)), settings.metric)
     graph = yield from scaled(search, 0, _GRAPH_SHARE)
-    points, point_of = np.arange(n_points, dtype=np.int32), np.zeros(len(vectors), np.int32)
-    point_of[layout.nodes] = points
-    # Ten neighbours would tie all of a tiny network into one knot.
-    nearest = graph.neighbours[layout.nodes, : min(N_NEIGHBOURS, n_points // 3)]
-    # An edge from a point to itself pulls on nothing.
-    neighbours = np.where(nearest < 0, points[:, None], point_of[nearest])
-    start = procrustes(layout.positions, None) * np.float32(_SPREAD * n_points**0.5)
+    rng = np.random.default_rng(settings.seed)
+    neighbours = _neighbouring_points(layout.nodes, graph.neighbours, rng)
+    n_steps = int(np.clip(_MAX_NODE_STEPS // n_points, _MIN_STEPS, _MAX_STEPS))
+    # With fewer steps the start is tighter, so that strays can still reach their groups.
+    spread = _SPREAD * (n_points * n_steps / _MAX_STEPS) ** 0.5
+    start = spread * procrustes(_pull_in_islands(layout.positions), None)
     # Equal vectors start in one place, where no force would part them.
-    start += _JITTER * np.random.default_rng(settings.seed).standard_normal(start.shape, np.float32)
-    n_steps = int(np.clip(_MAX_NODE_STEPS // n_points, *_STEP_RANGE))
-    slack = _SLACK * least_distance(settings, n_points)
-    descent = _descend(start, neighbours, slack, n_steps, threads)
+    start += _JITTER * rng.standard_normal(start.shape, np.float32)
+    descent = _descend(start, neighbours, least_distance(settings, n_points), n_steps, threads)
     positions = yield from scaled(descent, _GRAPH_SHARE, 1 - _GRAPH_SHARE)
     return replace(layout, positions=procrustes(positions, layout.positions))
 
@@ -63,8 +63,34 @@ def warm_up_refinement() -> None:
     list(_descend(np.eye(2, dtype=np.float32), np.int32([[1], [0]]), 1.0, 1, 1))
 
 
+def _neighbouring_points(nodes: Indices, nearest: Indices, rng: np.random.Generator) -> Indices:
+    """Translate the `nearest` of each of `nodes` to rows of the layout, leaving no empty slot."""
+    points, point_of = np.arange(len(nodes), dtype=np.int32), np.zeros(len(nearest), np.int32)
+    point_of[nodes] = points
+    # Ten neighbours would tie all of a tiny network into one knot.
+    nearest = nearest[nodes, : len(nodes) // 3]
+    # An edge from a point to itself pulls on nothing.
+    neighbours = np.where(nearest < 0, points[:, None], point_of[nearest])
+    # Zero vectors have no neighbours, and would scatter all over the map unless tied together.
+    lone = points[nearest[:, 0] < 0]
+    neighbours[lone] = rng.choice(lone, neighbours[lone].shape)
+    return neighbours
+
+
+def _pull_in_islands(positions: Floats) -> Floats:
+    """Narrow the empty rings around the bulk of the map, which UMAP leaves at arbitrary widths."""
+    offsets = positions - np.median(positions, axis=0)
+    radii = np.hypot(*offsets.T)
+    outer = np.argsort(radii)[int(_MAINLAND_SHARE * len(radii)) :]
+    if (shore := radii[outer[0]]) > 0:
+        excess = (np.diff(radii[outer], prepend=shore) - _MAX_RING * shore).clip(0)
+        offsets[outer] *= 1 - (excess.cumsum() / radii[outer])[:, None]
+    pulled: Floats = offsets
+    return pulled
+
+
 def _descend(
-    positions: Floats, neighbours: Indices, slack: float, n_steps: int, threads: int
+    positions: Floats, neighbours: Indices, min_dist: float, n_steps: int, threads: int
 ) -> Generator[float, None, Floats]:
     """Follow t-SNE's gradient, with momentum and a gain for each coordinate."""
     from nodeloom.projection import refinement_numba as kernels
@@ -94,16 +120,18 @@ def _descend(
                     for array in (positions, velocities, gains, rates, points, neighbours)
                 )
                 neighbours = place_of[neighbours]
-                length = slack * float(positions.std()) / n_points**0.5
-            attracting = pool.submit(kernels.attract, positions, neighbours, length, pulls)
+                room = min_dist * float(positions.std()) / n_points**0.5
+            attracting = pool.submit(kernels.attract, positions, neighbours, _SLACK * room, pulls)
             kernels.fit_tree(positions, cells)
             total_weight = sum(pool.map(repel, blocks(n_points, _BLOCK_POINTS)))
             attracting.result()
             # An edge has the affinity 1 / (2kn), and the repulsion is over the total weight.
-            exaggeration = float(np.interp(step / n_steps, *_EXAGGERATION))
+            exaggeration = float(np.interp(step / n_steps, _EASING, _EXAGGERATIONS))
             pushes *= 2 * k * n_points / (total_weight * exaggeration)
             pulls += pushes
-            kernels.move(positions, velocities, gains, pulls, rates, _MOMENTUM, _MAX_STEP)
+            kernels.move(positions, velocities, gains, pulls, rates, _MOMENTUM, _MAX_SPEED)
+            if n_steps - step <= _N_SEPARATING_STEPS:
+                kernels.separate(positions, _GAP * room)
             yield (step + 1) / n_steps
     placed = np.empty_like(positions)
     placed[points] = positions

@@ -16,6 +16,8 @@ _MASS, _X, _Y, _LEFT, _RIGHT, _BOTTOM, _TOP = range(N_COLUMNS := 7)
 # A cell acts as one point if its diagonal is at most this fraction of its distance.
 _THETA = 0.7
 _HILBERT_BITS = 16
+# A point can collide with this many that follow it along the curve.
+_N_COLLIDERS = 8
 _ONE = np.float32(1)
 
 
@@ -151,7 +153,7 @@ def move(
     forces: Floats,
     rates: Floats,
     momentum: float,
-    max_step: float,
+    max_speed: float,
 ) -> None:
     """Take a step. A coordinate's gain grows while its force keeps its direction (Jacobs, 1988)."""
     for point in range(len(positions)):
@@ -162,5 +164,20 @@ def move(
                 gain + 0.2 if force * velocity > 0 else max(0.8 * gain, 0.01)
             )
             velocity = momentum * velocity + gain * rates[point] * force
-            velocities[point, axis] = min(max(velocity, -max_step), max_step)
+            velocities[point, axis] = min(max(velocity, -max_speed), max_speed)
             positions[point, axis] += velocities[point, axis]
+
+
+@kernel(fastmath=True)
+def separate(positions: Floats, gap: float) -> None:
+    """Push points apart that are nearer than `gap`. They must be in the order of the curve."""
+    for point in range(len(positions)):
+        for other in range(point + 1, min(point + 1 + _N_COLLIDERS, len(positions))):
+            dx = positions[other, 0] - positions[point, 0]
+            dy = positions[other, 1] - positions[point, 1]
+            if dx * dx + dy * dy < gap * gap:
+                angle = np.arctan2(dy, dx) if dx or dy else other
+                push = (gap - np.hypot(dx, dy)) / 2
+                for axis, shift in enumerate((push * np.cos(angle), push * np.sin(angle))):
+                    positions[point, axis] -= shift
+                    positions[other, axis] += shift

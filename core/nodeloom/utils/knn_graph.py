@@ -15,7 +15,7 @@ import numpy as np
 
 from nodeloom.utils.arrays import Floats, Indices, blocks, normalize_rows, run_starts, squared_norms
 from nodeloom.utils.nearest import exact_knn, top_k
-from nodeloom.utils.progress import chain_progress
+from nodeloom.utils.progress import chain_progress, reporting
 from nodeloom.utils.threads import iter_blocks
 
 # A component up to this size is searched exactly.
@@ -67,10 +67,10 @@ def knn_graph(
         (sum(map(len, small)), lists.search([(rows, rows) for rows in small])),
         *((len(rows), _search_index(lists, rows, bounded)) for rows in large),
     )
-    neighbours, distances = lists.neighbours[:, :k], lists.distances[:, :k].clip(0)
-    return np.ascontiguousarray(neighbours), distances if lists.is_cosine else (
-        2 * distances
-    ) ** 0.5
+    distances = lists.distances[:, :k].clip(0)
+    if not lists.is_cosine:
+        distances = np.sqrt(2 * distances)
+    return np.ascontiguousarray(lists.neighbours[:, :k]), distances
 
 
 def exact_neighbours(
@@ -84,10 +84,8 @@ def exact_neighbours(
 
 def warm_up_knn_graph() -> None:
     """Compile the kernels, or load them from the cache."""
-    lists, rows = (
-        _NeighbourLists(np.eye(3, dtype=np.float32), 2, 1, "cosine"),
-        np.arange(3, dtype="i"),
-    )
+    lists = _NeighbourLists(np.eye(3, dtype=np.float32), 2, 1, "cosine")
+    rows = np.arange(3, dtype=np.int32)
     for task in (lists.search([(rows, rows)]), lists.descend(rows)):
         list(task)
 
@@ -175,26 +173,23 @@ class _NeighbourLists:
 
 def _search_index(lists: _NeighbourLists, rows: Indices, bounded: bool) -> Iterator[float]:
     """Improve the lists of one large component until they are good enough."""
-    rng = np.random.default_rng(0)
-    sample = rng.choice(rows, min(_N_SAMPLED, len(rows)), replace=False)
+    # Not the seed of k-means, or the sample would be the nodes that the cells were fitted to.
+    sample = np.random.default_rng(1).choice(rows, min(_N_SAMPLED, len(rows)), replace=False)
     yield from (0.1 * done for done in lists.search_few(sample, rows))
     furthest = lists.distances[sample, -1:] + 2 * _ROUNDING * lists.offsets[sample, None]
     lists.clear(sample)
-    cells = []
-    for cell in _kmeans_cells(lists, rows, rng):
-        cells.append(cell)
-        if len(cells) % _MAX_BRANCHES == 0:
-            yield 0.1
+    start = 0.1
+    cells = yield from reporting(_kmeans_cells(lists, rows), start)
     # The number of passes is not known beforehand, so each takes a quarter of what is left.
-    left = 0.9
     for search in _passes(lists, cells):
-        yield from (1 - left + done * left / 4 for done in search)
-        left *= 3 / 4
+        share = (1 - start) / 4
+        yield from (start + done * share for done in search)
+        start += share
         if np.mean(lists.distances[sample] <= furthest) >= _TARGET_RECALL:
             break
     else:
         if not bounded:
-            yield from (1 - left + done * left for done in lists.search([(rows, rows)]))
+            yield from (start + done * (1 - start) for done in lists.search([(rows, rows)]))
     yield 1.0
 
 
@@ -228,27 +223,43 @@ def _passes(lists: _NeighbourLists, cells: list[Indices]) -> Iterator[Iterator[f
         yield lists.descend(rows)
 
 
-def _kmeans_cells(
-    lists: _NeighbourLists, rows: Indices, rng: np.random.Generator
-) -> Iterator[Indices]:
-    """Divide `rows` by hierarchical k-means, until every cell is small enough."""
+def _kmeans_cells(lists: _NeighbourLists, rows: Indices) -> Generator[None, None, list[Indices]]:
+    """Divide `rows` by hierarchical k-means, a level at a time, until all cells are small."""
+    cells = [rows]
+
+    def split(part: slice) -> list[Indices]:
+        return _split(lists, cells[part.start])
+
+    while max(map(len, cells)) > _MAX_CELL_SIZE:
+        finer = []
+        for branches in iter_blocks(split, len(cells), 1, lists.threads):
+            finer += branches
+            if len(branches) > 1:
+                yield None
+        cells = finer
+    return cells
+
+
+def _split(lists: _NeighbourLists, rows: Indices) -> list[Indices]:
+    """Divide a cell by k-means, unless it is small enough."""
     if len(rows) <= _MAX_CELL_SIZE:
-        yield rows
-        return
+        return [rows]
 
     def closest(rows: Indices) -> Indices:
         parts = blocks(len(rows), _DESCENT_ROWS)
         return np.hstack([exact_knn(lists.points(rows[at]), centroids, 1)[0][:, 0] for at in parts])
 
     n_branches = min(_MAX_BRANCHES, 2 * len(rows) // _MAX_CELL_SIZE + 1)
-    sample = rng.choice(rows, n_branches * _SAMPLES_PER_BRANCH)
+    sample = np.random.default_rng(0).choice(rows, n_branches * _SAMPLES_PER_BRANCH)
     centroids = lists.points(sample[:n_branches])
     for _ in range(_KMEANS_ROUNDS):
         centroids = lists.centroids(list(_group_by(sample, closest(sample)).values()))
     # k-means cannot split equal vectors, so an overfull branch is halved, which bounds the depth.
-    for branch in _group_by(rows, closest(rows)).values():
-        for half in np.array_split(branch, 2 if len(branch) > 0.9 * len(rows) else 1):
-            yield from _kmeans_cells(lists, half, rng)
+    return [
+        half
+        for branch in _group_by(rows, closest(rows)).values()
+        for half in np.array_split(branch, 2 if len(branch) > 0.9 * len(rows) else 1)
+    ]
 
 
 def _group_by(rows: Indices, keys: Indices) -> dict[int, Indices]:

@@ -23,10 +23,8 @@ def _insert(neighbours: Indices, distances: Floats, node: int, other: int, dista
         if neighbours[node, rank] == other:
             return
     while at > 0 and distances[node, at - 1] > distance:
-        neighbours[node, at], distances[node, at] = (
-            neighbours[node, at - 1],
-            distances[node, at - 1],
-        )
+        neighbours[node, at] = neighbours[node, at - 1]
+        distances[node, at] = distances[node, at - 1]
         at -= 1
     neighbours[node, at], distances[node, at] = other, distance
 

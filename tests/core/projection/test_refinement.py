@@ -76,6 +76,45 @@ def test_equal_vectors_each_get_a_place(n_nodes, value):
     assert pdist(refined(pile, np.full((n_nodes, 4), value, "f")).positions).min() > 0.01
 
 
+def test_nodes_with_the_same_neighbours_keep_the_least_distance():
+    """Groups of eleven are each other's ten nearest, which t-SNE alone would draw as one point."""
+    rng = np.random.default_rng(0)
+    vectors = np.float32(rng.normal(size=(100, 16))).repeat(11, axis=0)
+    positions = np.float32(rng.normal(size=(100, 2))).repeat(11, axis=0)
+    gaps = []
+    for min_dist in (0.2, 1):
+        first = Layout(np.arange(1100), positions, "UMAP", MapSettings(min_dist=min_dist))
+        shown = refined(first, vectors).positions
+        gaps.append(KDTree(shown).query(shown, 2)[0][:, 1] * 1100**0.5)
+        assert np.quantile(gaps[-1], 0.05) > 0.2 * min_dist
+    assert np.median(gaps[1]) > 3 * np.median(gaps[0])
+
+
+def test_zero_vectors_stay_together():
+    vectors, first = nested_groups()
+    vectors[first.nodes[:50]], first.positions[:50] = 0, 0
+    assert refined(first, vectors).positions[:50].std(axis=0).max() < 0.1
+
+
+def test_a_far_island_comes_in_but_stays_apart():
+    vectors, first = nested_groups()
+    is_island = first.nodes % 40 == 0
+    first.positions[is_island] += 100
+    positions = refined(first, vectors).positions
+    gap = KDTree(positions[~is_island]).query(positions[is_island])[0].min()
+    assert 0.05 < gap < 1
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+@pytest.mark.parametrize("n_nodes", [12, 13, 33, 65])
+def test_awkward_vectors_get_finite_and_distinct_places(n_nodes, metric):
+    vectors, first = nested_groups(n_nodes)
+    vectors[0], vectors[1:4], vectors[4], vectors[5] = 0, vectors[1], 1e-30, 1e15
+    layout = Layout(first.nodes[:-1], first.positions[:-1], "UMAP", MapSettings(metric=metric))
+    positions = refined(layout, vectors).positions
+    assert positions.dtype == np.float32 and pdist(positions).min() > 0.001
+
+
 def test_a_map_by_pca_is_not_refined():
     vectors, first = nested_groups(50)
     shadow = Layout(first.nodes, first.positions, "PCA")
