@@ -82,7 +82,7 @@ class Workspace(QObject):
         self.cluster_editor = ClusterEditor(self, self.trainer, self.diagnostics, self.undo_stack)
         self.comparer = CompareController(self, self.trainer, self.mapper, self.selection)
         self.inspector = InspectorController(self, self.selection)
-        self.node_table = NodeTableController(self, self.selection, self.diagnostics)
+        self.node_table = NodeTableController(self, self.selection)
         self.hyperedges = HyperedgeController(self, self.selection)
         self.predictor = LabelPredictionController(self, self.selection)
         self.recommender = LinkPredictionController(self)
@@ -122,6 +122,7 @@ class Workspace(QObject):
         explainers = self.predictor.explanation_changed, self.recommender.changed
         for signal in (*explainers, self.hyperedges.changed, self.selection.changed):
             signal.connect(self._light_first_evidence)
+        self.diagnostics.changed.connect(self._list_clusters)
         self.changed.connect(self._update_comparison)
         self.comparer.failed.connect(partial(self.show_stage, "map"))
         self.saver.about_to_save.connect(self.timeline.store)
@@ -284,6 +285,9 @@ class Workspace(QObject):
         if pair and np.array_equal(sorted(pair[0].why.subjects), self.selection.nodes):
             whys.append(pair[0].why)
         self.highlight.light(whys[0] if whys and self.stage != "compare" else None)
+
+    def _list_clusters(self) -> None:
+        self.node_table.show_clusters(self.diagnostics.network, self.diagnostics.clusters)
 
     def _update_comparison(self) -> None:
         if self.stage == "compare" and len(self.trainer.runs) < 2:

@@ -261,7 +261,8 @@ def read_run(
         for index, frame in enumerate(entry.frames)
     )
     labels = archive.labels(f"{folder}/labels", scope.classes, scope.nodes, "")
-    hierarchy = entry.clusters and _read_hierarchy(archive, folder, entry.clusters, n_nodes)
+    clusters = entry.clusters
+    hierarchy = _read_hierarchy(archive, folder, clusters, n_nodes) if clusters else None
     archive.part = f"run {number}"
     archive.require(scope.nodes <= n_nodes and scope.edges <= network.n_edges)
     # The edges that the run was trained on must not touch nodes that were added later.

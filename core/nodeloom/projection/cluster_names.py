@@ -34,7 +34,7 @@ class ClusterNamer:
     def __init__(self, network: Network, positions: Floats) -> None:
         nodes, links = network.nodes, network.links
         self._nodes, self._links, self._positions = nodes, links, positions
-        self._degrees = links.sum_at_nodes(~links.is_loop, len(nodes))
+        self._degrees = links.sum_at_nodes((~links.is_loop).astype(np.float64), len(nodes))
         self._is_linked = (self._degrees > 0) | (network.n_edges == 0)
         # A member of higher standing names its cluster first, whatever its links.
         self._standing = np.zeros(len(nodes))

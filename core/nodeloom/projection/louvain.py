@@ -33,7 +33,7 @@ class Graph:
         """Return the graph with a node for each community."""
         members = membership(codes)
         matrix = members @ self.matrix @ members.T.tocsr()
-        return Graph(matrix, np.bincount(codes, self.volumes))
+        return Graph(matrix, np.bincount(codes, self.volumes).astype(np.float64))
 
     def within(self, codes: Indices) -> "Graph":
         """Return the graph without the edges between communities. The volumes stay."""

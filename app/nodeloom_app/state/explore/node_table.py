@@ -10,12 +10,11 @@ from nodeloom.network.adjacency import degrees
 from nodeloom.network.attributes import name_attributes
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories
-from nodeloom.projection.clusters import COLUMN
+from nodeloom.projection.clusters import COLUMN, Clusters
 from nodeloom.utils.arrays import Indices, Texts
 from nodeloom.utils.text import unique_name
 from nodeloom_app.state.controller import RunController
 from nodeloom_app.state.explore.selection import Selection
-from nodeloom_app.state.map.diagnostics import MapDiagnostics
 from nodeloom_app.workers.worker import Work
 
 Columns: TypeAlias = list[tuple[str, Texts | Indices]]
@@ -35,7 +34,7 @@ class NodeTableController(RunController):
     # The order or the selection has changed. Carries the row to scroll to, or None.
     moved = Signal(object)
 
-    def __init__(self, parent: QObject, selection: Selection, diagnostics: MapDiagnostics) -> None:
+    def __init__(self, parent: QObject, selection: Selection) -> None:
         super().__init__(parent)
         self.columns: Columns = []
         self.sorting: Sorting = None
@@ -44,9 +43,9 @@ class NodeTableController(RunController):
         self.selected = np.empty(0, bool)
         self._selection, self._selecting, self._pinned = selection, False, False
         self._sorted: SortedTable = [], None, self._order
-        self._diagnostics = diagnostics
+        # The column of clusters, and the network that it belongs to.
         self._clusters: Categories | None = None
-        diagnostics.changed.connect(self._follow_clusters)
+        self._clustered: Network | None = None
         selection.changed.connect(self._follow_selection)
         selection.visibility_changed.connect(self._follow_visibility)
 
@@ -76,18 +75,17 @@ class NodeTableController(RunController):
         self._selection.select(np.flatnonzero(selected).astype(np.int32), reveal)
         self._selecting = False
 
-    def _current_clusters(self) -> Categories | None:
-        clusters = self._diagnostics.clusters
-        return clusters.of_nodes if clusters and self._diagnostics.network is self.network else None
-
-    def _follow_clusters(self) -> None:
-        if self._current_clusters() is not self._clusters:
+    def show_clusters(self, network: Network | None, clusters: Clusters | None) -> None:
+        column = clusters.of_nodes if clusters else None
+        if column is not self._clusters:
+            self._clusters, self._clustered = column, network
             self._request_sort()
 
     def _request_sort(self, columns: Columns | None = None) -> None:
         if self.network:
-            self.is_current, self._clusters = False, self._current_clusters()
-            work = _sort(self.network, self._clusters, columns, self.sorting, self._sorted)
+            self.is_current = False
+            clusters = self._clusters if self._clustered is self.network else None
+            work = _sort(self.network, clusters, columns, self.sorting, self._sorted)
             self._worker.start(work, self._receive)
 
     def _receive(self, item: SortedTable) -> None:

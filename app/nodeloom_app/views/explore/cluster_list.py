@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QItemSelection, QObject, QSize, Qt, Signal
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QComboBox, QHeaderView, QTableView, QWidget
+from PySide6.QtWidgets import QComboBox, QTableView, QWidget
 
 from nodeloom.drawing.style import NO_NODES
 from nodeloom.projection.clusters import Clusters
@@ -148,6 +148,7 @@ class ClusterList(QWidget):
         self.table.edit(self.model.index(self._rows()[0], _NAME))
 
     def _export(self) -> None:
+        assert self._editor.clusters
         job = partial(write_clusters, clusters=self._editor.clusters, names=self._names())
 
         def write(path: Path, _: str) -> None:
@@ -226,5 +227,5 @@ def _table(model: _Model) -> QTableView:
     table.setIconSize(QSize(10, 10))
     style_table(table)
     table.setColumnWidth(_NAME, 320)
-    table.horizontalHeader().setSectionResizeMode(_PARENT, QHeaderView.ResizeMode.Stretch)
+    table.horizontalHeader().setStretchLastSection(True)
     return table
