@@ -70,7 +70,8 @@ def labels_in_view(raster: "Raster", regions: Regions | None, measure: Measure) 
     if regions and not labels and raster.n_in_view >= _MIN_FOR_CLUSTERS and raster.progress == 1:
         labels += [_cluster_label(region, measure) for region in regions.in_view(raster)]
     area = view.width * view.height
-    if raster.n_in_view * _PIXELS_PER_POINT <= area:
+    # Whoever chooses a column for the names wants to see some, however crowded the view.
+    if style.name_by is not None or raster.n_in_view * _PIXELS_PER_POINT <= area:
         nodes = np.setdiff1d(raster.nodes_in_view, [*selected, *style.related])
         if len(style.selected):
             nodes = nodes[np.isin(nodes, style.selected)]

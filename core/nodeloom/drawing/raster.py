@@ -31,10 +31,10 @@ _OPACITY_BY_SPACING = (2, 6, 14), (0.72, 0.84, 0.95)
 MAX_UNSHADED, _MIN_FULLY_SHADED = 15_000, 60_000
 # Single edges replace their density between these numbers of edge ends in view.
 _SINGLY_BY_ENDS = (8_000, 24_000), (1, 0)
-# The most pixels of single edges in a frame. The longest, which mostly leave the view, give way.
+# The most pixels of single edges in a frame. The longest are left to the density.
 _MAX_INK = 300_000
-# A picture has this many times more single edges, since it may take longer to draw.
-_PICTURE_DETAIL = 10
+# A picture may take longer, so it has single edges at this many times more ends, and all of them.
+_PICTURE_DETAIL = 5
 # The edges' density fades as its cells grow to this many pixels, and show ever less.
 _WASH_BY_CELL = (2, 16), (1, 0.3)
 
@@ -56,7 +56,7 @@ class Raster:
         self, scatter: Scatter, viewport: Viewport, progress: float = 1, is_picture: bool = False
     ) -> None:
         self.scatter, self.viewport, self.progress = scatter, viewport, progress
-        self._detail = _PICTURE_DETAIL if is_picture else 1
+        self._detail, self._max_ink = (_PICTURE_DETAIL, np.inf) if is_picture else (1, _MAX_INK)
         self._field = EdgeField.of(scatter)
         self._x, self._y = scatter.points(progress)
         # The grid moves with the map, so that contours do not shimmer as it is panned.
@@ -116,7 +116,7 @@ class Raster:
             (x, y), (left, top) = viewport.position(0, 0), field.corner
             cell = viewport.scale / field.scale
             to_cells = 1 / (cell * ratio), (x - left) * field.scale, (top - y) * field.scale
-            strength = float(np.interp(cell, *_WASH_BY_CELL)) * (1 - self._singly)
+            strength = float(np.interp(cell, *_WASH_BY_CELL)) * self._as_density
             # The density is that of the layout at which the points are still arriving.
             strength *= self.progress**4
             raster_numba.wash(image, field.density, to_cells, self.edge_stroke().colour, strength)
@@ -124,7 +124,7 @@ class Raster:
 
     @property
     def has_edge_density(self) -> bool:
-        return self._field is not None and self._singly < 1 and self.progress > 0.5
+        return self._field is not None and self._as_density > 0 and self.progress > 0.5
 
     @cached_property
     def nodes_in_view(self) -> Indices:
@@ -135,12 +135,11 @@ class Raster:
         """The `(n, 2)` edges that are drawn singly."""
         if not (self._field and self._singly):
             return self.scatter.edges
-        edges, view = self._field.touching(self.nodes_in_view), self.viewport
-        starts, ends = (self.locate(nodes) for nodes in edges.T)
+        starts, ends = (self.locate(nodes) for nodes in self._touching.T)
         lengths = np.hypot(*(ends - starts).T)
         shortest = np.argsort(lengths)
-        ink = np.cumsum(np.minimum(lengths[shortest], view.width / 2))
-        return edges[shortest[ink <= _MAX_INK * self._detail]]
+        ink = np.cumsum(np.minimum(lengths[shortest], self.viewport.width / 2))
+        return self._touching[shortest[ink <= self._max_ink]]
 
     def discs(self, layer: Layer) -> tuple[Floats, Floats, Pixels]:
         """Return a layer's points in view: their pixels, (radius, opacity) pairs and colours."""
@@ -170,11 +169,11 @@ class Raster:
 
     def edge_stroke(self) -> Stroke:
         style, n_edges = self.scatter.style, max(len(self.edges), 1)
-        selected, overview = min(0.8, 2.4 / n_edges**0.55), min(0.36, 4 / n_edges**0.5)
+        selected, overview = min(0.8, 2.4 / n_edges**0.55), min(0.36, 5 / n_edges**0.5)
         # Grey, so that overlapping edges do not dominate the points.
         grey = blend(style.palette.text, style.palette.canvas, 0.45)
         if self._field:
-            return Stroke(grey, 1, min(0.3, 9 / n_edges**0.5) * self._singly)
+            return Stroke(grey, 1, overview * self._singly)
         return Stroke(grey, 1, selected if len(style.selected) else overview)
 
     def rim(self, layer: Layer) -> Stroke:
@@ -191,6 +190,19 @@ class Raster:
             return 0.0
         n_ends = degrees(self.scatter.style.network)[self.nodes_in_view].sum()
         return float(np.interp(n_ends / self._detail, *_SINGLY_BY_ENDS))
+
+    @cached_property
+    def _touching(self) -> Indices:
+        assert self._field
+        return self._field.touching(self.nodes_in_view)
+
+    @property
+    def _as_density(self) -> float:
+        """How much of the edges' density shows, from 0 to 1: what single edges do not replace."""
+        if not self._singly:
+            return 1.0
+        n_touching = len(self._touching)
+        return 1 - self._singly * (len(self.edges) / n_touching if n_touching else 1)
 
     def _is_shaded(self, layer: Layer) -> bool:
         part = self.scatter.layers[layer]

@@ -22,12 +22,13 @@ _N_SAMPLED = 3000
 _CORE, _N_OUTLINED = 0.85, 400
 _ANGLES = np.linspace(0, 2 * np.pi, 96, endpoint=False)
 _DIRECTIONS = np.c_[np.cos(_ANGLES), np.sin(_ANGLES)]
-_COMPASS = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1)])
+# Sixteen places round a square, at which a label's side or corner faces its cluster.
+_COMPASS = _DIRECTIONS[::6] / np.abs(_DIRECTIONS[::6]).max(axis=1, keepdims=True)
 # Pixels between a cluster's densest point and a label beside it, and how much each is disliked.
-_GAPS, _GAP_COSTS = (6, 18, 34), (0.05, 0.12, 0.24)
-_SPOT_COSTS = np.r_[0, np.outer(_GAP_COSTS, 1 + 0.3 * _COMPASS.all(axis=1)).ravel()]
+_GAPS, _GAP_COSTS = (6, 18, 34, 56), (0.04, 0.1, 0.2, 0.34)
+_SPOT_COSTS = np.r_[0, np.outer(_GAP_COSTS, np.hypot(*_COMPASS.T)).ravel()]
 # A label may cost this much more than at its best spot, to give way to another label.
-_TOLERANCE = 0.25
+_TOLERANCE = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,8 @@ class Region:
         covers = np.abs(x - centres[:, :1]) < half[0] + 3
         covers &= np.abs(y - centres[:, 1:]) < half[1] + 3
         own, foreign = covers[:, is_own].sum(axis=1), covers[:, ~is_own].sum(axis=1)
-        costs = _SPOT_COSTS + foreign / (own + foreign + 4) + 0.4 * own / max(self.is_own.sum(), 1)
+        hidden = own / max(self.is_own.sum(), 1)
+        costs = _SPOT_COSTS + foreign / (own / 2 + foreign + 2) + 0.4 * hidden
         best = np.argsort(costs, stable=True)
         return tuple(map(tuple, centres[best[costs[best] <= costs.min() + _TOLERANCE]].tolist()))
 
@@ -64,9 +66,9 @@ class Regions:
     """The hierarchy of `clusters` on one scatter. What it computes is kept for the next view."""
 
     def __init__(self, scatter: Scatter, clusters: Clusters) -> None:
-        self._scatter, self._levels = scatter, getattr(clusters, "levels", (clusters,))
+        self._scatter, self._levels = scatter, clusters.levels
         is_coloured = scatter.style.colour.title == TITLES["cluster"]
-        self._coloured = getattr(clusters, "level", 0) if is_coloured else None
+        self._coloured = clusters.level if is_coloured else 0
         self._n_shown: dict[int, Indices] = {}
         self._outlines: dict[tuple[int, int], Floats] = {}
 
@@ -75,7 +77,7 @@ class Regions:
         scatter, view = self._scatter, raster.viewport
         if len(self._levels[0].of_nodes.codes) != len(scatter.shown):
             return []
-        first = self._coloured or 0
+        first = self._coloured
         if len(self._visible(first, raster)) > MAX_NAMED:
             first = 0
         depth, visible = first, self._visible(first, raster)

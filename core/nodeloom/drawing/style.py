@@ -54,11 +54,11 @@ class Palette:
         return cls(canvas, text, other, unlabelled, classes, scale)
 
     def named(self, name: str) -> Self:
-        """Take another palette's colours. Further classes get them lighter, and then darker."""
+        """Take another palette's colours. Further classes get them deeper, and then paler."""
         if name not in _PALETTES:
             return self
         classes, scale = _PALETTES[name]
-        shades = (0, 0), (0xFFFFFF, 0.5), (0, 0.45)
+        shades = (0, 0), (self.text, 0.45), (self.canvas, 0.4)
         classes = tuple(blend(colour, *shade) for shade in shades for colour in classes)
         # A scale moves away from the canvas in lightness.
         return replace(self, classes=classes, scale=scale[:: 1 if self.canvas > self.text else -1])

@@ -13,6 +13,8 @@ Bounds: TypeAlias = tuple[float, float, float, float]
 
 # Layouts have unit spread. Below this range a map is one dot; above it, float32 rounding shows.
 _MIN_SCALE, _MAX_SCALE = 0.01, 2e6
+# Fitting gives way to a legend for at most this fraction of the width.
+MAX_COVERED = 0.45
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Viewport:
     def fitted(self, bounds: Bounds, covered: float = 0) -> Self:
         """Fit `bounds` with a margin, leaving `covered` pixels at the right free."""
         left, bottom, right, top = bounds
-        covered = min(covered, self.width / 3)
+        covered = min(covered, MAX_COVERED * self.width)
         width, height = max(0.92 * (self.width - covered), 1), max(self.height - 100, 1)
         pixel = max((right - left) / width, (top - bottom) / height)
         # Points closer than this differ only by rounding.

@@ -1,9 +1,11 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
 
+import networkx
 import numpy as np
 import polars as pl
 import pytest
@@ -11,6 +13,8 @@ from PySide6.QtGui import QImage
 
 import nodeloom
 from networks import planted_pairs
+from nodeloom.drawing.figure import PictureSettings
+from nodeloom.errors import OverwriteError
 from nodeloom_app.cli.main import main
 from nodeloom_app.pictures import save_map
 from nodeloom_app.views.map import picture as map_picture
@@ -55,7 +59,7 @@ def test_pictures_need_no_display_and_keep_text_as_text(project):
     png, svg = project.with_name("map.png"), project.with_name("map.svg")
     without_display(project, "--out", png, "--out", svg, "--theme", "dark", "--size", "degree")
     image = QImage(png)
-    assert image.height() == 1600 and image.pixelColor(0, 0).lightness() < 30
+    assert image.height() > 1600 and image.pixelColor(0, 0).lightness() < 30
     # Qt writes a text in pieces, one for each font that it takes, so they vary with the machine.
     text = "".join(piece.text for piece in ElementTree.parse(svg).findall(".//{*}text"))
     for whole in ("甲", "</te\ufffdxt>", "Size: Degree", "北京", "<b>&amp;"):
@@ -73,6 +77,62 @@ def test_an_svg_of_many_points_holds_them_as_an_image(qapp, project, monkeypatch
         assert found == [n_circles, n_images]
 
 
+def svg_text(path):
+    """Join an SVG's text without spaces, since wrapping and fonts decide where its pieces end."""
+    pieces = ElementTree.parse(path).findall(".//{*}text")
+    return "".join("".join(piece.text or "" for piece in pieces).split())
+
+
+def test_a_figure_takes_its_choices_and_cuts_no_text(qapp, tmp_path):
+    group, title = "Airports of the far north " * 4, "A title that is wider than the picture " * 3
+    graph = networkx.karate_club_graph()
+    for node in graph:
+        graph.add_node(node, code=f"K{node}K", zone=group if node % 2 else "south")
+    embedding, out = nodeloom.embed(graph, dim=8).mapped(method="pca"), tmp_path / "map.svg"
+    choices = {"colour": "zone", "width": 400, "height": 300, "font_size": 16, "name_by": "code"}
+    save_map(embedding, out, title=title, palette="okabe-ito", **choices)
+    for whole in (group, title, "K33K", "34 nodes"):
+        assert whole.replace(" ", "") in svg_text(out)
+    svg = ElementTree.parse(out)
+    _, _, width, height = map(float, svg.getroot().get("viewBox").split())
+    assert all(
+        0 <= float(text.get("x")) < width and float(text.get("y")) < height
+        for text in svg.findall(".//{*}text")
+    )
+    assert "#0072b2" in out.read_text("utf-8") and len(svg.findall(".//{*}polyline")) >= 78
+
+    save_map(embedding, out, names=False, edges=False, legend=False, caption=False, **choices)
+    svg = ElementTree.parse(out)
+    assert svg.getroot().get("viewBox") == "0 0 400 300"
+    assert not (svg_text(out) or svg.findall(".//{*}polyline"))
+
+
+def test_the_command_has_a_flag_for_each_choice_of_the_dialog(qapp, project):
+    choices = {"colour": "degree", "size": "label", "theme": "dark", "palette": "tol"}
+    choices |= {"width": 300, "height": 240, "scale": 1, "font_size": 9, "title": "T"}
+    choices |= {"name_by": "id", "names": False, "edges": False, "legend": False, "caption": False}
+    assert set(choices) == set(PictureSettings.model_fields)
+    flags = [
+        f"--no-{name}" if value is False else f"--{name.replace('_', '-')}={value}"
+        for name, value in choices.items()
+    ]
+    by_command, by_call = project.with_name("command.png"), project.with_name("call.png")
+    assert main(["map", str(project), "--method=pca", f"--out={by_command}", *flags]) == 0
+    save_map(nodeloom.Project.open(project).embedding().mapped(method="pca"), by_call, **choices)
+    assert QImage(by_command) == QImage(by_call) and QImage(by_call).width() == 300
+
+
+def test_a_pdf_replaces_an_earlier_figure_but_no_other_document(qapp, project):
+    embedding = nodeloom.Project.open(project).embedding().mapped(method="pca")
+    out = project.with_name("map.pdf")
+    for title in ("", "地图 " * 300, ""):
+        save_map(embedding, out, title=title)
+    assert len(re.findall(rb"/Type /Page\b", out.read_bytes())) == 1
+    out.write_bytes(b"%PDF-1.4\n1 0 obj\n<< /Creator (TeX) >>\n")
+    with pytest.raises(OverwriteError):
+        save_map(embedding, out)
+
+
 def test_the_curves_need_no_map(qapp, project):
     out = project.with_name("curves.png")
     assert main(["map", str(project), "--curves", str(out), "--theme", "dark"]) == 0
@@ -87,6 +147,8 @@ def test_the_curves_need_no_map(qapp, project):
         ("--out missing/map.png", "does not exist"),
         ("--out map.png --colour type", "no types"),
         ("--out map.png --width 5", "width"),
+        ("--out map.png --name-by lable", "Did you mean label"),
+        ("--out map.png --width 8000 --height 8000", "Lower its width"),
         ("--out map.csv --size degree", "is for pictures"),
         ("--out map.csv --method tsne", "method"),
         ("--out map.csv --run 2", "no run 2"),

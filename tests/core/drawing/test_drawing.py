@@ -9,10 +9,11 @@ import pytest
 import nodeloom
 from nodeloom.drawing import raster_numba
 from nodeloom.drawing.channel import EntryKind, by_class, by_number, uniform, with_slots
-from nodeloom.drawing.labels import Label, LabelKind, cluster_labels, labels_in_view, place_labels
+from nodeloom.drawing.labels import Label, LabelKind, labels_in_view, place_labels
 from nodeloom.drawing.properties import NodeProperties, find_key
 from nodeloom.drawing.raster import Raster
 from nodeloom.drawing.raster_numba import warm_up_drawing
+from nodeloom.drawing.regions import Regions
 from nodeloom.drawing.scatter import DrawOrder, Scatter
 from nodeloom.drawing.style import Palette, Style
 from nodeloom.drawing.viewport import Viewport
@@ -20,7 +21,7 @@ from nodeloom.errors import SettingsError
 from nodeloom.network.links import Edges
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories, Labels, Nodes
-from nodeloom.projection.clusters import Clusters
+from nodeloom.projection.clusters import ClusterLevel, Clusters
 from nodeloom.projection.layout import Layout
 
 PALETTE = Palette(0, 0xFFFFFF, 0x808080, 0x404040, (0xFF0000,) * 20, (0x0000FF, 0x00FF00))
@@ -38,6 +39,21 @@ def scatter_of(positions, **changes):
     style = Style.of(network_with(n_nodes), PALETTE, *[uniform(n_nodes)] * 2, with_edges=False)
     frame = Layout(np.arange(n_nodes, dtype=np.int32), np.float32(positions), "PCA")
     return Scatter(DrawOrder(frame, n_nodes), replace(style, **changes))
+
+
+def linked_scatter(n_edges=40_000, **changes):
+    """Two round groups of 1,000 nodes at x = -1 and 1, and edges from each to the other."""
+    rng = np.random.default_rng(0)
+    positions = rng.normal(0, 0.1, (2000, 2)) + np.repeat([[-1, 0], [1, 0]], 1000, axis=0)
+    ends = np.divmod(rng.choice(1000 * 1000, n_edges, replace=False).astype(np.int32), 1000)
+    network = replace(network_with(2000), links=Edges(ends[0], ends[1] + 1000, np.ones(n_edges)))
+    style = Style.of(network, PALETTE, *[uniform(2000)] * 2)
+    layout = Layout(np.arange(2000, dtype=np.int32), np.float32(positions), "PCA")
+    return Scatter(DrawOrder(layout, 2000), replace(style, **changes))
+
+
+def measure(text, kind):
+    return 7.3 * len(text), 15.5
 
 
 def red(raster):
@@ -91,7 +107,9 @@ def test_drawing_needs_no_kernel_but_those_that_were_warmed_up():
     for view in (Viewport(300, 200, 1, 0, 0, 20), Viewport(50, 50, 1.5, 0.1, 0.2, 1e6)):
         Raster(scatter, view).image()
     kernels = raster_numba.count, raster_numba.shade, raster_numba.dots, raster_numba.lines
-    assert [len(kernel.signatures) for kernel in kernels] == [1] * 4
+    Raster(linked_scatter(), Viewport(300, 200)).image()
+    kernels += raster_numba.trace, raster_numba.wash
+    assert [len(kernel.signatures) for kernel in kernels] == [1] * 6
 
 
 @pytest.mark.parametrize("positions", [[[0, 0]], [[0, 0], [1e-38, 0]]])
@@ -128,9 +146,7 @@ def test_labels_never_overlap_and_the_first_come_first():
     labels = [
         Label("x" * (1 + at % 9), LabelKind.NAME, *rng.normal(0, 0.6, 2), 4) for at in range(300)
     ]
-    found = list(
-        place_labels(labels, view, lambda label: (7.3 * len(label.text), 15.5), [(0, 0, 100, 300)])
-    )
+    found = list(place_labels(labels, view, measure, [(0, 0, 100, 300)]))
     assert found[0][0] is labels[0] and 30 < len(found) < 300
     assert all(100 <= left <= 400 - width for _, (left, _, width, _) in found)
     for (_, one), (_, other) in combinations(found, 2):
@@ -141,26 +157,82 @@ def test_labels_never_overlap_and_the_first_come_first():
         assert any(apart)
 
 
-def test_names_wait_for_a_closer_view():
-    scatter, view = scatter_of(np.random.default_rng(0).normal(size=(5000, 2))), Viewport(600, 400)
-    assert labels_in_view(Raster(scatter, view), []) == []
-    assert len(labels_in_view(Raster(scatter, view.zoomed(15, 300, 200)), [])) > 10
+def test_many_edges_show_as_density_from_afar_where_they_run():
+    raster = Raster(linked_scatter(), Viewport(300, 200))
+    grey = raster.image() & 255
+    assert len(raster.edges) == 0 and grey[100, 150] > grey[85, 150] > grey[10, 150] == 0
+    one_group = linked_scatter(visible=np.arange(2000) < 1000)
+    assert not (Raster(one_group, Viewport(300, 200)).image() & 255).any()
 
 
-def test_clusters_of_one_name_share_a_label_unless_the_legend_numbers_them():
-    positions = np.float32([[0, 0], [1, 1], [-1, -1]])
-    names = Categories(("art", "art (2)", "Oz (1939)"), np.arange(3, dtype=np.int32))
+@pytest.mark.parametrize("is_picture", [False, True])
+def test_many_edges_are_drawn_singly_from_close_by(is_picture):
+    scatter = linked_scatter()
+    raster = Raster(scatter, Viewport(300, 200, x=-1, scale=6000), is_picture=is_picture)
+    links = scatter.style.network.links
+    ends = np.c_[links.sources, links.targets]
+    wanted = ends[np.isin(ends, raster.nodes_in_view).any(axis=1)]
+    assert len(wanted) > 100 and not raster.has_edge_density
+    assert sorted(np.sort(raster.edges).tolist()) == sorted(wanted.tolist())
 
-    def written(view, **style):
-        labels = cluster_labels(
-            scatter_of(positions, **style), Clusters(names, positions, np.ones(3))
-        )
-        return [label.text for label, _ in place_labels(labels, view, lambda _: (20, 10))]
 
-    assert written(Viewport(600, 400)) == ["art", "Oz (1939)"]
-    assert written(Viewport(100, 100, x=1, y=1)) == ["art"]
-    colour = by_class("Clusters", 3, np.arange(3), names.codes, names.names, "")
-    assert written(Viewport(600, 400), colour=colour) == list(names.names)
+def test_edges_that_a_frame_has_no_time_for_stay_as_density_and_a_picture_has_all():
+    scatter, view = linked_scatter(7000), Viewport(600, 400, scale=200)
+    frame, picture = Raster(scatter, view), Raster(scatter, view, is_picture=True)
+    assert 0 < len(frame.edges) < 7000 and frame.has_edge_density
+    assert len(picture.edges) == 7000 and not picture.has_edge_density
+
+
+def test_a_few_labelled_nodes_are_drawn_large_and_on_top_of_the_grey():
+    positions = np.random.default_rng(0).normal(0, 0.3, (50_000, 2))
+    positions[0] = 0
+    colour = by_class("Labels", 50_000, np.int32([0]), np.int32([0]), ("rare",), "unlabelled")
+    image = Raster(scatter_of(positions, colour=colour), Viewport(200, 200)).image()
+    assert (image[98:102, 98:102] == 0xFFFF0000).all()
+
+
+def test_names_wait_for_a_closer_view_unless_their_column_is_chosen():
+    positions, view = np.random.default_rng(0).normal(size=(5000, 2)), Viewport(600, 400)
+    scatter = scatter_of(positions)
+    assert labels_in_view(Raster(scatter, view), None, measure) == []
+    assert len(labels_in_view(Raster(scatter, view.zoomed(15, 300, 200)), None, measure)) > 10
+    network = network_with(5000, code=[f"code {node}" for node in range(5000)])
+    chosen = Raster(scatter_of(positions, network=network, name_by="code"), view)
+    assert {label.text[:5] for label in labels_in_view(chosen, None, measure)} == {"code "}
+
+
+def grid_of_clusters():
+    """Four regions in a row, each a column of three finer clusters of 200 nodes."""
+    centres = np.float32([(x, y) for x in (-1.5, -0.5, 0.5, 1.5) for y in (-0.3, 0, 0.3)])
+    codes = np.repeat(np.arange(12, dtype=np.int32), 200)
+    positions = centres[codes] + np.random.default_rng(0).uniform(-0.1, 0.1, (2400, 2))
+    regions = Categories(tuple(f"the region {n}" for n in range(4)), codes // 3)
+    finer = Categories(tuple(f"part {n}" for n in range(12)), codes)
+    levels = (
+        ClusterLevel(regions, centres[1::3], np.full(4, 600)),
+        ClusterLevel(finer, centres, np.full(12, 200)),
+    )
+    return scatter_of(positions), Clusters(levels)
+
+
+def test_finer_clusters_are_named_as_the_view_closes_in():
+    scatter, clusters = grid_of_clusters()
+
+    def names(view):
+        return [region.name for region in Regions(scatter, clusters).in_view(Raster(scatter, view))]
+
+    assert names(Viewport(600, 400)) == list(clusters.of_nodes.names)
+    assert names(Viewport(600, 400, x=-1.5, scale=500)) == ["part 0", "part 1", "part 2"]
+
+
+def test_a_clusters_label_keeps_off_the_other_clusters():
+    (scatter, clusters), view = grid_of_clusters(), Viewport(600, 400, scale=45)
+    labels = labels_in_view(Raster(scatter, view), Regions(scatter, clusters), measure)
+    pixels, placed = view.pixels(scatter.positions.T), list(place_labels(labels, view, measure))
+    assert len(placed) == 4
+    for label, (left, top, width, height) in placed:
+        covered = ((pixels > (left, top)) & (pixels < (left + width, top + height))).all(axis=1)
+        assert set(clusters.of_nodes.texts()[covered]) <= {label.text}
 
 
 def test_twenty_classes_get_colours_and_the_rest_grey():

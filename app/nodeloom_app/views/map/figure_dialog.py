@@ -35,8 +35,8 @@ _FILE_TYPES = {
 }
 _TITLES = {"okabe-ito": "Okabe and Ito", "tol": "Tol's muted"}
 _MM_PER_PIXEL = 25.4 / 96
-# The preview of a larger map has no more pixels than the map has units.
-_MAX_SHARP_AREA = 1_500_000
+# The preview has at most this many pixels along the map's longer side.
+_PREVIEW_PIXELS = 2200
 
 
 class _Preview(QWidget):
@@ -145,7 +145,7 @@ class FigureDialog(QDialog):
             self._worker.cancel()
             self._say(str(error), is_wrong=True)
             return
-        scale = 2 if settings.width * settings.height <= _MAX_SHARP_AREA else 1
+        scale = min(2, _PREVIEW_PIXELS / max(settings.width, settings.height))
         make_figure = figure_maker(self._view, settings.model_copy(update={"scale": scale}))
         show = partial(self._show, settings.scale)
         self._worker.call(lambda: make_figure().image(), show, keep_running=True)

@@ -24,6 +24,8 @@ FOOTER_HEIGHT = 50
 _MAX_RINGS = 30
 # More hulls than this are only outlined, since their fills would blend into one.
 _MAX_FILLED = 3
+# A label that is further than this many pixels from its cluster's core points at it.
+_MIN_LEADER = 16
 
 
 def translucent(colour: int, opacity: float) -> QColor:
@@ -125,15 +127,19 @@ def paint_hulls(
         _paint_hull(painter, members[position], position)
 
 
-def paint_outlines(
-    painter: QPainter, labels: Sequence[Label], viewport: Viewport, palette: Palette
+def paint_cluster_mark(
+    painter: QPainter, label: Label, box: QRectF, viewport: Viewport, palette: Palette
 ) -> None:
-    """Outline the named clusters that colours do not tell apart."""
-    painter.setPen(QPen(translucent(palette.text, 0.22), 1))
+    """Tie a label in `box` to its cluster: by any outline, and by a line if it stands apart."""
     painter.setBrush(Qt.BrushStyle.NoBrush)
-    for label in labels:
-        if label.outline is not None:
-            _paint_hull(painter, viewport.pixels(label.outline), 0)
+    if label.outline is not None:
+        painter.setPen(QPen(translucent(palette.text, 0.22), 1))
+        _paint_hull(painter, viewport.pixels(label.outline), 0)
+    anchor = viewport.pixels(np.array([label.x, label.y], np.float32))
+    nearest = anchor.clip((box.left(), box.top()), (box.right(), box.bottom()))
+    if np.hypot(*(nearest - anchor)) > _MIN_LEADER:
+        painter.setPen(QPen(translucent(palette.text, 0.6), 1))
+        painter.drawLine(QPointF(*anchor.tolist()), QPointF(*nearest.tolist()))
 
 
 def _paint_hull(painter: QPainter, points: Floats, position: int) -> None:

@@ -20,7 +20,7 @@ from nodeloom.projection.clusters import Clusters
 from nodeloom.projection.trust import Trust
 from nodeloom_app.views.common.picture_file import painted_image, write_picture
 from nodeloom_app.views.common.theme import Colours
-from nodeloom_app.views.map.marks import as_image, paint_outlines, translucent
+from nodeloom_app.views.map.marks import as_image, translucent
 from nodeloom_app.views.map.text import FONT_SIZE, LegendLine, Lettering, TextBlock, legend_lines
 
 # With more points in view, an SVG or a PDF embeds them as a bitmap, so that viewers can open it.
@@ -97,7 +97,7 @@ class MapFigure:
             _paint_shapes(painter, raster)
         if self._scene.paint_overlay:
             self._scene.paint_overlay(painter, raster, view, colours)
-        paint_outlines(painter, self._labels, view, palette)
+        self._lettering.paint_labels(painter, self._labels, view, palette, [], as_text=True)
         # These margins also cover the lines that leave the map.
         width, height = self.size.width() + 1, self.size.height() + 1
         for margin in (
@@ -106,7 +106,6 @@ class MapFigure:
             QRectF(-1, view.height - 0.5, width + 1, height),
         ):
             painter.fillRect(margin, colours.colour("canvas"))
-        self._lettering.paint_labels(painter, self._labels, view, palette, [], as_text=True)
         for line, box in self._legend:
             line.paint(painter, box, colours, is_hidden=False)
         corner = QPointF(_MARGIN, 0.75 * _MARGIN - self._top)
@@ -143,7 +142,9 @@ def _paint_shapes(painter: QPainter, raster: Raster) -> None:
         if layer is Layer.PLAIN:
             line = raster.edge_stroke()
             painter.setPen(QPen(translucent(line.colour, line.opacity), line.width))
-            painter.drawLines([QLineF(*ends) for ends in raster.edge_ends().tolist()])
+            # One by one, since a PDF would join them into one shape that is no darker at overlaps.
+            for ends in raster.edge_ends().tolist():
+                painter.drawLine(QLineF(*ends))
         pixels, disc_styles, colours = raster.discs(layer)
         rim = raster.rim(layer)
         painter.setPen(QPen(QColor(rim.colour), rim.width) if rim.width else Qt.PenStyle.NoPen)

@@ -3,21 +3,15 @@
 Text that is too long for its place is wrapped, and never cut.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from math import ceil
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import (
-    QColor,
-    QFont,
-    QFontMetricsF,
-    QImage,
-    QPainter,
-    QPainterPath,
-    QPen)
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPainterPath, QPen
 
 from nodeloom.drawing.channel import Channel, LegendEntry
 from nodeloom.drawing.labels import Box, Label, LabelKind, label_text, place_labels
@@ -26,7 +20,7 @@ from nodeloom.drawing.viewport import Viewport
 from nodeloom.utils.arrays import Indices
 from nodeloom_app.views.common.theme import Colours
 from nodeloom_app.views.common.widgets import wrap_lines
-from nodeloom_app.views.map.marks import translucent
+from nodeloom_app.views.map.marks import paint_cluster_mark, translucent
 
 # Sizes are in pixels, for the window's font size. A picture may scale them all.
 FONT_SIZE = 12
@@ -61,8 +55,11 @@ class TextBlock:
 
     @cached_property
     def lines(self) -> list[tuple[str, float]]:
-        """Each line, and its width."""
-        return wrap_lines(label_text(self.text), self.font, self.max_width)
+        """Each line, and its width. A list breaks at its commas, unless that takes more lines."""
+        text = label_text(self.text)
+        wrap = partial(wrap_lines, font=self.font, width=self.max_width)
+        by_item = [line for item in re.split("(?<=,) ", text) for line in wrap(item)]
+        return min(by_item, wrap(text), key=len)
 
     @property
     def width(self) -> float:
@@ -185,7 +182,11 @@ class Lettering:
     ) -> None:
         """Paint the labels that fit: from cached images, which is fast, or `as_text` for a file."""
         ratio = viewport.ratio
-        for label, (left, top, _, _) in place_labels(labels, viewport, self.measure, covered):
+        placed = list(place_labels(labels, viewport, self.measure, covered))
+        for label, box in placed:
+            if label.kind is LabelKind.CLUSTER:
+                paint_cluster_mark(painter, label, QRectF(*box), viewport, palette)
+        for label, (left, top, _, _) in placed:
             block = _block(label.text, label.kind, self.scale)
             if as_text:
                 _paint_label_text(painter, QPointF(left, top) + _INSET, block, palette)
