@@ -1,9 +1,11 @@
 """A pyqtgraph plot with muted axes in the theme's colours, and no panning or zooming."""
 
 from collections.abc import Callable
+from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QPainter
 
 from nodeloom_app.views.common.theme import Theme
 
@@ -17,6 +19,18 @@ class _Axis(pg.AxisItem):
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         return [self._format_tick(value) for value in values]
+
+    def generateDrawSpecs(self, painter: QPainter) -> Any:
+        """Leave out each tick's text that would touch an earlier one."""
+        if (specs := super().generateDrawSpecs(painter)) is None:
+            return None
+        axis, ticks, texts = specs
+        kept, boxes = [], list[QRectF]()
+        for box, flags, text in texts:
+            if not any(box.adjusted(-4, 1, 4, -1).intersects(other) for other in boxes):
+                kept.append((box, flags, text))
+                boxes.append(box)
+        return axis, ticks, kept
 
 
 def curve_item(*points: object, **style: object) -> pg.PlotCurveItem:

@@ -12,8 +12,14 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QFocusEvent, QFont, QIcon, QKeyEvent, QKeySequence, QPixmap
-from PySide6.QtWidgets import QApplication, QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+from PySide6.QtGui import QFocusEvent, QFont, QIcon, QKeyEvent, QKeySequence, QPixmap, QResizeEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QHeaderView,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+)
 
 from nodeloom_app.views.common.widgets import wrap_lines
 
@@ -25,7 +31,7 @@ RowTexts: TypeAlias = tuple[str, str, str]
 ROW_HEIGHT = 22
 # More rows than a list ever has in view.
 _N_WRAPPED = 30
-_CELL_PADDING = 7
+_CELL_PADDING, _SCROLL_BAR = 7, 8
 
 
 def one_line(text: str) -> str:
@@ -94,18 +100,21 @@ class PairModel(QAbstractTableModel):
         return None
 
 
-class _WrappingDelegate(QStyledItemDelegate):
+class WrappingDelegate(QStyledItemDelegate):
     """Wraps a cell's text between words, or within one that is wider than the column."""
 
-    def __init__(self, table: QTableView) -> None:
+    def __init__(self, table: "PairList") -> None:
         super().__init__(table)
         self._table = table
 
     def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
         super().initStyleOption(option, index)
         icon = 0 if option.icon.isNull() else option.decorationSize.width() + _CELL_PADDING
-        room = max(self._table.columnWidth(index.column()) - icon - _CELL_PADDING, 40)
-        lines = wrap_lines(option.text, option.font, room)
+        table, room = self._table, self._table.columnWidth(index.column())
+        if index.column() != table.pairs.muted:
+            # The same with and without a scroll bar, which depends on the wrapping in its turn.
+            room = table.width() - table.columnWidth(table.pairs.muted) - _SCROLL_BAR
+        lines = wrap_lines(option.text, option.font, max(room - icon - _CELL_PADDING, 40))
         option.text = "\u2028".join(line for line, _ in lines)
         option.features &= ~QStyleOptionViewItem.ViewItemFeature.WrapText
 
@@ -128,7 +137,7 @@ class PairList(QTableView):
         self.setModel(self.pairs)
         style_table(self, ROW_HEIGHT)
         self.setTextElideMode(Qt.TextElideMode.ElideNone)
-        self.setItemDelegate(_WrappingDelegate(self))
+        self.setItemDelegate(WrappingDelegate(self))
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -138,7 +147,6 @@ class PairList(QTableView):
         header.setSectionResizeMode(1 - muted, QHeaderView.ResizeMode.Stretch)
         self.clicked.connect(lambda index: self.chosen.emit(index.row()))
         self.pairs.modelReset.connect(self._fit)
-        header.sectionResized.connect(self._wrap_rows)
         self.verticalScrollBar().valueChanged.connect(self._wrap_rows)
         self._fit()
 
@@ -151,7 +159,11 @@ class PairList(QTableView):
         return QSize(130, self.maximumHeight())
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(60, min(self.maximumHeight(), 3 * ROW_HEIGHT))
+        return QSize(60, min(self.maximumHeight(), 5 * ROW_HEIGHT))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._wrap_rows()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         row = self.currentIndex().row()

@@ -1,16 +1,17 @@
 """A list of predictions, each with its evidence under its name."""
 
 from collections.abc import Sequence
+from textwrap import shorten
 
 from PySide6.QtCore import QRect, QSize, Qt
-from PySide6.QtGui import QFont, QFontMetrics, QPainter, QResizeEvent
-from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtGui import QFont, QFontMetrics, QPainter
+from PySide6.QtWidgets import QStyle, QStyleOptionViewItem
 
 from nodeloom_app.state.explore.highlight import Highlight, Why
-from nodeloom_app.views.common.lists import ROW_HEIGHT, Index, PairList
+from nodeloom_app.views.common.lists import ROW_HEIGHT, Index, PairList, WrappingDelegate
 from nodeloom_app.views.common.theme import Theme
 
-_MAX_LINES, _MAX_CHARACTERS, _INDENT, _GAP = 3, 400, 16, 5
+_MAX_LINES, _MAX_CHARACTERS, _INDENT, _GAP = 4, 400, 16, 5
 _WRAPPED = Qt.AlignmentFlag.AlignTop | Qt.TextFlag.TextWordWrap
 
 
@@ -18,8 +19,8 @@ class WhyList(PairList):
     """Pointing at a row, by mouse or keys, lights its evidence on the map. A bar marks that row."""
 
     def __init__(self, name: str, highlight: Highlight, theme: Theme) -> None:
-        super().__init__(name)
         self.whys: Sequence[Why] = ()
+        super().__init__(name)
         self._highlight, self._theme = highlight, theme
         self.setItemDelegate(_RowDelegate(self))
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -31,14 +32,15 @@ class WhyList(PairList):
     def show_whys(self, whys: Sequence[Why]) -> None:
         """Add the evidence of each row. Call it after the rows have changed."""
         self.whys = whys
-        self._fit_rows()
+        self._wrap_rows()
 
     def minimumSizeHint(self) -> QSize:
         return QSize(60, self.maximumHeight())
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self._fit_rows()
+    def name_height(self, row: int) -> int:
+        cell = QStyleOptionViewItem()
+        self.initViewItemOption(cell)
+        return self.itemDelegate().sizeHint(cell, self.pairs.index(row, 0)).height()
 
     def paint_why(self, painter: QPainter, row: int) -> None:
         if row >= len(self.whys):
@@ -50,7 +52,7 @@ class WhyList(PairList):
             painter.fillRect(0, area.top() + 3, 2, area.height() - 6, self._theme.colour("accent"))
         painter.setFont(self._small_font())
         painter.setPen(self._theme.colour("muted"))
-        text_area = area.adjusted(_INDENT, ROW_HEIGHT - 2, -_GAP, 0)
+        text_area = area.adjusted(_INDENT, self.name_height(row) - 2, -_GAP, 0)
         painter.drawText(text_area, _WRAPPED, self._shortened(row)[0])
         painter.restore()
 
@@ -60,20 +62,22 @@ class WhyList(PairList):
         return font
 
     def _shortened(self, row: int) -> tuple[str, int]:
-        """Return as many words of a row's evidence as fit in `_MAX_LINES`, and their height."""
-        metrics, text = QFontMetrics(self._small_font()), self.whys[row].text[:_MAX_CHARACTERS]
+        """Return a row's first reason and those that fit in `_MAX_LINES`, and their height."""
+        metrics, text = QFontMetrics(self._small_font()), self.whys[row].text
         # Names such as part_of may break between their words, but not from their arrows.
         text = text.replace("_", "_\u200b").replace("← ", "←\u2060").replace(" →", "\u2060→")
+        reasons = [shorten(reason, _MAX_CHARACTERS, placeholder="…") for reason in text.split("\n")]
         area = QRect(0, 0, self.width() - _INDENT - _GAP, 0)
         while True:
+            text = "\n".join(reasons)
             height = metrics.boundingRect(area, _WRAPPED, text).height() if text else 0
-            if height <= _MAX_LINES * metrics.lineSpacing() + 2:
+            if len(reasons) == 1 or height <= _MAX_LINES * metrics.lineSpacing() + 2:
                 return text, height
-            text = text.rsplit(maxsplit=1)[0][: len(text) - 2] + "…"
+            reasons.pop()
 
-    def _fit_rows(self) -> None:
+    def _wrap_rows(self) -> None:
         for row in range(min(len(self.whys), self.pairs.rowCount())):
-            self.setRowHeight(row, ROW_HEIGHT + self._shortened(row)[1] + _GAP)
+            self.setRowHeight(row, self.name_height(row) + self._shortened(row)[1] + _GAP)
         self.setMaximumHeight(self.verticalHeader().length())
         self.updateGeometry()
 
@@ -82,18 +86,19 @@ class WhyList(PairList):
             self._highlight.point_at(self.whys[index.row()])
 
 
-class _RowDelegate(QStyledItemDelegate):
-    """Keeps a row's two cells to its first line, which leaves the rest for the evidence."""
+class _RowDelegate(WrappingDelegate):
+    """Keeps a row's two cells to its top, which leaves the rest for the evidence."""
 
     def __init__(self, view: WhyList) -> None:
         super().__init__(view)
         self._view = view
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        first_line = QStyleOptionViewItem(option)
-        first_line.rect = QRect(option.rect.topLeft(), QSize(option.rect.width(), ROW_HEIGHT))
+        top = QStyleOptionViewItem(option)
+        height = ROW_HEIGHT if index.column() else self._view.name_height(index.row())
+        top.rect = QRect(option.rect.topLeft(), QSize(option.rect.width(), height))
         # The view has already painted the whole row as selected.
-        first_line.state &= ~QStyle.StateFlag.State_Selected
-        super().paint(painter, first_line, index)
+        top.state &= ~QStyle.StateFlag.State_Selected
+        super().paint(painter, top, index)
         if index.column() == 1:
             self._view.paint_why(painter, index.row())

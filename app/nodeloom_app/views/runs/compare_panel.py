@@ -17,12 +17,12 @@ from nodeloom.utils.text import count, excerpt, first_few
 from nodeloom_app.state.map.compare import NearestNodes
 from nodeloom_app.state.map.style import StyleController
 from nodeloom_app.state.workspace import Workspace
+from nodeloom_app.views.common.lists import one_line
 from nodeloom_app.views.common.theme import Theme
 from nodeloom_app.views.common.widgets import (
     STRETCH,
     Panel,
     column,
-    elided,
     label,
     row,
     set_wrapped,
@@ -116,7 +116,7 @@ class ComparePanel(QWidget):
             if line.aspect == "colour":
                 mark = "○" if ("colour", line.title) in hidden else "●"
                 dot = f'<span style="color:{QColor(line.colour).name()}">{mark}</span>'
-                text = elided(self.legend, line.title, 90)
+                text = one_line(line.title)
                 entries.append(f"{dot}&nbsp;{escape(text).replace(' ', '&nbsp;')}")
                 widths.append(self.legend.fontMetrics().horizontalAdvance(text))
         n_shown = int(np.searchsorted(np.cumsum(widths), _LEGEND_TEXT_WIDTH))
