@@ -172,11 +172,11 @@ def evaluate(case, _):
 
 def project_map(case, scratch):
     from nodeloom.projection.settings import MapSettings
-    from nodeloom.projection.umap_layout import warm_up_umap
+    from nodeloom.warm_up import warm_up_layouts
 
     file, project = _project(case, case.via == "window")
     if case.name == "umap" and project:
-        warm_up_umap()
+        warm_up_layouts()
 
     def library():
         positions = []

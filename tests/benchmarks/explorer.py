@@ -3,7 +3,8 @@
 Needs a display (`xvfb-run` will do). It reads a planted network, trains LINE while the map follows,
 and then uses the map, the questions and the runs. Without files it plants `--nodes` nodes itself.
 A project with a run skips the training, and `--only` picks among the later parts. A node's group is
-its id modulo 20. Set QT_SCALE_FACTOR=2 for a screen at 200%.
+its id modulo 20, and with `--nested` its small group is its id modulo 2,000.
+Set QT_SCALE_FACTOR=2 for a screen at 200%.
 """
 
 import argparse
@@ -24,7 +25,7 @@ import psutil
 import window as harness
 from exploring import ask, rested, slowest, use_map
 
-N_GROUPS = 20
+N_GROUPS, N_SMALL_GROUPS = 20, 2000
 now = time.perf_counter
 
 
@@ -32,6 +33,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--nodes", type=int, default=1_000_000)
+    parser.add_argument("--nested", action="store_true")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--only", nargs="*", choices=PARTS, default=list(PARTS))
     parser.add_argument("--launched", action="store_true", help=argparse.SUPPRESS)
@@ -40,21 +42,20 @@ def main():
         harness.drive(args, script)
     # The window gets a process of its own, so that planting counts towards none of its figures.
     with tempfile.TemporaryDirectory() as folder:
-        files = [] if args.files else plant(Path(folder), args.nodes)
+        files = [] if args.files else plant(Path(folder), args.nodes, args.nested)
         command = [sys.executable, *sys.argv, "--launched", *files]
         subprocess.run(command, env=os.environ | {"NODELOOM_HOME": folder}, check=True)
 
 
-def plant(folder, n_nodes):
+def plant(folder, n_nodes, is_nested):
     import polars
 
     sys.path.append(str(Path(__file__).resolve().parents[1]))
+    from maps import nested_pairs
     from networks import planted_pairs
 
-    pairs, files = (
-        planted_pairs(n_nodes, 5 * n_nodes),
-        [folder / "edges.csv", folder / "labels.csv"],
-    )
+    pairs = (nested_pairs if is_nested else planted_pairs)(n_nodes, 5 * n_nodes)
+    files = [folder / "edges.csv", folder / "labels.csv"]
     ids = np.unique(pairs)
     polars.DataFrame(pairs, ["source", "target"]).write_csv(files[0])
     polars.DataFrame({"id": ids, "label": ids % N_GROUPS}).write_csv(files[1])
@@ -96,7 +97,8 @@ def script(args, window):
     if not workspace.trainer.runs:
         yield from train(args, window, report)
     for what, is_done in {
-        "full map": lambda: mapper.is_settled,
+        "first full map": lambda: mapper.map_frame and mapper.map_frame.final,
+        "refined map": lambda: mapper.is_settled,
         "clusters": lambda: workspace.diagnostics.clusters,
         "trust": lambda: workspace.diagnostics.trust,
     }.items():
@@ -106,14 +108,15 @@ def script(args, window):
     yield lambda: workspace.is_idle and window.map.view.is_settled
 
     frame, diagnostics = mapper.map_frame.layout, workspace.diagnostics
-    groups = workspace.document.network.nodes.ids[frame.nodes].astype(int) % N_GROUPS
+    ids = workspace.document.network.nodes.ids[frame.nodes].astype(int)
+    groups = ids % (N_SMALL_GROUPS if args.nested else N_GROUPS)
     print(
         f"{frame.method} of {len(frame.nodes):,} nodes in "
         f"{len(diagnostics.clusters.sizes)} clusters"
     )
     print(f"nearest on the map is of the same group: {same_group(frame.positions, groups):.1%}")
     print(diagnostics.trust.explanation, flush=True)
-    del frame, groups
+    del frame, ids, groups
     for part in args.only:
         yield from PARTS[part](window, report)
     window.close_anyway()

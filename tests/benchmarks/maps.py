@@ -34,13 +34,17 @@ from nodeloom.warm_up import warm_up_layouts
 N_PROBES, N_GROUPS = 5000, 2000
 
 
-def train_on_groups(path, n_nodes=1_000_000, n_edges=5_000_000):
+def nested_pairs(n_nodes, n_edges):
     """Node i is in small group i % 2000, with 65% of its edges, and in large group i % 20."""
     rng = np.random.default_rng(0)
     sources, targets = rng.integers(n_nodes, size=(2, n_edges))
     moduli = np.array([N_GROUPS, 20, 1])[np.digitize(rng.random(n_edges), [0.65, 0.9])]
-    pairs = np.c_[sources, targets // moduli * moduli + sources % moduli]
-    np.save(path, nodeloom.embed(network_of(pairs, n_nodes=n_nodes)).vectors)
+    return np.c_[sources, targets // moduli * moduli + sources % moduli]
+
+
+def train_on_groups(path, n_nodes=1_000_000):
+    network = network_of(nested_pairs(n_nodes, 5 * n_nodes), n_nodes=n_nodes)
+    np.save(path, nodeloom.embed(network).vectors)
 
 
 def vectors_of(name):

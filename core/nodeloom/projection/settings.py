@@ -24,8 +24,8 @@ class MapSettings(TypedSettings):
         ge=2,
         le=200,
         title="Neighbours",
-        description="How many nearest nodes UMAP holds together. Few show detail, and many the "
-        "overall shape.",
+        description="How many nearest landmarks UMAP holds together. Few give small islands, and "
+        "many the overall shape.",
         json_schema_extra=BASIC,
     )
     min_dist: float | None = Field(
@@ -33,8 +33,7 @@ class MapSettings(TypedSettings):
         ge=0,
         le=1,
         title="Least distance",
-        description="How tightly UMAP may pack nodes, from 0 to 1. Auto: 0.5, or 1 below 1,000 "
-        "nodes.",
+        description="How much room nodes keep, from 0 to 1. Auto: 0.5, or 1 below 1,000 nodes.",
         json_schema_extra=BASIC,
     )
     metric: Literal["cosine", "euclidean"] = Field(
@@ -47,7 +46,8 @@ class MapSettings(TypedSettings):
         ge=100,
         le=100_000,
         title="Landmarks",
-        description="The most nodes that UMAP lays out. All others are placed from them.",
+        description="The most nodes that UMAP lays out. They give the large shapes, within which "
+        "every node is then refined.",
     )
     epochs: int = Field(
         default=120,

@@ -20,10 +20,13 @@ from nodeloom.utils.threads import iter_blocks
 
 # A component up to this size is searched exactly.
 MAX_EXACT_NODES = 20_000
-# The sample's standard error is under 0.01, so this gives a recall of at least 0.95.
+# The sample's standard error is under 0.01, so this gives a recall of at least 0.95,
+# where a node that is as near as a true neighbour counts as one.
 _TARGET_RECALL, _N_SAMPLED = 0.975, 400
 # How many cells a node has probed by the end of each stage. A round of NN-descent ends a stage.
-_STAGES = (3, 6, 12, 24, 48)
+_STAGES = (3, 6, 12, 24, 48, 96, 144, 192, 240)
+# A bounded search begins no later stage that exceeds these probes for a node, or for all nodes.
+_MAX_PROBES, _MAX_TOTAL_PROBES = 48, 8_000_000
 # The cells that a node probes are among this many that are nearest to its own cell.
 _N_NEARBY_CELLS = 256
 # NN-descent finds too little from shorter lists, and takes too long on longer ones.
@@ -55,7 +58,7 @@ def knn_graph(
     metric is "cosine" and its vector is zero. The result does not depend on `threads`.
 
     No index finds the neighbours of vectors without structure, such as noise. A `bounded` search
-    then returns the nearest that it found, and an unbounded one compares all pairs.
+    then returns the nearest that it found. An unbounded one goes on, if need be to all pairs.
     """
     lists = _NeighbourLists(vectors, max(k, _MIN_WIDTH), threads, metric)
     components = np.zeros(len(vectors), np.int32) if components is None else components
@@ -181,7 +184,8 @@ def _search_index(lists: _NeighbourLists, rows: Indices, bounded: bool) -> Itera
     start = 0.1
     cells = yield from reporting(_kmeans_cells(lists, rows), start)
     # The number of passes is not known beforehand, so each takes a quarter of what is left.
-    for search in _passes(lists, cells):
+    max_probes = min(_MAX_PROBES, _MAX_TOTAL_PROBES // len(rows)) if bounded else _STAGES[-1]
+    for search in _passes(lists, cells, max(max_probes, _STAGES[0])):
         share = (1 - start) / 4
         yield from (start + done * share for done in search)
         start += share
@@ -193,7 +197,9 @@ def _search_index(lists: _NeighbourLists, rows: Indices, bounded: bool) -> Itera
     yield 1.0
 
 
-def _passes(lists: _NeighbourLists, cells: list[Indices]) -> Iterator[Iterator[float]]:
+def _passes(
+    lists: _NeighbourLists, cells: list[Indices], max_probes: int
+) -> Iterator[Iterator[float]]:
     """Yield tasks that each improve all lists: probing one more cell, or a round of NN-descent."""
     rows, centroids = np.concatenate(cells), lists.centroids(cells)
     probes: list[Indices] = []
@@ -215,7 +221,8 @@ def _passes(lists: _NeighbourLists, cells: list[Indices]) -> Iterator[Iterator[f
         probes[:] = np.concatenate(parts).T
 
     half_squares = squared_norms(centroids) / 2
-    for first, stop in pairwise(min(n_probes, len(cells)) for n_probes in (0, *_STAGES)):
+    stages = {min(n_probes, len(cells)) for n_probes in _STAGES if n_probes <= max_probes}
+    for first, stop in pairwise([0, *sorted(stages)]):
         yield plan(slice(first, stop))
         for probed in probes:
             by_cell = _group_by(rows, probed).items()

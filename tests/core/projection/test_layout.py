@@ -168,3 +168,16 @@ def test_a_deferred_function_compiles_when_called_and_for_its_declared_types():
     assert numba.njit(lambda x: inner(x))(2**32 + 5) == 5
     with pytest.raises(TypeError, match="No matching definition"):
         outer(np.zeros(2))
+
+
+def test_nodes_without_a_vector_have_no_position():
+    vectors, has_vector = blobs(660), np.arange(660) % 3 > 0
+    layout = compute_layout(vectors, None, None, True, 1, has_vector=has_vector)
+    np.testing.assert_array_equal(np.isfinite(layout.by_node(660)[:, 0]), has_vector)
+    assert complete_layout(layout, vectors, 1, has_vector) is layout
+
+
+def test_vectors_of_one_dimension_lie_on_a_line():
+    layout = compute_layout(np.arange(9, dtype=np.float32)[:, None], None, None, True, 1)
+    x, y = layout.by_node(9).T
+    assert (np.diff(x) > 0).all() and not y.any()

@@ -63,6 +63,14 @@ def test_an_unbounded_search_finds_the_neighbours_of_noise(small_cells, monkeypa
     assert recall(noise, run_to_end(knn_graph(noise, 10, bounded=False))[0]) == 1
 
 
+def test_a_bounded_search_of_a_large_network_probes_fewer_cells(small_cells, monkeypatch):
+    noise = np.random.default_rng(0).standard_normal((2000, 64), np.float32)
+    monkeypatch.setattr(module, "_MAX_TOTAL_PROBES", 1)
+    found = run_to_end(knn_graph(noise, 10))[0]
+    assert (found >= 0).all() and recall(noise, found) < 0.8
+    assert recall(noise, run_to_end(knn_graph(noise, 10, bounded=False))[0]) >= 0.95
+
+
 @pytest.mark.parametrize("make", [clustered, lambda n_nodes: np.ones((n_nodes, 4), np.float32)])
 def test_comparisons_per_node_are_bounded_even_for_equal_vectors(small_cells, monkeypatch, make):
     compared, offer = [], knn_numba.offer_members

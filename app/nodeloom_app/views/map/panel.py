@@ -229,7 +229,7 @@ class MapPanel(Panel):
         elif workspace.spaces.is_waiting:
             parts.append("mapping that space…")
         elif mapper.is_finalising:
-            parts.append("making the final map…")
+            parts.append("refining the map…" if mapper.is_refining else "making the final map…")
         layout, settings = frame and frame.layout, mapper.settings
         has_umap = layout and layout.method == "UMAP" and layout.settings == settings
         if settings.method == "umap" and mapper.umap_state in _UMAP_NOTES and not has_umap:

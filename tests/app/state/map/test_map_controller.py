@@ -64,6 +64,18 @@ def test_a_quick_run_is_replayed_from_pca_to_umap(user, mapper, files):
 
 
 @pytest.mark.slow
+def test_only_the_refined_map_is_kept_and_it_is_shown_again_as_it_was(user, mapper, files):
+    trainer, while_refining = user.workspace.trainer, []
+    mapper.made.connect(lambda _: mapper.is_refining and while_refining.append(trainer.result))
+    user.drop(*files)
+    user.train()
+    layout = settled(user)
+    assert while_refining and not any(result and result.map for result in while_refining)
+    trainer.show(0)
+    assert settled(user) is layout and not mapper.is_refining
+
+
+@pytest.mark.slow
 def test_settings_remap_the_current_run_and_stay_with_it(user, mapper, files):
     workspace, diagnostics = user.workspace, user.workspace.diagnostics
     user.drop(*files)
