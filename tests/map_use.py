@@ -50,3 +50,20 @@ def click_legend(user, at, keys=NO_KEY):
     drawn(user)
     rows = user.window.map.legend.rows
     user.qtbot.mouseClick(rows.viewport(), LEFT, keys, rows.visualItemRect(rows.item(at)).center())
+
+
+def export_map(user, path):
+    """Save a figure with the choices in its dialog, which may be open already."""
+    if not user.window.map.figure.isVisible():
+        user.click("Export the map…")
+    user.click("Save…")
+    user.choose_file(path)
+    user.wait(lambda: path.name in user.notice)
+
+
+def is_in_view(user, nodes):
+    """Whether the nodes are all on the map, and clear of its legend."""
+    drawn(user)
+    view, legend = user.window.map.view, user.window.map.legend
+    points = [QPointF(*pixel).toPoint() for pixel in view.locate(np.array(nodes)).tolist()]
+    return all(view.rect().contains(at) and not legend.geometry().contains(at) for at in points)

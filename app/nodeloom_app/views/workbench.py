@@ -12,7 +12,7 @@ from nodeloom_app.state.workspace import Workspace
 from nodeloom_app.views.common.commands import Command, Commands
 from nodeloom_app.views.common.widgets import STRETCH, Panel, column, row
 
-_STRIP_HEIGHT = 60
+_DRAWER_HEIGHT, _STRIP_HEIGHT = 180, 58
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,8 @@ class Workbench(QWidget):
         self._sidebar, self._inspector = sidebar, inspector
         self._tabs: dict[str, QPushButton] = {}
         self._closed: set[str] = set()
+        # The height that the drawer returns to, while it is a strip.
+        self._full_height: int | None = None
         stage_tabs = self._add_tabs(stage, "stage", workspace.show_stage, lambda: workspace.stage)
         drawer_tabs = self._add_tabs(drawer, "drawer", self._open_drawer, self._drawer_page)
         self._add_switches()
@@ -74,7 +76,7 @@ class Workbench(QWidget):
         pages = column(*(page.widget for page in drawer), spacing=0)
         self.drawer = Panel("drawer", layout=row(rail, pages, spacing=0, stretch=[0, 1]))
         across = _splitter(Qt.Orientation.Horizontal, self.stage, inspector, 330)
-        down = _splitter(Qt.Orientation.Vertical, across, self.drawer, 180)
+        down = _splitter(Qt.Orientation.Vertical, across, self.drawer, _DRAWER_HEIGHT)
         self._splitters = {"inspector": across, "drawer": down}
         right = column(bar, down, spacing=0, stretch=[0, 1])
         self.setLayout(row(sidebar, right, spacing=0))
@@ -98,8 +100,10 @@ class Workbench(QWidget):
         settings = QSettings()
         settings.setValue("layout/closed", " ".join(self._closed))
         settings.setValue("layout/page", self._workspace.drawer)
+        self._slim(False)
         for name, splitter in self._splitters.items():
             settings.setValue(f"layout/{name}", splitter.saveState())
+        self.refresh()
 
     def _restore_layout(self) -> None:
         settings = QSettings()
@@ -109,10 +113,16 @@ class Workbench(QWidget):
             splitter.restoreState(saved_layout(name))
 
     def _slim(self, is_slim: bool) -> None:
-        """Shrink the drawer to a strip with its tabs in a row. The splitter keeps its full size."""
-        direction = QBoxLayout.Direction
+        """Shrink the drawer to a strip with its tabs in a row, or give it its height back."""
+        if is_slim == (self._full_height is not None):
+            return
+        splitter, direction = self._splitters["drawer"], QBoxLayout.Direction
+        height = self._full_height or _STRIP_HEIGHT
+        # A drawer that has not been shown yet has no size.
+        self._full_height = (splitter.sizes()[1] or _DRAWER_HEIGHT) if is_slim else None
         self._rail.setDirection(direction.LeftToRight if is_slim else direction.TopToBottom)
         self.drawer.setMaximumHeight(_STRIP_HEIGHT if is_slim else self.maximumHeight())
+        splitter.setSizes([splitter.height() - splitter.handleWidth() - height, height])
 
     def _applies(self, page: Page) -> bool:
         return bool(self._workspace.shows_network() and page.applies())

@@ -181,8 +181,15 @@ class RunRecord:
         return replace(self, name=" ".join(name.split()))
 
     def successor_of(self, earlier: "RunRecord") -> Self:
-        """Return this record with the name, key and edited clusters of an `earlier` state."""
-        return replace(self, name=earlier.name, key=earlier.key, hierarchy=earlier.edited_clusters)
+        """Return this record with what the user gave an `earlier` state of the same run."""
+        return replace(
+            self,
+            name=earlier.name,
+            key=earlier.key,
+            hierarchy=earlier.edited_clusters,
+            view=earlier.view,
+            frames=earlier.frames,
+        )
 
     def summary(self) -> dict[str, object]:
         """Return what `nodeloom info --json` prints for a run."""

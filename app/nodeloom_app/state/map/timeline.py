@@ -94,7 +94,9 @@ class Timeline(QObject):
 
     def _show(self, record: RunRecord | None) -> None:
         if record and record.key not in self.frames:
-            self.frames[record.key] = [MapFrame(layout, done, False) for done, layout in record.frames]
+            self.frames[record.key] = [
+                MapFrame(layout, done, False) for done, layout in record.frames
+            ]
         self._follow(record.key if record else RunKey())
         # Abandoned training may have left frames from after the run's end.
         del self._current[len(self.stops) - 1 :]

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QWidget
 from nodeloom.drawing.labels import Box
 from nodeloom.drawing.scatter import DrawOrder, Scatter
 from nodeloom.drawing.style import NO_NODES
-from nodeloom.drawing.viewport import Viewport, union
+from nodeloom.drawing.viewport import MAX_COVERED, Viewport, union
 from nodeloom.projection.clusters import Clusters
 from nodeloom.projection.layout import Layout
 from nodeloom.utils.arrays import Floats, Indices
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     from nodeloom.drawing.raster import Raster
 
 _ANIMATION_SECONDS = 0.4
-# Revealing a node zooms to about this many points around it.
-_N_CONTEXT_NODES = 60
+# Revealing nodes shows at least this many points, with a margin of this fraction for their names.
+_N_CONTEXT_NODES, _NAME_MARGIN = 60, 0.07
 
 
 class Camera(QObject):
@@ -119,7 +119,7 @@ class MapCanvas(QWidget):
         workspace.kernels.loaded.connect(self._request_frame)
         workspace.selection.revealed.connect(self.reveal)
         workspace.highlight.pointed.connect(self._include_evidence)
-        workspace.highlight.changed.connect(self._follow_evidence)
+        workspace.highlight.changed.connect(self.update)
         hulls = workspace.hyperedges
         for signal in (self.renderer.drawn, hulls.changed, hulls.hovered_changed, theme.changed):
             signal.connect(self.update)
@@ -157,29 +157,22 @@ class MapCanvas(QWidget):
 
     def restore(self, viewport: Viewport | None) -> None:
         """Take a saved view as soon as there are points, or with None fit them."""
-        self._restored = viewport
+        # Zooming brings the scale within its limits.
+        self._restored = viewport and viewport.zoomed(1, viewport.width / 2, viewport.height / 2)
 
     def zoom(self, factor: float) -> None:
         self.camera.go(self.viewport.zoomed(factor, self.width() / 2, self.height() / 2))
 
     def reveal(self) -> None:
-        """Move the camera to the selection, as soon as a scatter shows it."""
-        scatter, nodes, now = self.renderer.scatter, self.workspace.selection.nodes, self.viewport
+        """Move the camera to the selection and its ties, as soon as a scatter shows them."""
+        scatter, nodes = self.renderer.scatter, self.workspace.selection.nodes
+        is_current = scatter and np.array_equal(scatter.style.selected, nodes)
         # A node that was just selected by name may stay hidden until the next scatter.
-        is_outdated = scatter and self._is_busy and not scatter.shown.take(nodes, mode="clip").all()
-        self._must_reveal = scatter is None or not self.isVisible() or bool(is_outdated)
-        if scatter is None or self._must_reveal or self is not self._linked[0]:
-            return
-        scatters = self._scatters()
-        if bounds := union(shown.bounds_around(nodes, _N_CONTEXT_NODES) for shown in scatters):
-            goal = now.fitted(bounds, self.covered_width())
-            if len(nodes) == 1 and len(self._linked) == 1:
-                # Never zoom out. Zoom about the node, which is off centre if there is a legend.
-                middle = np.array(bounds, np.float32).reshape(2, 2).mean(axis=0, keepdims=True)
-                goal = goal.zoomed(max(now.scale / goal.scale, 1), *goal.pixels(middle)[0].tolist())
-            self.camera.go(goal, now, tracks=True)
+        is_hidden = scatter and self._is_busy and not scatter.shown.take(nodes, mode="clip").all()
+        self._must_reveal = not (is_current and self.isVisible()) or bool(is_hidden)
+        if not self._must_reveal and self is self._linked[0]:
             self._tracked = nodes, self._orders()
-            self._include_evidence()
+            self._frame(self._revealed_nodes(), tracks=True)
 
     def locate(self, nodes: Indices) -> Floats:
         """Return the pixels at which some nodes are drawn, with NaN for those that are not."""
@@ -234,6 +227,7 @@ class MapCanvas(QWidget):
             # When a panel opens, slide to the new centre instead of jumping.
             shift = (before.width - self.width()) / 2, (before.height - self.height()) / 2
             self.camera.ease(before.panned(*shift))
+            self._keep_revealed_in_view()
         self._request_frame()
 
     def _paint(self, painter: QPainter, rendered: RenderedFrame, viewport: Viewport) -> None:
@@ -248,35 +242,41 @@ class MapCanvas(QWidget):
         if any(box.y() > self.height() - marks.FOOTER_HEIGHT for box in boxes):
             marks.paint_footer(painter, viewport, palette)
         covered: list[Box] = [(box.x(), box.y(), box.width(), box.height()) for box in boxes]
-        marks.paint_outlines(painter, rendered.labels, viewport, palette)
         LETTERING.paint_labels(painter, rendered.labels, viewport, palette, covered)
 
-    def _follow_evidence(self) -> None:
-        """Widen the view of a selection that was revealed, once its evidence is known."""
-        if self.camera.is_tracking:
-            self._include_evidence()
-        self.update()
+    def _revealed_nodes(self) -> Indices:
+        """Return the selection and its evidence, and a single node's neighbours and proposals."""
+        scatter, nodes = self.renderer.scatter, self.workspace.selection.nodes
+        if scatter and len(nodes) == 1 and np.array_equal(scatter.style.selected, nodes):
+            nodes = np.r_[nodes, scatter.style.related]
+        return np.r_[nodes, np.array(self.workspace.highlight.nodes, np.int32)]
+
+    def _keep_revealed_in_view(self) -> None:
+        """Widen the view for ties that came after the reveal, or that a panel has covered."""
+        is_tracked = self._tracked and self._tracked[0] is self.workspace.selection.nodes
+        if self.camera.is_tracking and is_tracked:
+            self._include(self._revealed_nodes())
 
     def _include_evidence(self) -> None:
-        """Move the camera if the lit evidence, or a revealed node's ties, are out of view."""
+        self._include(np.array(self.workspace.highlight.nodes, np.int32))
+
+    def _include(self, nodes: Indices) -> None:
+        """Move the camera to some nodes, unless they are all in view."""
         scatter, now = self.renderer.scatter, self.viewport
-        nodes = np.array(self.workspace.highlight.nodes, np.int32)
-        style, selected = scatter and scatter.style, self.workspace.selection.nodes
-        if style and self.camera.is_tracking and np.array_equal(style.selected, selected):
-            nodes = np.r_[nodes, selected, style.related] if len(selected) == 1 else nodes
-        if not (scatter and self.isVisible()) or nodes.max(initial=0) >= len(scatter.shown):
-            return
-        goal, margin = self.camera.goal(now), marks.FOOTER_HEIGHT
-        pixels = goal.pixels(scatter.locate(nodes, 1))
-        right = now.width - min(self.covered_width(), now.width / 3)
-        is_outside = (pixels < (0, margin)) | (pixels > (right, now.height - margin))
-        if self.camera.is_following or not is_outside.any():
-            return
-        if bounds := scatter.bounds_around(nodes, _N_CONTEXT_NODES):
-            # The margin leaves room for the names.
-            goal = now.fitted(bounds, self.covered_width())
-            goal = goal.zoomed(0.85, now.width / 2, now.height / 2)
-            self.camera.go(goal, now, self.camera.is_tracking)
+        if scatter and self.isVisible() and not self.camera.is_following:
+            goal, margin = self.camera.goal(now), marks.FOOTER_HEIGHT
+            pixels = goal.pixels(scatter.locate(nodes))
+            right = now.width - min(self.covered_width(), MAX_COVERED * now.width)
+            if ((pixels < (0, margin)) | (pixels > (right, now.height - margin))).any():
+                self._frame(nodes, self.camera.is_tracking)
+
+    def _frame(self, nodes: Indices, tracks: bool) -> None:
+        """Glide to the view that holds some nodes on every linked map."""
+        if bounds := union(one.bounds_around(nodes, _N_CONTEXT_NODES) for one in self._scatters()):
+            (left, bottom, right, top), now = bounds, self.viewport
+            dx, dy = _NAME_MARGIN * (right - left), _NAME_MARGIN * (top - bottom)
+            wider = left - dx, bottom - dy, right + dx, top + dy
+            self.camera.go(now.fitted(wider, self.covered_width()), now, tracks)
 
     def _update_scatter(self) -> None:
         """Pass the layout and style to the renderer. A hidden map only passes on their absence."""
@@ -303,8 +303,8 @@ class MapCanvas(QWidget):
             self.camera.go(goal)
         if first._must_reveal:
             first.reveal()
-        elif self is first and self.camera.is_tracking and nodes is self.workspace.selection.nodes:
-            self._include_evidence()
+        else:
+            self._keep_revealed_in_view()
         for canvas in self._linked:
             canvas._request_frame()
         self.scatter_changed.emit()

@@ -44,7 +44,7 @@ class Monitor(Panel):
         super().__init__("monitor")
         self._workspace = workspace
         self.is_folded = False
-        self._keeps_open = False
+        self._can_fold = self._keeps_open = False
         self._fold = push_button("link", "Show or hide the loss curve")
         self._fold.clicked.connect(self._toggle)
         self.title, self.detail = label(role="title"), label(role="muted")
@@ -66,7 +66,7 @@ class Monitor(Panel):
         status.setLayout(self._status)
         self._no_loss = label(_NO_LOSS, "muted", wrap=True)
         replay = column(self.loss, self._no_loss, self.scrubber, spacing=0, stretch=[1])
-        parts = status, 10, replay, self.shares, column(self._fold, STRETCH, margins=(0, 8))
+        parts = status, 10, replay, self.shares, self._fold
         self.setLayout(row(*parts, spacing=22, margins=(22, 8), stretch=[0, 0, 1]))
 
         # Progress can arrive hundreds of times a second, and drawing it all would slow training.
@@ -83,10 +83,13 @@ class Monitor(Panel):
     def _update_fold(self) -> None:
         trainer, result = self._workspace.trainer, self._workspace.trainer.result
         is_over = bool(result and result.finished) and not self._workspace.is_training
-        can_fold = is_over and (self.is_folded or self._workspace.mapper.is_settled)
+        # Folding resizes the map, so it waits for the replay. Later ones do not undo it.
+        can_fold = self._can_fold = is_over and (
+            self._can_fold or self._workspace.mapper.is_settled
+        )
         self._fold.setVisible(can_fold and bool(trainer.history))
         was_folded, self.is_folded = self.is_folded, can_fold and not self._keeps_open
-        self._fold.setText("Show the loss" if self.is_folded else "Hide")
+        self._fold.setText("Show the loss" if self.is_folded else "Hide the loss")
         self._status.setSpacing(0 if self.is_folded else 12)
         self.setMinimumHeight(0 if self.is_folded else 150)
         if self.is_folded != was_folded:
@@ -137,7 +140,8 @@ class Monitor(Panel):
         self._bar.setValue(int(fraction * 1000))
         self._update_fold()
         has_curves = not (is_imported or self.is_folded)
-        self._bar.setVisible(has_curves or bool(workspace.task.title))
+        for progress in (self._bar, self._percent):
+            progress.setVisible(has_curves or bool(workspace.task.title))
         self._no_loss.setVisible(is_imported)
         for widget in (self._done, self.rate, self.time, self.loss):
             widget.setVisible(has_curves)

@@ -64,14 +64,21 @@ def test_a_selection_lists_and_draws_its_hyperedges_and_is_completed(user, teams
     assert card.hyperedges.model().rowCount() == sum("c1" in members for members in sets)
     assert "finished run" in card.hint.text()
 
-    image = QImage(200, 100, QImage.Format.Format_ARGB32)
-    image.fill(0)
     places = np.float32([(30 if name[0] == "c" else 170, 20 + 6 * int(name[1])) for name in ids])
     state = workspace.hyperedges
-    members = {row: places[state.drawn_members(row)] for row in range(state.n_drawn)}
-    with QPainter(image) as painter:
-        paint_hulls(painter, members, None, user.window.theme)
-    assert image.pixelColor(30, 26).alpha() > 0 == image.pixelColor(170, 26).alpha()
+
+    def opacities(n_hulls, hovered=None):
+        """Paint the first hyperedge so many times, and look at c1 and far from it."""
+        image = QImage(200, 100, QImage.Format.Format_ARGB32)
+        image.fill(0)
+        members = dict.fromkeys(range(n_hulls), places[state.drawn_members(0)])
+        with QPainter(image) as painter:
+            paint_hulls(painter, members, hovered, user.window.theme)
+        return [image.pixelColor(x, 26).alpha() > 0 for x in (30, 170)]
+
+    # A dozen fills would blend into one, so only the hull that is pointed at has one.
+    assert opacities(2) == opacities(12, hovered=0) == [True, False]
+    assert opacities(12) == [False, False]
 
     user.pick("Model", "MFDW")
     user.type("dim", "8")

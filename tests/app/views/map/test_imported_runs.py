@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import nodeloom
-from map_use import drawn, legend_of
+from map_use import drawn, export_map, legend_of
 from nodeloom.errors import SettingsError
 from nodeloom.projection.settings import MapSettings
 from nodeloom_app.pictures import save_map
@@ -54,12 +54,6 @@ def evaluate_classification(user):
     user.click("Evaluate")
     user.wait(lambda: not user.workspace.evaluator.step)
     return user.workspace.evaluator.result
-
-
-def export_map(user, path):
-    user.click("Export the map…")
-    user.choose_file(path)
-    user.wait(lambda: path.name in user.notice)
 
 
 def test_vectors_without_edges_are_mapped_searched_and_classified(user, write, half_labels):

@@ -9,7 +9,19 @@ from PySide6.QtGui import QColor, QImage, QWheelEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
 import nodeloom
-from map_use import NO_BUTTON, NO_KEY, click, click_legend, drag, drawn, hover, legend_of, pixel_of
+from map_use import (
+    NO_BUTTON,
+    NO_KEY,
+    click,
+    click_legend,
+    drag,
+    drawn,
+    export_map,
+    hover,
+    is_in_view,
+    legend_of,
+    pixel_of,
+)
 from nodeloom.drawing.properties import NodeProperties
 from nodeloom.network.adjacency import degrees
 from nodeloom.projection.settings import MapSettings
@@ -140,7 +152,7 @@ def test_picking_a_hidden_node_by_name_shows_it_again(user, view):
     node = int(np.flatnonzero(~drawn(user).shown)[0])
     user.workspace.reveal(node)
     assert selected(user) == {node} and len(drawn(user).nodes) == 200 and "again" in user.notice
-    assert abs(pixel_of(user, node).y() - view.height() / 2) < 1
+    assert is_in_view(user, [node])
 
 
 def colours_of(user):
@@ -218,7 +230,7 @@ def test_the_keyboard_reveals_pans_zooms_selects_and_filters(user, view):
     press, fitted = user.qtbot.keyClick, view.viewport
     user.workspace.selection.pick(7, reveal=True)
     at = pixel_of(user, 7)
-    assert abs(at.y() - view.height() / 2) < 1
+    assert is_in_view(user, [7]) and view.viewport != fitted
     press(view, Key.Key_Up)
     assert pixel_of(user, 7).y() == pytest.approx(at.y() + 60, abs=0.01)
     scale = view.viewport.scale
@@ -244,15 +256,11 @@ def test_a_revealed_node_stays_in_view_on_another_map_until_the_user_moves(user,
     drawn(user)
     workspace.reveal(7)
 
-    def offset():
-        drawn(user)
-        return (pixel_of(user, 7) - QPointF(view.rect().center())).manhattanLength()
-
-    offset()
+    drawn(user)
     workspace.run_list.show(0)
-    assert offset() < 130 and not view.camera.is_following
+    assert is_in_view(user, [7]) and not view.camera.is_following
     workspace.timeline.seek(0)
-    assert offset() < 130
+    assert is_in_view(user, [7])
     view.camera.go(moved := view.viewport.panned(5, 5))
     workspace.timeline.seek(99)
     drawn(user)
@@ -334,17 +342,84 @@ def test_linked_maps_move_together(user, view):
     assert not view.camera.is_following
 
 
+def test_a_search_shows_a_node_with_its_neighbours_and_proposed_links(user, view):
+    workspace, search = user.workspace, user.window.search
+    links = workspace.document.network.links
+    view.zoom(40)
+    user.qtbot.keyClicks(search, "n137")
+    user.wait(search.popup.isVisible)
+    user.qtbot.keyClick(search, Key.Key_Return)
+    user.wait(lambda: workspace.recommender.links)
+    node = workspace.selection.node
+    ends = np.c_[links.sources, links.targets]
+    wanted = [*ends[(ends == node).any(axis=1)].ravel(), *workspace.recommender.links.others]
+    assert len(set(wanted)) > 15 and is_in_view(user, wanted)
+    user.window.resize(1100, 620)
+    user.settle()
+    assert is_in_view(user, wanted)
+
+
 def test_the_window_exports_what_it_shows(user, view, tmp_path):
+    hidden, *shown = legend_of(user)
     click_legend(user, 0)
     scatter = drawn(user)
     for name in ("map.svg", "map.png", "map.csv"):
-        user.click("Export the map…")
-        user.choose_file(tmp_path / name)
-        user.wait(lambda name=name: name in user.notice)
+        export_map(user, tmp_path / name)
     svg = ElementTree.parse(tmp_path / "map.svg")
-    assert len(svg.findall(".//{*}circle")) == 200 + 3
-    assert {"<b>g0</b>", "Known labels"} <= {text.text for text in svg.findall(".//{*}text")}
-    assert QImage(tmp_path / "map.png").height() == 1600
+    assert len(svg.findall(".//{*}circle")) == 200 + 2
+    texts = {text.text for text in svg.findall(".//{*}text")}
+    assert {*shown, "Known labels"} <= texts and hidden not in texts
     np.testing.assert_allclose(
         pl.read_csv(tmp_path / "map.csv")["x", "y"], scatter.positions.T, 1e-6
     )
+
+
+def test_the_figure_dialog_previews_what_it_saves_and_refuses_nonsense(user, view, tmp_path):
+    dialog = user.window.map.figure
+    user.click("Export the map…")
+    dialog.fields["width"].setText("5")
+    user.wait(lambda: not dialog.save.isEnabled())
+    assert "width" in dialog.note.text().lower()
+    for name, text in {"width": "500", "height": "400", "font_size": "20", "title": "Hi"}.items():
+        dialog.fields[name].setText(text)
+    user.pick("Theme", "Dark")
+    user.pick("Palette", "Okabe")
+    user.wait(dialog.save.isEnabled)
+    export_map(user, tmp_path / "map.png")
+    image = QImage(tmp_path / "map.png")
+    assert f"{image.width():,} by {image.height():,} pixels" in dialog.note.text()
+    image.setDevicePixelRatio(2)
+    assert image == dialog.preview.image and image.pixelColor(0, 0).lightness() < 30
+
+
+def test_a_reopened_project_keeps_its_colours_zoom_and_timeline(user, view, tmp_path):
+    workspace, path = user.workspace, tmp_path / "work.nodeloom"
+    view.styler.choose(colour="degree", size="label", edges=False)
+    legend_of(user)
+    click_legend(user, 1)
+    view.camera.go(view.viewport.zoomed(3, 100, 200))
+    shown, options, stops = drawn(user).shown, view.styler.options, workspace.timeline.stops
+    before, first = view.viewport, workspace.timeline.frames[workspace.trainer.key][0].layout
+    user.operations.save(path)
+    user.wait(lambda: not workspace.task.title)
+    view.styler.choose(colour="", size="none", edges=True, hidden=frozenset())
+    view.fit()
+
+    user.drop(path)
+    np.testing.assert_array_equal(drawn(user).shown, shown)
+    assert view.styler.options == options and not shown.all()
+    assert replace(view.viewport, width=before.width, height=before.height) == before
+    assert {stops[0], stops[-1]} <= set(workspace.timeline.stops) <= set(stops)
+    workspace.timeline.seek(0)
+    np.testing.assert_array_equal(workspace.mapper.map_frame.layout.positions, first.positions)
+
+
+def test_a_finished_loss_curve_leaves_its_room_to_the_map_until_asked_for(user, view):
+    monitor, tall = user.window.monitor, view.height()
+    assert monitor.scrubber.isVisible() and not monitor.loss.isVisible()
+    user.click("Show the loss")
+    user.wait(lambda: monitor.loss.isVisible() and view.height() < tall - 80)
+    user.click("Hide the loss")
+    user.wait(lambda: view.height() == tall)
+    user.start_long_run()
+    user.wait(monitor.loss.isVisible)
