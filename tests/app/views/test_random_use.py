@@ -133,6 +133,9 @@ class Monkey:
         if isinstance(dialog, QInputDialog):
             dialog.setTextValue(self.random.choice(("x", "0", "新", "<b>", " ")))
             return [("cancel", 1, dialog.reject), ("label it", 5, dialog.accept)]
+        if dialog is self.window.map.figure:
+            dialog.fields["width"].setText(self.random.choice(("", "300", "300", "wide")))
+            return [("cancel", 1, dialog.reject), ("save the figure", 3, dialog.save.click)]
         if dialog.acceptMode() is QFileDialog.AcceptMode.AcceptOpen:
             path = self.random.choice(self.inputs)[-1]
             choose = partial(dialog.filesSelected.emit, [str(path)])

@@ -96,7 +96,7 @@ class ConfusionMatrix(QWidget):
         """Return the left and bottom margins for the names, and the side of a cell."""
         wanted = max(map(self.fontMetrics().horizontalAdvance, self.names), default=0) + _GAP + 2
         side, n_names = min(self.width(), self.height()), max(len(self.names), 1)
-        bottom = min(wanted, side / 4)
+        bottom = min(wanted, side / 3)
         cell = min((side - bottom) / n_names, 72)
         return min(wanted, 180, self.width() - n_names * cell), bottom, cell
 

@@ -38,7 +38,8 @@ def click_node(user, name):
 
 
 @pytest.mark.slow
-def test_each_relation_has_a_curve_and_a_share(window):
+def test_each_relation_has_a_curve_and_a_share(user, window):
+    user.click("Show the loss")
     assert (
         set(window.monitor.loss.curves) == set(window.monitor.shares.curves) == {"buys", "<b>knows"}
     )
