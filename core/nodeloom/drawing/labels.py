@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from itertools import compress
+from itertools import chain, compress
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -107,13 +107,16 @@ def place_labels(
         (width, height), gap = measure(label.text, label.kind), label.gap
         left, top = x - width / 2, y - height / 2
         around = (x + gap, top), (x - gap - width, top), (left, y - gap - height), (left, y + gap)
-        boxes = [
+        boxes = (
             (left, top, width, height)
-            for left, top in (around if gap else [(left + dx, top + dy) for dx, dy in label.spots])
+            for left, top in (around if gap else ((left + dx, top + dy) for dx, dy in label.spots))
             if 0 <= left <= viewport.width - width and 0 <= top <= viewport.height - height
-        ]
-        if free := [box for box in boxes if not taken[_cells(box)].any()]:
-            box = min(free, key=lambda box: points[_cells(box)].any())
+        )
+        # A cluster has dozens of spots, and this runs for every frame, so the search is lazy.
+        free = (box for box in boxes if not taken[_cells(box)].any())
+        if first := next(free, None):
+            clear = (box for box in chain([first], free) if not points[_cells(box)].any())
+            box = next(clear, first)
             taken[_cells(box, _CLUSTER_PADDING if label.kind is LabelKind.CLUSTER else 0)] = True
             yield label, box
 

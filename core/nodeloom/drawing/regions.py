@@ -49,14 +49,16 @@ class Region:
 
         A spot is bad if it covers other clusters' points, hides much of its own, or is far off.
         """
-        half = np.array([width, height]) / 2
-        centres = np.concatenate([[(0, 0)], *(_COMPASS * (half + gap) for gap in _GAPS)])
-        near = (np.abs(self.pixels) < 2 * half + _GAPS[-1] + 3).all(axis=1)
-        (x, y), is_own = self.pixels[near].T, self.is_own[near]
-        covers = np.abs(x - centres[:, :1]) < half[0] + 3
-        covers &= np.abs(y - centres[:, 1:]) < half[1] + 3
-        own, foreign = covers[:, is_own].sum(axis=1), covers[:, ~is_own].sum(axis=1)
-        hidden = own / max(self.is_own.sum(), 1)
+        half = np.array([width, height], np.float32) / 2
+        offsets = (_COMPASS * (half + gap) for gap in _GAPS)
+        centres = np.concatenate([[(0, 0)], *offsets], dtype=np.float32)
+        (x, y), (reach_x, reach_y) = self.pixels.T, 2 * half + _GAPS[-1] + 3
+        near = (np.abs(x) < reach_x) & (np.abs(y) < reach_y)
+        covers = np.abs(x[near] - centres[:, :1]) < half[0] + 3
+        covers &= np.abs(y[near] - centres[:, 1:]) < half[1] + 3
+        is_own = self.is_own[near]
+        own, foreign = np.array([is_own, ~is_own], np.float32) @ covers.T.astype(np.float32)
+        hidden = own / max(np.count_nonzero(self.is_own), 1)
         costs = _SPOT_COSTS + foreign / (own / 2 + foreign + 2) + 0.4 * hidden
         best = np.argsort(costs, stable=True)
         return tuple(map(tuple, centres[best[costs[best] <= costs.min() + _TOLERANCE]].tolist()))
@@ -91,7 +93,8 @@ class Regions:
         x, y = scatter.points()[:, ::stride]
         left, bottom, right, top = view.bounds
         inside = np.flatnonzero((x >= left) & (x <= right) & (y >= bottom) & (y <= top))
-        pixels = view.pixels(np.stack([x[inside], y[inside]], axis=1))
+        # By column, which is several times faster to shift and to compare.
+        pixels = np.asfortranarray(view.pixels(np.stack([x[inside], y[inside]], axis=1)))
         codes = level.of_nodes.codes[scatter.nodes[::stride][inside]]
         # Colours already tell the first level's clusters apart, or they stand for something else.
         is_outlined = depth > first
