@@ -69,17 +69,19 @@ _PATTERNS: dict[Role, tuple[str, ...]] = {
     "weight": (
         r"(edge|link)?weights?|w|wt",
         r"(combined)?score|value|strength|count|rating|stars|freq(uency)?|n|cnt|flow|similarity|play(s|count)"
-        r"|gewicht|poids|peso|вес|权重",
+        r"|volume|passengers|trips|gewicht|poids|peso|вес|权重",
     ),
     "relation": (
         r"relation(ship)?(type|name)?|predicate|(edge|link|rel)type|rel|r|interaction(type)?",
+        r"(relation(ship)?|edge|link|tie|connection)(type|kind)|relaci[oó]n|rela[cç][aã]o|beziehung"
+        r"|关系|отношение",
     ),
     "time": (r"(date)?time(stamp)?|date|year",),
     "type": (r"(node)?type",),
-    "direction": (r"type|direction",),
+    "direction": (r"direction|(is)?directed|type|tipo|typ",),
     "source_type": (rf"({_SOURCE}|head)type",),
     "target_type": (rf"({_TARGET}|tail)type",),
-    "id": (rf"{_NODE}?id|{_NODE}s?", rf"{_NODE}?name|key|{_ENTITY}id"),
+    "id": (rf"{_NODE}?id|{_NODE}(s|number|no|index)?", rf"{_NODE}?name|key|{_ENTITY}id"),
     "label": (r".*(class(es)?|category|group|community|cluster)(id)?", r"labels?"),
     # Categorical attributes, which may or may not be the class.
     "grouping": (
@@ -97,7 +99,7 @@ _PATTERNS: dict[Role, tuple[str, ...]] = {
     "measure": (
         r"([xyz]+|pos|position|weight|size|(in|out)?degree)\d*",
         r"age|height|length|price|amount|income|salary|population|followers|citations|views"
-        r"|lat(itude)?|lon(gitude)?|lng|pagerank|.*(score|centrality)|(?!account).*count",
+        r"|lat(itude)?|lon(gitude)?|lng|pagerank|popularity|.*(score|centrality)|(?!account).*count",
     ),
 }
 

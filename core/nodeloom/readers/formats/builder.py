@@ -14,7 +14,12 @@ from nodeloom.readers.column_names import columns_for
 from nodeloom.readers.formats.weights import edge_weights
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.rows import EdgeRows, HyperedgeRows, NodeRows, RawNetwork
-from nodeloom.readers.tabular.values import chosen_weight, to_numbers, without_missing
+from nodeloom.readers.tabular.values import (
+    DIRECTION_WORD,
+    chosen_weight,
+    to_numbers,
+    without_missing,
+)
 from nodeloom.utils.text import count, excerpt
 
 _BATCH = 100_000
@@ -217,10 +222,21 @@ class GraphBuilder:
         """Return the attribute that holds the edges' relations, if one does."""
         names = self.edge_attributes.names
         likely = ["labelE", "pred", *(names[index] for index in columns_for("relation", names))]
-        # These are often captions or styles, so they count only if the user asked for types.
-        likely += ["type", "kind", "label"] if options.kind == "typed" else []
+        if options.kind == "typed":
+            likely += ["type", "kind", "label"]
+        elif options.kind is None:
+            likely += [name for name in ("type", "kind") if self._holds_relations(name)]
         # Ignore `r`, which is the red of an edge's colour in Gephi's files.
         return next((name for name in likely if name in names and len(name) > 1), None)
+
+    def _holds_relations(self, name: str) -> bool:
+        """True if each edge has one of a few words, other than a direction or a style of line."""
+        if name not in self.edge_attributes.names:
+            return False
+        words = self.edge_attributes.text(name, len(self._edge_lines))
+        distinct = words.unique()
+        is_drawn = distinct.str.contains(rf"{DIRECTION_WORD}|arrow|^line|curve|dash|dott|solid|^\d")
+        return 1 < len(distinct) <= len(words) / 5 and not (words.has_nulls() or is_drawn.any())
 
     def _note_attributes(self, weight: str, relation: str | None, options: ReadOptions) -> None:
         """Note a guessed weight attribute, and the edge attributes that are dropped."""

@@ -39,6 +39,9 @@ def read_json(file: InputFile, options: ReadOptions) -> RawNetwork | Cells:
     # HIF also has the keys nodes and edges, so check for it first.
     if keys & {"incidences", "network-type"} or (keys and ".hif" in file.name.lower()):
         return _read_hif(file, document, options)
+    # Web services wrap a list, as in {"stations": [...]}.
+    if len(keys) == 1 and keys.isdisjoint(("links", "edges", "elements", "graphs", "hyperedges")):
+        document = next((v for v in document.values() if isinstance(v, list)), document)
     if records := _records(document):
         return as_table(file, dict(enumerate(records, 1)))
     return _read_node_link(file, document, options)
@@ -65,10 +68,27 @@ def _records(document: Any) -> _Items:
             are_ids = all(isinstance(end, int | str) for row in document for end in row)
             return [{"0": one, "1": other} for one, other in document if are_ids]
         return document if all(is_flat(item) and not _is_link(item) for item in document) else []
-    if not (is_flat(document) and len(document) > 1 and _GRAPH_KEYS.isdisjoint(document)):
+    if not (isinstance(document, dict) and len(document) > 1 and _GRAPH_KEYS.isdisjoint(document)):
+        return []
+    if all(map(is_flat, document.values())):
+        return _keyed_records(document)
+    if not is_flat(document):
         return []
     is_uniform = len(set(map(type, document.values())) - {type(None), float}) < 2
     return [{"id": key, "values": value} for key, value in document.items() if is_uniform]
+
+
+def _keyed_records(rows: dict[str, dict[str, Any]]) -> _Items:
+    """Read `{"a": {"b": 2}}` as weighted edges if the inner keys are ids, and else as records."""
+    inner = {key for row in rows.values() for key in row}
+    if len(inner & rows.keys()) * 2 <= len(inner):
+        is_table = all(len(row) * 2 > len(inner) for row in rows.values())
+        return [{"id": key} | row for key, row in rows.items() if is_table]
+    return [
+        {"source": key, "target": other, "weight": weight}
+        for key, row in rows.items()
+        for other, weight in row.items() or [(None, None)]
+    ]
 
 
 def _read_node_link(file: InputFile, document: Any, options: ReadOptions) -> RawNetwork:

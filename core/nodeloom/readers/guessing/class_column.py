@@ -44,6 +44,7 @@ def class_column(
         for name in names
         if 1 < sizes[name] <= min(_MAX_UNNAMED_CLASSES, 0.7 * len(cells[name]))
         and not _is_description(name, cells[name])
+        and not (sizes[name] > _FEW_VALUES and _are_quantities_or_prose(name, cells[name]))
     ]
     if len(unnamed) > _MAX_CLASS_COLUMNS:
         unnamed = [name for name in unnamed if cells[name].str.contains(r"[^\d.]").any()]
@@ -53,7 +54,7 @@ def class_column(
         others = [name for name in grouping + unnamed * is_export if name not in clusters]
         grouping = others + grouping
     if candidates := grouping + unnamed:
-        return candidates[0]
+        return next((name for name in candidates if sizes[name] > 1), candidates[0])
     if not is_table:
         return None
     lone = names if len(names) == 1 else []
@@ -110,7 +111,7 @@ def _is_description(name: str, cells: pl.Series) -> bool:
 def _are_quantities_or_prose(name: str, values: pl.Series) -> bool:
     """True for many values that repeat without being classes: counts, times, titles and texts."""
     distinct = values.unique()
-    numbers = distinct.cast(pl.Int64, strict=False)
+    numbers = distinct.str.strip_suffix(".0").cast(pl.Int64, strict=False)
     if has_role("time", name) or re.fullmatch(r"(?i)\W*titles?\W*", name):
         return True
     if not numbers.has_nulls():

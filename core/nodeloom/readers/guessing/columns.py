@@ -9,6 +9,7 @@ from nodeloom.readers.checks import MAX_COLUMNS
 from nodeloom.readers.column_names import (
     Role,
     column_for,
+    columns_for,
     has_role,
     is_id_name,
     paired_columns,
@@ -28,12 +29,15 @@ from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.recipe import Column
 from nodeloom.readers.tabular.cells import MISSING
 from nodeloom.readers.tabular.table import Table
-from nodeloom.readers.tabular.values import DIRECTION_WORD
+from nodeloom.readers.tabular.values import DIRECTION, DIRECTION_WORD
 from nodeloom.utils.text import excerpt, first_few
 
 _NAMED_ROLES: tuple[Role, ...] = ("weight", "relation", "source_type", "target_type", "time")
 _TYPE_ROLES = ("source_type", "target_type")
 _NAME_WORDS = {"name", "label", "title", "symbol"}
+_EDGE_LABELS = ("label", "edge", "link", "property")
+# A header with one of these words counts something, as `n_letters` and `shared films` do.
+_COUNT_WORDS = {"n", "num", "number", "weighted", "shared", "common"}
 _MAX_OFFERED, _MAX_OFFERING_WIDTH = 3, 20
 # In a wider table, a column `n` or `w` may be any measurement.
 _MAX_WIDTH_FOR_LETTERS = 5
@@ -75,6 +79,7 @@ def guess_columns(table: Table, options: ReadOptions, relations: pl.Series | Non
         _guess_direction(table)
     _guess_lists(table)
     _offer_weights(table, [at for at in free if at not in roles], options)
+    _offer_relations(table, [at for at in free if at not in roles], options)
     unused = [at for at in range(table.width) if at not in roles]
     if not table.dialect and (names := [table.name(at) for at in unused if at in free]):
         table.add_note("unused-columns", f"not used: {first_few(names, 5)}")
@@ -107,20 +112,27 @@ def _roles_from_header(table: Table) -> None:
         del named["weight"]
     if (relation := named["relation"]) is not None and holds_quantities(table, relation):
         named["relation"] = None
-    # In node1, label, node2, the label is the edge's.
-    if source is not None and target == source + 2 and named["relation"] is None:
-        is_label = table.name(source + 1).lower() in ("label", "edge", "link", "property")
-        named["relation"] = source + 1 if is_label and is_categorical(table, source + 1) else None
     # A column `Type` holds the direction in Gephi's files, and the relation in others.
-    if (column := column_for("direction", table.header)) is not None:
-        words = table.sample(column)
-        if words.str.contains(DIRECTION_WORD).sum() * 2 >= len(words):
-            named["direction"] = column
-        elif named["relation"] is None and source is not None and is_categorical(table, column):
-            named["relation"] = column
+    kinds = columns_for("direction", table.header)
+    named["direction"] = next((at for at in kinds if _holds_directions(table, at)), None)
+    kinds = [at for at in kinds if "direct" not in table.name(at).lower()]
+    # In `node1, label, node2` and in `head, tail, label`, the label is the edge's.
+    if source is not None and named["relation"] is None:
+        is_triple = table.name(source).lower() == "head" and not table.holds_numbers(-1)
+        labels = [source + 1] if target == source + 2 else [table.width - 1] * is_triple
+        kinds[:0] = (at for at in labels if table.name(at).lower() in _EDGE_LABELS)
+        kinds = [at for at in kinds if at != named["direction"] and is_categorical(table, at)]
+        named["relation"] = next(iter(kinds), None)
     for role, column in named.items():
         if column is not None and table.column_with(role) is None:
             table.roles.setdefault(column, role)
+
+
+def _holds_directions(table: Table, column: int) -> bool:
+    if table.name(column).lower().endswith("directed"):
+        return table.all_match(column, f"(?i){DIRECTION}")
+    words = table.sample(column)
+    return words.str.contains(DIRECTION_WORD).sum() * 2 >= len(words)
 
 
 def _may_hold_weights(table: Table, column: int) -> bool:
@@ -210,23 +222,46 @@ def _offer_weights(table: Table, unused: list[int], options: ReadOptions) -> Non
     def may_be_weights(at: int) -> bool:
         name = table.name(at)
         is_row_key = not at and is_key(table, at) and not holds_quantities(table, at)
-        is_other = holds_times(table, at) or is_id_name(name) or is_row_key
+        is_other = holds_times(table, at) or is_row_key
+        is_other |= is_id_name(name) and not _names_weights(name)
         is_varied = table.holds_numbers(at) and table.sample(at).n_unique() > 1
         describes = len(table.rows) > FEW_ROWS and any(_describes(table, at, e) for e in table.ends)
         return is_varied and not (is_other or describes)
 
     columns = list(filter(may_be_weights, unused))
     names = [excerpt(table.name(at)) for at in columns]
-    ending = split_words(table.name(columns[0]))[-1:] if len(columns) == len(unused) == 1 else ()
-    if ending and has_role("weight", ending[0]) and _may_hold_weights(table, columns[0]):
-        table.roles[columns[0]] = "weight"
-        table.add_note("weight-column", f"{names[0]} is read as weights")
+    named = [
+        at for at in columns if _names_weights(table.name(at)) and _may_hold_weights(table, at)
+    ]
+    if len(named) == 1 and (len(unused) == 1 or len(table.rows) > FEW_ROWS):
+        table.roles[named[0]] = "weight"
+        table.add_note("weight-column", f"{excerpt(table.name(named[0]))} is read as weights")
     elif 0 < len(columns) <= _MAX_OFFERED:
         readings = (
             table.reading(f"{name} holds them", columns={at: "weight"})
             for at, name in zip(columns, names, strict=True)
         )
         table.ask("weight-column", "no column is read as weights", *readings, blocks=False)
+
+
+def _names_weights(name: str) -> bool:
+    words = split_words(name)
+    return len(words) > 1 and (words[0] in _COUNT_WORDS or has_role("weight", words[-1]))
+
+
+def _offer_relations(table: Table, unused: list[int], options: ReadOptions) -> None:
+    """The only other column of words may hold relations, if they are few and describe no end."""
+    if table.role != "edges" or table.column_with("relation") is not None or options.kind:
+        return
+    unused = [at for at in unused if table.all_match(at, r"^\p{L}")] if len(unused) < 3 else []
+    if len(unused) != 1 or table.dialect or len(table.rows) <= FEW_ROWS:
+        return
+    words = table.sample(at := unused[0])
+    is_few = 1 < words.n_unique() < min(FEW_ROWS, len(words) / 5)
+    if is_few and not any(_describes(table, at, end) for end in table.ends):
+        text = f"{excerpt(table.name(at))} holds them"
+        reading = table.reading(text, columns={at: "relation"})
+        table.ask("unused-columns", "no column is read as relations", reading, blocks=False)
 
 
 def _describes(table: Table, column: int, end: int) -> bool:

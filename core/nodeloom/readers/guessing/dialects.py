@@ -87,6 +87,10 @@ def _find_header(
 ) -> tuple[int, dict[str, str]] | None:
     """Return the first row in which each pattern fits a name, and what they captured."""
     for index, row in enumerate(rows):
+        # Below a row that is as full, a cell such as `dc:id` is data.
+        above = rows[index - 1] if index else ()
+        if len(above) == len(row) and sum(map(bool, above)) >= sum(map(bool, row)):
+            continue
         groups: dict[str, str] = {}
         for pattern in patterns:
             fits = re.compile(pattern, re.IGNORECASE).fullmatch

@@ -111,6 +111,9 @@ class _EndFinder:
     def _may_hold_ids(self, column: int) -> bool:
         table, name = self._table, self._table.name(column)
         is_measure = has_role("measure", name) or name.lower() in _DATE_PARTS
+        is_measure |= any(
+            len(word) > 3 and has_role("weight", word) for word in split_words(name)[:1]
+        )
         if is_measure and table.holds_numbers(column) and len(name) > 1:
             return False
         if not holds_times(table, column):
@@ -149,7 +152,17 @@ class _EndFinder:
         if paired := list(filter(self._may_be_ends, paired_columns(table.header))):
             # Of `type_a, type_b, gene_a, gene_b`, the genes are the nodes.
             sizes = {pair: min(map(overlaps.size, pair)) for pair in paired}
-            return next(pair for pair in paired if sizes[pair] >= 0.8 * max(sizes.values())), None
+            best = next(pair for pair in paired if sizes[pair] >= 0.8 * max(sizes.values()))
+            worded = [pair for pair in paired if not table.holds_numbers(pair[0])]
+            # In `team1, team2, goals1, goals2`, the numbers may have more values than the names.
+            if worded and best not in (*worded, paired[0]) and best[0] not in self._named:
+                is_measured = end_type(table.name(best[0])) is not None
+                return (
+                    (worded[0], f"{self.names(best)} are a pair too")
+                    if is_measured
+                    else (best, None)
+                )
+            return best, None
         parents = [at for at in self._free if re.fullmatch(_PARENT, table.name(at))]
         if parents and (ids := column_for("id", table.header)) in self._free:
             return (ids, parents[0]), None
@@ -295,6 +308,10 @@ class _EndFinder:
                 return f"{name} would be nodes, but holds numbers such as {table.sample(at)[0]}"
             if list_separator(table, at) and not overlaps.n_shared(*pair):
                 return f"{name} seems to hold lists"
+            stem = table.name(at).rstrip("0123456789")
+            series = [other for other in self._free if table.name(other)[:-1] == stem]
+            if table.is_named and at in series and not set(series) <= set(pair):
+                return f"{self.names(series[:3])} are a series of columns"
         if self._are_equal(pair):
             return "most rows would link a node to itself"
         rows = table.spread(3000).list.gather(list(pair), null_on_oob=True)
@@ -336,7 +353,7 @@ class _EndFinder:
         table, overlaps = self._table, self._overlaps
         roles = {pair[0]: "source", pair[1]: "target"}
         for at in self._free if table.column_with("relation") is None else ():
-            is_word, is_between = not table.holds_numbers(at), pair[0] < at < pair[1]
+            is_word, is_between = not table.holds_numbers(at), pair[0] < at < pair[1] <= pair[0] + 3
             if table.is_named:
                 is_placed = is_between and is_word and table.width < 5 and at not in self._named
                 is_placed &= overlaps.size(at) * 2 <= max(*map(overlaps.size, pair), FEW_ROWS)

@@ -34,6 +34,8 @@ def with_layout(table: Table, options: ReadOptions) -> Table:
     )
     if layout == "matrix" and not table.roles:
         table.roles[0] = "id" if _has_row_names(table) else "weight"
+    if layout == "matrix" and table.roles.get(0) == "id":
+        table = table.drop_rows(table.column(0).is_null(), "empty-rows", "without a name skipped")
     elif layout == "neighbours" and table.source.lower().endswith(".sif"):
         table.roles[1] = "relation"
     elif layout == "neighbours" and table.lists is None and (mark := _neighbours_separator(table)):

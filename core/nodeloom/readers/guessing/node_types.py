@@ -65,8 +65,11 @@ def _by_layout(table: Table, options: ReadOptions) -> Sequence[str] | None:
     names, is_typed = [table.name(at) for at in table.ends], options.kind == "typed"
     if table.layout == "matrix":
         rows, columns = matrix_ids(table)
-        is_two_mode = is_typed or len(rows) != len(columns) or set(rows) != set(columns)
-        return ("row", "column") * is_two_mode
+        # A matrix of names may lack the row or the column of a node without such edges.
+        are_names = table.column_with("id") == 0 and not table.holds_numbers(0)
+        is_one_mode = are_names and len(set(rows) & set(columns)) * 2 > min(len(rows), len(columns))
+        is_one_mode |= len(rows) == len(columns) and set(rows) == set(columns)
+        return ("row", "column") * (is_typed or not is_one_mode)
     if table.layout != "edges":
         has_sides = table.layout == "neighbours" and table.column_with("relation") is None
         if has_sides and not options.kind and not table.lists:

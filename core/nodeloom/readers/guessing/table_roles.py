@@ -124,6 +124,9 @@ def holds_more_edges(
         return True
     if main:
         same_shape = (table.header, table.width) == (main.header, main.width)
+        same_shape &= bool(main.header) or all(map(table.holds_numbers, main.ends)) == all(
+            map(main.holds_numbers, main.ends)
+        )
         same_name = distinctive_words(table) == distinctive_words(main)
         if same_shape and (main.header or same_name or main.width > 2) and table.width > 1:
             return bool(main.header) or not _hints_at_nodes(table)
@@ -209,8 +212,11 @@ def describes_nodes(table: Table, known: pl.Series) -> bool:
     if n_values * 2 > n_ids:
         # Too many values for classes. They are names if they are not nodes, and either unique or in
         # a table that looks like a node table.
-        one_to_one = n_ids == n_values == len(table.rows) > FEW_ROWS
-        return ids_known and not values_known and (one_to_one or _hints_at_nodes(table))
+        are_names = n_ids == n_values > FEW_ROWS or (
+            table.holds_numbers(0) and not table.holds_numbers(1)
+        )
+        are_names &= n_ids == len(table.rows)
+        return ids_known and not values_known and (are_names or _hints_at_nodes(table))
     # Numeric classes look like known nodes, so only the shape of the table can decide.
     one_row_a_node = n_ids >= 0.7 * len(table.rows) and n_values * 3 <= n_ids
     return _hints_at_nodes(table) or (ids_known and (one_row_a_node or not values_known))

@@ -22,6 +22,12 @@ def is_frame(source: object) -> bool:
 
 
 def read_parquet(file: InputFile) -> Cells | RawNetwork:
+    # This is the column in which pandas saves an unnamed index.
+    frame = load_parquet(file).drop("__index_level_0__", strict=False)
+    return _read_columns(file.name, frame.get_columns())
+
+
+def load_parquet(file: InputFile) -> pl.DataFrame:
     try:
         scan = pl.scan_parquet(io.BytesIO(file.data))
         n_cells = scan.select(pl.len()).collect().item() * len(scan.collect_schema())
@@ -29,11 +35,9 @@ def read_parquet(file: InputFile) -> Cells | RawNetwork:
             raise ReadError(f"{file.name} is over the limit of {MAX_CELLS:,} cells. Open a part.")
         # Run-length encoded cells take no space in the file, but at least a byte each in memory.
         file.claim(n_cells)
-        frame = scan.collect()
+        return scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise ReadError(f"{file.name} is a damaged Parquet file. Save it again.") from None
-    # This is the column in which pandas saves an unnamed index.
-    return _read_columns(file.name, frame.drop("__index_level_0__", strict=False).get_columns())
 
 
 def read_frame(frame: Any, source: str, of_nodes: bool = False) -> Cells | RawNetwork:

@@ -182,7 +182,9 @@ class HeaderDetector:
             return False
         names = below.list.first().to_list()
         # A node and its neighbours may list all other nodes too, but has more of them below it.
-        words = {name for name in names if name and len(name) > 1 and not is_number(name)}
+        words = {
+            name for name in (row[0], *names) if name and len(name) > 1 and not is_number(name)
+        }
         if not words.isdisjoint(self._next_row(index)[-len(names) :]):
             return False
         return row[-len(names) :] == names and len(set(names)) == len(names)
@@ -245,7 +247,8 @@ class HeaderDetector:
             # It writes every weight with a decimal point, which that header lacks.
             if len(row) > 2 and len(below) > 4 and all("." in str(other[-1]) for other in below):
                 return True
-            if not any(_is_numeric(other, end) for other in below for end in (0, 1)):
+            is_matrix = len(row) == len(self._all_rows) - index - 1 > 4
+            if is_matrix or not any(_is_numeric(other, end) for other in below for end in (0, 1)):
                 return True
             # If this row were data, the ids below would include 1 or 2 (or, with weights, 0).
             min_id = self._min_id(index)

@@ -18,7 +18,7 @@ from nodeloom.readers.tabular.values import edge_times, read_directions, read_we
 from nodeloom.utils.text import excerpt
 
 # What people write in a matrix, other than weights.
-MATRIX_MARKS = dict.fromkeys([*MISSING, "FALSE", "False", "false"], "0")
+MATRIX_MARKS = dict.fromkeys([*MISSING, "FALSE", "False", "false", "inf", "Inf", "INF", "∞"], "0")
 MATRIX_MARKS |= dict.fromkeys(["TRUE", "True", "true", "x", "X"], "1")
 _CELLS = pl.col("cells")
 
@@ -114,7 +114,7 @@ def _ids(table: Table) -> list[pl.Series]:
         if (missing := ids.is_in(MISSING).fill_null(False)).any():
             others, word = ids.filter(~missing).drop_nulls(), ids.filter(missing)[0]
             are_numbered = len(others) > 1 and others.str.contains(r"^\d+(\.0)?$").all()
-            if are_numbered or (table.dialect and word == "-"):
+            if are_numbered or (table.dialect and word == "-") or _marks_gaps(table, word, others):
                 what = f"with {excerpt(word)} for an id read as having an empty cell"
                 table.note_rows(missing, "missing-ids", what)
                 ids = ids.set(missing, None)
@@ -125,6 +125,13 @@ def _ids(table: Table) -> list[pl.Series]:
                 table.note_rows(missing, "maybe-missing-ids", what)
         columns.append(ids)
     return normalise_integer_ids(columns)
+
+
+def _marks_gaps(table: Table, word: str, ids: pl.Series) -> bool:
+    """True if a table writes `word` for the gaps in its other columns, and its ids are no codes."""
+    others = (table.sample(at) for at in range(min(table.width, 100)) if at not in table.ends)
+    are_codes = (ids.str.len_chars() <= len(word)).sum() * 2 > len(ids)
+    return table.width > 4 and not are_codes and any(word in cells for cells in others)
 
 
 def normalise_integer_ids(ends: list[pl.Series]) -> list[pl.Series]:
@@ -221,6 +228,9 @@ def _matrix(table: Table, options: ReadOptions) -> tuple[EdgeRows, NodeRows]:
     weights = read_weights(replace(table, rows=cells.with_columns(pl.concat_list("cells"))), 0)
     ends = {"end0": sources.gather(cells["row"]), "end1": targets.gather(cells["column"])}
     frame = cells.select("line", **ends, weight=weights).filter(pl.col("weight") != 0)
+    if not table.types and (mark := _mark_for_no_edge(frame, len(sources))) is not None:
+        table.add_note("missing-cells", f"{mark:.0f} is read as no edge")
+        frame = frame.filter(pl.col("weight") != mark)
     if table.directed is None and not table.types:
         transposed = frame.select(end0="end1", end1="end0", weight="weight")
         is_asymmetric = len(frame.join(transposed, on=transposed.columns, how="anti")) > 0
@@ -231,6 +241,19 @@ def _matrix(table: Table, options: ReadOptions) -> tuple[EdgeRows, NodeRows]:
         described = table.column(at).extend_constant(None, len(targets))
         nodes = nodes.with_columns(described.alias(table.attribute(at)))
     return EdgeRows(frame, bool(table.types)), NodeRows(table.source, nodes["id"], nodes.drop("id"))
+
+
+def _mark_for_no_edge(cells: pl.DataFrame, n_nodes: int) -> float | None:
+    """Tables of distances fill the cells of unlinked pairs with -1, or with a number like 9999."""
+    weights = cells["weight"].to_numpy()
+    if len(weights) < max(n_nodes * (n_nodes - 1), 1):
+        return None
+    low, high = float(weights.min()), float(weights.max())
+    # Signs and correlations have a -1 too, but nothing above 1.
+    if low == -1 and high > 1 and (weights == low).sum() == (weights < 0).sum() >= n_nodes:
+        return low
+    is_mark = re.fullmatch(r"9{3,}\.0", str(high)) and (weights == high).sum() >= n_nodes
+    return high if is_mark else None
 
 
 def matrix_ids(table: Table) -> tuple[pl.Series, pl.Series]:

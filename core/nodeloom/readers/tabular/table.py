@@ -137,7 +137,8 @@ class Table:
     @property
     def is_named(self) -> bool:
         """False without a header, and for one such as pandas' `0,1,2` or R's `V1,V2,V3`."""
-        return not all(re.fullmatch(r"(?i)([VX]|col(umn)?[_ ]?)?\d*", name) for name in self.header)
+        names = self.header[self.width > 3 and self.name(0).lower() == "id" :]
+        return not all(re.fullmatch(r"(?i)([VX]|col(umn)?[_ ]?)?\d*", name) for name in names)
 
     @property
     def konect(self) -> str | None:
@@ -196,7 +197,7 @@ class Table:
     def holds_numbers(self, index: int) -> bool:
         """True if at least half of a column's cells are numbers, in any notation."""
         cells = self.sample(index)
-        return cells.str.contains(r"^[-+−.]*\d[-+\d.,eE\s]*$").sum() * 2 >= len(cells)
+        return cells.str.contains(r"^[-+−.]*\d[-+\d.,eE\s]*$|^[iI]nf$").sum() * 2 >= len(cells)
 
     def counts_rows(self, index: int) -> bool:
         """True if a column holds strictly increasing integers, as row numbers do."""

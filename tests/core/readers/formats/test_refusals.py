@@ -22,6 +22,8 @@ def zipped(member):
 
 
 SAMPLES = {
+    "GeoDa GAL": "2\n1 1\n2\n2 1\n1\n",
+    "multinet": "#LAYERS\nwork,UNDIRECTED\n#EDGES\na,b,work\n",
     "Python pickle": pickle.dumps({"a": [1]}),
     "PyTorch": zipped("archive/data.pkl"),
     "R data": b"RDX3\nX\n\0\0\0\3",
@@ -57,7 +59,7 @@ SAMPLES = {
     "OpenStreetMap": '<osm version="0.6"/>',
     "YAML": "nodes:\n- a\n- b\n",
 }
-NAMES = {"UCINET dataset": "a.##h", "YAML": "a.yaml"}
+NAMES = {"GeoDa GAL": "a.gal", "UCINET dataset": "a.##h", "YAML": "a.yaml"}
 
 
 @pytest.mark.parametrize("name", [refusal.name for refusal in BINARY_REFUSALS + TEXT_REFUSALS])
