@@ -106,7 +106,7 @@ def time_pynndescent(points, probes, true, threads, **_):
 
 
 def time_fft_gradient(graph, positions, threads, **_):
-    """Time a step of openTSNE on our graph, from the refined map at the scale where ours starts."""
+    """Time a step of openTSNE on our graph, from the refined map at about our own scale."""
     from openTSNE import TSNEEmbedding
     from openTSNE.affinity import PrecomputedAffinities
     from scipy.sparse import csr_matrix
@@ -114,7 +114,7 @@ def time_fft_gradient(graph, positions, threads, **_):
     n_nodes, k = graph.neighbours.shape
     edges = np.ones(n_nodes * k), graph.neighbours.ravel().copy(), k * np.arange(n_nodes + 1)
     matrix = csr_matrix(edges, (n_nodes, n_nodes))
-    start = np.float64(positions) * 0.35 * min(n_nodes, 250_000) ** 0.5
+    start = np.float64(positions) * min(0.35 * n_nodes**0.5, 175)
     embedding = TSNEEmbedding(start, PrecomputedAffinities(matrix + matrix.T), n_jobs=threads)
     started = time.process_time()
     embedding.optimize(5, exaggeration=1.5, inplace=True)
@@ -149,7 +149,9 @@ def measure(name, threads, with_peer, parts):
             f"kept {overlap(true, shown[:, :10]):.3f} of 10, {overlap(wider, shown):.3f} of 100"
         )
         if name == "groups":
-            is_own = shown[:, :10] % N_GROUPS == probes[:, None] % N_GROUPS
+            # A prime stride, so that the sample has all groups.
+            shown = KDTree(positions).query(positions[::7], 11)[1][:, 1:]
+            is_own = shown % N_GROUPS == nodes[::7, None] % N_GROUPS
             results[step] += f", ten nearest in own group {is_own.mean():.3f}"
     for step, (wall, cpu) in times.items():
         print(f"  {step:11} {wall:6.1f} s {cpu:6.1f} CPU s  {results[step]}", flush=True)

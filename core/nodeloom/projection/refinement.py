@@ -49,7 +49,7 @@ def refine_layout(layout: Layout, vectors: Floats, threads: int) -> Generator[fl
     neighbours = _neighbouring_points(layout.nodes, graph.neighbours, rng)
     n_steps = int(np.clip(_MAX_NODE_STEPS // n_points, _MIN_STEPS, _MAX_STEPS))
     # With fewer steps the start is tighter, so that strays can still reach their groups.
-    spread = _SPREAD * (n_points * n_steps / _MAX_STEPS) ** 0.5
+    spread = _SPREAD * n_points**0.5 * n_steps / _MAX_STEPS
     start = spread * procrustes(_pull_in_islands(layout.positions), None)
     # Equal vectors start in one place, where no force would part them.
     start += _JITTER * rng.standard_normal(start.shape, np.float32)

@@ -3,6 +3,8 @@
 Points are sorted along a Hilbert curve and cut into leaves of `LEAF_SIZE`. The leaves are the last
 level of a complete binary tree, kept as a heap: cell 1 is the root, and 2i and 2i + 1 are the
 halves of cell i. The points of a leaf share one walk through the tree, so the sums are SIMD loops.
+
+A step of openTSNE takes nine times as long, or more: see "Why not a library" in docs/map.md.
 """
 
 import numpy as np

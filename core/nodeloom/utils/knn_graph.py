@@ -4,6 +4,9 @@ The index is an inverted file: k-means cuts the vectors into cells, and a node i
 members of the cells whose centroids are nearest to it. NN-descent (Dong et al., 2011) then tries
 its neighbours' neighbours. Both go on until the exact neighbours of a sample show that nearly all
 have been found, so easy vectors take little work and hard ones get more.
+
+At a million nodes, faiss and pynndescent take about three times as long: see "Why not a library"
+in docs/map.md.
 """
 
 from collections.abc import Generator, Iterator
