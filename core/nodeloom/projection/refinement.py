@@ -29,7 +29,6 @@ _EASING, _EXAGGERATIONS = (0.6, 0.8), (6.0, 1.5)
 # an edge goes slack, and the gap that points keep from each other in the last steps.
 _SLACK, _GAP, _N_SEPARATING_STEPS = 3.0, 0.8, 15
 _MOMENTUM, _MAX_SPEED, _JITTER = 0.8, 5.0, 0.01
-_STEPS_PER_SORT = 5
 # A multiple of the tree's leaf size.
 _BLOCK_POINTS = 4096
 _GRAPH_SHARE = 0.45
@@ -109,18 +108,16 @@ def _descend(
 
     with ThreadPoolExecutor(threads) as pool:
         for step in range(n_steps):
-            if step % _STEPS_PER_SORT == 0:
-                keys = kernels.hilbert_keys(
-                    positions, float(positions.min()), float(np.ptp(positions))
-                )
-                order, place_of = np.argsort(keys), np.empty(n_points, np.int32)
-                place_of[order] = np.arange(n_points)
-                positions, velocities, gains, rates, points, neighbours = (
-                    array.take(order, axis=0)
-                    for array in (positions, velocities, gains, rates, points, neighbours)
-                )
-                neighbours = place_of[neighbours]
-                room = min_dist * float(positions.std()) / n_points**0.5
+            # Sorted at every step: in a stale order the leaves overlap, and repulsion is quadratic.
+            keys = kernels.hilbert_keys(positions, float(positions.min()), float(np.ptp(positions)))
+            order, place_of = np.argsort(keys), np.empty(n_points, np.int32)
+            place_of[order] = np.arange(n_points)
+            positions, velocities, gains, rates, points, neighbours = (
+                array.take(order, axis=0)
+                for array in (positions, velocities, gains, rates, points, neighbours)
+            )
+            neighbours = place_of.take(neighbours)
+            room = min_dist * float(positions.std()) / n_points**0.5
             attracting = pool.submit(kernels.attract, positions, neighbours, _SLACK * room, pulls)
             kernels.fit_tree(positions, cells)
             total_weight = sum(pool.map(repel, blocks(n_points, _BLOCK_POINTS)))

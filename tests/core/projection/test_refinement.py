@@ -90,6 +90,21 @@ def test_nodes_with_the_same_neighbours_keep_the_least_distance():
     assert np.median(gaps[1]) > 3 * np.median(gaps[0])
 
 
+def test_the_tree_is_always_fitted_to_points_in_the_order_of_the_curve(monkeypatch):
+    """Otherwise its leaves overlap, and a step takes quadratic time."""
+    fit_tree, is_sorted = refinement_numba.fit_tree, []
+
+    def checking(points, cells):
+        keys = refinement_numba.hilbert_keys(points, float(points.min()), float(np.ptp(points)))
+        is_sorted.append((np.diff(keys) >= 0).all())
+        fit_tree(points, cells)
+
+    monkeypatch.setattr(refinement_numba, "fit_tree", checking)
+    vectors, first = nested_groups(200)
+    refined(first, vectors)
+    assert is_sorted and all(is_sorted)
+
+
 def test_zero_vectors_stay_together():
     vectors, first = nested_groups()
     vectors[first.nodes[:50]], first.positions[:50] = 0, 0
