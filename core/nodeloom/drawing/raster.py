@@ -56,7 +56,8 @@ class Raster:
         self, scatter: Scatter, viewport: Viewport, progress: float = 1, is_picture: bool = False
     ) -> None:
         self.scatter, self.viewport, self.progress = scatter, viewport, progress
-        self._detail, self._max_ink = (_PICTURE_DETAIL, np.inf) if is_picture else (1, _MAX_INK)
+        self._detail = _PICTURE_DETAIL if is_picture else 1
+        self._max_ink: float = np.inf if is_picture else _MAX_INK
         self._field = EdgeField.of(scatter)
         self._x, self._y = scatter.points(progress)
         # The grid moves with the map, so that contours do not shimmer as it is panned.

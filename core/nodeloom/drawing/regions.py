@@ -110,7 +110,7 @@ class Regions:
         ]
 
     def _n_visible(self, depth: int) -> int:
-        return np.count_nonzero(self._is_shown(depth))
+        return int(self._is_shown(depth).sum())
 
     def _is_shown(self, depth: int) -> Mask:
         """Mark the clusters of which the legend leaves over a quarter visible."""

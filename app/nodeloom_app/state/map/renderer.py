@@ -94,7 +94,7 @@ class Renderer(Controller):
         else:
             previous = last.positions_at(progress) if last else None
             scatter = Scatter(DrawOrder(layout, n_nodes, is_final), style, previous)
-        return scatter, clusters and Regions(scatter, clusters)
+        return scatter, Regions(scatter, clusters) if clusters else None
 
     def _receive(self, result: tuple[Scatter | None, Regions | None]) -> None:
         last, (self.scatter, self._regions) = self.scatter, result

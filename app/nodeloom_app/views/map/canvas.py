@@ -249,7 +249,7 @@ class MapCanvas(QWidget):
         scatter, nodes = self.renderer.scatter, self.workspace.selection.nodes
         if scatter and len(nodes) == 1 and np.array_equal(scatter.style.selected, nodes):
             nodes = np.r_[nodes, scatter.style.related]
-        return np.r_[nodes, np.array(self.workspace.highlight.nodes, np.int32)]
+        return np.concatenate([nodes, np.array(self.workspace.highlight.nodes, np.int32)])
 
     def _keep_revealed_in_view(self) -> None:
         """Widen the view for ties that came after the reveal, or that a panel has covered."""

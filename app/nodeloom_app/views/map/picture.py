@@ -52,7 +52,7 @@ class MapFigure:
         self._raster = Raster(scatter, _viewport(scene.view, scatter, settings), is_picture=True)
         scale = settings.font_size / FONT_SIZE
         self._lettering = Lettering(scale)
-        regions = scene.clusters and Regions(scatter, scene.clusters)
+        regions = Regions(scatter, scene.clusters) if scene.clusters else None
         self._labels = labels_in_view(self._raster, regions, self._lettering.measure)
 
         lines = legend_lines(style, self._raster.nodes_in_view, scale) if settings.legend else []

@@ -44,7 +44,8 @@ class Welcome(Panel):
         parts = row(STRETCH, hero, STRETCH), 12, *drop, 8, browse
         target = Panel("target", layout=column(*parts, spacing=6, margins=(30, 22)))
         target.setFixedWidth(_WIDTH)
-        cards = QGridLayout(spacing=_GAP)
+        cards = QGridLayout()
+        cards.setSpacing(_GAP)
         for index, example in enumerate(EXAMPLES):
             cards.addWidget(self._card(example), *divmod(index, _N_COLUMNS))
         page = column(
