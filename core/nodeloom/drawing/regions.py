@@ -22,12 +22,13 @@ _N_SAMPLED = 3000
 _CORE, _N_OUTLINED = 0.85, 400
 _ANGLES = np.linspace(0, 2 * np.pi, 96, endpoint=False)
 _DIRECTIONS = np.c_[np.cos(_ANGLES), np.sin(_ANGLES)]
-_COMPASS = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1)])
+# Sixteen places round a square, at which a label's side or corner faces its cluster.
+_COMPASS = _DIRECTIONS[::6] / np.abs(_DIRECTIONS[::6]).max(axis=1, keepdims=True)
 # Pixels between a cluster's densest point and a label beside it, and how much each is disliked.
-_GAPS, _GAP_COSTS = (6, 18, 34), (0.05, 0.12, 0.24)
-_SPOT_COSTS = np.r_[0, np.outer(_GAP_COSTS, 1 + 0.3 * _COMPASS.all(axis=1)).ravel()]
+_GAPS, _GAP_COSTS = (6, 18, 34, 56), (0.04, 0.1, 0.2, 0.34)
+_SPOT_COSTS = np.r_[0, np.outer(_GAP_COSTS, np.hypot(*_COMPASS.T)).ravel()]
 # A label may cost this much more than at its best spot, to give way to another label.
-_TOLERANCE = 0.25
+_TOLERANCE = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +49,17 @@ class Region:
 
         A spot is bad if it covers other clusters' points, hides much of its own, or is far off.
         """
-        half = np.array([width, height]) / 2
-        centres = np.concatenate([[(0, 0)], *(_COMPASS * (half + gap) for gap in _GAPS)])
-        near = (np.abs(self.pixels) < 2 * half + _GAPS[-1] + 3).all(axis=1)
-        (x, y), is_own = self.pixels[near].T, self.is_own[near]
-        covers = np.abs(x - centres[:, :1]) < half[0] + 3
-        covers &= np.abs(y - centres[:, 1:]) < half[1] + 3
-        own, foreign = covers[:, is_own].sum(axis=1), covers[:, ~is_own].sum(axis=1)
-        costs = _SPOT_COSTS + foreign / (own + foreign + 4) + 0.4 * own / max(self.is_own.sum(), 1)
+        half = np.array([width, height], np.float32) / 2
+        offsets = (_COMPASS * (half + gap) for gap in _GAPS)
+        centres = np.concatenate([[(0, 0)], *offsets], dtype=np.float32)
+        (x, y), (reach_x, reach_y) = self.pixels.T, 2 * half + _GAPS[-1] + 3
+        near = (np.abs(x) < reach_x) & (np.abs(y) < reach_y)
+        covers = np.abs(x[near] - centres[:, :1]) < half[0] + 3
+        covers &= np.abs(y[near] - centres[:, 1:]) < half[1] + 3
+        is_own = self.is_own[near]
+        own, foreign = np.array([is_own, ~is_own], np.float32) @ covers.T.astype(np.float32)
+        hidden = own / max(np.count_nonzero(self.is_own), 1)
+        costs = _SPOT_COSTS + foreign / (own / 2 + foreign + 2) + 0.4 * hidden
         best = np.argsort(costs, stable=True)
         return tuple(map(tuple, centres[best[costs[best] <= costs.min() + _TOLERANCE]].tolist()))
 
@@ -64,9 +68,9 @@ class Regions:
     """The hierarchy of `clusters` on one scatter. What it computes is kept for the next view."""
 
     def __init__(self, scatter: Scatter, clusters: Clusters) -> None:
-        self._scatter, self._levels = scatter, getattr(clusters, "levels", (clusters,))
+        self._scatter, self._levels = scatter, clusters.levels
         is_coloured = scatter.style.colour.title == column_info("cluster").title
-        self._coloured = getattr(clusters, "level", 0) if is_coloured else None
+        self._coloured = clusters.level if is_coloured else 0
         self._n_shown: dict[int, Indices] = {}
         self._outlines: dict[tuple[int, int], Floats] = {}
 
@@ -75,7 +79,7 @@ class Regions:
         scatter, view = self._scatter, raster.viewport
         if len(self._levels[0].of_nodes.codes) != len(scatter.shown):
             return []
-        first = self._coloured or 0
+        first = self._coloured
         if len(self._visible(first, raster)) > MAX_NAMED:
             first = 0
         depth, visible = first, self._visible(first, raster)
@@ -89,7 +93,8 @@ class Regions:
         x, y = scatter.points()[:, ::stride]
         left, bottom, right, top = view.bounds
         inside = np.flatnonzero((x >= left) & (x <= right) & (y >= bottom) & (y <= top))
-        pixels = view.pixels(np.stack([x[inside], y[inside]], axis=1))
+        # By column, which is several times faster to shift and to compare.
+        pixels = np.asfortranarray(view.pixels(np.stack([x[inside], y[inside]], axis=1)))
         codes = level.of_nodes.codes[scatter.nodes[::stride][inside]]
         # Colours already tell the first level's clusters apart, or they stand for something else.
         is_outlined = depth > first
@@ -105,7 +110,7 @@ class Regions:
         ]
 
     def _n_visible(self, depth: int) -> int:
-        return np.count_nonzero(self._is_shown(depth))
+        return int(self._is_shown(depth).sum())
 
     def _is_shown(self, depth: int) -> Mask:
         """Mark the clusters of which the legend leaves over a quarter visible."""

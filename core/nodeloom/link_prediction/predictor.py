@@ -10,7 +10,7 @@ from nodeloom.link_prediction.hyperedges import HyperedgePredictor
 from nodeloom.link_prediction.part_scorers import lift_scorer
 from nodeloom.models.base import RANKER_PREFIX, HyperedgeScorer, Scorer, TrainedModel
 from nodeloom.models.evidence import evidence_of
-from nodeloom.models.preprocessing import resolve_negative_weights
+from nodeloom.models.preprocessing import weighted_as_trained
 from nodeloom.models.provenance import Provenance
 from nodeloom.models.registry import MODELS
 from nodeloom.models.scorers import CosineScorer, MeanPairScorer
@@ -27,6 +27,7 @@ def make_predictor(
     evidence, part = evidence_of(network, provenance), provenance and provenance.seen.part
     # A run on a part argues from that part's links, but no link of the whole is missing.
     seen = part.on_all_nodes(network) if part else network
+    seen = weighted_as_trained(seen, provenance.settings if provenance else {})
     if network.kind == "hyper":
         return HyperedgePredictor(seen, cast(HyperedgeScorer, scorer), evidence, network)
     return LinkPredictor(seen, cast(Scorer, scorer), evidence, network)
@@ -62,6 +63,4 @@ def make_scorer(
     # Imported here, because it loads numba.
     from nodeloom.link_prediction.ranker import with_ranker
 
-    if settings.negative_weights in ("absolute", "unweighted"):
-        network = resolve_negative_weights(network, settings)
-    return with_ranker(network, vectors, scorer, parameters)
+    return with_ranker(weighted_as_trained(network, dict(settings)), vectors, scorer, parameters)

@@ -92,6 +92,9 @@ def locate_clusters(
 
     `before` are those of this network and layout before an edit. Its unchanged levels are reused.
     """
+    if not len(layout.nodes):
+        none = Categories((), hierarchy.codes[0])
+        return Clusters((ClusterLevel(none, layout.positions, np.empty(0, np.int64)),))
     # It loads scipy and numba.
     from nodeloom.projection.cluster_names import ClusterNamer
 

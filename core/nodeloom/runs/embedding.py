@@ -327,8 +327,10 @@ class Embedding:
         export = Export(network, path, format)
         spec = FORMATS[export.format]
         index = slice(None) if rows is None else rows
-        clusters = (yield from self._exported_clusters()) if spec.needs_map else None
-        found, keys = None, ["cluster"] * spec.needs_map
+        # Plain vectors do not wait for clusters, unless the user has worked on those.
+        has_clusters = spec.needs_map or bool(spec.has_attributes and self.hierarchy)
+        clusters = (yield from self._exported_clusters()) if has_clusters else None
+        found, keys = None, ["cluster"] * has_clusters
         if predictions and spec.has_attributes and self.network.nodes.partly_labelled:
             # The classifier also learns from the labels outside `rows`.
             found = yield from reporting(self.classify_unlabelled(), 0.0)

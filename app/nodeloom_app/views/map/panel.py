@@ -260,7 +260,7 @@ class MapPanel(Panel):
         elif workspace.spaces.is_waiting:
             parts.append("mapping that space…")
         elif mapper.is_finalising:
-            parts.append("making the final map…")
+            parts.append("refining the map…" if mapper.is_refining else "making the final map…")
         if part := workspace.filters.part:
             parts.append(f"filter: {part.title}")
         layout, settings = frame and frame.layout, mapper.settings

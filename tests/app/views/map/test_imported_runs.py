@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import nodeloom
-from map_use import drawn, legend_of
+from map_use import drawn, export_map, legend_of
 from nodeloom.errors import SettingsError
 from nodeloom.projection.settings import MapSettings
 from nodeloom_app.pictures import save_map
@@ -56,12 +56,6 @@ def evaluate_classification(user):
     return user.workspace.evaluator.result
 
 
-def export_map(user, path):
-    user.click("Export the map…")
-    user.choose_file(path)
-    user.wait(lambda: path.name in user.notice)
-
-
 def test_vectors_without_edges_are_mapped_searched_and_classified(user, write, half_labels):
     window, workspace = user.window, user.workspace
     user.drop(write_vectors(write, range(300)))
@@ -69,7 +63,7 @@ def test_vectors_without_edges_are_mapped_searched_and_classified(user, write, h
     assert list(window.map.styler.columns.names) == ["id", "cluster", "trust"]
     assert list(legend_of(user).values()) == [100] * 3
     user.wait(lambda: workspace.node_table.is_current)
-    assert [shown.name for shown in workspace.node_table.columns] == ["id"]
+    assert [shown.name for shown in workspace.node_table.columns] == ["id", "cluster"]
 
     inspector = search_for(user, "n7")
     assert [int(name[1:]) % 3 for name in inspector.nearest.names] == [1] * 10
