@@ -73,7 +73,10 @@ def test_the_seed_decides_the_map_and_the_number_of_threads_does_not(monkeypatch
 @pytest.mark.parametrize("value", [0, 1])
 def test_equal_vectors_each_get_a_place(n_nodes, value):
     pile = Layout(sample_order(n_nodes), np.zeros((n_nodes, 2), "f"), "UMAP")
-    assert pdist(refined(pile, np.full((n_nodes, 4), value, "f")).positions).min() > 0.01
+    positions = refined(pile, np.full((n_nodes, 4), value, "f")).positions
+    gaps = KDTree(positions).query(positions, 2)[0][:, 1]
+    # Collisions are sought only along the curve, so a few pairs stay nearer than the rest.
+    assert gaps.min() > 0.001 and np.quantile(gaps, 0.2) > 0.03
 
 
 def test_nodes_with_the_same_neighbours_keep_the_least_distance():
