@@ -72,7 +72,7 @@ class NodeProperties:
         others = {"type": nodes.types, "region": regions, "trust": self.trust}
         others["cluster"] = clusters.of_nodes if clusters else None
         degree = network if network.n_edges else None
-        return {**sources, **others, "degree": degree}.get(key, network)
+        return {**sources, **others, "degree": degree, "none": network}.get(key)
 
     def channel(self, key: str) -> Channel:
         """Encode an available property."""
@@ -99,8 +99,8 @@ class NodeProperties:
             case "trust" if trust := self.trust:
                 titles = "under 20%", "20 to 40%", "40 to 60%", "60 to 80%", "80% or more"
                 steps = by_steps(title, trust.kept, (0.2, 0.4, 0.6, 0.8), titles, "not measured")
-                among = "" if trust.is_exact else f", among {trust.n_compared:,} nodes"
-                return replace(steps, footnote=f"Of the {trust.k} nearest{among}")
+                caveat = "" if trust.is_exact else ", found approximately"
+                return replace(steps, footnote=f"Of the {trust.k} nearest{caveat}")
             case _ if key.startswith(ATTRIBUTE) and title in nodes.attributes:
                 return _by_attribute(title, nodes.attributes[title])
         raise KeyError(key)

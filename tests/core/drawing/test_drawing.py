@@ -23,6 +23,7 @@ from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories, Labels, Nodes
 from nodeloom.projection.clusters import ClusterLevel, Clusters
 from nodeloom.projection.layout import Layout
+from nodeloom.projection.trust import Trust
 
 PALETTE = Palette(0, 0xFFFFFF, 0x808080, 0x404040, (0xFF0000,) * 20, (0x0000FF, 0x00FF00))
 
@@ -275,6 +276,17 @@ def test_a_class_that_joins_the_largest_takes_the_colour_of_the_one_that_leaves(
     after = slots_of(with_slots(channel([1, 1, 3, *[5] * 17, 9, 5, 5]), before))
     before["20"] = before.pop("2")
     assert after == before and sorted(after.values()) == list(range(20))
+
+
+@pytest.mark.parametrize("is_exact", [True, False])
+def test_the_legend_of_trust_says_whether_it_is_exact(is_exact):
+    trust = Trust(0.5, np.float32([0.1, 0.9]), 10, is_exact)
+    channel = NodeProperties(network_with(2), trust=trust).channel("trust")
+    assert ("approximately" in channel.footnote) != is_exact
+
+
+def test_a_property_that_another_release_saved_is_not_available():
+    assert NodeProperties(network_with(2)).source("unheard of") is None
 
 
 def test_an_attribute_without_values_is_all_grey():
