@@ -20,8 +20,7 @@ from nodeloom.network.attributes import display_names
 from nodeloom.network.lookup import find_nodes
 from nodeloom.network.network import Network
 from nodeloom.network.series import text_series
-from nodeloom.readers.supplementary.hyperedge_table import HyperedgeTable
-from nodeloom.readers.supplementary.pair_table import PairTable
+from nodeloom.readers.supplementary.pair_table import CandidateTable
 from nodeloom.utils.arrays import Floats, Indices
 from nodeloom.utils.notes import Note
 from nodeloom.utils.progress import run_to_end
@@ -72,7 +71,7 @@ class ScoredCandidates:
     def build(
         cls,
         network: Network,
-        table: PairTable | HyperedgeTable,
+        table: CandidateTable,
         scores: Floats,
         notes: Iterable[Note],
         unscored: Mapping[str, NDArray[np.bool_]],

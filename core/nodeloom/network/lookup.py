@@ -111,17 +111,19 @@ def match_edges(network: Network, pairs: Pairs) -> tuple[Indices, Indices, Indic
 
     sources, targets = find(0), find(1)
     if relations is None:
-        relations = _implied_relations(network, schema, sources, targets)
+        # The last entry is for an unknown node.
+        types = np.append(nodes.type_codes, np.int32(UNKNOWN))
+        relations = implied_relations(network, schema, types[sources], types[targets])
     return sources, targets, relations
 
 
-def _implied_relations(
-    network: Network, schema: Schema, sources: Indices, targets: Indices
+def implied_relations(
+    network: Network, schema: Schema, source_types: Indices, target_types: Indices
 ) -> Indices:
     """Infer each pair's relation from its node types, or refuse if several would fit."""
-    known, types = (sources >= 0) & (targets >= 0), network.nodes.type_codes
-    n_types = int(types.max(initial=0)) + 1
-    type_pairs = types[sources[known]] * np.int64(n_types) + types[targets[known]]
+    known = (source_types >= 0) & (target_types >= 0)
+    n_types = max(len(network.nodes.type_names), 1)
+    type_pairs = source_types[known] * np.int64(n_types) + target_types[known]
     keys, inverse = np.unique(type_pairs, return_inverse=True)
     options = [schema.between(*divmod(key, n_types)) for key in keys.tolist()]
     if ambiguous := next((codes for codes in options if codes[1:]), None):
@@ -129,7 +131,7 @@ def _implied_relations(
         raise ReadError(
             f"These pairs could be of several relations ({names}). Add a relation column."
         )
-    relations = np.full(len(sources), UNKNOWN, np.int32)
+    relations = np.full(len(known), UNKNOWN, np.int32)
     relations[known] = np.array([codes[0] if codes else UNKNOWN for codes in options])[inverse]
     return relations
 

@@ -136,11 +136,6 @@ class ReadOptions:
         stated["tables"] = tuple(tables.values())
         return replace(self, **stated)
 
-    def with_columns(self, columns: Mapping[str, Column | None], **changed: Any) -> Self:
-        """Replace all edge list columns. A role that is not in `columns` gets none."""
-        chosen: dict[str, Any] = {f"{role}_column": columns.get(role) for role in EDGE_ROLES}
-        return replace(self, **chosen | changed)
-
 
 def _load_recipe(path: Path) -> dict[str, Any]:
     try:

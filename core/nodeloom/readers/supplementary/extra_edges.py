@@ -9,6 +9,7 @@ import numpy as np
 
 from nodeloom.errors import NoTableError, ReadError
 from nodeloom.network.links import Edges
+from nodeloom.network.lookup import UNKNOWN, implied_relations
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories
 from nodeloom.network.schema import Schema
@@ -16,7 +17,7 @@ from nodeloom.network.series import category_series, text_series
 from nodeloom.readers.categorical import to_categories
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.supplementary.hyperedge_table import read_as_hypergraph
-from nodeloom.readers.supplementary.options import options_like, starts_with_nodes
+from nodeloom.readers.supplementary.options import options_like, own_tables, starts_with_nodes
 from nodeloom.readers.tabular.table import NoColumnError
 
 Read: TypeAlias = Callable[[ReadOptions], Network]
@@ -116,10 +117,8 @@ def _retry_with_types(
 def _with_node_types(network: Network, extra: Network) -> Network:
     """Give untyped ends their types, where the network's come from its node tables."""
     old = network.nodes
-    links = [t for t in network.recipe.get("tables", ()) if t.get("role") == "edges"]
-    are_untyped = links and not any(
-        t.get("types") or "source_type" in t.get("columns", {}).values() for t in links
-    )
+    links = [table for table in own_tables(network) if table.role == "edges"]
+    are_untyped = links and not any(t.types or "source_type" in t.columns.values() for t in links)
     if not (old.types and are_untyped) or extra.nodes.types:
         return extra
     known = text_series(old.ids), category_series(old.types)
@@ -133,19 +132,15 @@ def _with_relations(network: Network, extra: Network) -> Network:
     if not (network.relations and isinstance(edges, Edges)) or edges.relations:
         return extra
     names, stems = network.relation_names, {path.name.split(".")[0] for path in extra.files}
+    codes = np.full(extra.n_edges, UNKNOWN, np.int32)
     if len(named := stems & set(names)) == 1:
-        codes = np.full(extra.n_edges, names.index(named.pop()), np.int32)
+        codes[:] = names.index(named.pop())
     elif old and new and set(new.names) <= set(old.names):
         types = np.array([old.names.index(name) for name in new.names])[new.codes]
-        type_pairs, inverse = np.unique(
-            np.c_[types[edges.sources], types[edges.targets]], axis=0, return_inverse=True
-        )
-        schema = Schema(network)
-        found = [schema.between(*pair) for pair in type_pairs.tolist()]
-        if any(len(relations) != 1 for relations in found):
-            return extra
-        codes = np.array(found, np.int32).ravel()[inverse.ravel()]
-    else:
+        with suppress(ReadError):
+            ends = types[edges.sources], types[edges.targets]
+            codes = implied_relations(network, Schema(network), *ends)
+    if UNKNOWN in codes:
         return extra
     return replace(extra, links=replace(edges, relations=Categories(names, codes).in_use()))
 

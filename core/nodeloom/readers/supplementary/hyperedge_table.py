@@ -11,19 +11,16 @@ import polars as pl
 from nodeloom.errors import ReadError
 from nodeloom.network.hyperedges import hyperedges_of
 from nodeloom.network.network import Network
-from nodeloom.network.series import typed_keys
 from nodeloom.readers.assemble import assemble
 from nodeloom.readers.column_names import Role, column_for, columns_for, numbered_stem
 from nodeloom.readers.options import ReadOptions
-from nodeloom.readers.rows import HyperedgeRows, RawNetwork
+from nodeloom.readers.rows import RawNetwork
 from nodeloom.readers.supplementary.options import options_like
-from nodeloom.readers.supplementary.pair_table import read_single_table
+from nodeloom.readers.supplementary.pair_table import CandidateTable, read_single_table
 from nodeloom.readers.tabular.cells import Cells
 from nodeloom.readers.tabular.dataframes import is_frame, read_frame
-from nodeloom.readers.tabular.link_table import normalise_integer_ids
+from nodeloom.readers.tabular.link_table import normalise_integer_ids, read_links
 from nodeloom.readers.tabular.table import Table, find_table, list_table
-from nodeloom.readers.tabular.values import read_weights
-from nodeloom.utils.notes import Note
 from nodeloom.utils.text import excerpt, first_few
 
 # Longer member lists are returned as one column, to avoid padding every row to the longest.
@@ -32,15 +29,10 @@ _NO_MEMBERS: tuple[Role, ...] = ("weight", "time", "label")
 
 
 @dataclass(frozen=True, eq=False)
-class HyperedgeTable:
-    """A table's cells as text. `members` has a `row`, an `id` and perhaps a `type` for each."""
+class HyperedgeTable(CandidateTable):
+    """`members` has a `row`, an `id` and perhaps a `type` for each member."""
 
-    header: list[str]
-    columns: list[pl.Series]
-    lines: pl.Series
     members: pl.DataFrame
-    notes: list[Note]
-    files: tuple[Path, ...]
 
 
 def read_hyperedge_table(network: Network, source: Any, **changed: Any) -> HyperedgeTable:
@@ -62,26 +54,22 @@ def read_hyperedge_table(network: Network, source: Any, **changed: Any) -> Hyper
     else:
         header, columns = ["members"], [table.rows["cells"].list.join(table.separator or ",")]
     members = _members(table, types)
-    return HyperedgeTable(header, columns, table.rows["line"], members, table.notes, files)
+    return HyperedgeTable(header, columns, table.rows["line"], table.notes, files, members)
 
 
 def read_as_hypergraph(network: Network, path: Path, options: ReadOptions) -> Network:
     """Read extra hyperedges from a table that does not itself reveal the network's node types."""
     cells, files = read_single_table(path, options, "hyperedges")
     table = _table(cells, options, network)
-    members = _members(table, _member_columns(table, options, network))
-    typed = "type" in members
-    if typed:
-        members = members.with_columns(id=typed_keys(members["type"], members["id"]))
-    rows = members.group_by("row", maintain_order=True).agg("id")
-    frame = table.rows.select("line", weight=pl.lit(1.0))
+    types = _member_columns(table, options, network)
+    table.role, table.roles = "hyperedges", dict.fromkeys(types, "member")
+    table.types = {at: name for at, name in types.items() if name}
     weight = table.find_optional(options.weight_column)
-    weight = column_for("weight", table.header) if weight is None else weight
-    if weight is not None and options.weighted:
-        frame = frame.with_columns(weight=read_weights(table, weight))
-    frame = frame[rows["row"]].with_columns(members=rows["id"])
-    parsed = RawNetwork(table.source, HyperedgeRows(frame, typed), notes=tuple(table.notes))
-    return replace(assemble([parsed], [], options), files=files)
+    if (weight := column_for("weight", table.header) if weight is None else weight) is not None:
+        table.roles.setdefault(weight, "weight")
+    if not (table.header or table.types) and len(types) == table.width:
+        table.layout = "members"
+    return replace(assemble([read_links(table, options)], [], options), files=files)
 
 
 def _table(cells: Cells, options: ReadOptions, network: Network) -> Table:

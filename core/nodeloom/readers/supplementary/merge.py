@@ -1,5 +1,6 @@
 """Merging a label table or extra edges into an open network. Existing nodes keep their indices."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -85,10 +86,7 @@ def merge_into(old: Network, extra: Network) -> Network:
             relations = _concat_categories(relations, extra.relations, extra.n_edges)
         if old.has_times or extra.has_times:
             times = np.concatenate([_times(first), _times(second)])
-        kept = {
-            name: np.r_[_kept(first, name), _kept(second, name)]
-            for name in {**first.attributes, **second.attributes}
-        }
+        kept = _concat_columns(first.attributes, old.n_edges, second.attributes, extra.n_edges)
         given = Edges(sources, targets, weights, old.directed, relations, times, attributes=kept)
         links, *merged = merge_edges(given, len(nodes))
         new = np.delete(np.arange(extra.n_edges), np.concatenate(merged) - old.n_edges)
@@ -104,8 +102,12 @@ def merge_into(old: Network, extra: Network) -> Network:
     return replace(old, nodes=nodes, links=links, weighted=weighted, notes=notes, files=files)
 
 
-def _kept(edges: Edges, name: str) -> Texts:
-    return edges.attributes.get(name, np.full(len(edges.weights), None))
+def _concat_columns(
+    old: Mapping[str, Texts], n_old: int, extra: Mapping[str, Texts], n_extra: int
+) -> dict[str, Texts]:
+    """Concatenate two sets of attributes. One that a side lacks is None there."""
+    before, after = np.full(n_old, None), np.full(n_extra, None)
+    return {name: np.r_[old.get(name, before), extra.get(name, after)] for name in {**old, **extra}}
 
 
 def _times(edges: Edges) -> Weights:
@@ -134,7 +136,7 @@ def _merge_nodes(old: Nodes, extra: Nodes, rows: Indices) -> Nodes:
     new = np.flatnonzero(rows >= len(old))
     types = extra.types and replace(extra.types, codes=extra.types.codes[new])
     types = old.types and _concat_categories(old.types, types)
-    given, labels = dict(extra.attributes), old.labels
+    given, labels = {name: values[new] for name, values in extra.attributes.items()}, old.labels
     if extra.labels:
         added = extra.labels.subset(rows[extra.labels.nodes] >= len(old))
         name = labels.attribute if labels else extra.labels.attribute
@@ -144,13 +146,7 @@ def _merge_nodes(old: Nodes, extra: Nodes, rows: Indices) -> Nodes:
             labels = Labels(np.r_[labels.nodes, rows[added.nodes]], classes, name)
         elif added:
             labels = Labels(rows[added.nodes], added.classes, name)
-
-    def column(name: str) -> Texts:
-        before = old.attributes.get(name, np.full(len(old), None))
-        after = given[name][new] if name in given else np.full(len(new), None)
-        return np.concatenate([before, after])
-
-    attributes = {name: column(name) for name in {**old.attributes, **given}}
+    attributes = _concat_columns(old.attributes, len(old), given, len(new))
     return Nodes(np.r_[old.ids, extra.ids[new]], types, attributes, labels)
 
 

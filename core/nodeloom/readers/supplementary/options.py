@@ -30,10 +30,13 @@ def options_like(network: Network, **changed: Any) -> ReadOptions:
     return ReadOptions.from_dict(implied | saved | changed)
 
 
+def own_tables(network: Network) -> Sequence[TableRecipe]:
+    return ReadOptions.from_dict(network.recipe).tables
+
+
 def _like_own_tables(network: Network) -> list[TableRecipe]:
     """Return optional recipes for tables that have the columns of the network's own."""
-    own = ReadOptions.from_dict(network.recipe).tables
-    links = [table for table in own if table.layout == "edges" and table.role != "ignored"]
+    links = [t for t in own_tables(network) if t.layout == "edges" and t.role != "ignored"]
     recipes = [replace(table, optional=True, directed=None) for table in links]
     is_untyped = network.n_edges and network.kind == "typed" and not network.nodes.types
     return recipes + [TableRecipe(types={}, optional=True)] * bool(is_untyped)
@@ -45,8 +48,7 @@ def _column_types(network: Network) -> tuple[str, ...]:
         return ()
     if network.kind == "hyper":
         return types.names
-    own = [table for table in ReadOptions.from_dict(network.recipe).tables if table.types]
-    if len(pairs := set(map(_end_types, own))) == 1:
+    if len(pairs := {_end_types(table) for table in own_tables(network) if table.types}) == 1:
         return pairs.pop()
     # A project without a recipe has types that are called as the columns are.
     ends = [network.roles.get(end) for end in ("source", "target")]

@@ -1,6 +1,6 @@
 """Reading a table of candidate node pairs for an open network, keeping every row."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from nodeloom.readers.guessing.columns import choose_columns, guess_columns
 from nodeloom.readers.guessing.table_roles import distinctive_words
 from nodeloom.readers.network_reader import NetworkReader
 from nodeloom.readers.options import ReadOptions
-from nodeloom.readers.recipe import PAIR_ROLES, Column
+from nodeloom.readers.recipe import PAIR_ROLES
 from nodeloom.readers.rows import RawNetwork
 from nodeloom.readers.supplementary.options import options_like, starts_with_nodes
 from nodeloom.readers.tabular.cells import Cells
@@ -31,36 +31,46 @@ _SAMPLE = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class PairTable:
-    """A table's cells as text, and the node pair that each row names."""
+class CandidateTable:
+    """A table's cells as text, to be returned with a score for each row."""
 
     header: list[str]
     columns: list[pl.Series]
     lines: pl.Series
-    roles: set[str]
-    pairs: Pairs
     notes: list[Note]
     files: tuple[Path, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class PairTable(CandidateTable):
+    """`pairs` has the nodes that each row names, and `roles` are those of the table's columns."""
+
+    roles: set[str]
+    pairs: Pairs
+
+
 def read_pairs(network: Network, source: Any, **changed: Any) -> PairTable:
     """Read a path or a data frame like the network's own table, keeping every row and column."""
-    cells, files = read_single_table(source, options_like(network, **changed), "candidates")
-    table = _with_roles(cells, network, changed)
+    options = options_like(network, **changed)
+    cells, files = read_single_table(source, options, "candidates")
+    table = find_table(cells, options.header)
+    if changed.get("header") is None and cells.header is None and options.header is not False:
+        table = _with_known_header(table, network, options)
+    _assign_roles(table, network, options, changed)
     columns = [table.column(at) for at in range(table.width)]
     given = {role: columns[at] for at, role in table.roles.items() if role != "skip"}
     types = [given[role] for role in ("source_type", "target_type") if role in given]
-    names = network.recipe.get("relation_names", {})
+    names = dict(options.relation_names)
     relations = given["relation"].fill_null("").replace(names) if "relation" in given else None
     if relations is None and (name := "_".join(distinctive_words(table))) in network.relation_names:
         relations = pl.repeat(name, len(table.rows), eager=True)
     ids = normalise_integer_ids([given["source"], given["target"]])
-    pairs = Pairs(ids, types or _named_types(table, network), relations)
+    pairs = Pairs(ids, types or _named_types(table, network, options), relations)
     header = list(table.header) or [
         role if (role := table.roles.get(at, "skip")) != "skip" else table.name(at)
         for at in range(table.width)
     ]
-    return PairTable(header, columns, table.rows["line"], set(given), pairs, table.notes, files)
+    return PairTable(header, columns, table.rows["line"], table.notes, files, set(given), pairs)
 
 
 class _TableCollector(NetworkReader):
@@ -94,75 +104,63 @@ def read_single_table(
     return tables.parts[0], files
 
 
-def _table(cells: Cells, options: ReadOptions, network: Network) -> Table:
-    """Locate the table. If its rows leave the header in doubt, the network's names decide."""
-    table = find_table(cells, options.header)
-    if options.header is not None or cells.header is not None:
-        return table
+def _with_known_header(table: Table, network: Network, options: ReadOptions) -> Table:
+    """A first row is a header if it names the network's columns or types, and not if its nodes."""
     first = table.header or tuple(table.rows["cells"].head(1).explode())
     chosen = [column for column in options.columns.values() if not str(column).isdecimal()]
     has_same_header = all(network.roles.get(end, 0) in first for end in _ENDS)
-    if set(chosen) & set(first) or has_same_header or _names_types(first, network):
-        return table if table.header else find_table(cells, True)
-    if table.header and not end_columns(first) and len(set(first) & set(network.nodes.ids)) > 1:
-        return find_table(cells, False)
+    names_types = len(first) > 1 and set(first[:2]) <= set(network.nodes.type_names)
+    names_types = names_types and set(first).isdisjoint(network.nodes.ids)
+    if set(chosen) & set(first) or has_same_header or names_types:
+        return table if table.header else find_table(table.cells, True)
+    if starts_with_nodes(network, table.header) and (options.header or not end_columns(first)):
+        return find_table(table.cells, False)
     return table
 
 
-def _names_types(row: tuple[str, ...], network: Network) -> bool:
-    """True if a row starts with the names of two node types, and names no node."""
-    types = set(network.nodes.type_names)
-    return len(row) > 1 and set(row[:2]) <= types and set(row).isdisjoint(network.nodes.ids)
-
-
-def _with_roles(cells: Cells, network: Network, changed: dict[str, Any]) -> Table:
+def _assign_roles(
+    table: Table, network: Network, options: ReadOptions, changed: dict[str, Any]
+) -> None:
     """Assign roles from the user's options, then as in the network's table, then by detection."""
-    options = options_like(network, **changed)
-    table = _table(cells, options, network)
-    is_inherited = options.header and "header" not in changed and cells.header is None
-    if is_inherited and starts_with_nodes(network, table.header):
-        table = find_table(cells, False)
-
-    def number(column: Column) -> int | None:
-        return None if (index := table.find_optional(column)) is None else index + 1
-
+    chosen = ReadOptions(**changed)
     # A number in `network.roles` means that the network's table had no header.
-    inherited = {
+    own = {
         role: column
         for role, column in network.roles.items()
         if role in PAIR_ROLES and isinstance(column, str) == bool(table.header)
     }
-    numbers = {role: number(column) for role, column in (inherited | options.columns).items()}
-    if not all(map(numbers.get, _ENDS)) or changed.keys() & {f"{role}_column" for role in _ENDS}:
-        chosen_now = (role for role in options.columns if f"{role}_column" in changed)
-        numbers = {role: number(options.columns[role]) for role in chosen_now}
-    skipped = [at for at in map(number, options.skip_columns) if at and at not in numbers.values()]
-    options = options.with_columns(numbers, skip_columns=skipped, keep_columns=())
-    if not (table.header or numbers) and table.width > 2 and network.relations:
+    found = {role: table.find_optional(column) for role, column in (own | options.columns).items()}
+    if chosen.chooses_ends or None in map(found.get, _ENDS):
+        found = {role: found[role] for role in chosen.columns}
+    is_guess = table.width > 2 and not (found or end_columns(table.header))
+    if is_guess and network.relations and not table.header:
         # A few triples are too few for detection, so look for the network's relation names.
         for at in range(1, 3):
             words = set(table.column(at).head(_SAMPLE))
             if words & set(network.relation_names) and words.isdisjoint(network.nodes.ids):
-                options = replace(options, relation_column=at + 1)
+                found["relation"] = at
+    skipped = set(map(table.find_optional, options.skip_columns)) - set(found.values())
+    roles = dict.fromkeys(skipped, "skip")
+    roles |= {at: role for role, at in found.items() if f"{role}_column" not in changed}
+    inherited = [(at + 1, role) for at, role in roles.items() if at is not None]
     n_notes = len(table.notes)
     table.role = "edges"
-    choose_columns(table, replace(options, **changed).column_roles)
+    choose_columns(table, inherited + chosen.column_roles)
     guess_columns(table, options)
     # Notes on weights and unused columns do not apply, since all columns are returned.
     del table.notes[n_notes:]
-    if table.width > 2 and not (numbers or end_columns(table.header)):
+    if is_guess:
         source, target = (excerpt(table.name(at)) for at in table.ends)
         table.add_note("end-columns", f"{source} and {target} are read as the ends of each pair")
-    return table
 
 
-def _named_types(table: Table, network: Network) -> list[pl.Series] | None:
+def _named_types(table: Table, network: Network, options: ReadOptions) -> list[pl.Series] | None:
     """Return the ends' node types, if the header or the table's name gives the network's types."""
     known = set(network.nodes.type_names)
     names = [table.name(at) for at in table.ends]
     one, other = map(end_type, names)
     has_same_ends = not table.header or names == [network.roles.get(end) for end in _ENDS]
-    as_read = options_like(network).column_types * has_same_ends
+    as_read = options.column_types * has_same_ends
     for types in (names, [one or other, other or one], distinctive_words(table), as_read):
         if len(types) == 2 and set(types) <= known:
             return [pl.repeat(name, len(table.rows), eager=True) for name in types]

@@ -19,3 +19,11 @@ def test_test_hyperedges_keep_a_chosen_weight_in_the_first_column(write):
     test = read_test_edges(network, lambda options: nodeloom.read(path, **vars(options)))
     assert set(test.nodes.type_names) == {"user", "item", "tag"}
     assert test.links.weights.tolist() == [5]
+
+
+def test_extra_hyperedges_without_a_header_have_gaps_like_the_networks_own(write):
+    network = nodeloom.read(write("user,item,tag\n3,4,5\n4,5,6\n"), kind="hyper")
+    path = write("3,5,6,survey\n4,4,5,survey\nNA,4,6,survey\n", "test.csv")
+    test = read_test_edges(network, lambda options: nodeloom.read(path, **vars(options)))
+    assert set(test.nodes.type_names) == {"user", "item", "tag"}
+    assert test.links.sizes.tolist() == [3, 3, 2]
