@@ -75,7 +75,7 @@ def _load(compilers: tuple[HelperProcess, HelperProcess]) -> Work:
     if sys.platform == "linux" and _TORCH_PRELOADER not in sys.meta_path:
         sys.meta_path.insert(0, _TORCH_PRELOADER)
     # Opening the first file would otherwise wait for these.
-    for module in ("nodeloom.readers.read", "nodeloom.readers.vectors"):
+    for module in ("nodeloom.readers.read", "nodeloom.readers.vectors.files"):
         import_module(module)
     yield _LOADING
     # The package before any submodule: numba's import breaks if two threads enter it that way.

@@ -22,7 +22,7 @@ from nodeloom.utils.notes import Note
 from nodeloom.utils.text import count, excerpt
 
 if TYPE_CHECKING:
-    from nodeloom.readers.vectors import NamedVectors
+    from nodeloom.readers.vectors.named import NamedVectors
 
 VectorSource: TypeAlias = (
     str | PathLike[str] | Embedding | RunRecord | Mapping[Any, Any] | NDArray[Any]
@@ -55,8 +55,9 @@ def load_vectors(
     source: VectorSource, network: Network | None, ids: Iterable[object] | None = None
 ) -> Embedding:
     """Read vectors and match them to `network` by id. `ids` name the rows of an array."""
-    # It loads polars, which training alone does not need.
-    from nodeloom.readers.vectors import match_vectors, read_vector_frame, read_vectors
+    # These load polars, which training alone does not need.
+    from nodeloom.readers.vectors.files import read_vector_frame, read_vectors
+    from nodeloom.readers.vectors.named import match_vectors
 
     if ids is not None and isinstance(source, str | PathLike | Embedding | RunRecord | Mapping):
         raise ReadError("`ids` name the rows of an array. Leave them out, or pass an array.")
@@ -111,7 +112,7 @@ def _id_text(node: object) -> str:
 
 def _named(rows: Any, ids: Iterable[object] | None) -> "NamedVectors":
     """Validate vectors that are held in memory, and copy them."""
-    from nodeloom.readers.vectors import NamedVectors
+    from nodeloom.readers.vectors.named import NamedVectors
 
     names = None if ids is None else [_id_text(node) for node in ids]
     try:

@@ -67,7 +67,7 @@ def read_vectors(source: Source, onto: Network | None, offload: Offload) -> Work
     With no network to import `onto`, yield a `Document` of the first file's nodes instead.
     """
     from nodeloom.readers.supplementary.merge import with_labels
-    from nodeloom.readers.vectors import vectors_path
+    from nodeloom.readers.vectors.files import vectors_path
 
     # The two files of a Projector pair are one run.
     paths = tuple(dict.fromkeys(map(vectors_path, source.paths)))
@@ -89,7 +89,7 @@ def count_outline(network: Network) -> Work:
 
 
 def _find_vector_files(paths: tuple[Path, ...]) -> VectorFiles | None:
-    from nodeloom.readers.vectors import is_vector_file
+    from nodeloom.readers.vectors.files import is_vector_file
 
     vectors = tuple(filter(is_vector_file, paths))
     others = tuple(path for path in paths if path not in vectors)

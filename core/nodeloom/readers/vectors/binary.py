@@ -119,15 +119,6 @@ def read_npz(file: InputFile) -> VectorTable:
     return VectorTable(file.name, vectors, [*leading, *columns.items()], len(leading))
 
 
-def read_parquet(file: InputFile) -> VectorTable:
-    try:
-        scan = pl.scan_parquet(io.BytesIO(file.data))
-        file.claim(scan.select(pl.len()).collect().item() * len(scan.collect_schema()))
-        return read_frame(file.name, scan.collect())
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        raise ReadError(f"{file.name} is a damaged Parquet file. Save it again.") from None
-
-
 def read_frame(source: str, frame: pl.DataFrame) -> VectorTable:
     """Read a data frame with a column of lists, or a column for each dimension."""
     if frame.is_empty():

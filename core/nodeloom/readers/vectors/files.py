@@ -19,6 +19,7 @@ from nodeloom.readers.categorical import to_categories
 from nodeloom.readers.column_names import column_for, end_columns, has_role
 from nodeloom.readers.inputs import FileLoader, InputFile
 from nodeloom.readers.own_outputs import HEAD_BYTES, output_kind
+from nodeloom.readers.tabular.dataframes import load_parquet
 from nodeloom.readers.vectors import binary
 from nodeloom.readers.vectors.named import NamedVectors
 from nodeloom.readers.vectors.table import SAMPLE_ROWS, VectorTable, location
@@ -174,7 +175,7 @@ def _read_table(file: InputFile) -> VectorTable:
         if re.match(signature, data[:300], re.DOTALL):
             raise ReadError(f"{file.name} {what}. {_CURE}")
     if data.startswith(b"PAR1"):
-        return binary.read_parquet(file)
+        return binary.read_frame(file.name, load_parquet(file))
     if data.startswith(b"\x93NUMPY"):
         return binary.read_npy(file)
     if data.startswith(b"PK\x03\x04") and b"xl/workbook" in data[-(1 << 16) :]:

@@ -6,7 +6,7 @@ import pytest
 from exported import embedding_of
 from nodeloom.errors import ReadError
 from nodeloom.network.links import Edges
-from nodeloom.readers.vectors import NamedVectors, match_vectors
+from nodeloom.readers.vectors.named import NamedVectors, match_vectors
 
 
 def network_of(ids, types=None):

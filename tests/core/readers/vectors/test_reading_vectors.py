@@ -15,7 +15,7 @@ import pytest
 from exported import embedding_of, out
 from nodeloom.errors import ReadError
 from nodeloom.exporters.formats import FORMATS
-from nodeloom.readers.vectors import is_vector_file, read_vectors
+from nodeloom.readers.vectors.files import is_vector_file, read_vectors
 
 READABLE = [name for name in FORMATS.built_in if name != "gexf"]
 VECTORS = np.random.default_rng(0).standard_normal((30, 8)).astype(np.float32)
