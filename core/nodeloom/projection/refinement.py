@@ -59,7 +59,7 @@ def refine_layout(layout: Layout, vectors: Floats, threads: int) -> Generator[fl
 
 def warm_up_refinement() -> None:
     """Compile the kernels, or load them from the cache."""
-    list(_descend(np.eye(2, dtype=np.float32), np.int32([[1], [0]]), 1.0, 1, 1))
+    list(_descend(np.eye(2, dtype=np.float32), np.array([[1], [0]], np.int32), 1.0, 1, 1))
 
 
 def _neighbouring_points(nodes: Indices, nearest: Indices, rng: np.random.Generator) -> Indices:
@@ -78,14 +78,13 @@ def _neighbouring_points(nodes: Indices, nearest: Indices, rng: np.random.Genera
 
 def _pull_in_islands(positions: Floats) -> Floats:
     """Narrow the empty rings around the bulk of the map, which UMAP leaves at arbitrary widths."""
-    offsets = positions - np.median(positions, axis=0)
+    offsets: Floats = positions - np.median(positions, axis=0).astype(np.float32)
     radii = np.hypot(*offsets.T)
     outer = np.argsort(radii)[int(_MAINLAND_SHARE * len(radii)) :]
     if (shore := radii[outer[0]]) > 0:
         excess = (np.diff(radii[outer], prepend=shore) - _MAX_RING * shore).clip(0)
         offsets[outer] *= 1 - (excess.cumsum() / radii[outer])[:, None]
-    pulled: Floats = offsets
-    return pulled
+    return offsets
 
 
 def _descend(
@@ -112,11 +111,10 @@ def _descend(
             keys = kernels.hilbert_keys(positions, float(positions.min()), float(np.ptp(positions)))
             order, place_of = np.argsort(keys), np.empty(n_points, np.int32)
             place_of[order] = np.arange(n_points)
-            positions, velocities, gains, rates, points, neighbours = (
-                array.take(order, axis=0)
-                for array in (positions, velocities, gains, rates, points, neighbours)
+            positions, velocities, gains, rates = (
+                array.take(order, axis=0) for array in (positions, velocities, gains, rates)
             )
-            neighbours = place_of.take(neighbours)
+            points, neighbours = points[order], place_of.take(neighbours.take(order, axis=0))
             room = min_dist * float(positions.std()) / n_points**0.5
             attracting = pool.submit(kernels.attract, positions, neighbours, _SLACK * room, pulls)
             kernels.fit_tree(positions, cells)

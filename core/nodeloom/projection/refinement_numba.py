@@ -120,7 +120,7 @@ def repel(positions: Floats, cells: Floats, first: int, stop: int, forces: Float
                 force_y += weight * w * dy
             forces[point, 0], forces[point, 1] = force_x, force_y
             # The point itself is among the sources.
-            total += weights - 1
+            total += float(weights) - 1
     return total
 
 

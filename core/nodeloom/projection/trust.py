@@ -73,7 +73,7 @@ def measure_trust(vectors: Floats, layout: Layout, threads: int) -> Generator[fl
     def measure(part: slice) -> float:
         rows = ordered[part]
         kept[rows] = recall(rows, graph.neighbours[rows])
-        return 0.6 + 0.2 * part.stop / len(ordered)
+        return 0.6 + 0.2 * int(part.stop) / len(ordered)
 
     yield from iter_blocks(measure, len(ordered), _BLOCK_ROWS, threads)
     if len(nodes) <= MAX_EXACT_NODES:

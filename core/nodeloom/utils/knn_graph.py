@@ -102,17 +102,18 @@ class _NeighbourLists:
     def __init__(self, vectors: Floats, k: int, threads: int, metric: str) -> None:
         self.threads, self.is_cosine = threads, metric == "cosine"
         # Numba compiles anew for each layout in memory, and for arrays that are read-only.
-        vectors = np.require(vectors, np.float32, "CW")
+        vectors = np.require(vectors, np.float32, ["C", "W"])
         squares = squared_norms(vectors)
         self.is_usable = np.isfinite(squares)
         if self.is_cosine:
             self.is_usable &= squares > 0
-            offsets, scales = np.full_like(squares, 0.5), np.where(squares > 0, squares, 1) ** -0.5
+            offsets = np.full_like(squares, 0.5)
+            scales: Floats = (np.where(squares > 0, squares, 1) ** -0.5).astype(np.float32)
         else:
             # Far from the origin, distances would be lost in the rounding of the products.
             total = vectors.sum(axis=0, where=self.is_usable[:, None])
             vectors = vectors - total / max(int(self.is_usable.sum()), 1)
-            offsets, scales = squared_norms(vectors) / 2, np.ones_like(squares)
+            offsets, scales = squared_norms(vectors) * np.float32(0.5), np.ones_like(squares)
         self.vectors, self.offsets, self._scales = vectors, offsets, scales
         self.neighbours = np.full((len(vectors), k), -1, np.int32)
         self.distances = np.full((len(vectors), k), np.inf, np.float32)
@@ -142,7 +143,7 @@ class _NeighbourLists:
         def compare(part: slice) -> float:
             for tile in tiles[part]:
                 self._compare(*tile)
-            return part.stop / len(tiles)
+            return int(part.stop) / len(tiles)
 
         return iter_blocks(compare, len(tiles), per_task, self.threads)
 
@@ -161,7 +162,7 @@ class _NeighbourLists:
 
         def offer(part: slice) -> float:
             offer_second_neighbours(self.vectors, rows[part], both, *self._state)
-            return part.stop / len(rows)
+            return int(part.stop) / len(rows)
 
         yield from iter_blocks(offer, len(rows), _DESCENT_ROWS, self.threads)
 
