@@ -114,6 +114,8 @@ class Workspace(QObject):
         self._connect()
 
     def _connect(self) -> None:
+        # First, so that the views find the new clusters among the columns.
+        self.diagnostics.changed.connect(self.columns.update)
         # The first group replies often, so only its own panels redraw for it.
         frequent = self.columns, self.search, self.inspector, self.hyperedges
         occasional = self.predictor, self.recommender, self.spaces, self.diagnostics
@@ -125,7 +127,6 @@ class Workspace(QObject):
         for controller in self.findChildren(Controller):
             controller.notified.connect(self.notified)
 
-        self.diagnostics.changed.connect(self.columns.update)
         self.kernels.loaded.connect(self.mapper.start_umap)
         self.trainer.changed.connect(self._follow_shown_run)
         self.trainer.began.connect(self.mapper.follow_training)
