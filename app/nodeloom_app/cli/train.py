@@ -49,7 +49,7 @@ def run(args: Namespace) -> None:
     network, read_at = project.network, time.perf_counter()
     print_notes(network.notes)
     part = given_part(args, project)
-    recipe = RunRecipe(model, chosen, None, part and part.title)
+    recipe = RunRecipe(model, chosen, None, part.title if part else None)
     if args.periods is not None:
         run_periods(args, project, part, recipe, settings)
         return

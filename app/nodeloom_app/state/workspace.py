@@ -21,6 +21,7 @@ from nodeloom_app.state.explore.hyperedges import HyperedgeController
 from nodeloom_app.state.explore.inspector import InspectorController
 from nodeloom_app.state.explore.node_table import NodeTableController
 from nodeloom_app.state.explore.pairs import AnalogyController, PathController
+from nodeloom_app.state.explore.parts import PartController
 from nodeloom_app.state.explore.predictions import (
     LabelPredictionController,
     LinkPredictionController,
@@ -38,9 +39,8 @@ from nodeloom_app.state.map.controller import MapController
 from nodeloom_app.state.map.diagnostics import MapDiagnostics
 from nodeloom_app.state.map.spaces import RelationSpaceController
 from nodeloom_app.state.map.timeline import Timeline
+from nodeloom_app.state.periods import PeriodController
 from nodeloom_app.state.runs.form import ModelForm
-from nodeloom_app.state.runs.parts import PartController
-from nodeloom_app.state.runs.periods import PeriodController
 from nodeloom_app.state.runs.run_list import RunListController
 from nodeloom_app.state.runs.trainer import Phase, RunQueue, Trainer
 from nodeloom_app.state.undo import UndoStack

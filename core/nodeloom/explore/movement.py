@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nodeloom.errors import ProjectError, SettingsError
 from nodeloom.network.attributes import display_name
@@ -141,7 +142,7 @@ class Periods:
         # A move within one group is told by the very nearest nodes.
         broad, fine = places[..., 0], places[..., 1]
         places = np.where(broad[0] == broad[1], fine, broad)
-        columns = nodes, distances[nodes], *sides[:, nodes], *places
+        columns: list[NDArray[Any]] = [nodes, distances[nodes], *sides[:, nodes], *places]
         return [Move(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
 
     def table(self, moves: Sequence[Move]) -> "polars.DataFrame":

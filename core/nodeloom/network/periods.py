@@ -104,7 +104,9 @@ def _part_of(network: Network, period: Period, within: Part | None) -> Part:
         edges &= padded(within.edges, len(edges))
     nodes = links.sum_at_nodes(edges.astype(np.float64), network.n_nodes) > 0
     is_plain = not (links.dated or _YEARS[0] <= period.start < _YEARS[1])
-    title = ", ".join(filter(None, (within and within.title, "time " * is_plain + period.title)))
+    title = ", ".join(
+        filter(None, (within.title if within else "", "time " * is_plain + period.title))
+    )
     return Part(nodes, edges, repeats, title, period)
 
 

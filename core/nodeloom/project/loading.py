@@ -280,7 +280,9 @@ def read_run(
         for index, frame in enumerate(entry.frames)
     )
     labels = archive.labels(f"{folder}/labels", scope.classes, scope.nodes, "")
-    hierarchy = entry.clusters and _read_hierarchy(archive, folder, entry.clusters, n_nodes)
+    hierarchy = (
+        _read_hierarchy(archive, folder, entry.clusters, n_nodes) if entry.clusters else None
+    )
     archive.part = f"run {number}"
     archive.require(scope.nodes <= n_nodes and scope.edges <= network.n_edges)
     # The edges that the run was trained on must not touch nodes that were added later.
@@ -288,7 +290,8 @@ def read_run(
     archive.require(all(nodes.max(initial=0) < scope.nodes for nodes in links.ends))
     seen = TrainingScope(scope.nodes, scope.edges, tuple(scope.attributes), labels, part)
     if part:
-        archive.require(np.array_equal(has_vector, seen.has_vector(n_nodes)))
+        given = np.ones(n_nodes, bool) if has_vector is None else has_vector
+        archive.require(np.array_equal(given, part.mask(n_nodes)))
         archive.require(not labels or part.nodes[labels.nodes].all())
     return RunRecord(
         model=entry.model,

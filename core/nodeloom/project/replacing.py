@@ -24,10 +24,10 @@ class RunRecipe:
     @classmethod
     def of(cls, run: Run | RunRecord) -> Self:
         model = run.model if isinstance(run, RunRecord) else run.model.name
-        origin, part = run.origin, run.seen.part
-        if part and part.period:
-            origin = None
-        return cls(model, model_settings(run.chosen), origin and origin.name, part and part.title)
+        part = run.seen.part
+        # What a period starts from follows from the other periods.
+        origin = run.origin.name if run.origin and not (part and part.period) else None
+        return cls(model, model_settings(run.chosen), origin, part.title if part else None)
 
 
 def lost_work(old: ProjectData, new: ProjectData, planned: Sequence[RunRecipe] = ()) -> list[str]:

@@ -16,8 +16,8 @@ from nodeloom.runs.embedding import Embedding
 from nodeloom.utils.arrays import Floats, Indices
 from nodeloom_app.state.controller import RunController
 from nodeloom_app.state.explore.highlight import Why
+from nodeloom_app.state.explore.parts import PartController
 from nodeloom_app.state.explore.selection import Selection
-from nodeloom_app.state.runs.parts import PartController
 
 if TYPE_CHECKING:
     from nodeloom.measures.paths import Path, PathFinder, ShortestPaths

@@ -23,10 +23,10 @@ from nodeloom_app.state.explore.filters import FilterController
 from nodeloom_app.state.explore.highlight import Highlight
 from nodeloom_app.state.explore.hyperedges import HyperedgeController
 from nodeloom_app.state.explore.inspector import InspectorController, NodeReport
+from nodeloom_app.state.explore.parts import PartController
 from nodeloom_app.state.explore.predictions import LinkPredictionController
 from nodeloom_app.state.explore.selection import Selection
 from nodeloom_app.state.map.spaces import RelationSpaceController
-from nodeloom_app.state.runs.parts import PartController
 from nodeloom_app.state.runs.trainer import Trainer
 
 _CLUSTER_KEYS = "cluster", "region"
@@ -219,7 +219,7 @@ class StyleController(Controller):
             bright = np.array(list(ordered), np.int32)
             bright = bright[np.isin(bright, selected, invert=True)] if len(selected) else selected
             style = replace(style, related=bright, marked=marked)
-            focus = focused and focused.mask(network.n_nodes)
+            focus = focused.mask(network.n_nodes) if focused else None
             return replace(style, names=options.names, has_vector=has_vector, focus=focus)
 
         self._worker.call(build, partial(self._receive, columns, keys), keep_running=True)

@@ -16,7 +16,7 @@ from nodeloom.project.project import Project
 from nodeloom.runs.record import SavedView
 from nodeloom_app.state.map.controller import FRAME_SECONDS, UmapState
 from nodeloom_app.state.map.style import StyleController
-from nodeloom_app.state.runs.periods import TRAVEL_SECONDS
+from nodeloom_app.state.periods import TRAVEL_SECONDS
 from nodeloom_app.state.runs.trainer import Phase
 from nodeloom_app.state.workspace import Workspace
 from nodeloom_app.views.common.commands import Command, Commands

@@ -70,7 +70,8 @@ class TimePage(QWidget):
         setup.setLayout(column(choice, train, self.plan, margins=(16, 10), stretch=[0, 0, 1]))
 
         self.play = commands.button("play periods", "icon")
-        self.slider = named(QSlider(Qt.Orientation.Horizontal, pageStep=1), "Period")
+        self.slider = named(QSlider(Qt.Orientation.Horizontal), "Period")
+        self.slider.setPageStep(1)
         self.slider.setProperty("role", "periods")
         self.title = label(role="strong")
         export = commands.button("export movers", "quiet", "Export…")

@@ -91,7 +91,8 @@ class PeriodController(Controller):
 
     def preview(self, network: Network, within: Part | None) -> None:
         """Bring `plan` up to date."""
-        if (inputs := [network.links, within, self.cuts]) != self._planned:
+        inputs: list[object] = [network.links, within, self.cuts]
+        if inputs != self._planned:
             self._planned = inputs
             self._planner.call(partial(_plan, network, self.cuts, within), self._receive_plan)
 
