@@ -105,6 +105,10 @@ def script(args, window):
         yield from slowest(report, f"{name}, first use", edits[:1], is_drawn, 0.6)
         yield from slowest(report, "  until counted", edits[1:4], is_counted, 0.6)
         yield from slowest(report, "  until drawn", edits[4:], is_drawn, 0.3)
+    view.zoom(300)
+    yield lambda: view.is_settled
+    edits = [partial(workspace.filters.edit, filters(turn)["time"]) for turn in range(3)]
+    yield from slowest(report, "time, zoomed in to single edges, until drawn", edits, is_drawn, 0.3)
     window.close_anyway()
     yield lambda: False
 
