@@ -289,7 +289,8 @@ def read_run(
     archive.require(all(nodes.max(initial=0) < scope.nodes for nodes in links.ends))
     seen = TrainingScope(scope.nodes, scope.edges, tuple(scope.attributes), labels, part)
     if part:
-        archive.require(np.array_equal(has_vector, seen.has_vector(n_nodes)))
+        given = np.ones(n_nodes, bool) if has_vector is None else has_vector
+        archive.require(np.array_equal(given, part.mask(n_nodes)))
         archive.require(not labels or part.nodes[labels.nodes].all())
     return RunRecord(
         model=entry.model,
