@@ -230,6 +230,19 @@ def _offer_weights(table: Table, unused: list[int], options: ReadOptions) -> Non
 
     columns = list(filter(may_be_weights, unused))
     names = [excerpt(table.name(at)) for at in columns]
+    flags = [at for at in columns if table.all_match(at, r"^[01]$")]
+    if flags and _lists_all_pairs(table):
+        name = excerpt(table.name(flags[0]))
+        table.ask(
+            "weight-column",
+            f"it lists all pairs of nodes, and {name} may say which are edges",
+            table.reading(
+                "it is the weight (a least weight of 1 then drops the other pairs)",
+                columns={flags[0]: "weight"},
+            ),
+            table.reading("all pairs are edges", columns=dict.fromkeys(flags, "skip")),
+        )
+        return
     named = [
         at for at in columns if _names_weights(table.name(at)) and _may_hold_weights(table, at)
     ]
@@ -244,24 +257,39 @@ def _offer_weights(table: Table, unused: list[int], options: ReadOptions) -> Non
         table.ask("weight-column", "no column is read as weights", *readings, blocks=False)
 
 
+def _lists_all_pairs(table: Table) -> bool:
+    if table.role != "edges" or len(table.rows) <= FEW_ROWS:
+        return False
+    sources, targets = map(table.column, table.ends)
+    n_pairs = pl.DataFrame({"source": sources, "target": targets}).n_unique()
+    return n_pairs == len(sources) >= sources.n_unique() * (targets.n_unique() - 1)
+
+
 def _names_weights(name: str) -> bool:
     words = split_words(name)
     return len(words) > 1 and (words[0] in _COUNT_WORDS or has_role("weight", words[-1]))
 
 
 def _offer_relations(table: Table, unused: list[int], options: ReadOptions) -> None:
-    """The only other column of words may hold relations, if they are few and describe no end."""
-    if table.role != "edges" or table.column_with("relation") is not None or options.kind:
+    """A few words that describe neither end may be relations, in a narrow table or a `type`."""
+    has_relation = table.column_with("relation") is not None or options.kind or table.dialect
+    if table.role != "edges" or has_relation or len(table.rows) <= FEW_ROWS:
         return
-    unused = [at for at in unused if table.all_match(at, r"^\p{L}")] if len(unused) < 3 else []
-    if len(unused) != 1 or table.dialect or len(table.rows) <= FEW_ROWS:
-        return
-    words = table.sample(at := unused[0])
-    is_few = 1 < words.n_unique() < min(FEW_ROWS, len(words) / 5)
-    if is_few and not any(_describes(table, at, end) for end in table.ends):
-        text = f"{excerpt(table.name(at))} holds them"
-        reading = table.reading(text, columns={at: "relation"})
-        table.ask("unused-columns", "no column is read as relations", reading, blocks=False)
+
+    def may_be_relations(at: int) -> bool:
+        if len(unused) > 2 and {"type", "kind"}.isdisjoint(split_words(table.name(at))):
+            return False
+        words = table.sample(at)
+        is_few = 1 < words.n_unique() < min(FEW_ROWS, len(words) / 5)
+        are_words = is_few and table.all_match(at, r"^\p{L}")
+        return are_words and not any(_describes(table, at, end) for end in table.ends)
+
+    readings = [
+        table.reading(f"{excerpt(table.name(at))} holds them", columns={at: "relation"})
+        for at in filter(may_be_relations, unused)
+    ]
+    if 0 < len(readings) <= _MAX_OFFERED:
+        table.ask("unused-columns", "no column is read as relations", *readings, blocks=False)
 
 
 def _describes(table: Table, column: int, end: int) -> bool:

@@ -36,6 +36,7 @@ _COMMENT = (
 # networkx ends each row with a dictionary of attributes.
 _ATTRIBUTES = r"\{('[^\n]*)?\}$"
 _WEIGHT_ATTRIBUTE = r"\{.*'weight': (?:np\.\w+\()?([^,})]+).*\}$"
+_RELATION_ATTRIBUTE = r"\{'(?:relation|relationship|type|kind)': '([^'\"]+)'\}$"
 _TUPLE = r"^\s*[(\[]([^()\[\]]*,[^()\[\]]*)[)\]],?\s*$"
 _ARROW = r" *(-+>|→) *| +-- +"
 # MovieLens's separator. This must not match IPv6 addresses or ids such as `Gene::7`.
@@ -165,6 +166,8 @@ def _normalise_syntax(last: pl.Series) -> pl.Expr:
     last = last.tail(3)
     if last.str.contains(_DOUBLE_COLONS).all():
         return _TEXT.str.replace_all("::", "\t", literal=True)
+    if last.str.contains(_RELATION_ATTRIBUTE).all():
+        return _TEXT.str.replace(_RELATION_ATTRIBUTE, '"$1"').str.replace(_ATTRIBUTES, '""')
     if last.str.contains(_ATTRIBUTES).all():
         return _TEXT.str.replace(_WEIGHT_ATTRIBUTE, "$1").str.replace(_ATTRIBUTES, "1")
     if last.str.contains(_TUPLE).all():

@@ -175,6 +175,8 @@ class HeaderDetector:
     def _is_matrix_header(self, index: int) -> bool:
         """True if a row lists the same names as the first column below it."""
         row, below = self.rows[index], self._all_rows.slice(index + 1)
+        # Each line may end with a separator.
+        row = row if row[-1] else row[:-1]
         if len(below) < 3 or len(row) - len(below) not in (0, 1, 2, 3):
             return False
         # A symmetric matrix without names has the same numbers along the top and down the side.

@@ -273,7 +273,7 @@ def matrix_ids(table: Table) -> tuple[pl.Series, pl.Series]:
 
 def _as_r_names(names: pl.Series) -> list[str]:
     """Normalise names for comparison: R writes `1` as the column `X1`, `Red Oak` as `Red.Oak`."""
-    return [re.sub(r"^X(?=\d)|\W", "", name or "") for name in names]
+    return [re.sub(r"^X(?=\d)|\W", "", name or "").lower() for name in names]
 
 
 def _side_types(table: Table) -> tuple[str, str]:

@@ -314,6 +314,9 @@ def find_table(cells: Cells, has_header: bool | None, header_row: int | None = N
         header = [None, *header]
         text = "the header is one cell short, so the first column is read as row names"
         table.add_note("row-names", text)
+    if len(header) > 3 and not (header[0] or header[-1] or table.column(len(header) - 1).count()):
+        # Each line of a matrix may end with a separator.
+        header = header[:-1]
     width = len(header) or int(n_cells.to_numpy().max(initial=0))
     if has_names and (n_cells > width).any():
         beyond = table.rows["cells"].list.slice(width).list.drop_nulls().list.len() > 0

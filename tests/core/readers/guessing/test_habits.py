@@ -106,3 +106,26 @@ def test_a_constant_and_a_measurement_are_no_classes(write):
     nodes = table("id,label,pdi,side", lambda at: f"n{at},Person,{at % 20 * 7}.0,{'ab'[at % 2]}")
     network = nodeloom.read([write(table("source,target", ends)), write(nodes, "nodes.csv")])
     assert set(network.summary()["labels"]) == {"a", "b"}
+
+
+def test_a_list_of_all_pairs_asks_which_are_edges(write):
+    def row(at):
+        return f"n{at // 6},n{at % 6},{int(at % 6 == at // 6 + 1)}"
+
+    with pytest.raises(AmbiguousError) as asked:
+        nodeloom.read(path := write(table("from,to,exists", row, 36)))
+    flagged, every = asked.value.readings.values()
+    assert nodeloom.read(path, **flagged, least_weight=1).n_edges == 5
+    assert nodeloom.read(path, **every).n_edges == 21
+
+
+def test_networkx_may_write_a_relation_in_place_of_a_weight(write):
+    path = write("1 2 {'relation': 'part of'}\n1 3 {'relation': 'owns'}\n2 3 {'relation': 'owns'}")
+    assert set(nodeloom.read(path).relation_names) == {"part of", "owns"}
+
+
+@pytest.mark.parametrize(("top", "end"), [(",an,bo,cy", ","), (",AN,BO,CY", "")])
+def test_a_matrix_may_end_its_lines_with_a_separator_or_change_the_case(write, top, end):
+    lines = (top, "an,0,2,0", "bo,2,0,3", "cy,0,3,0")
+    network = nodeloom.read(write("".join(f"{line}{end}\n" for line in lines)))
+    assert edges_of(network) == {("an", "bo"): 2, ("bo", "cy"): 3}
