@@ -160,7 +160,7 @@ def _named_types(table: Table, network: Network, options: ReadOptions) -> list[p
     names = [table.name(at) for at in table.ends]
     one, other = map(end_type, names)
     has_same_ends = not table.header or names == [network.roles.get(end) for end in _ENDS]
-    as_read = options.column_types * has_same_ends
+    as_read = options.column_types if has_same_ends else ()
     for types in (names, [one or other, other or one], distinctive_words(table), as_read):
         if len(types) == 2 and set(types) <= known:
             return [pl.repeat(name, len(table.rows), eager=True) for name in types]
