@@ -31,7 +31,8 @@ _MEMBERS = {
     "Run": "train finished embedding",
     "Search": "trials leaderboard winner",
     "Project": "open save add embedding resume add_nodes predict score rename scores curves "
-    "compare aligned_maps",
+    "compare aligned_maps train_periods periods",
+    "Periods": "titles embeddings movers",
     "Explorer": "search nearest neighbours shortest_paths analogy describe labelled export",
     "Checkpoints": "resume train",
 }

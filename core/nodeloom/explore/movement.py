@@ -64,6 +64,7 @@ class Periods:
 
     @property
     def titles(self) -> list[str]:
+        """What each period is called, such as "2024 Q1"."""
         return [run.period.title for run in self.runs if run.period]
 
     @property
