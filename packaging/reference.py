@@ -33,10 +33,11 @@ _MEMBERS = {
     "Project": "open save add embedding resume add_nodes predict score rename scores curves "
     "compare aligned_maps choose_clusters rename_cluster merge_clusters reset_clusters "
     "label_by_clusters review_labels confirm_label train_periods periods",
+    "Periods": "titles embeddings movers",
     "Explorer": "search nearest neighbours shortest_paths analogy describe labelled export",
     "Checkpoints": "resume train",
 }
-_SHARED_GROUPS = "reading", "training", "writing"
+_SHARED_GROUPS = "reading", "filtering", "training", "writing"
 # The page describes these once, above the commands.
 _GENERAL = "help", "json", "run", "project", "files"
 
@@ -147,7 +148,8 @@ def _usage(action: argparse.Action) -> str:
     value = action.metavar or "\\|".join(action.choices or ())
     if not action.option_strings:
         return {"*": f"[{value}...]", "+": f"{value}..."}.get(action.nargs, value)
-    values = [value] * (1 if action.nargs is None else action.nargs)
+    n_values = 1 if action.nargs is None else action.nargs
+    values = value if isinstance(value, tuple) else [value] * n_values
     return "`, `".join(" ".join([flag, *values]) for flag in action.option_strings)
 
 

@@ -70,7 +70,7 @@ class LabelReview:
         if not (labels := nodes.labels):
             return ()
         if (reviewed := nodes.attributes.get(REVIEWED)) is not None:
-            for row in np.flatnonzero(reviewed.astype(bool)):
+            for row in np.flatnonzero(reviewed.astype(bool)).tolist():
                 among[row] &= not _is_confirmed(nodes, row)
         doubts = yield from self._advisor.doubtful(top, among)
         return tuple(
@@ -97,7 +97,8 @@ def review_table(embedding: Embedding, top: int) -> Task["polars.DataFrame"]:
 
     rows = np.array([question.node for question in questions], np.int32)
     names = display_names(nodes, rows)
-    texts = ({} if names is None else {"name": names.tolist()}) | {
+    texts: dict[str, list[str | None]] = {} if names is None else {"name": names.tolist()}
+    texts |= {
         "question": ["doubtful" if each.given else "unlabelled" for each in questions],
         "given": [", ".join(each.given) or None for each in questions],
         "suggested": [each.suggested for each in questions],
