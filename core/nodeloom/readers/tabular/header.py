@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from itertools import zip_longest
 from statistics import mode
 from typing import TypeAlias, cast
@@ -123,7 +124,7 @@ class HeaderDetector:
         has_numbers = any(_is_numeric(row, at) for at in range(len(row)))
         if not below or has_numbers or None in row[1:] or self._recurs(index):
             return []
-        signs = [is_column_word]
+        signs: list[Callable[[str], bool]] = [is_column_word]
         if len(below) > 2:
             signs += [str.islower, lambda cell: "_" in cell]
         return [
