@@ -145,7 +145,7 @@ class Workspace(QObject):
         for signal in (*explainers, self.hyperedges.changed, self.selection.changed):
             signal.connect(self._light_first_evidence)
         self.changed.connect(self._update_comparison)
-        self.filters.changed.connect(lambda: self.hyperedges.restrict(self.filters.part))
+        self.parts.moved.connect(lambda: self.hyperedges.restrict(self.parts.in_view))
         self.filters.changed.connect(self.changed)
         self.changed.connect(self.periods.follow)
         self.comparer.failed.connect(partial(self.show_stage, "map"))

@@ -22,8 +22,14 @@ _MAX_BINS = 60
 # So few texts are categories even if none repeats.
 _FEW = 20
 # Widths of bins of dates, in numpy's units, from the finest.
-_CALENDAR = {"s": (1, 5, 15), "m": (1, 5, 15), "h": (1, 3, 6), "D": (1, 2, 7), "M": (1, 3, 6)}
-_CALENDAR |= {"Y": (1, 2, 5, 10, 20, 50)}
+_CALENDAR = {
+    "s": (1, 5, 15),
+    "m": (1, 5, 15),
+    "h": (1, 3, 6),
+    "D": (1, 2, 7),
+    "M": (1, 3, 6),
+    "Y": (1, 2, 5, 10, 20, 50),
+}
 
 
 @dataclass(frozen=True, eq=False)

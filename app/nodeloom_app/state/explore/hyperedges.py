@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 from nodeloom.drawing.style import NO_NODES
 from nodeloom.network.network import Network, hyperedge_sizes, hyperedge_types
-from nodeloom.network.part import Part
+from nodeloom.network.part import Part, padded
 from nodeloom.runs.embedding import Embedding
 from nodeloom.utils.arrays import Indices, Offsets
 from nodeloom_app.state.controller import RunController
@@ -155,7 +155,9 @@ def _build_index(network: Network) -> HypergraphIndex:
 
 def _report(index: HypergraphIndex, members: Indices, part: Part | None) -> HyperedgeReport:
     rows = index.incidence.containing(members)
-    return HyperedgeReport(members, rows[part.edges[rows]] if part else rows)
+    if part:
+        rows = rows[padded(part.edges, len(index.incidence.hyperedges.weights))[rows]]
+    return HyperedgeReport(members, rows)
 
 
 def _complete(

@@ -137,8 +137,9 @@ class RangeCard(Card[Range]):
         for field, bound in ((self.low, condition.low), (self.high, condition.high)):
             write = partial(format_bound, dated=self._is_dated, is_high=field is self.high)
             _show_text(field, "" if bound is None else write(bound))
-            end = histogram and (histogram.lows[0] if field is self.low else histogram.highs[-1])
-            field.setPlaceholderText("" if end is None else write(float(end)))
+            if histogram:
+                end = histogram.lows[0] if field is self.low else histogram.highs[-1]
+                field.setPlaceholderText(write(float(end)))
 
     def _type(self, field: QLineEdit, name: str) -> None:
         if field.isModified():
@@ -148,7 +149,7 @@ class RangeCard(Card[Range]):
                 self._say(str(error), True)
                 return
             field.setModified(False)
-            self._edit(**{name: bound})
+            self._edit(False, **{name: bound})
             self.refresh()
 
 

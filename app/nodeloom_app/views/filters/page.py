@@ -77,7 +77,7 @@ class FilterPage(QWidget):
         self._row.setContentsMargins(10, 0, 10, 8)
         self._area = scrolling(Panel("scrolled", layout=self._row), sideways=True)
         self.setLayout(column(Panel("filtering", layout=tools), self._area, spacing=0))
-        for signal in (filters.changed, filters.counted, workspace.columns.progressed):
+        for signal in (workspace.parts.moved, filters.counted, workspace.columns.progressed):
             signal.connect(self._refresh)
         workspace.changed.connect(self._update_cards)
 
@@ -156,7 +156,7 @@ class FilterPage(QWidget):
         add()
 
     def _export(self) -> None:
-        workspace, part = self._workspace, self._filters.part
+        workspace, part = self._workspace, self._workspace.parts.in_view
         assert workspace.document and part
         network, inputs = workspace.document.network, list(filter(None, [workspace.saver.path]))
 
@@ -205,11 +205,8 @@ class FilterPage(QWidget):
         self._update_cards()
         if not (self.isVisible() and self._workspace.document):
             return
-        network, filter, part = (
-            self._workspace.document.network,
-            self._filters.filter,
-            self._filters.part,
-        )
+        network, filter = self._workspace.document.network, self._filters.filter
+        part = self._workspace.parts.in_view
         for card in self.cards:
             card.refresh()
         self.largest.setChecked(filter.largest_component)

@@ -95,7 +95,7 @@ class RangeSlider(QWidget):
                 # By the square root, so that the few values of a tail still show.
                 heights = np.maximum(floor * np.sqrt(counts / histogram.totals.max()), 1.5)
                 painter.setBrush(colour(ink))
-                for at in np.flatnonzero(counts):
+                for at in np.flatnonzero(counts).tolist():
                     corner = QPointF(self.x_of(at) + gap / 2, floor - heights[at])
                     painter.drawRect(QRectF(corner, QPointF(self.x_of(at + 1) - gap / 2, floor)))
             left, right = map(self.x_of, self._cuts())

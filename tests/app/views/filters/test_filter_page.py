@@ -6,6 +6,7 @@ from map_use import LEFT, drawn, legend_of
 from networks import planted_pairs
 from nodeloom import Project, read
 from nodeloom.network.subgraph import with_neighbours
+from nodeloom_app.state.session import Session
 
 pytestmark = pytest.mark.usefixtures("no_umap")
 
@@ -174,3 +175,20 @@ def test_the_page_fits_a_small_screen(user, page):
     with_page = user.window.minimumSizeHint().width()
     user.do("table")
     assert with_page <= max(user.window.minimumSizeHint().width(), 960)
+
+
+def test_a_filter_is_recovered_after_a_crash(user, page):
+    workspace = user.workspace
+    user.train()
+    user.do("filters")
+    enter(user, add(user, "age").low, "85")
+    user.wait(lambda: workspace.autosave.is_settled)
+    workspace.autosave.close(discard=False)
+    other = Session(user.window).workspace
+    other.recovery.search()
+    user.wait(lambda: other.recovery.found)
+    other.recovery.recover(*other.recovery.found[0])
+    user.wait(lambda: other.filters.part)
+    assert other.filters.part.rows.tolist() == workspace.filters.part.rows.tolist()
+    other.close(discard=True)
+    assert other.wait(20)
