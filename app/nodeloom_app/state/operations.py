@@ -170,7 +170,10 @@ class Operations(QObject):
             workspace.notified.emit(error_notice(error))
             return
         rows = workspace.selection.nodes if only_selected else None
-        self.export_from_run(partial(write_vectors, format=format, rows=rows), path, needs_map)
+        job = partial(write_vectors, format=format, rows=rows)
+        # While the map is still being made there are no clusters, and the job finds them.
+        clusters = workspace.cluster_editor.clusters
+        self.export_from_run(partial(job, clusters=clusters), path, needs_map)
 
     def export_from_run(
         self, job: Callable[[Network, RunRecord, Path], Work], path: Path, needs_map: bool = False

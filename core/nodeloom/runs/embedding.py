@@ -135,6 +135,13 @@ class Embedding:
         """Nested groups of similar vectors, each with a short name and a position on the map."""
         return run_to_end(self._locate_clusters())
 
+    def with_clusters(self, clusters: Clusters | None) -> Self:
+        """Return a copy that need not find its `clusters`, if they are known already."""
+        copy = replace(self)
+        if clusters:
+            vars(copy)["clusters"] = clusters
+        return copy
+
     def _locate_clusters(self) -> Task[Clusters]:
         layout = self._layout
         hierarchy = yield from self.find_hierarchy(layout.settings.resolution, usable_cores())

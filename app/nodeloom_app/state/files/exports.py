@@ -30,9 +30,17 @@ class LinkQuery:
 
 
 def write_vectors(
-    network: Network, record: RunRecord, path: Path, format: str | None, rows: Indices | None
+    network: Network,
+    record: RunRecord,
+    path: Path,
+    format: str | None,
+    rows: Indices | None,
+    clusters: Clusters | None,
 ) -> Work:
-    export = yield from record.embedding(network).write(path, format, rows=rows)
+    """Write the vectors. `clusters` are those on show, which then need not be found again."""
+    export = (
+        yield from record.embedding(network).with_clusters(clusters).write(path, format, rows=rows)
+    )
     yield _exported(export.n_nodes, "vector", path, export.notes)
 
 

@@ -29,7 +29,7 @@ class MapDiagnostics(RunController):
         self.trust: Trust | None = None
         self.is_stale = False
         self._mapper = mapper
-        # The last one used. It depends only on the vectors, so it outlasts labels and layouts.
+        # The last one used. It depends only on vectors and edges, so it outlasts labels and maps.
         self._hierarchy: Hierarchy | None = None
         for signal in (mapper.changed, mapper.finished):
             signal.connect(self._update)
@@ -45,7 +45,7 @@ class MapDiagnostics(RunController):
             self._follow_edit()
 
     def _invalidate(self, network: Network, old_network: Network | None, run_changed: bool) -> None:
-        if run_changed:
+        if run_changed or not old_network or network.links is not old_network.links:
             self._hierarchy = None
         self._update(force=self.layout is not None)
 

@@ -9,6 +9,7 @@ import numpy as np
 from nodeloom.drawing.figure import PictureSettings
 from nodeloom.exporters.overwriting import check_destination
 from nodeloom.network.network import Network
+from nodeloom.projection.clusters import Clusters
 from nodeloom.projection.layout import Layout
 from nodeloom.runs.record import RunRecord
 from nodeloom.utils.text import count
@@ -49,7 +50,8 @@ def export_map(view: MapCanvas, path: Path, settings: PictureSettings) -> None:
             record = workspace.trainer.runs[workspace.trainer.index]
             space = workspace.spaces.space
             layout = space.frame if space else None
-            workspace.task.write(lambda: _export_positions(network, record, layout, path))
+            clusters = workspace.cluster_editor.clusters
+            workspace.task.write(lambda: _export_positions(network, record, clusters, layout, path))
 
         workspace.saver.after_map("Exporting", write)
         return
@@ -68,9 +70,13 @@ def export_map(view: MapCanvas, path: Path, settings: PictureSettings) -> None:
 
 
 def _export_positions(
-    network: Network, record: RunRecord, layout: Layout | None, path: Path
+    network: Network,
+    record: RunRecord,
+    clusters: Clusters | None,
+    layout: Layout | None,
+    path: Path,
 ) -> Work:
-    embedding = record.embedding(network)
+    embedding = record.embedding(network).with_clusters(clusters)
     positions = layout.by_node(network.n_nodes) if layout else embedding.positions
     notes = yield from embedding.write_map(path, positions)
     written = count(np.isfinite(positions[:, 0]).sum(), "position")

@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
-from map_use import LEFT, NO_KEY, drawn, legend_of
+from map_use import LEFT, NO_KEY, drawn, export_map, legend_of
 from nodeloom.projection.settings import MapSettings
 
 pytestmark = pytest.mark.usefixtures("no_umap")
@@ -145,3 +145,16 @@ def test_the_selected_clusters_are_exported(user, table, tmp_path):
     written, nodes = pl.read_csv(path), user.workspace.document.network.nodes
     assert written.columns == ["id", "cluster"] and set(written["cluster"]) == {"'=mine"}
     assert written["id"].to_list() == list(nodes.ids[user.workspace.selection.nodes])
+
+
+def test_exports_take_the_clusters_on_show_and_do_not_find_them_again(
+    user, table, tmp_path, monkeypatch
+):
+    rename(user, 0, "mine")
+    found = listed(user)
+    monkeypatch.delattr("nodeloom.runs.embedding.locate_clusters")
+    export_map(user, tmp_path / "map.csv")
+    user.operations.export(tmp_path / "vectors.csv")
+    user.wait(lambda: "vectors.csv" in user.notice)
+    for name in ("map.csv", "vectors.csv"):
+        assert dict(pl.read_csv(tmp_path / name)["cluster"].value_counts().rows()) == found
