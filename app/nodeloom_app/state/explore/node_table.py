@@ -169,8 +169,9 @@ class NodeTableController(Controller):
             self.moved.emit(None)
         else:
             self._arrange()
-            first = int(np.argmax(self.rows == nodes[0])) if len(nodes) == 1 else 0
-            self.moved.emit(first if len(nodes) else None)
+            # A node that was selected by name may be filtered out, and so have no row.
+            listed = np.flatnonzero(self.selected.take(self.rows))
+            self.moved.emit(int(listed[0]) if len(listed) else None)
 
     def _follow_visibility(self) -> None:
         self._arrange()

@@ -122,6 +122,8 @@ def test_a_bad_expression_and_an_empty_result_say_so(user, page):
     assert enter(user, card.field, "age > 4 AND core > 0") == set(range(5, 10))
     assert enter(user, card.field, "age > 40") == set()
     assert page.summary.text().startswith("No node passes")
+    user.workspace.reveal(3)
+    assert settled(user) == set() and user.workspace.selection.node is None
     assert not user.button("Export the filtered network…").isEnabled()
 
 
