@@ -282,12 +282,12 @@ def test_a_class_that_joins_the_largest_takes_the_colour_of_the_one_that_leaves(
 @pytest.mark.parametrize("is_exact", [True, False])
 def test_the_legend_of_trust_says_whether_it_is_exact(is_exact):
     trust = Trust(0.5, np.float32([0.1, 0.9]), 10, is_exact)
-    channel = NodeProperties(network_with(2), trust=trust).channel("trust")
+    channel = encode(NodeColumns(network_with(2), trust=trust), "trust")
     assert ("approximately" in channel.footnote) != is_exact
 
 
 def test_a_property_that_another_release_saved_is_not_available():
-    assert NodeProperties(network_with(2)).source("unheard of") is None
+    assert "unheard of" not in NodeColumns(network_with(2)).names
 
 
 def test_an_attribute_without_values_is_all_grey():
