@@ -117,7 +117,7 @@ def test_a_project_gathers_runs_and_exports_any_of_them(nodeloom, tmp_path):
     after = json.loads(nodeloom("info p.nodeloom --json")[1])["runs"]
     assert (after[0]["samples"], after[1:]) == (2 * before[0]["samples"], before[1:])
     status, _, error = nodeloom("train p.nodeloom --resume --dim 4 --out v.csv")
-    assert status == 2 and "its own model and settings" in error
+    assert status == 2 and "its own model, settings and part" in error
     assert "no run 3" in nodeloom("export p.nodeloom --run 3 --out v.csv")[2]
     assert "own files" in nodeloom("export p.nodeloom --out p.nodeloom")[2]
     assert "already read" in nodeloom("info p.nodeloom --directed")[2]
