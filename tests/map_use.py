@@ -42,7 +42,8 @@ def click(user, at, keys=NO_KEY):
 
 
 def legend_of(user):
-    user.wait(lambda: not user.window.map.styler.is_busy)
+    # A measure is computed first, and the map is styled after that.
+    user.wait(lambda: not (user.workspace.columns.status or user.window.map.styler.is_busy))
     return {line.title: line.n_nodes for line in user.window.map.legend.rows.lines if line.aspect}
 
 
