@@ -1,6 +1,6 @@
 """Compare clusters with known communities, and with Louvain's method on the network itself.
 
-python tests/benchmarks/clusters.py [NAME...] [--seeds N]
+python tests/benchmarks/clusters.py [NAME...] [--seeds N] [--join-isolated]
 
 A name is a labelled network in ../shared/data, or `lfr-N` for an LFR graph of N nodes.
 """
@@ -67,12 +67,16 @@ def nmi(network, codes):
     return normalized_mutual_info_score(labels.classes.codes[single], codes[labels.nodes[single]])
 
 
-def louvain(network, seed):
+def louvain(network, seed, join_isolated):
     graph = networkx.empty_graph(network.n_nodes)
     graph.add_edges_from(zip(*(ends.tolist() for ends in network.links.ends), strict=True))
     codes = np.empty(network.n_nodes, int)
     for code, members in enumerate(networkx.community.louvain_communities(graph, seed=seed)):
         codes[list(members)] = code
+    if join_isolated:
+        isolated = [node for node in graph if set(graph[node]) <= {node}]
+        codes[isolated] = codes[isolated[:1]]
+        codes = np.unique(codes, return_inverse=True)[1]
     return codes
 
 
@@ -94,13 +98,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=["lfr-20000", "lfr-200000", *LABELLED])
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument(
+        "--join-isolated", action="store_true", help="make one of Louvain's lone nodes, as we do"
+    )
     args = parser.parse_args()
     print("| Network | Classes | Clusters | Louvain on the network |")
     for name in args.names:
         network, seeds = load(name), range(args.seeds)
         ours, theirs = summary(network, [clusters(network, seed) for seed in seeds]), "not run"
         if network.n_nodes <= MAX_LOUVAIN_NODES:
-            theirs = summary(network, [louvain(network, seed) for seed in seeds])
+            theirs = summary(
+                network, [louvain(network, seed, args.join_isolated) for seed in seeds]
+            )
         n_classes = len(network.nodes.labels.classes.names)
         print(f"| {name} | {n_classes:,} | {ours} | {theirs} |", flush=True)
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import entr
 
+from nodeloom.network.components import label_components
 from nodeloom.network.links import Edges
 from nodeloom.projection.cluster_hierarchy import Hierarchy
 from nodeloom.projection.graph import N_NEIGHBOURS, neighbour_graph
@@ -73,24 +74,41 @@ def find_hierarchy(
 
 
 def completed(
-    hierarchy: Hierarchy, vectors: Floats, has_vector: NDArray[np.bool_] | None, threads: int
+    hierarchy: Hierarchy,
+    vectors: Floats,
+    threads: int,
+    has_vector: NDArray[np.bool_] | None = None,
+    components: Indices | None = None,
 ) -> Task[Hierarchy]:
-    """Put each node that has gained a vector into the clusters of its nearest clustered node."""
-    n_added = len(vectors) - len(hierarchy.codes[0])
+    """Put each node that has gained a vector into the clusters of its nearest clustered node.
+
+    That node must be in its component. Nodes without evidence stay among themselves.
+    """
+    n_nodes, n_added = len(vectors), len(vectors) - len(hierarchy.codes[0])
     levels = np.pad(np.stack(hierarchy.codes), ((0, 0), (0, n_added)), constant_values=-1)
-    is_wanted = np.ones(len(vectors), bool) if has_vector is None else has_vector
+    is_wanted = np.ones(n_nodes, bool) if has_vector is None else has_vector
     if not n_added and np.array_equal(levels[0] >= 0, is_wanted):
         return hierarchy
     levels[:, ~is_wanted] = -1
+    components = np.zeros(n_nodes, np.int32) if components is None else components
     neighbours, _ = yield from reporting(neighbour_graph(vectors, threads, has_vector), None)
-    while len(new := np.flatnonzero(is_wanted & (levels[0] < 0))):
-        nearest = neighbours[new]
+    new = np.flatnonzero(is_wanted & (levels[0] < 0)).astype(np.int32)
+    nearest, own = neighbours[new], components[new, None]
+    nearest[components[nearest] != own] = -1
+    # The first node without evidence stands in as the neighbour of the others.
+    nearest[own[:, 0] < 0] = (is_wanted & (components < 0)).argmax()
+    while True:
         is_usable = (nearest >= 0) & (levels[0][nearest] >= 0)
-        if (reached := np.flatnonzero(is_usable.any(axis=1))).size:
-            levels[:, new[reached]] = levels[:, nearest[reached, is_usable[reached].argmax(axis=1)]]
-        else:
-            # Those that are near only each other are a cluster of their own.
-            levels[:, new] = levels.max(axis=1, keepdims=True) + 1
+        if not (is_reached := is_usable.any(axis=1)).any():
+            break
+        anchors = nearest[is_reached, is_usable[is_reached].argmax(axis=1)]
+        levels[:, new[is_reached]] = levels[:, anchors]
+        new, nearest = new[~is_reached], nearest[~is_reached]
+    if len(new):
+        # Each group of those that are near only each other is a cluster of its own.
+        rows, ranks = np.nonzero(nearest >= 0)
+        groups = label_components(new[rows], nearest[rows, ranks], n_nodes)[new]
+        levels[:, new] = levels.max(axis=1, keepdims=True) + 1 + renumbered(groups)
     return hierarchy.with_codes(list(levels))
 
 
@@ -123,16 +141,19 @@ def _fine_ladder(
 ) -> Task[tuple[Indices, list[Indices], Graph, float]]:
     """Return each node's leaf; the leaves' rungs up to the natural one, its graph and its scale."""
     scales = [graph.volumes.sum() / _MODULARITY_RESOLUTION]
-    # At the smallest scale, a leaf is about one node's neighbourhood.
-    while scales[0] / 2 >= 1.5 * graph.volumes.mean() ** 2:
+    while scales[0] / 2 >= _leaf_scale(graph.volumes):
         scales.insert(0, scales[0] / 2)
+    # Tiny components lower the first scales. That no other node joins any there is no plateau.
+    n_links = np.diff(graph.matrix.indptr)
+    least = _leaf_scale(graph.volumes[n_links >= min(n_links.max(), N_NEIGHBOURS)])
     leaves, leaf_graph = louvain(graph, scales[0])
-    sizes, entropy, n_rungs = np.bincount(leaves), np.inf, 0
+    sizes, entropy, n_rungs, open_share = np.bincount(leaves), np.inf, 0, 1.0
     for natural in _climb(leaf_graph, scales):
         yield
         before, entropy, n_rungs = entropy, _entropy(natural, sizes), n_rungs + 1
-        if before - entropy < _PLATEAU:
+        if before - entropy <= _PLATEAU * open_share and scales[n_rungs - 1] / 2 >= least:
             break
+        open_share = _open_share(leaf_graph, natural, sizes)
     # Merging alone keeps the mistakes of small scales, so leaves and then nodes may move again.
     scale = scales[n_rungs - 1]
     natural = renumbered(leaf_graph.moved(natural, scale))
@@ -142,6 +163,21 @@ def _fine_ladder(
     if resolution > 1:
         leaves, rungs = yield from _split_leaves(graph, leaves, rungs, scales[0], resolution)
     return leaves, rungs, leaf_graph.contracted(natural), scale
+
+
+def _leaf_scale(volumes: NDArray[np.float64]) -> float:
+    """Return the scale at which a community is about one node's neighbourhood."""
+    return 1.5 * float(volumes.mean()) ** 2
+
+
+def _open_share(graph: Graph, codes: Indices, sizes: Offsets) -> float:
+    """Return the share of nodes whose cluster has a link to another.
+
+    The rest can never merge, so a host of small components must not pass for a plateau.
+    """
+    links = graph.matrix.tocoo()
+    sources, targets = codes[links.row], codes[links.col]
+    return float(sizes[np.isin(codes, sources[sources != targets])].sum() / sizes.sum())
 
 
 def _split_leaves(

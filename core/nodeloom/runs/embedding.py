@@ -151,12 +151,12 @@ class Embedding:
         """Find the members of `clusters`, unless the run has kept some of this resolution."""
         from nodeloom.projection.cluster_search import completed, find_hierarchy
 
+        links, components = self.trained_network.links, self.evidence.components
         if self.hierarchy and self.hierarchy.resolution == resolution:
-            return completed(self.hierarchy, self.vectors, self.has_vector, threads)
+            return completed(self.hierarchy, self.vectors, threads, self.has_vector, components)
         model = MODELS.get(self.provenance.model) if self.provenance else None
         # Roles, imported vectors and a relation's space need not put linked nodes close together.
         follows_edges = model and not model.structural and self.link_vectors is None
-        links, components = self.trained_network.links, self.evidence.components
         edges = links if follows_edges and isinstance(links, Edges) else None
         return find_hierarchy(self.vectors, threads, self.has_vector, components, edges, resolution)
 

@@ -136,9 +136,30 @@ def test_added_nodes_join_the_nearest_cluster_or_else_form_their_own():
     added = around(np.eye(16)[[2] * 20 + [9] * 12], seed=2)
     has_vector = np.arange(692) > 0
     old = Hierarchy((GROUPS,)).renamed(2, "mine")
-    new = run_to_end(completed(old, np.r_[VECTORS, added], has_vector, 1))
+    new = run_to_end(completed(old, np.r_[VECTORS, added], 1, has_vector))
     assert new.codes[0].tolist() == [-1, *GROUPS[1:], *[2] * 20, *[3] * 12]
-    assert new.names == old.names and run_to_end(completed(old, VECTORS, None, 1)) is old
+    assert new.names == old.names and run_to_end(completed(old, VECTORS, 1)) is old
+
+
+def test_added_groups_that_are_far_from_each_other_are_not_one_cluster():
+    added = around(np.eye(16)[[9] * 14 + [10] * 12], seed=2)
+    new = run_to_end(completed(Hierarchy((GROUPS,)), np.r_[VECTORS, added], 1))
+    assert new.codes[0].tolist() == [*GROUPS, *[3] * 14, *[4] * 12]
+
+
+@pytest.mark.parametrize(("third", "expected"), [(-1, [2, 2, 0]), (0, [3, 3, 0])])
+def test_added_nodes_without_evidence_join_only_their_like(third, expected):
+    components = np.int32([*np.where(GROUPS == 2, third, 0), -1, -1, 0])
+    vectors = np.r_[VECTORS, around(np.eye(16)[[0, 1, 0]], seed=2)]
+    new = run_to_end(completed(Hierarchy((GROUPS,)), vectors, 1, components=components))
+    assert new.codes[0].tolist() == [*GROUPS, *expected]
+
+
+def test_a_host_of_small_components_does_not_break_up_the_large_one():
+    pairs = np.arange(8000, dtype=np.int32) // 2
+    others = around(np.random.default_rng(0).normal(size=(4000, 16))[pairs], 0.01)
+    hierarchy = found(np.r_[VECTORS, others], components=np.r_[0 * GROUPS, 1 + pairs])
+    assert is_same_partition(chosen(hierarchy), np.r_[GROUPS, 3 + pairs])
 
 
 NESTED = Hierarchy(
