@@ -51,14 +51,13 @@ def cluster_labels(
     A node that has labels keeps them, unless `overwrite` is given.
     """
     # It loads scipy and numba.
-    from nodeloom.projection.cluster_names import class_title
+    from nodeloom.projection.cluster_names import class_titles
 
     rows, classes, labels = clusters.members(*names), clusters.of_nodes, network.nodes.labels
     has_label, differs = np.zeros((2, network.n_nodes), bool)
     if labels:
         # The cluster "class 3" gives the class "3", and no second class beside it.
-        known = {class_title(name): name for name in labels.classes.names}
-        known |= {name: name for name in labels.classes.names}
+        known = {title: name for name, title in class_titles(labels.classes.names).items()}
         classes = replace(classes, names=tuple(known.get(name, name) for name in classes.names))
         code_of = {name: code for code, name in enumerate(labels.classes.names)}
         expected = np.array([code_of.get(name, -1) for name in classes.names])[classes.codes]

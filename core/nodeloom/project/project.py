@@ -144,7 +144,7 @@ class Project(ProjectData):
 
     def merge_clusters(self, names: Iterable[str], run: int | None = None) -> None:
         """Join the clusters that have these names."""
-        self._edit_clusters(lambda clusters: clusters.merged(names), run)
+        self._edit_clusters(lambda clusters: clusters.merged(_listed(names)), run)
 
     def reset_clusters(self, run: int | None = None) -> None:
         """Drop the chosen level, and all names and merges."""
@@ -157,7 +157,8 @@ class Project(ProjectData):
 
         Nodes that have other labels keep them, unless `overwrite` is given. A note counts them.
         """
-        result = cluster_labels(self.network, self.embedding(run).clusters, names, overwrite)
+        clusters = self.embedding(run).clusters
+        result = cluster_labels(self.network, clusters, _listed(names), overwrite)
         self.network = result.network
         return result.notes
 
@@ -269,6 +270,11 @@ class Project(ProjectData):
             for run in (first, second)
         )
         return left.by_node(n_nodes), align_layout(right, left).by_node(n_nodes)
+
+
+def _listed(names: Iterable[str]) -> Iterable[str]:
+    """A string is one name, and not a list of letters."""
+    return [names] if isinstance(names, str) else names
 
 
 def open_files(

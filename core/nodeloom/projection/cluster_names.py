@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 
 import numpy as np
@@ -25,6 +25,8 @@ _MIN_EXCESS = 0.1
 _RARE_TYPE = 0.02
 # A word in this share of all names, such as "Airport", is left out of each.
 _COMMON_WORD = 0.15
+# A member with a shorter name stands in for the best-known only with this share of its links.
+_MIN_FAME = 0.25
 _MAX_LETTERS, _N_HUBS, _N_PROBES = 32, 6, 1000
 
 
@@ -47,6 +49,7 @@ class ClusterNamer:
         words = Counter(word for name in probes for word in set(_words(name)))
         self._common = {word for word, n in words.items() if n > max(_COMMON_WORD * len(probes), 9)}
         self._vocabulary = Vocabulary.of(nodes, self._common)
+        self._titles = class_titles(nodes.labels.classes.names if nodes.labels else ())
 
     def names(self, codes: Indices, given: Mapping[int, str]) -> tuple[str, ...]:
         """Return a different name for each cluster. Those that are `given` stay.
@@ -55,7 +58,7 @@ class ClusterNamer:
         """
         classes = self._classes(codes)
         words = self._vocabulary.distinctive(codes, _MAX_LETTERS, self._has_names)
-        titles = {code: class_title(name) for code, name in classes.items()}
+        titles = {code: self._titles[name] for code, name in classes.items()}
         n_of_title, names = Counter(titles.values()), []
         owners = {name: code for code, name in given.items()}
         is_linked = np.bincount(codes + 1, self._is_linked)[1:] > 0
@@ -120,26 +123,41 @@ class ClusterNamer:
         """List the best-known members whose names fit, or else their ids after their type."""
         nodes, chosen = self._nodes, list[str]()
         names = [display_name(nodes, hub) for hub in hubs]
-        worded = [
-            [word for word in _words(name) if word not in self._common] or _words(name)
-            for name in names
+        worded = {
+            hub: [word for word in _words(name) if word not in self._common] or _words(name)
+            for hub, name in zip(hubs, names, strict=True)
             if not name.isdecimal() and _words(name)
-        ]
-        for name in dict.fromkeys(map(" ".join, worded)):
-            fits = len(chosen) < n_names and len(", ".join([*chosen, name])) <= max_letters
-            if fits and not any(are_alike(name, other) for other in chosen):
-                chosen.append(name)
+        }
         if worded:
-            return ", ".join(chosen) or _fitted(worded[0], max_letters)
+            best = next(iter(worded))
+            for hub, words in worded.items():
+                name = " ".join(words)
+                fits = len(chosen) < n_names and len(", ".join([*chosen, name])) <= max_letters
+                is_known = chosen or self._degrees[hub] >= _MIN_FAME * self._degrees[best]
+                if (
+                    fits
+                    and is_known
+                    and not any(name == other or are_alike(name, other) for other in chosen)
+                ):
+                    chosen.append(name)
+            return ", ".join(chosen) or _fitted(worded[best], max_letters)
         kind = nodes.type_of(hubs[0])
         ids = [name for hub, name in zip(hubs, names, strict=True) if nodes.type_of(hub) == kind]
         ids = ids[: n_names if len(ids[0]) < 12 else 1]
         return f"{kind or 'node' + 's' * (len(ids) > 1)} {', '.join(ids)}"
 
 
-def class_title(name: str) -> str:
-    """Return what a cluster of this class is called. A bare number could be a class or a node."""
-    return f"class {name}" if name.isdigit() else _fitted(name.split(), _MAX_LETTERS + 12)
+def class_titles(names: Iterable[str]) -> dict[str, str]:
+    """Return what a cluster of each class is called. A bare number could be a class or a node.
+
+    Classes that would get the same title, such as long ones that begin alike, keep their names.
+    """
+    titles = {
+        name: f"class {name}" if name.isdigit() else _fitted(name.split(), _MAX_LETTERS + 12)
+        for name in names
+    }
+    n_classes = Counter(titles.values())
+    return {name: title if n_classes[title] == 1 else name for name, title in titles.items()}
 
 
 def _words(name: str) -> list[str]:

@@ -113,6 +113,24 @@ def test_a_cluster_that_is_named_after_a_numbered_class_gives_that_class(project
     assert classes(project) == {"7": 120, "8": 80}
 
 
+def test_long_classes_that_begin_alike_are_not_mistaken_for_each_other(project):
+    first, second = (f"Department of Electrical and Computer Engineering, {at}" for at in "AB")
+    label(project, range(100), first)
+    label(project, range(260, 300), second)
+    assert names(project)[0] == first
+    assert project.label_by_clusters(first) == []
+    assert classes(project) == {first: 120, second: 40}
+
+
+def test_a_string_is_one_name_and_not_its_letters(project):
+    for old, new in zip(names(project), ("A", "B", "AB"), strict=True):
+        project.rename_cluster(old, new)
+    project.label_by_clusters("AB")
+    assert classes(project) == {"AB": 80}
+    with pytest.raises(SettingsError, match="two clusters or more"):
+        project.merge_clusters("AB")
+
+
 def test_added_nodes_leave_the_edits_in_place(path):
     network = nodeloom.read(pl.DataFrame(planted_pairs(90, 900, 3, 0.95), orient="row"))
     project, run = Project(network), nodeloom.Run(network, dim=8, threads=1)

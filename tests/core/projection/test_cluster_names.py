@@ -64,6 +64,12 @@ def test_a_long_name_ends_at_a_word():
     assert names[0] == "Royal Society for the Prevention"
 
 
+def test_a_hub_with_a_long_name_is_not_passed_over_for_one_of_its_leaves():
+    long, star = "Association of Community Newspapers of Quebec", [(7, at) for at in range(8, 400)]
+    names = names_of(star, attributes={"name": column(lambda n: long if n == 7 else f"N{n}")})
+    assert names[0] == "Association of Community"
+
+
 def test_distinctive_words_and_values_name_clusters():
     topics = ["prime numbers", "random graphs", "knots"]
     texts = column(lambda node: f"on {topics[GROUPS[node]]} and the theory {node}")
