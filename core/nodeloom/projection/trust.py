@@ -4,6 +4,7 @@ from collections.abc import Generator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nodeloom.projection.graph import N_NEIGHBOURS, neighbour_graph
 from nodeloom.projection.layout import Layout
@@ -62,9 +63,16 @@ def measure_trust(vectors: Floats, layout: Layout, threads: int) -> Generator[fl
         return Trust(1.0, kept, max(min(N_NEIGHBOURS, len(layout.nodes) - 1), 0), True)
     positions = layout.by_node(n_nodes)
     tree = KDTree(layout.positions, balanced_tree=False, compact_nodes=False)
+    # Equal vectors have the same key, since any of them is as near as another. Row -1 has none.
+    direction = np.random.default_rng(0).normal(size=vectors.shape[1])
+    keys = np.r_[np.einsum("ij,j->i", vectors, direction), np.nan]
 
     def recall(rows: Indices, true: Indices) -> Floats:
-        return _recall(true[:, :k], layout.nodes[tree.query(positions[rows], k + 1)[1]], rows)
+        shown = layout.nodes[tree.query(positions[rows], k + 1)[1]]
+        is_other = shown != rows[:, None]
+        # Among nodes in one place, the query may have missed the node itself.
+        is_other[is_other.all(axis=1), -1] = False
+        return _recall(keys[true[:, :k]], keys[shown[is_other]].reshape(-1, k))
 
     # In the order of the tree, so that consecutive queries read the same part of it.
     ordered = layout.nodes[tree.indices]
@@ -83,13 +91,13 @@ def measure_trust(vectors: Floats, layout: Layout, threads: int) -> Generator[fl
     return Trust(float(recall(probes, true).mean()), kept, k, False)
 
 
-def _recall(true: Indices, shown: Indices, itself: Indices) -> Floats:
-    """Return each row's recall of `true`. `shown` has an extra column, as it may hold the node."""
-    is_itself = shown == itself[:, None]
-    counts = ~is_itself
-    counts[:, -1] &= is_itself.any(axis=1)
-    matches = (shown[:, :, None] == true[:, None]).any(axis=2) & counts
-    recalls: Floats = matches.sum(axis=1, dtype=np.float32) / (true >= 0).sum(axis=1)
+def _recall(true: NDArray[np.float64], shown: NDArray[np.float64]) -> Floats:
+    """Return each row's recall of the keys in `true`. A key counts as often as both have it."""
+    n_true = (shown[:, :, None] == true[:, None]).sum(axis=2, dtype=np.int8)
+    n_so_far = np.tril(shown[:, :, None] == shown[:, None]).sum(axis=2, dtype=np.int8)
+    recalls: Floats = (n_so_far <= n_true).sum(axis=1, dtype=np.float32) / np.isfinite(true).sum(
+        axis=1
+    )
     return recalls
 
 

@@ -51,6 +51,15 @@ def test_nodes_without_a_vector_have_no_trust_and_are_no_neighbours():
     np.testing.assert_allclose(found.kept[has_vector], kept_by_formula(VECTORS[has_vector]), 1e-6)
 
 
+def test_any_of_several_equal_vectors_counts_as_the_neighbour():
+    vectors = VECTORS[np.arange(600) % 20]
+    assert measured(vectors).share == 1
+    # Node 0 lies among thirty equal vectors. Only one of those is among its ten nearest.
+    near = VECTORS[0] + np.float32([[0.1 + step / 1000, 0, 0, 0] for step in range(9)])
+    vectors = np.r_[VECTORS[:1], near, [VECTORS[0] + np.float32([0, 0, 1, 0])] * 30]
+    assert measured(vectors, metric="euclidean").kept[0] == pytest.approx(0.1)
+
+
 @pytest.mark.parametrize("n_nodes", [1, 2, 3, 5])
 @pytest.mark.parametrize("scale", [0, 1])
 def test_tiny_maps_have_a_trust(n_nodes, scale):
