@@ -7,7 +7,7 @@ from nodeloom.network.network import Network
 from nodeloom.utils.arrays import Indices, blocks
 
 # scipy holds the GIL while it finds components, so it gets this many edges a call.
-_EDGES_PER_BATCH = 1 << 19
+_EDGES_PER_BATCH = 1 << 17
 
 
 def label_components(sources: Indices, targets: Indices, n_rows: int) -> Indices:

@@ -1,6 +1,7 @@
 """The words of nodes' names and attributes, and those that set a cluster apart."""
 
 import re
+from array import array
 from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass
@@ -59,18 +60,20 @@ class Vocabulary:
         }
         rows = order[: min(_MAX_NODES, _MAX_TEXTS // len(columns)) if columns else 0]
         codes: dict[str, int] = {}
-        spellings, pairs = Counter[str](), set[tuple[int, int]]()
+        # Arrays and not tuples, which take long to convert while the window waits for the GIL.
+        spellings, at_rows, at_words = Counter[str](), array("i"), array("i")
         for name, texts in columns.items():
             values = texts[rows].tolist()
             words_of = _split_values(name, values, common if name in names else ())
             for row, value in enumerate(values):
                 spellings.update(words := words_of[value])
-                pairs.update((row, codes.setdefault(w.casefold(), len(codes))) for w in words)
+                at_rows.extend([row] * len(words))
+                at_words.extend(codes.setdefault(word.casefold(), len(codes)) for word in words)
         # A word that is often written in lower case is no proper name.
         usual = {word.casefold(): word for word, _ in reversed(spellings.most_common())}
         shown = [key if 4 * spellings[key] > spellings[usual[key]] else usual[key] for key in codes]
-        ends = np.array(sorted(pairs), np.int32).reshape(-1, 2).T
-        matrix = csr_array((np.ones(len(pairs), "f"), tuple(ends)), (len(rows), len(codes)))
+        ends = np.asarray(at_rows), np.asarray(at_words)
+        matrix = csr_array((np.ones(len(at_rows), "f"), ends), (len(rows), len(codes))).sign()
         return cls(shown, rows, matrix)
 
     def distinctive(
