@@ -88,6 +88,7 @@ def write_map_file(embedding: Embedding, path: Path, settings: PictureSettings) 
     style = replace(style, has_vector=None if embedding.part else embedding.has_vector)
     assert embedding.frame
     order = DrawOrder(embedding.frame, network.n_nodes)
-    MapFigure(Scene(order, style, embedding.clusters, embedding.trust), settings).write(path)
-    notes = [note for key in channels if key != "none" for note in columns.notes(key)]
+    figure = MapFigure(Scene(order, style, embedding.clusters, embedding.trust), settings)
+    notes = figure.write(path)
+    notes += [note for key in channels if key != "none" for note in columns.notes(key)]
     return list(dict.fromkeys(notes))

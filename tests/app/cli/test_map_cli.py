@@ -9,7 +9,7 @@ import networkx
 import numpy as np
 import polars as pl
 import pytest
-from PySide6.QtGui import QImage
+from PySide6.QtGui import QFontMetricsF, QImage
 
 import nodeloom
 from networks import planted_pairs
@@ -173,3 +173,13 @@ def test_the_resolution_makes_the_tables_clusters_finer(project, capsys):
         return len(sizes)
 
     assert clusters("--set", "resolution=3") > clusters() >= 2
+
+
+@pytest.mark.parametrize(("name", "n_notes"), [("map.png", 1), ("map.pdf", 1), ("map.svg", 0)])
+def test_letters_that_no_font_has_are_pointed_out(qapp, project, monkeypatch, name, n_notes):
+    monkeypatch.setattr(QFontMetricsF, "inFontUcs4", lambda _, letter: letter != ord("甲"))
+    embedding = nodeloom.Project.open(project).embedding().mapped(method="pca")
+    notes = save_map(embedding, project.with_name(name))
+    assert [(note.code, "(甲)" in note) for note in notes] == [
+        ("letters-without-font", True)
+    ] * n_notes

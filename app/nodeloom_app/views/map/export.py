@@ -62,8 +62,8 @@ def export_map(view: MapCanvas, path: Path, settings: PictureSettings) -> None:
         check_destination(path, network.files)
         figure = make_figure()
         yield 0.1
-        figure.write(path)
-        yield TaskResult(f"Exported the map to {path}.")
+        notes = figure.write(path)
+        yield TaskResult(" ".join([f"Exported the map to {path}.", *notes]))
 
     workspace.task.begin("Exporting")
     workspace.task.write(work)

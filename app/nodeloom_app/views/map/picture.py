@@ -18,10 +18,19 @@ from nodeloom.drawing.style import Palette, Style
 from nodeloom.drawing.viewport import Viewport
 from nodeloom.projection.clusters import Clusters
 from nodeloom.projection.trust import Trust
+from nodeloom.utils.notes import Note
+from nodeloom.utils.text import first_few
 from nodeloom_app.views.common.picture_file import painted_image, write_picture
 from nodeloom_app.views.common.theme import Colours
 from nodeloom_app.views.map.marks import as_image, translucent
-from nodeloom_app.views.map.text import FONT_SIZE, LegendLine, Lettering, TextBlock, legend_lines
+from nodeloom_app.views.map.text import (
+    FONT_SIZE,
+    LegendLine,
+    Lettering,
+    TextBlock,
+    legend_lines,
+    letters_without_font,
+)
 
 # With more points in view, an SVG or a PDF embeds them as a bitmap, so that viewers can open it.
 MAX_CIRCLES = MAX_UNSHADED
@@ -72,7 +81,7 @@ class MapFigure:
         backdrop, scale = as_image(self._raster.image()), self._raster.viewport.ratio
         return painted_image(self.size, self._paint, scale, backdrop, self._top)
 
-    def write(self, path: Path) -> None:
+    def write(self, path: Path) -> list[Note]:
         raster, backdrop = self._raster, None
         as_shapes = path.suffix.lower() != ".png" and raster.n_in_view <= MAX_CIRCLES
         if not as_shapes:
@@ -87,6 +96,19 @@ class MapFigure:
 
         scale = raster.viewport.ratio
         write_picture(path, self.size, paint, scale, self._description, backdrop, self._top)
+        # An SVG is drawn with the fonts of its viewer.
+        return [] if path.suffix.lower() == ".svg" else self._font_notes(path)
+
+    def _font_notes(self, path: Path) -> list[Note]:
+        texts = [self._title.text, *(label.text for label in self._labels)]
+        texts += [line.title for line, _ in self._legend]
+        if not (letters := letters_without_font("".join(texts))):
+            return []
+        text = (
+            f"{path.name} has boxes for letters that no font here has ({first_few(letters, 3)}). "
+            "Install a font with them, or export an SVG."
+        )
+        return [Note("letters-without-font", text)]
 
     def _paint(self, painter: QPainter, as_shapes: bool = False) -> None:
         raster, colours = self._raster, self._colours

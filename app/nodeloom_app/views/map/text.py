@@ -132,6 +132,13 @@ class LegendLine:
         self._text.paint(painter, QPointF(left, top), colours.colour(ink))
 
 
+def letters_without_font(text: str) -> list[str]:
+    """List the letters that no installed font has, and that are therefore drawn as boxes."""
+    metrics = QFontMetricsF(QFont())
+    letters = filter(str.isalnum, dict.fromkeys(text))
+    return [letter for letter in letters if not metrics.inFontUcs4(ord(letter))]
+
+
 def legend_lines(style: Style, nodes: Indices | None = None, scale: float = 1) -> list[LegendLine]:
     """List the colour entries, then the size entries. One channel for both is listed once.
 
