@@ -243,10 +243,13 @@ class Monkey:
         n_nodes, map_frame = workspace.document.network.n_nodes, workspace.mapper.map_frame
         assert all(run.snapshot.n_nodes == n_nodes for run in trainer.runs)
         if map_frame:
-            # A frame from training lacks the nodes that were added later.
-            assert sorted(map_frame.layout.nodes) == list(range(len(map_frame.layout.nodes)))
-            assert len(map_frame.layout.nodes) == n_nodes or not map_frame.final
-            assert len(map_frame.layout.nodes) <= n_nodes
+            # A frame from training lacks the nodes that were added later. A finished map lacks
+            # just those without a vector, as an imported run or one on a part may have.
+            drawn = sorted(map_frame.layout.nodes)
+            assert drawn == sorted(set(drawn) & set(range(n_nodes)))
+            if map_frame.final and workspace.mapper.is_settled and trainer.phase is Phase.IDLE:
+                mask = trainer.result.has_vector
+                assert drawn == [node for node in range(n_nodes) if mask is None or mask[node]]
         selected, table = workspace.selection.nodes, workspace.node_table
         assert np.array_equal(selected, np.unique(selected)) and all(selected < n_nodes)
         assert np.array_equal(np.flatnonzero(table.selected), selected)
@@ -293,6 +296,15 @@ def test_nor_does_a_short_one_from_an_open_network(no_helpers, user, inputs, tmp
     if seed % 2:
         user.click("Train")
     monkey.play(12)
+
+
+def test_the_checks_allow_a_run_that_lacks_vectors(no_helpers, user, inputs, tmp_path):
+    monkey, mapper = Monkey(user, inputs, tmp_path, 0), user.workspace.mapper
+    user.drop(*inputs[0])
+    user.session.import_vectors([tmp_path / "few.txt"])
+    user.wait(lambda: monkey.is_calm() and mapper.is_settled, 20)
+    assert list(user.workspace.document.network.nodes.ids[mapper.map_frame.layout.nodes]) == ["1"]
+    monkey.check()
 
 
 def test_the_queue_goes_on_once_a_dropped_file_is_declined(no_helpers, user, inputs, tmp_path):
