@@ -44,7 +44,7 @@ from nodeloom_app.state.runs.form import ModelForm
 from nodeloom_app.state.runs.run_list import RunListController
 from nodeloom_app.state.runs.trainer import Phase, RunQueue, Trainer
 from nodeloom_app.state.undo import UndoStack
-from nodeloom_app.workers.worker import cancel_workers, wait_for_workers
+from nodeloom_app.workers.worker import close_workers, wait_for_workers
 
 if TYPE_CHECKING:
     from nodeloom.evaluation.results import AucResults, ClassificationResults, LinkResults
@@ -277,7 +277,7 @@ class Workspace(QObject):
         self.queue.hold()
         self.autosave.close(discard)
         self.recovery.close(discard)
-        cancel_workers(self)
+        close_workers(self)
         self.saver.cancel()
         for controller in (self.search, self.timeline, self.periods, self.mapper, self.kernels):
             controller.close()

@@ -32,6 +32,7 @@ class Worker(QObject):
         super().__init__(parent)
         self._on_error = on_error
         self._job: _Job | None = None
+        self._is_closed = False
         self._pending: tuple[Callable[[], Any], Callable[[Any], None]] | None = None
 
     @property
@@ -44,6 +45,8 @@ class Worker(QObject):
     ) -> None:
         """Cancel any earlier job, and run `work` at once. `on_item` gets all that it yields."""
         self.cancel()
+        if self._is_closed:
+            return
         self._job = _Job(self, work, on_item, on_error or self._on_error)
         self._job.ended.connect(self._on_ended)
         self._job.start()
@@ -68,6 +71,11 @@ class Worker(QObject):
         if self._job:
             self._job.is_cancelled = True
             self.resume()
+
+    def close(self) -> None:
+        """Cancel, and start nothing more: Qt aborts if a thread outlives the window."""
+        self._is_closed = True
+        self.cancel()
 
     def pause(self) -> None:
         if self._job and not self._job.is_cancelled:
@@ -184,10 +192,10 @@ def wait_for_drawing(n_nodes: int) -> Work:
     yield None
 
 
-def cancel_workers(owner: QObject) -> None:
-    """Cancel every `Worker` that descends from `owner`."""
+def close_workers(owner: QObject) -> None:
+    """Close every `Worker` that descends from `owner`."""
     for worker in owner.findChildren(Worker):
-        worker.cancel()
+        worker.close()
 
 
 def wait_for_workers(owner: QObject, seconds: float) -> bool:

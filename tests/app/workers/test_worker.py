@@ -79,3 +79,10 @@ def test_a_paused_job_stops_at_its_next_item(qtbot, worker, replies, gate):
     worker.resume()
     qtbot.waitUntil(lambda: not worker.is_busy)
     assert replies == [1, 2]
+
+
+def test_a_closed_worker_starts_no_thread_for_a_late_signal(worker, replies, gate):
+    worker.close()
+    worker.start(count_after(gate, 1), replies.append)
+    worker.call(gate.wait, replies.append)
+    assert not worker.is_busy and wait_for_workers(worker, 0)

@@ -54,6 +54,7 @@ class Commands(QObject):
     def add(self, commands: Iterable[Command]) -> None:
         """Register commands. Each panel adds those that concern it."""
         for command in commands:
+            assert command.id not in self._commands, f"Two commands have the id {command.id}."
             self._commands[command.id] = command
             action = self.actions[command.id] = QAction(command.title, self)
             action.setShortcut(QKeySequence(command.shortcut))

@@ -65,15 +65,19 @@ class TablePage(QWidget):
         has_network = workspace.shows_network
         # fmt: off
         commands.add([
-            Command("columns", "View", "Measures and other columns…", self._choose_columns, "", "",
-                    has_network, "drawer"),
+            Command("table columns", "View", "Measures and other columns…", self._choose_columns,
+                    "", "", has_network, "drawer"),
             Command("copy table", "Edit", "Copy the table's rows", state.copy, "", "", has_network,
                     "table"),
             Command("export table", "File", "Export the node table…", self._ask_to_export, "", "",
                     lambda: has_network() and workspace.is_idle, "export"),
         ])
         # fmt: on
-        texts = {"columns": "Columns…", "copy table": "Copy rows", "export table": "Export rows…"}
+        texts = {
+            "table columns": "Columns…",
+            "copy table": "Copy rows",
+            "export table": "Export rows…",
+        }
         self._buttons = [commands.button(name, "link", text) for name, text in texts.items()]
         self.status = label("", "muted", wrap=True)
         self.status.setFixedWidth(84)

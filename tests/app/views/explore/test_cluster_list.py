@@ -48,7 +48,8 @@ def cluster_column(user):
     nodes = user.workspace.node_table
     listed(user)
     user.wait(lambda: nodes.is_current)
-    return set(dict(nodes.columns)["cluster"])
+    (column,) = (shown.column for shown in nodes.columns if shown.name == "cluster")
+    return set(column.series)
 
 
 def classes(user):

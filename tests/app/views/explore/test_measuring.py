@@ -22,7 +22,7 @@ def select(user, *ids):
 
 
 def tick(user, title):
-    user.do("columns")
+    user.do("table columns")
     popup = user.window.table_page.popup
     (item,) = popup.items.findItems(title, Qt.MatchFlag.MatchExactly)
     item.setCheckState(Qt.CheckState.Checked)
