@@ -60,6 +60,9 @@ class _Token:
         return self.text.upper() if self.kind in ("word", "operator") else ""
 
 
+_TRUE_DIVISION = _Token("operator", "*"), _Token("number", "1.0"), _Token("operator", "/")
+
+
 @dataclass(frozen=True, eq=False)
 class SqlCondition:
     """A parsed condition. `inputs` name the (key, form) of each column that it reads."""
@@ -87,7 +90,8 @@ class SqlCondition:
         if expression.meta.has_multiple_outputs():
             raise _refusal(text, "it must name each column")
         for name in set(expression.meta.root_names()).difference(inputs.values()):
-            find_key(table, name)
+            is_compared = re.search(rf"(?i)(=|<>|LIKE|IN\s*\()\s*{re.escape(name)}\b", text)
+            _find_column(name, table, may_be_text=bool(is_compared))
             raise _refusal(text, f"{name} is ambiguous", "Put the column in double quotes.")
         return cls(text, expression, inputs)
 
@@ -132,6 +136,8 @@ def _tokens(text: str, table: Table) -> list[_Token]:
     """Cut a condition into tokens, and find its columns. Refuse all that could start a query."""
     valid = text.encode(errors="replace").decode()
     found = [_Token(m.lastgroup or "", m[0].strip()) for m in _TOKEN.finditer(valid)]
+    # polars would round a quotient of integers down, so that in_degree / degree is nearly always 0.
+    found = [new for old in found for new in (_TRUE_DIVISION if old.symbol == "/" else (old,))]
     if sum(t.kind not in ("text", "number") and t.text != "," for t in found) > _MAX_TERMS:
         raise _refusal(text, "it is too long", "For many values, write id IN ('a', 'b').")
     keys = {name: key for key, name in names_of(table).items()}
@@ -143,7 +149,8 @@ def _tokens(text: str, table: Table) -> list[_Token]:
         is_syntax = after.text == "(" or after.kind == "text" or before.symbol in ("::", "AS")
         depth += (token.symbol == "(") - (token.symbol == ")")
         if token.kind == "quoted":
-            token = _Token("column", _find_quoted(token.text, table))
+            name = token.text[1:-1].replace('""', '"')
+            token = _Token("column", _find_column(name, table, may_be_text=True))
         elif token.kind == "word" and key and not is_syntax and token.symbol not in _RESERVED:
             token = _Token("column", key)
         elif token.kind == "other":
@@ -165,11 +172,11 @@ def _tokens(text: str, table: Table) -> list[_Token]:
     return tokens
 
 
-def _find_quoted(quoted: str, table: Table) -> str:
+def _find_column(name: str, table: Table, may_be_text: bool) -> str:
     try:
-        return find_key(table, quoted[1:-1].replace('""', '"'))
+        return find_key(table, name)
     except SettingsError as error:
-        raise SettingsError(f"{error} Text goes in single quotes.") from None
+        raise SettingsError(str(error) + " Text goes in single quotes." * may_be_text) from None
 
 
 def _clauses(tokens: list[_Token]) -> Iterator[list[_Token]]:
@@ -190,14 +197,15 @@ def _form(key: str, clause: list[_Token], table: Table) -> _Form:
     if not holds_dates(table, key):
         return "text" if "text" in kinds and not symbols & _ORDERINGS else "number"
     has_function = any(t.kind == "word" and t.symbol not in _RESERVED for t in clause)
-    if has_function or "number" not in kinds:
+    if has_function:
         return "date"
-    for year in (t.text for t in clause if t.kind == "number" and re.fullmatch(r"\d{4}", t.text)):
+    name = names_of(table)[key]
+    for year in (t.text.strip("'") for t in clause if re.fullmatch(r"'?\d{4}'?", t.text)):
         raise SettingsError(
-            f"The times are dates, and {year} would be seconds. Compare year(time) with {year}, "
-            f"or time with '{year}-01-01'."
+            f"The times are dates, and {year} would be seconds. Compare year({name}) with {year}, "
+            f"or {name} with '{year}-01-01'."
         )
-    return "number"
+    return "number" if "number" in kinds else "date"
 
 
 def _with_timestamps(clause: list[_Token], table: Table) -> list[_Token]:

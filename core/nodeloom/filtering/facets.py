@@ -92,7 +92,7 @@ def facet_of(
     if part and isinstance(table, EdgeColumns):
         kept = part.edges if table.edges is None else part.edges[table.edges]
         if table.edges is not None and part.repeats is not None:
-            kept[len(kept) - len(part.repeats) :] = part.repeats
+            kept[len(kept) - len(part.repeats) :] &= part.repeats
     if isinstance(condition, OneOf):
         classes = classes_of(table, key, column)
         totals = classes.count()

@@ -1,6 +1,7 @@
 """Cutting a network with times into periods, each of which is a `Part`."""
 
 import math
+import re
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -74,7 +75,8 @@ def find_periods(
             f"The {links.noun}s {whose}have fewer than two different times, so there are no "
             + ("periods. Loosen the filter." if within else "periods. Choose another time column.")
         )
-    spans = divide_times(times, _parse(cuts), network.links.dated)
+    dated = network.links.dated
+    spans = divide_times(times, _parse(cuts, dated), dated)
     is_used = np.diff(times.searchsorted([span[1:] for span in spans]))[:, 0] > 0
     if not 2 <= is_used.sum() <= MAX_PERIODS:
         raise _wrong_number(int(is_used.sum()))
@@ -117,7 +119,7 @@ def _wrong_number(n_periods: int) -> SettingsError:
     )
 
 
-def _parse(cuts: Cuts) -> int | str | list[float] | None:
+def _parse(cuts: Cuts, dated: bool) -> int | str | list[float] | None:
     """Read what a user has typed. Times are set apart by commas, and one alone ends in one."""
     if cuts is None or isinstance(cuts, int):
         return cuts
@@ -132,7 +134,9 @@ def _parse(cuts: Cuts) -> int | str | list[float] | None:
                 f"{', '.join([EACH, *UNITS])}, or the times to cut at, with commas."
             )
         cuts = [text for text in cuts.split(",") if text.strip()]
-    return [parse_time(str(time)) for time in cuts]
+    texts = [str(time).strip() for time in cuts]
+    # Among dates, 1990 is a year, and not a number of seconds.
+    return [parse_time(t + "-01-01" * bool(dated and re.fullmatch(r"\d{4}", t))) for t in texts]
 
 
 def divide_times(times: Weights, cuts: int | str | list[float] | None, dated: bool) -> list[Span]:
@@ -160,6 +164,10 @@ def divide_times(times: Weights, cuts: int | str | list[float] | None, dated: bo
             step, offset = next((unit for unit in (3600, 60) if 4 * unit <= length), step), 0
         inner = np.linspace(first, end, cuts + 1)[1:-1] - offset
         cuts = (offset + step * np.round(inner / step)).tolist()
+    elif not any(first < cut < end for cut in cuts):
+        raise SettingsError(
+            f"The times run from {_title(first, last, dated)}. Cut somewhere between them."
+        )
     bounds = [first, *sorted({cut for cut in cuts if first < cut < end}), end]
     # A title names a period's last day or number, but the time of day at which it ends.
     grain = 0 if dated and grain != SECONDS_PER_DAY else grain

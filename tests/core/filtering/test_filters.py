@@ -229,3 +229,33 @@ def test_columns_of_a_run_filter_an_embedding():
     misfit = nodeloom.measure(embedding, "misfit").table["misfit"]
     part = find_part(embedding, "misfit > median(misfit)")
     assert part.nodes.tolist() == (misfit > misfit.median()).to_list()
+
+
+@pytest.mark.parametrize(
+    ("where", "expected"),
+    [
+        ("in_degree / degree = 0.5", ["b"]),
+        ("degree / 2 = 0.5", ["a", "c"]),
+        ("pagerank > 1 / 3", ["b", "c"]),
+        ("degree % 2 / 2 > 0", ["a", "c"]),
+    ],
+)
+def test_division_is_never_rounded(where, expected):
+    edges = pl.DataFrame({"source": ["a", "b"], "target": ["b", "c"]})
+    network = nodeloom.read(edges, directed=True)
+    assert network.nodes.ids[nodeloom.find_part(network, where).nodes].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("where", "cure"),
+    [
+        ("id = Oslo", "Text goes in single quotes"),
+        ("id IN (Oslo)", "Text goes in single quotes"),
+        ("first_seen >= 2010", r"year\(first_seen\) with 2010"),
+        ("first_seen >= '2010'", "first_seen with '2010-01-01'"),
+    ],
+)
+def test_common_slips_get_their_cure(where, cure):
+    edges = pl.DataFrame({"source": ["a"], "target": ["b"], "time": ["2020-01-05"]})
+    with pytest.raises(SettingsError, match=cure):
+        nodeloom.find_part(nodeloom.read(edges), where)
