@@ -45,6 +45,8 @@ class ColumnController(RunController):
         # The key that is being computed, with the columns that hold its sources.
         self._running: tuple[str, NodeColumns] | None = None
         self._failed: set[str] = set()
+        # The notes that the user has had on this network. Every edit of a label would repeat some.
+        self._told: set[str] = set()
         labels.changed.connect(self.update)
 
     def want(self, asker: QObject, keys: Iterable[str]) -> None:
@@ -56,7 +58,10 @@ class ColumnController(RunController):
         self._compute_next()
 
     def _invalidate(self, network: Network, old_network: Network | None, run_changed: bool) -> None:
-        if run_changed or not (old_network and old_network.links is network.links):
+        has_other_links = not (old_network and old_network.links is network.links)
+        if has_other_links:
+            self._told.clear()
+        if run_changed or has_other_links:
             self._embedding = partial(self.record.embedding, network) if self.record else None
         self._failed.clear()
         self.update()
@@ -102,8 +107,9 @@ class ColumnController(RunController):
             self._report(item)
             return
         self._running = None
-        if item.notes:
-            self.notified.emit(Notice(" ".join(item.notes)))
+        if notes := [note for note in item.notes if note not in self._told]:
+            self._told.update(notes)
+            self.notified.emit(Notice(" ".join(notes)))
         self.changed.emit()
         self._compute_next()
 

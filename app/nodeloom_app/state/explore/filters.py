@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
+import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from nodeloom.columns.node_columns import NodeColumns
@@ -63,6 +64,7 @@ class FilterController(Controller):
         self._columns, self._selection, self._undo_stack = columns, selection, undo_stack
         self._project: Project | None = None
         self._is_watched = False
+        self._shown: Part | None = None
         self._last_edit: Edit | None = None
         self._counter, self._adder = Worker(self, self._fail), Worker(self, self._fail)
         columns.changed.connect(self._follow_columns)
@@ -109,6 +111,7 @@ class FilterController(Controller):
         for worker in (self._worker, self._counter, self._adder):
             worker.cancel()
         self._project, self.outcome, self._facets = project, None, {}
+        self._shown = None
         self._columns.want(self, ())
 
     def watch(self, is_watched: bool) -> None:
@@ -116,6 +119,12 @@ class FilterController(Controller):
         self._is_watched = is_watched
         if is_watched:
             self._apply()
+
+    def count_within(self, shown: Part | None) -> None:
+        """Let the facets take only the part that the map shows as passing."""
+        if shown is not self._shown:
+            self._shown = shown
+            self._count()
 
     def edit(self, filter: Filter | None, continues: bool = False) -> None:
         """Replace the filter. An edit that `continues` a drag or typing is undone with that."""
@@ -180,8 +189,12 @@ class FilterController(Controller):
         self.outcome = outcome
         self._columns.want(self, outcome.keys if outcome else ())
         self.changed.emit()
-        if outcome and self._is_watched:
-            self._counter.call(partial(_count, outcome), self._receive_facets, keep_running=True)
+        self._count()
+
+    def _count(self) -> None:
+        if self.outcome and self._is_watched:
+            work = partial(_count_facets, self.outcome, self._shown)
+            self._counter.call(work, self._receive_facets, keep_running=True)
 
     def _receive_facets(self, facets: Facets) -> None:
         self._facets = facets
@@ -242,11 +255,15 @@ def _apply(filter: Filter, columns: NodeColumns) -> Outcome:
             problems[error.condition] = str(error)
 
 
-def _count(outcome: Outcome) -> Facets:
+def _count_facets(outcome: Outcome, shown: Part | None) -> Facets:
     from nodeloom.filtering.facets import facet_of
 
+    network, part = outcome.columns.network, outcome.part
+    if shown:
+        part = part or Part(np.ones(network.n_nodes, bool), np.ones(network.n_edges, bool))
+        part = part.within(shown, network)
     return {
-        (one.kind, one.of, one.column): run_to_end(facet_of(one, outcome.columns, outcome.part))
+        (one.kind, one.of, one.column): run_to_end(facet_of(one, outcome.columns, part))
         for one in outcome.filter.conditions
         if isinstance(one, Range | OneOf) and one not in {*outcome.problems, *outcome.waits}
     }

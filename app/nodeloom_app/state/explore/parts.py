@@ -41,6 +41,7 @@ class PartController(Controller):
         selection.unhide_requested.connect(self._explain_absence)
         filters.changed.connect(self.moved)
         trainer.changed.connect(self.moved)
+        trainer.changed.connect(lambda: filters.count_within(self.shown))
         trainer.added.connect(self._on_added)
 
     @property
@@ -75,6 +76,14 @@ class PartController(Controller):
         part = self.shown or self.marked
         named = (run.name for run in self._trainer.runs if run.name and run.part is part)
         return next(named, part.title or "A part") if part else ""
+
+    def why_nothing_in_view(self) -> str:
+        """Return why `in_view` is not some nodes that pass the whole filter, or "" if it is."""
+        needs_filter = self._filters.filter.is_active or not self.shown
+        if needs_filter and (reason := self._filters.why_incomplete()):
+            return reason
+        part = self.in_view
+        return "" if part and part.n_nodes else "No node of this part passes the filter."
 
     def show_whole(self) -> None:
         wholes = [index for index, run in enumerate(self._trainer.runs) if not run.part]

@@ -46,9 +46,7 @@ class PathCard(QWidget):
         self.setVisible(bool(routes))
         self.weighted.setVisible(self._state.can_weigh)
         self.weighted.setChecked(self._state.weighted)
-        rows = [texts for route in routes for texts in _route_rows(route)]
-        self.paths.pairs.show_rows(len(rows), lambda at: rows[at][0])
-        self.paths.show_whys([why for _, why in rows])
+        self.paths.show_texts([texts for route in routes for texts in _route_rows(route)])
 
     def _select(self, at: int) -> None:
         if nodes := self.paths.whys[at].nodes:

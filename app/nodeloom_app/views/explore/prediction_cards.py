@@ -1,8 +1,7 @@
 """The inspector's sections on a predicted label, a node's missing links, and a pair's relations."""
 
 import numpy as np
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QColor
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from nodeloom.network.attributes import spoken_name
@@ -15,7 +14,6 @@ from nodeloom_app.views.common.theme import Theme
 from nodeloom_app.views.common.widgets import (
     STRETCH,
     column,
-    dot_icon,
     label,
     named,
     row,
@@ -26,6 +24,7 @@ from nodeloom_app.views.explore.why_list import WhyList
 
 _SIDES = {"tails": "→ outgoing", "heads": "← incoming"}
 _NO_RANKER = "Ranked by the vectors alone. A run with the link ranker also weighs the paths."
+_ALL_LINKED = "It is linked to all that it can reach."
 
 
 class LabelCard(QWidget):
@@ -84,7 +83,7 @@ class LinkCard(QWidget):
         top = row(
             self.heading, STRETCH, commands.button("export selected links", "link", "Export list…")
         )
-        self._hint = label(_NO_RANKER, "muted", wrap=True)
+        self._hint = label(role="muted", wrap=True)
         parts = top, row(self.relation, self.side), self.links, self._hint
         self.setLayout(column(*parts, spacing=5))
         self.hide()
@@ -101,9 +100,7 @@ class LinkCard(QWidget):
         set_choices(self.side, {side: _SIDES[side] for side in links.sides}, links.side)
         self.side.setVisible(network.directed and bool(links.sides))
         self.side.setEnabled(len(links.sides) > 1)
-        self.heading.setText(
-            "LIKELIEST MISSING LINKS" if len(links.others) else "LINKED TO ALL THAT IT CAN REACH"
-        )
+        self.heading.setText("LIKELIEST MISSING LINKS" if len(links.others) else "NO MISSING LINKS")
         values = [
             (f"{score:.2f}", why.text) for score, why in zip(links.scores, links.whys, strict=True)
         ]
@@ -111,7 +108,8 @@ class LinkCard(QWidget):
         self.whys.show_whys(links.whys)
         record = self._state.record
         is_plain = record and record.trainable and not record.settings.get("ranker")
-        self._hint.setVisible(bool(is_plain and links.whys))
+        self._hint.setText(_NO_RANKER if links.whys else _ALL_LINKED)
+        self._hint.setVisible(bool(is_plain or not links.whys))
 
     def _choose(self) -> None:
         if links := self._state.links:
@@ -126,9 +124,6 @@ class PairCard(QWidget):
         self._state = workspace.recommender
         self.heading = label(role="heading")
         self.relations = WhyList("Likeliest relations", workspace.highlight, theme)
-        # In line with the lists of nodes, which have dots.
-        self._indent = dot_icon(QColor(Qt.GlobalColor.transparent))
-        self.relations.setIconSize(QSize(8, 8))
         self.setLayout(column(self.heading, self.relations, spacing=5))
         self.hide()
         self._state.changed.connect(self._refresh)
@@ -138,9 +133,7 @@ class PairCard(QWidget):
         self.setVisible(bool(pair))
         if network and pair:
             self.heading.setText("LIKELIEST RELATIONS" if network.relations else "A MISSING LINK?")
-            rows = [_relation_texts(network, found) for found in pair]
-            self.relations.pairs.show_rows(len(rows), rows.__getitem__, icon=lambda _: self._indent)
-            self.relations.show_whys([found.why for found in pair])
+            self.relations.show_texts([(_relation_texts(network, one), one.why) for one in pair])
 
 
 def _relation_texts(network: Network, found: PredictedRelation) -> RowTexts:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from textwrap import shorten
 
 from PySide6.QtCore import QRect, QSize, Qt
-from PySide6.QtGui import QFont, QFontMetrics, QPainter
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QStyle, QStyleOptionViewItem
 
 from nodeloom_app.state.explore.highlight import Highlight, Why
-from nodeloom_app.views.common.lists import ROW_HEIGHT, Index, PairList, WrappingDelegate
+from nodeloom_app.views.common.lists import ROW_HEIGHT, Index, PairList, RowTexts, WrappingDelegate
 from nodeloom_app.views.common.theme import Theme
+from nodeloom_app.views.common.widgets import dot_icon
 
 _MAX_LINES, _MAX_CHARACTERS, _INDENT, _GAP = 4, 400, 16, 5
 _WRAPPED = Qt.AlignmentFlag.AlignTop | Qt.TextFlag.TextWordWrap
@@ -33,6 +34,13 @@ class WhyList(PairList):
         """Add the evidence of each row. Call it after the rows have changed."""
         self.whys = whys
         self._wrap_rows()
+
+    def show_texts(self, rows: Sequence[tuple[RowTexts, Why]]) -> None:
+        """Show rows that are no nodes, in line with the lists of nodes, which have dots."""
+        indent = dot_icon(QColor(Qt.GlobalColor.transparent))
+        self.setIconSize(QSize(8, 8))
+        self.pairs.show_rows(len(rows), lambda at: rows[at][0], icon=lambda _: indent)
+        self.show_whys([why for _, why in rows])
 
     def minimumSizeHint(self) -> QSize:
         return QSize(60, self.maximumHeight())

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QPoint, Qt, QTimer
+from PySide6.QtCore import QPoint, QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QCheckBox, QMenu, QSizePolicy, QWidget
 
@@ -62,7 +62,7 @@ class FilterPage(QWidget):
         self.largest = QCheckBox("Largest component")
         self.largest.clicked.connect(lambda is_on: filters.set_options(largest_component=is_on))
         self.summary = label(role="muted")
-        self.summary.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.summary.setIndent(12)
         self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         titles = {"clear filter": "Clear", "export part": "Export…"}
         self._buttons = [commands.button(id, "quiet", text) for id, text in titles.items()]
@@ -89,7 +89,7 @@ class FilterPage(QWidget):
         self._filters.watch(False)
 
     def _add_commands(self) -> None:
-        workspace, filters = self._workspace, self._filters
+        workspace, filters, parts = self._workspace, self._filters, self._workspace.parts
 
         def has_selection() -> bool:
             return workspace.shows_network() and len(workspace.selection.nodes) > 0
@@ -110,7 +110,7 @@ class FilterPage(QWidget):
             Command("clear filter", "Edit", "Clear the filter", filters.clear, "", "",
                     lambda: workspace.shows_network() and filters.is_set, "filter"),
             Command("export part", "File", "Export the filtered network…", self._export, "", "",
-                    lambda: workspace.is_idle, "export", reason=filters.why_incomplete),
+                    lambda: workspace.is_idle, "export", reason=parts.why_nothing_in_view),
         ])
         # fmt: on
 

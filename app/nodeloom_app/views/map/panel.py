@@ -12,6 +12,7 @@ from nodeloom.drawing.scatter import SEPARATOR, caption_parts
 from nodeloom.drawing.style import Palette
 from nodeloom.drawing.viewport import Viewport
 from nodeloom.network.network import Network
+from nodeloom.network.part import Part
 from nodeloom.project.project import Project
 from nodeloom.runs.record import SavedView
 from nodeloom_app.state.map.controller import FRAME_SECONDS, UmapState
@@ -65,6 +66,9 @@ class MapPanel(Panel):
         workspace.saver.about_to_save.connect(self._store_view)
         workspace.opened.connect(self._restore_view)
         workspace.trainer.won.connect(self._show_answer)
+        workspace.parts.moved.connect(self._follow_part)
+        # What identifies the shown part, and the part in view, as `_follow_part` last saw them.
+        self._followed: tuple[object, Part | None] = None, None
         self.view, self.legend = MapView(workspace, self.styler, theme), Legend(self.styler, theme)
         self.style_popup = StylePopup(self, self.styler)
         self.figure = FigureDialog(self, self.view)
@@ -173,6 +177,19 @@ class MapPanel(Panel):
         if (board := self._workspace.trainer.leaderboard) and board.goal == "classify":
             self.styler.choose(colour="prediction")
 
+    def _follow_part(self) -> None:
+        """Fit the map of another part, and a filtered one that is still zoomed to a past selection.
+
+        The periods of a series share a view, since their maps are aligned.
+        """
+        parts, (last, last_in_view) = self._workspace.parts, self._followed
+        shown, in_view = parts.shown, parts.in_view
+        identity = shown and (shown.period.series if shown.period else shown.checksum)
+        self._followed = identity, in_view
+        is_left_over = self.view.camera.is_tracking and not len(self._workspace.selection.nodes)
+        if identity != last or (is_left_over and in_view is not last_in_view):
+            self.view.fit()
+
     def _toggle_trust(self) -> None:
         self.styler.choose(colour="" if self.styler.options.colour == "trust" else "trust")
 
@@ -236,7 +253,7 @@ class MapPanel(Panel):
 
     @property
     def _is_filtered_out(self) -> bool:
-        part = self._workspace.filters.part
+        part = self._workspace.parts.in_view
         return bool(part and not part.n_nodes)
 
     def _placeholder_text(self, network: Network) -> str:

@@ -52,8 +52,7 @@ class ComparePanel(QWidget):
         self.views[0].link(self.views[1])
 
         self.title, self.summary = label(role="title", wrap=True), label(role="muted", wrap=True)
-        lists = row(*self.lists, spacing=12, stretch=[1, 1])
-        side = column(self.title, lists, self.summary, STRETCH, margins=(16, 14))
+        side = column(self.title, *self.lists, self.summary, STRETCH, margins=(16, 14))
         self._side_panel = Panel("beside", layout=side)
         self._side_panel.setFixedWidth(_LISTS_WIDTH)
         self.footer = label(role="muted", wrap=True)

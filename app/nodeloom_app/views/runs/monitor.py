@@ -1,6 +1,7 @@
 """The training monitor under the map: status, progress, speed and loss curves."""
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from nodeloom.models.provenance import IMPORTED
@@ -32,7 +33,9 @@ _TITLES = {
     Phase.STOPPING: "Finishing",
 }
 _NO_LOSS = "These vectors were trained elsewhere, so there are no loss curves."
-_WIDTH = 270
+_WIDTH, _MARGIN = 270, 22
+# A narrower strip has room for either the status or the timeline.
+_MIN_WIDTH_FOR_BOTH = 540
 
 
 class Monitor(Panel):
@@ -58,16 +61,16 @@ class Monitor(Panel):
         self.shares.setFixedWidth(140)
         self.scrubber = Scrubber(workspace, commands, theme, self.loss)
 
-        status = QWidget()
-        status.setFixedWidth(_WIDTH)
+        self._left, self._replay = QWidget(), QWidget()
         top = row(self.title, 4, self._cancel, STRETCH, self._percent)
         figures = row(self._done, self.rate, self.time)
         self._status = column(column(top, self.detail, spacing=2), self._bar, STRETCH, figures)
-        status.setLayout(self._status)
+        self._left.setLayout(self._status)
         self._no_loss = label(_NO_LOSS, "muted", wrap=True)
         replay = column(self.loss, self._no_loss, self.scrubber, spacing=0, stretch=[1])
-        parts = status, 10, replay, self.shares, self._fold
-        self.setLayout(row(*parts, spacing=22, margins=(22, 8), stretch=[0, 0, 1]))
+        self._replay.setLayout(row(replay, self.shares, self._fold, spacing=_MARGIN, stretch=[1]))
+        parts = self._left, self._replay
+        self.setLayout(row(*parts, spacing=32, margins=(_MARGIN, 8), stretch=[0, 1]))
 
         # Progress can arrive hundreds of times a second, and drawing it all would slow training.
         self._schedule_refresh = throttled(self, 200, self._refresh)
@@ -75,6 +78,18 @@ class Monitor(Panel):
         workspace.task.progressed.connect(self._schedule_refresh)
         workspace.mapper.changed.connect(self._follow_map)
         workspace.changed.connect(self._refresh)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._share_width()
+
+    def _share_width(self) -> None:
+        """Make do with what the tabs leave of the strip. A task's status goes before the rest."""
+        is_narrow = self.is_folded and self.width() < _MIN_WIDTH_FOR_BOTH
+        has_task = bool(self._workspace.task.title)
+        self._left.setVisible(has_task or not is_narrow)
+        self._replay.setVisible(not (has_task and is_narrow))
+        room = max(self.width() - 2 * _MARGIN, 0) if is_narrow else _WIDTH
+        self._left.setFixedWidth(min(room, _WIDTH))
 
     def _toggle(self) -> None:
         self._keeps_open = self.is_folded
@@ -91,7 +106,9 @@ class Monitor(Panel):
         was_folded, self.is_folded = self.is_folded, can_fold and not self._keeps_open
         self._fold.setText("Show the loss" if self.is_folded else "Hide the loss")
         self._status.setSpacing(0 if self.is_folded else 12)
-        self.setMinimumHeight(0 if self.is_folded else 150)
+        # With a minimum width of 0, Qt would take that of the contents.
+        self.setMinimumSize(*(1, 0) if self.is_folded else (0, 150))
+        self._share_width()
         if self.is_folded != was_folded:
             self.folded.emit()
 

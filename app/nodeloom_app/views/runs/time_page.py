@@ -192,5 +192,8 @@ def _table() -> QTableWidget:
     table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
     table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
     table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-    table.horizontalHeader().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
+    for short in (1, 2):
+        table.horizontalHeader().setSectionResizeMode(
+            short, QHeaderView.ResizeMode.ResizeToContents
+        )
     return table

@@ -1,8 +1,10 @@
 import numpy as np
 import polars as pl
 import pytest
+from PySide6.QtWidgets import QFrame, QLabel, QPushButton
 
-from nodeloom.network.filter import Expression
+from nodeloom.network.filter import Expression, OneOf
+from nodeloom.network.times import occurrences
 from nodeloom_resources.teams import company
 
 pytestmark = pytest.mark.usefixtures("no_umap")
@@ -83,6 +85,74 @@ def test_a_filter_within_a_part_digs_deeper(user, made):
     assert inner.title.startswith(outer.title)
     user.do("whole")
     assert user.train("Train on the whole").part is None
+
+
+def test_the_filters_page_counts_and_exports_only_the_shown_part(user, made):
+    filters, actions = user.workspace.filters, user.window.commands.actions
+    part = dig_in(user, TWO_TEAMS).part
+    user.do("filters")
+    assert actions["export part"].isEnabled()
+    filters.add(labels := OneOf(column="label"))
+    user.wait(lambda: filters.facet(labels))
+    assert filters.facet(labels).kept.sum() == part.n_nodes
+
+    filters.add(Expression(text=f"NOT {TWO_TEAMS}"))
+    user.wait(lambda: not filters.why_incomplete())
+    assert not actions["export part"].isEnabled()
+    user.wait(lambda: "No node passes the filter" in [one.text() for one in user.visible(QLabel)])
+
+
+def test_a_period_and_a_filter_count_only_the_times_that_both_keep(user, made):
+    workspace, filters = user.workspace, user.workspace.filters
+    train_through_time(user).seek(0)
+    user.do("filters")
+    filters.add(Expression(text=TWO_TEAMS))
+    user.wait(lambda: not filters.why_incomplete() and not filters.is_busy)
+    links = workspace.parts.in_view.subgraph(workspace.document.network).links
+    assert filters.facet(filters.filter.conditions[0]).kept.sum() == len(occurrences(links)[1])
+
+
+def test_a_part_is_fitted_and_periods_keep_the_view(user, made):
+    view = user.window.map.view
+    user.train()
+    drawn(user)
+    view.zoom(4)
+    dig_in(user, TWO_TEAMS)
+    assert view.camera.is_following
+
+    periods = train_through_time(user)
+    periods.seek(0)
+    drawn(user)
+    view.zoom(4)
+    periods.step(1)
+    drawn(user)
+    assert not view.camera.is_following
+
+
+def test_all_tabs_fit_in_the_strip_without_widening_the_window(user, made):
+    window = user.window
+    user.train()
+    drawn(user)
+    user.wait(lambda: window.monitor.is_folded)
+    tabs = window.findChild(QFrame, "rail").findChildren(QPushButton)
+    assert sum(tab.isVisible() for tab in tabs) == 7
+    # Room for the tabs and the timeline, but not for the status between them.
+    width = window.width() - window.monitor.width() + 300
+    window.resize(width, 540)
+    user.wait(lambda: not window.monitor.title.isVisible())
+    assert window.width() == width
+    assert all(tab.width() >= tab.sizeHint().width() for tab in tabs)
+
+
+def test_a_note_on_a_measure_is_given_once(user, made):
+    workspace, notices = user.workspace, []
+    workspace.notified.connect(lambda notice: notice and notices.append(notice.text))
+    for key in ("strength", "pagerank"):
+        workspace.node_table.show_column(key)
+        user.wait(lambda key=key: workspace.columns.current.cached(key))
+        user.wait(lambda: not workspace.columns.status)
+    (note,) = workspace.columns.current.notes("pagerank")
+    assert notices == [note]
 
 
 def test_the_live_map_of_a_large_network_samples_the_part(user, made, monkeypatch):
