@@ -59,6 +59,10 @@ class DivergedError(TrainingError):
     """The loss became too large, or NaN."""
 
 
+class NoRoomError(NodeloomError):
+    """A large network does not fit in memory, or its scratch files do not fit on the disk."""
+
+
 class ExportError(NodeloomError):
     """Vectors or a project cannot be written where or how they were asked for."""
 

@@ -14,7 +14,7 @@ _NVIDIA = "0x10de"
 
 def load_libraries() -> dict[str, Any]:
     """Import the readers and writers. UMAP is left out, as importing it compiles for minutes."""
-    from nodeloom.runs.memory import free_bytes
+    from nodeloom.utils.memory import free_bytes
 
     for name in (
         "nodeloom.api",

@@ -16,6 +16,7 @@ from nodeloom.drawing.scatter import DrawOrder, Scatter
 from nodeloom.drawing.style import Mask
 from nodeloom.drawing.viewport import Bounds
 from nodeloom.network.links import Edges
+from nodeloom.utils import scratch
 from nodeloom.utils.arrays import Floats, Indices, concat_ranges
 
 # The density's cells along the map's longer side, and the most edges and cells that are traced.
@@ -69,12 +70,16 @@ class EdgeField:
 
     def touching(self, nodes: Indices) -> Indices:
         """Return the visible edges that have an end among `nodes`, each once, as `(n, 2)`."""
+        is_inside = np.zeros(len(self.shown), bool)
+        is_inside[nodes] = True
+        if scratch.is_large(len(self.links.sources)):
+            # An index of so many edges would take more memory than all else on the map.
+            rows = self.links.touching(is_inside)
+            return self._visible(self.links.sources[rows], self.links.targets[rows])
         neighbours = self._neighbours()
         starts = neighbours.indptr[nodes].astype(np.int64)
         lengths = neighbours.indptr[nodes + 1] - starts
         near, far = np.repeat(nodes, lengths), neighbours.indices[concat_ranges(starts, lengths)]
-        is_inside = np.zeros(len(self.shown), bool)
-        is_inside[nodes] = True
         once = (near < far) | ~is_inside[far]
         return self._visible(near[once], far[once])
 

@@ -174,5 +174,5 @@ def _edges(network: Network, selected: Indices) -> tuple[Indices, bool]:
     sources, targets = links.sources[::stride], links.targets[::stride]
     is_selected = np.full(network.n_nodes, len(selected) == 0)
     is_selected[selected] = True
-    rows = np.flatnonzero(is_selected.take(sources) | is_selected.take(targets))
+    rows = Edges(sources, targets, links.weights[::stride]).touching(is_selected)
     return np.stack([sources[rows], targets[rows]], axis=1), stride > 1

@@ -206,7 +206,7 @@ def _from_graph(
 def _nonzero(edges: Edges, rows: slice) -> Edges:
     """Return these rows without the edges of weight zero, from which no model learns."""
     part = Edges(edges.sources[rows], edges.targets[rows], edges.weights[rows], edges.directed)
-    return part if part.weights.all() else part.subset(part.weights != 0)
+    return part.nonzero()
 
 
 def _attach(components: Indices, is_added: NDArray[np.bool_], later: Edges) -> None:

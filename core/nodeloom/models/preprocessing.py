@@ -19,6 +19,7 @@ from nodeloom.network.hyperedges import MAX_PAIRED
 from nodeloom.network.links import Edges, Hyperedges
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories
+from nodeloom.utils import scratch
 from nodeloom.utils.arrays import Weights
 from nodeloom.utils.notes import Note
 from nodeloom.utils.text import count, unique_name
@@ -45,12 +46,12 @@ def resolve_negative_weights(network: Network, settings: Settings) -> Network:
     weights = network.links.weights
     match settings.negative_weights:
         case "absolute":
-            weights = np.abs(weights)
+            weights = scratch.apply(np.abs, weights)
         case "drop":
-            weights = np.maximum(weights, 0)
+            weights = scratch.apply(lambda part: np.maximum(part, 0), weights)
         case "unweighted":
-            weights = np.ones_like(weights)
-        case "refuse" if n_negative := int((weights < 0).sum()):
+            weights = scratch.constant(1, len(weights))
+        case "refuse" if n_negative := network.links.count_negative():
             raise NegativeWeightsError(
                 f"Training draws edges by weight, but found {count(n_negative, 'negative weight')}."
                 " Say what they mean: set negative_weights to absolute, drop or unweighted."
@@ -68,18 +69,27 @@ def _find_log_knee(network: Network, settings: Settings) -> float | None:
     if settings.heavy_weights != "damp" or not weights.any():
         return None
     # With so narrow a range, even the lightest edge is drawn often enough.
-    if weights[weights > 0].min() >= _MIN_COVERAGE * weights.max():
+    lightest = min(part.min(where=part > 0, initial=np.inf) for part in scratch.parts(weights))
+    typical = weights.max() if settings.weights_per_relation else _positive_mean(weights)
+    if lightest >= _MIN_COVERAGE * typical:
         return None
     links = _PositiveLinks(network, settings)
     if links.has_coverage(links.compressed(math.inf)):
         return None
     if links.has_coverage(links.damped(math.inf)):
         return math.inf
-    low, high = float(np.quantile(links.logs, _MIN_KNEE_QUANTILE)), float(links.logs.max())
+    low = float(
+        np.quantile(scratch.apply(np.copy, links.logs), _MIN_KNEE_QUANTILE, overwrite_input=True)
+    )
+    high = float(links.logs.max())
     while high - low > _KNEE_TOLERANCE:
         middle = (low + high) / 2
         low, high = (middle, high) if links.has_coverage(links.damped(middle)) else (low, middle)
     return low
+
+
+def _positive_mean(weights: Weights) -> float:
+    return float(weights.sum() / np.count_nonzero(weights))
 
 
 class _PositiveLinks:
@@ -87,22 +97,27 @@ class _PositiveLinks:
 
     def __init__(self, network: Network, settings: Settings) -> None:
         links, self._n_nodes = network.links, network.n_nodes
-        self._links = links if links.weights.all() else links.subset(np.flatnonzero(links.weights))
-        self.logs = np.log(self._links.weights)
+        self._links = links.nonzero()
+        self.logs = scratch.apply(np.log, self._links.weights)
         if settings.weights_per_relation and isinstance(self._links, Edges):
             codes = self._links.codes
             self.logs -= (np.bincount(codes, self.logs) / np.bincount(codes).clip(1))[codes]
-        self._degrees = self._sum_at_nodes(np.ones(len(self.logs)))
+        self._degrees = self._sum_at_nodes(scratch.constant(1, len(self.logs)))
 
     def compressed(self, log_knee: float) -> Weights:
         """Return log(1 + w / knee), up to a constant factor."""
-        if log_knee == math.inf:
-            weights: Weights = np.exp(self.logs - self.logs.max())
-        else:
-            # Clipped, so that `exp` does not overflow.
-            weights = np.log1p(np.exp((self.logs - log_knee).clip(max=700)))
-        # An edge may be lighter than the others by hundreds of powers of ten.
-        return weights.clip(1e-200)
+        highest = self.logs.max()
+
+        def compress(logs: Weights) -> Weights:
+            if log_knee == math.inf:
+                weights: Weights = np.exp(logs - highest)
+            else:
+                # Clipped, so that `exp` does not overflow.
+                weights = np.log1p(np.exp((logs - log_knee).clip(max=700)))
+            # An edge may be lighter than the others by hundreds of powers of ten.
+            return weights.clip(1e-200)
+
+        return scratch.apply(compress, self.logs)
 
     def damped(self, log_knee: float) -> Weights:
         """Compress, then scale up each light node's links until their mean is the overall mean."""
@@ -118,8 +133,10 @@ class _PositiveLinks:
         A link counts as min(1, weight / mean weight). A node's coverage is the sum over its links,
         divided by min(degree, `_EDGES_NEEDED`). The geometric mean must reach `_MIN_COVERAGE`.
         """
-        linked = self._degrees > 0
-        in_use = self._sum_at_nodes((weights / weights.mean()).clip(max=1))[linked]
+        linked, mean = self._degrees > 0, weights.mean()
+        in_use = self._sum_at_nodes(scratch.apply(lambda w: (w / mean).clip(max=1), weights))[
+            linked
+        ]
         coverage = in_use / self._degrees[linked].clip(max=_EDGES_NEEDED)
         return bool(np.log(coverage.clip(_MIN_NODE_COVERAGE, 1)).mean() >= math.log(_MIN_COVERAGE))
 
@@ -139,8 +156,9 @@ def preprocess(
     original = resolve_negative_weights(before, settings) if before else network
     notes: tuple[Note, ...] = ()
     if (log_knee := _find_log_knee(original, settings)) is not None:
-        weights = np.zeros(network.n_edges)
-        weights[network.links.weights > 0] = _PositiveLinks(network, settings).damped(log_knee)
+        weights = _PositiveLinks(network, settings).damped(log_knee)
+        if len(weights) < network.n_edges:
+            weights = scratch.expand(network.links.weights, weights, 0)
         network, notes = replace(network, links=replace(network.links, weights=weights)), (_DAMPED,)
     if not isinstance(settings, PairSettings) or settings.expansion == "star":
         return network, notes

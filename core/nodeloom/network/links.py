@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nodeloom.network.nodes import Categories
+from nodeloom.utils import scratch
 from nodeloom.utils.arrays import Indices, Keys, Offsets, Texts, Weights, concat_ranges
 
 SECONDS_PER_DAY = 86_400
@@ -36,7 +37,7 @@ class Repeats:
             new_index[self.edges[kept]], self.times[kept], self.weights[kept], self.flipped[kept]
         )
 
-    def among(self, rows: NDArray[Any], n_edges: int) -> "Repeats":
+    def among(self, rows: NDArray[Any] | slice, n_edges: int) -> "Repeats":
         """Return the repeats of the edges that `rows` select, numbered as in that subset."""
         rows, new_index = np.arange(n_edges)[rows], np.full(n_edges, -1)
         new_index[rows] = np.arange(len(rows))
@@ -63,6 +64,7 @@ class Links(ABC):
     """
 
     noun: ClassVar[str]
+    weights: Weights
     times: Weights | None
 
     @property
@@ -99,6 +101,10 @@ class Links(ABC):
     def renumbered(self, new_index: Indices) -> Self:
         """Return the same links, with each node replaced by its `new_index`."""
 
+    @abstractmethod
+    def nonzero(self) -> "Links":
+        """Return the links whose weight is not zero. They may lose their times and attributes."""
+
     @cached_property
     def dated(self) -> bool:
         """Whether the times are shown as dates: they are as large as Unix times, or whole days."""
@@ -115,10 +121,14 @@ class Links(ABC):
         """The total number of members."""
         return sum(map(len, self.ends))
 
+    def count_negative(self) -> int:
+        """Count the negative weights."""
+        return sum(int(np.count_nonzero(part < 0)) for part in scratch.parts(self.weights))
+
     def sum_at_nodes(self, values: Weights | None, n_nodes: int) -> NDArray[Any]:
         """Sum a value of each link at its members. Without `values`, count the links."""
         weights = None if values is None else self.to_ends(values)
-        first, *others = (np.bincount(nodes, weights, n_nodes) for nodes in self.ends)
+        first, *others = (scratch.bincount(nodes, weights, n_nodes) for nodes in self.ends)
         return sum(others, first)
 
 
@@ -126,7 +136,8 @@ class Links(ABC):
 class Edges(Links):
     """Distinct edges between rows of the node table. An undirected pair is listed once.
 
-    `attributes` are the columns that the user chose to keep, with each edge's first row.
+    `attributes` are the columns that the user chose to keep, with each edge's first row. The arrays
+    of a large network are memory-mapped, and its `weights` may be a read-only constant.
     """
 
     sources: Indices
@@ -156,10 +167,11 @@ class Edges(Links):
     @property
     def codes(self) -> Indices:
         """Each edge's relation, which is 0 where there are none."""
-        return self.relations.codes if self.relations else np.zeros_like(self.sources)
+        # Zeros that are only read take no memory.
+        return self.relations.codes if self.relations else np.zeros(len(self.sources), np.int32)
 
-    def subset(self, rows: NDArray[Any]) -> "Edges":
-        """Return the edges selected by `rows`: indices or a boolean mask."""
+    def subset(self, rows: NDArray[Any] | slice) -> "Edges":
+        """Return the edges selected by `rows`: indices, a boolean mask or a slice."""
         relations = self.relations and replace(self.relations, codes=self.relations.codes[rows])
         ends = self.sources[rows], self.targets[rows]
         times = None if self.times is None else self.times[rows]
@@ -172,7 +184,7 @@ class Edges(Links):
         return values
 
     def reduce(self, ufunc: np.ufunc, node_values: NDArray[Any]) -> NDArray[Any]:
-        return np.asarray(ufunc(node_values[self.sources], node_values[self.targets]))
+        return scratch.apply(lambda *ends: ufunc(*(node_values[end] for end in ends)), *self.ends)
 
     def count_members(self, mask: NDArray[np.bool_]) -> NDArray[np.integer]:
         return self.reduce(np.add, mask.view(np.int8))
@@ -181,13 +193,31 @@ class Edges(Links):
         return np.array([0, 0, len(self.weights)])
 
     def incident(self, node: int) -> Incident:
-        away, back = np.flatnonzero(self.sources == node), np.flatnonzero(self.targets == node)
+        away, back = (scratch.find(ends, node) for ends in self.ends)
         rows, ends = np.r_[away, back], np.r_[self.targets[away], self.sources[back]]
         outward = np.arange(len(rows)) < len(away) if self.directed else None
         return Incident(ends, self.weights[rows], self.codes[rows], outward)
 
+    def touching(self, mask: NDArray[np.bool_]) -> Offsets:
+        """Return the rows of the edges that have an end in a mask of nodes."""
+        found = (
+            rows.start
+            + np.flatnonzero(mask.take(self.sources[rows]) | mask.take(self.targets[rows]))
+            for rows in scratch.row_blocks(len(self.sources))
+        )
+        return np.concatenate([np.empty(0, np.int64), *found])
+
     def renumbered(self, new_index: Indices) -> Self:
         return replace(self, sources=new_index[self.sources], targets=new_index[self.targets])
+
+    def nonzero(self) -> "Edges":
+        if self.weights.all():
+            return self
+        kept = partial(scratch.compress, self.weights)
+        relations = self.relations and replace(self.relations, codes=kept(self.relations.codes))
+        return Edges(
+            kept(self.sources), kept(self.targets), kept(self.weights), self.directed, relations
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -263,6 +293,9 @@ class Hyperedges(Links):
 
     def renumbered(self, new_index: Indices) -> Self:
         return replace(self, members=new_index[self.members])
+
+    def nonzero(self) -> "Hyperedges":
+        return self if self.weights.all() else self.subset(np.flatnonzero(self.weights))
 
 
 def hyperedge_keys(hyperedges: Hyperedges, node_keys: Keys) -> Keys:

@@ -10,6 +10,7 @@ import numpy as np
 from nodeloom.network.kind import NetworkKind
 from nodeloom.network.links import Edges, Hyperedges, hyperedge_keys
 from nodeloom.network.nodes import Categories, Nodes
+from nodeloom.utils import scratch
 from nodeloom.utils.arrays import random_keys
 from nodeloom.utils.notes import Note
 
@@ -71,9 +72,11 @@ class Network:
 
     def same_graph(self, other: "Network") -> bool:
         """True if the two differ at most in labels, attributes and times, so that runs fit both."""
+        shared = self.links if self.links is other.links else None
 
         def arrays(network: Network) -> list[Any]:
-            categories = filter(None, (network.nodes.types, network.relations))
+            relations = network.relations if network.links is not shared else None
+            categories = filter(None, (network.nodes.types, relations))
             fields = (value for name, value in vars(network.links).items() if name != "times")
             links = [value for value in fields if isinstance(value, np.ndarray)]
             return [*links, network.nodes.ids, *(column.texts() for column in categories)]
@@ -81,7 +84,7 @@ class Network:
         if (self.kind, self.directed, self.n_edges) != (other.kind, other.directed, other.n_edges):
             return False
         left, right = arrays(self), arrays(other)
-        return len(left) == len(right) and all(map(np.array_equal, left, right))
+        return len(left) == len(right) and all(map(scratch.are_equal, left, right))
 
     def summary(self) -> dict[str, Any]:
         """Return what `nodeloom info --json` prints."""

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from nodeloom.utils import scratch
 from nodeloom.utils.arrays import Indices, Texts
 
 
@@ -19,7 +20,9 @@ class Categories:
 
     def counts(self) -> dict[str, int]:
         """Count the items with each name."""
-        sizes = np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
+        length = len(self.names) + 1
+        first, *others = (np.bincount(part + 1, None, length) for part in scratch.parts(self.codes))
+        sizes = sum(others, first)[1:]
         return dict(zip(self.names, sizes.tolist(), strict=True))
 
     def in_use(self) -> "Categories":

@@ -2,18 +2,22 @@
 
 import time
 import warnings
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from nodeloom.errors import ProjectError
 from nodeloom.models.labels import leaking_attributes
 from nodeloom.models.provenance import TrainingScope
+from nodeloom.network.adjacency import edges_of
+from nodeloom.network.links import Edges
 from nodeloom.network.network import Network
 from nodeloom.project.data import ProjectData
 from nodeloom.project.loading import load_network
@@ -22,6 +26,7 @@ from nodeloom.project.store import Store, write_failure_message
 from nodeloom.runs.record import MACHINE_SETTINGS, RunRecord
 from nodeloom.runs.run import Run
 from nodeloom.training.loop import Progress
+from nodeloom.utils import scratch
 
 # Checkpoints take at most this fraction of the time, and come no more often than this.
 MAX_TIME_FRACTION, MIN_SECONDS = 0.03, 5.0
@@ -69,6 +74,7 @@ class Checkpoints:
         self, folder: str | PathLike[str], warn: Callable[[str], object] = warnings.warn
     ) -> None:
         self._store, self._warn, self._warned = Store(Path(folder).absolute()), warn, False
+        self._without_edges = WeakKeyDictionary[Network, tuple[Network, str]]()
         self._earlier: dict[str, Any] = {}
         with suppress(ProjectError):
             manifest = read_manifest(self._store.folder)
@@ -92,20 +98,30 @@ class Checkpoints:
     def resume(self, network: Network | None = None, **where: object) -> Run | None:
         """Return the run as it was at the last checkpoint, if there is one.
 
-        It goes on with `network`, or else with a copy of its own. `where` may give `device` and
-        `threads`.
+        It goes on with `network`, or else with a copy of its own, which it has of all but a large
+        one. `where` may give `device` and `threads`.
         """
-        found = recover(self._store)
+        folder, edges = self._store.folder, None
+        other_network = ProjectError(
+            f"The checkpoint in {folder} is of another network: the files have changed, or are "
+            "read in another way. Train from the start."
+        )
+        if checksum := self._earlier.get("edges"):
+            if network is None:
+                raise ProjectError(
+                    f"The checkpoint in {folder} has no copy of a large network. Pass the network."
+                )
+            if self._stored(network)[1] != checksum:
+                raise other_network
+            edges = edges_of(network)
+        found = recover(self._store, edges=edges)
         if found is None:
             return None
-        saved, folder = found.project.network, self._store.folder
+        saved = found.project.network
         if found.checkpoint is None:
             raise ProjectError(f"The checkpoint in {folder} is damaged. Train from the start.")
         if network is not None and not _same_input(saved, network, found.checkpoint.seen):
-            raise ProjectError(
-                f"The checkpoint in {folder} is of another network: the files have changed, or "
-                "are read in another way. Train from the start."
-            )
+            raise other_network
         return Run.resume(saved if network is None else network, found.checkpoint, **where)
 
     def train(self, run: Run) -> Iterator[Progress]:
@@ -121,7 +137,9 @@ class Checkpoints:
         origin = [run.origin.checksum] if run.origin else []
         origin += [run.seen.part.checksum] if run.seen.part else []
         last = run.history[-1] if run.history else None
+        network, checksum = self._stored(run.network)
         about: dict[str, Any] = {
+            "edges": checksum,
             "run": [run.model.name, settings, run.seen.n_nodes, run.seen.n_edges, *origin],
             "done": last.done if last else 0,
             "share": last.fraction if last else 0,
@@ -130,7 +148,7 @@ class Checkpoints:
         if self._has_later_checkpoint(run, about):
             return True
         try:
-            self._store.commit(ProjectData(run.network), write_checkpoint(run, self._store), about)
+            self._store.commit(ProjectData(network), write_checkpoint(run, self._store), about)
         # No failure of a checkpoint may stop the training.
         except Exception as error:
             if not self._warned:
@@ -144,12 +162,33 @@ class Checkpoints:
     def _has_later_checkpoint(self, run: Run, about: dict[str, Any]) -> bool:
         """True if the folder's earlier checkpoint is of the same run, at a later step."""
         found, folder = self._earlier, self._store.folder
-        if found.get("run") == about["run"] and found["done"] > about["done"]:
+        is_same = all(found.get(key) == about[key] for key in ("run", "edges"))
+        if is_same and found["done"] > about["done"]:
             with suppress(ProjectError):
                 if manifest := read_manifest(folder):
                     saved = load_network(folder / manifest.network)
-                    return _same_input(saved, run.network, run.seen)
+                    return _same_input(saved, self._stored(run.network)[0], run.seen)
         return False
+
+    def _stored(self, network: Network) -> tuple[Network, str | None]:
+        """Return what a checkpoint keeps of a network. A checksum stands in for large edges."""
+        edges = network.links
+        if not (isinstance(edges, Edges) and scratch.is_large(network.n_edges)):
+            return network, None
+        if network not in self._without_edges:
+            none = replace(edges, repeats=None).subset(np.empty(0, np.int64))
+            self._without_edges[network] = replace(network, links=none), _checksum(edges)
+        return self._without_edges[network]
+
+
+def _checksum(edges: Edges) -> str:
+    names = edges.relations.names if edges.relations else ()
+    checksum = zlib.crc32(ascii([edges.directed, names]).encode())
+    for column in (*edges.ends, edges.weights, *([edges.codes] if names else [])):
+        for part in scratch.parts(column):
+            checksum = zlib.crc32(np.ascontiguousarray(part).data, checksum)
+            scratch.release(column)
+    return f"{len(edges.weights)}-{checksum:08x}"
 
 
 def _same_input(saved: Network, other: Network, scope: TrainingScope) -> bool:

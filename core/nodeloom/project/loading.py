@@ -1,8 +1,12 @@
 """Reading a project file. Every array is validated, because the kernels do not check bounds."""
 
 import json
+import math
+import sys
+import weakref
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
@@ -20,6 +24,7 @@ from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories, Labels, Nodes
 from nodeloom.network.part import Part
 from nodeloom.project.data import READ_ERRORS, ProjectData, Revision
+from nodeloom.project.deferred import Deferred, DeferredParameters, DeferredSnapshot
 from nodeloom.project.schema import (
     CONTENTS,
     VERSION,
@@ -36,7 +41,8 @@ from nodeloom.readers.checks import MAX_PACKING, SMALL_BYTES
 from nodeloom.readers.options import ReadOptions
 from nodeloom.runs.record import Offload, RunRecord, keep_in_memory
 from nodeloom.training.loop import Progress
-from nodeloom.utils.arrays import Floats, Indices, Texts
+from nodeloom.utils import scratch
+from nodeloom.utils.arrays import Floats, Indices, Parameters, Texts
 
 
 def _damaged(path: Path, fault: str) -> ProjectError:
@@ -56,6 +62,9 @@ class Archive:
         self.path, self.part = path, CONTENTS
         self._sizes, self._open_part, self._watch = sizes, open_part, watch
         self._done, self._total = 0, sum(sizes.values()) or 1
+        # Then the arrays go to scratch files, and those of runs may wait until they are needed.
+        self.is_large = scratch.is_large(sizes.get("links/sources.npy", 0) // 4)
+        self.may_defer = False
 
     def require(self, condition: object, fault: str = "does not fit the rest") -> None:
         if not condition:
@@ -79,7 +88,10 @@ class Archive:
     def array(self, name: str, dtype: DTypeLike | None, *shape: int | None) -> NDArray[Any]:
         """Read an array of finite numbers. A `dtype` or a length of None accepts any."""
         with self._open(f"{name}.npy") as file:
-            array: NDArray[Any] = np.lib.format.read_array(file, allow_pickle=False)
+            if self.is_large:
+                array = self._read_to_scratch(file)
+            else:
+                array = np.lib.format.read_array(file, allow_pickle=False)
             # zipfile verifies the checksum only at the end of the part.
             self.require(not file.read(1))
         self.require(array.dtype.kind in "biuf")
@@ -89,11 +101,37 @@ class Archive:
             array = np.ascontiguousarray(array, dtype)
         extremes = array.min(initial=0), array.max(initial=0)
         self.require(np.isfinite(extremes).all(), "holds values that are no numbers")
+        scratch.release(array)
         return array
+
+    def _read_to_scratch(self, file: IO[bytes]) -> NDArray[Any]:
+        self.require(np.lib.format.read_magic(file) == (1, 0))
+        shape, is_transposed, dtype = np.lib.format.read_array_header_1_0(file)
+        self.require(dtype.kind in "biuf" and not is_transposed and min(shape, default=0) >= 0)
+        self.require(math.prod(shape) * dtype.itemsize <= (size := self._sizes[self.part]))
+        array = scratch.empty(shape, dtype)
+        data = array.reshape(-1).view(np.uint8)
+        for rows in scratch.row_blocks(len(data)):
+            self._watch((self._done - size + rows.start) / self._total)
+            block = np.frombuffer(file.read(rows.stop - rows.start), np.uint8)
+            self.require(len(block) == rows.stop - rows.start, "is cut short")
+            data[rows] = block
+        return array
+
+    def deferred(self, read: Callable[["Archive"], NDArray[Any]]) -> Deferred:
+        """Put off reading an array until it is needed. The file stays open until then."""
+
+        def read_later() -> NDArray[Any]:
+            archive = Archive(self.path, self._sizes, self._open_part)
+            with _as_project_error(self.path, lambda: archive.part):
+                return read(archive)
+
+        return Deferred(read_later)
 
     def indices(self, name: str, below: int, length: int | None = None) -> Indices:
         array = self.array(name, np.int32, length)
         self.require(not len(array) or (array.min() >= 0 and array.max() < below))
+        scratch.release(array)
         return array
 
     def points(self, folder: str, n_nodes: int) -> tuple[Indices, Floats]:
@@ -145,7 +183,7 @@ def load_project(
 
     Each run passes through `offload` before the next is read.
     """
-    with _open_archive(path, watch) as (zipped, archive):
+    with _open_archive(path, watch, defer=True) as (zipped, archive):
         contents = archive.contents()
         network = _read_network(archive, contents.network)
         entries = enumerate(contents.runs, 1)
@@ -162,25 +200,42 @@ def load_network(path: Path) -> Network:
 
 
 @contextmanager
-def _open_archive(path: Path, watch: Callable[[float], None]) -> Iterator[tuple[ZipFile, Archive]]:
-    """Open a project file, and turn any read error in the block into a `ProjectError`."""
+def _open_archive(
+    path: Path, watch: Callable[[float], None], defer: bool = False
+) -> Iterator[tuple[ZipFile, Archive]]:
+    """Open a project file, and turn any read error in the block into a `ProjectError`.
+
+    With `defer`, a large one stays open for as long as any of its arrays are yet to be read.
+    """
     try:
         stream = path.open("rb")
     except OSError as error:
         raise ProjectError(f"{path} cannot be opened: {error.strerror}.") from None
     archive = None
+    with (
+        _as_project_error(path, lambda: archive.part if archive else "its list of parts"),
+        ExitStack() as files,
+    ):
+        zipped = ZipFile(files.enter_context(stream))
+        sizes = {info.filename: info.file_size for info in zipped.infolist()}
+        if sum(sizes.values()) > max(MAX_PACKING * path.stat().st_size, SMALL_BYTES):
+            raise _damaged(path, f"it unpacks to over {MAX_PACKING} times its size")
+        archive = Archive(path, sizes, zipped.open, watch)
+        # Windows lets no save replace a file that is open.
+        archive.may_defer = defer and archive.is_large and sys.platform != "win32"
+        yield zipped, archive
+        if archive.may_defer:
+            weakref.finalize(zipped, files.pop_all().close)
+
+
+@contextmanager
+def _as_project_error(path: Path, part: Callable[[], str]) -> Iterator[None]:
     try:
-        with stream, ZipFile(stream) as zipped:
-            sizes = {info.filename: info.file_size for info in zipped.infolist()}
-            if sum(sizes.values()) > max(MAX_PACKING * path.stat().st_size, SMALL_BYTES):
-                raise _damaged(path, f"it unpacks to over {MAX_PACKING} times its size")
-            archive = Archive(path, sizes, zipped.open, watch)
-            yield zipped, archive
+        yield
     except MemoryError:
         raise ProjectError(f"{path.name} does not fit in memory. Close other programs.") from None
     except READ_ERRORS:
-        part = archive.part if archive else "its list of parts"
-        raise _damaged(path, f"{part} is cut short or unreadable") from None
+        raise _damaged(path, f"{part()} is cut short or unreadable") from None
 
 
 def _read_network(archive: Archive, entry: NetworkEntry) -> Network:
@@ -195,12 +250,16 @@ def _read_network(archive: Archive, entry: NetworkEntry) -> Network:
     types = archive.categories("nodes/types", entry.node_types, n_nodes)
 
     links: Edges | Hyperedges
-    weights = archive.array("links/weights", np.float64, None)
+    if entry.unit_edges:
+        weights = np.broadcast_to(1.0, entry.unit_edges)
+    else:
+        weights = archive.array("links/weights", np.float64, None)
     times = None
     if entry.times:
         timed = archive.array("links/timed", np.bool_, len(weights))
-        times = np.full(len(weights), np.nan)
-        times[timed] = archive.array("links/times", np.float64, int(timed.sum()))
+        times = scratch.expand(
+            timed, archive.array("links/times", np.float64, int(timed.sum())), np.nan
+        )
     repeats = _read_repeats(archive, len(weights)) if entry.repeats else None
     if entry.links == "edges":
         sources = archive.indices("links/sources", n_nodes, len(weights))
@@ -223,7 +282,8 @@ def _read_network(archive: Archive, entry: NetworkEntry) -> Network:
 
 
 def _read_repeats(archive: Archive, n_edges: int) -> Repeats:
-    rows = archive.indices("links/repeats/edges", n_edges).astype(np.int64)
+    rows = archive.array("links/repeats/edges", np.int64, None)
+    archive.require(rows.min(initial=0) >= 0 and rows.max(initial=-1) < n_edges)
     dtypes = {"times": np.float64, "weights": np.float64, "flipped": np.bool_}
     return Repeats(
         rows, *(archive.array(f"links/repeats/{name}", dtypes[name], len(rows)) for name in dtypes)
@@ -254,25 +314,42 @@ def _read_part(archive: Archive, folder: str, scope: ScopeEntry, network: Networ
     return part
 
 
+def _read_snapshot(archive: Archive, folder: str, n_rows: int, part: Part | None) -> Snapshot:
+    def read(archive: Archive) -> Floats:
+        vectors = archive.array(f"{folder}/vectors", np.float32, None, None)
+        if part and n_rows and len(vectors) == part.n_nodes:
+            vectors = part.spread(vectors, n_rows)
+        archive.require(len(vectors) == n_rows and (vectors.size or not n_rows))
+        return vectors
+
+    if archive.may_defer:
+        return DeferredSnapshot(archive.deferred(read), n_rows)
+    return Snapshot(read(archive), n_rows)
+
+
+def _read_parameters(archive: Archive, folder: str, names: list[str]) -> Parameters:
+    readers = {
+        name: partial(Archive.array, name=f"{folder}/parameters/{index}", dtype=None)
+        for index, name in enumerate(names)
+    }
+    if archive.may_defer:
+        return DeferredParameters({name: archive.deferred(read) for name, read in readers.items()})
+    return {name: read(archive) for name, read in readers.items()}
+
+
 def read_run(
     archive: Archive, number: int, entry: RunEntry, network: Network, checkpoint: bool = False
 ) -> RunRecord:
     """Read the parts of run `number`. A `checkpoint` has no vectors."""
     n_nodes, scope, folder = network.n_nodes, entry.seen, f"runs/{number}"
     part = _read_part(archive, f"{folder}/part", scope, network)
-    vectors = archive.array(f"{folder}/vectors", np.float32, None, None)
-    if part and len(vectors) == part.n_nodes:
-        vectors = part.spread(vectors, n_nodes)
-    archive.require(len(vectors) == (0 if checkpoint else n_nodes) and (vectors.size or checkpoint))
+    snapshot = _read_snapshot(archive, folder, 0 if checkpoint else n_nodes, part)
     archive.require(all(step.done <= step.total for step in entry.history))
     has_vector = layout = None
     if entry.partial:
         has_vector = archive.array(f"{folder}/has_vector", np.bool_, n_nodes)
         archive.require(has_vector.any())
-    parameters = {
-        name: archive.array(f"{folder}/parameters/{index}", None)
-        for index, name in enumerate(entry.parameters)
-    }
+    parameters = _read_parameters(archive, folder, entry.parameters)
     if entry.map:
         layout = Layout(*archive.points(f"{folder}/map", n_nodes), entry.map, entry.map_settings)
     frames = tuple(
@@ -284,8 +361,9 @@ def read_run(
     archive.part = f"run {number}"
     archive.require(scope.nodes <= n_nodes and scope.edges <= network.n_edges)
     # The edges that the run was trained on must not touch nodes that were added later.
-    links = network.links.subset(np.arange(scope.edges if scope.nodes < n_nodes else 0))
-    archive.require(all(nodes.max(initial=0) < scope.nodes for nodes in links.ends))
+    if scope.nodes < n_nodes:
+        links = network.links.subset(np.arange(scope.edges))
+        archive.require(all(nodes.max(initial=0) < scope.nodes for nodes in links.ends))
     seen = TrainingScope(scope.nodes, scope.edges, tuple(scope.attributes), labels, part)
     if part:
         archive.require(np.array_equal(has_vector, seen.has_vector(n_nodes)))
@@ -299,7 +377,7 @@ def read_run(
         history=tuple(Progress(**vars(step)) for step in entry.history),
         seen=seen,
         parameters=parameters,
-        snapshot=Snapshot(vectors, len(vectors)),
+        snapshot=snapshot,
         map=layout,
         name=entry.name,
         scores=tuple(entry.scores),

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nodeloom.errors import ProjectError
+from nodeloom.network.links import Edges
 from nodeloom.project.data import READ_ERRORS
 from nodeloom.project.loading import Archive, load_network, read_run
 from nodeloom.project.project import Project
@@ -58,8 +59,13 @@ def find_orphaned_stores(root: Path, spare: Path | None = None) -> Iterator[tupl
             yield folder, manifest
 
 
-def recover(store: Store, offload: Offload = keep_in_memory) -> Recovered | None:
-    """Lock a store and load its last commit, if any. Each run passes through `offload`."""
+def recover(
+    store: Store, offload: Offload = keep_in_memory, edges: Edges | None = None
+) -> Recovered | None:
+    """Lock a store and load its last commit, if any. Each run passes through `offload`.
+
+    `edges` complete a network that was committed without them.
+    """
     folder = store.folder
     if not (folder / MANIFEST).exists():
         return None
@@ -73,6 +79,7 @@ def recover(store: Store, offload: Offload = keep_in_memory) -> Recovered | None
     if (manifest := read_manifest(folder)) is None:
         return None
     network = replace(load_network(folder / manifest.network), files=())
+    network = replace(network, links=edges) if edges else network
 
     def read(files: Mapping[str, str], checkpoint: bool = False) -> RunRecord | None:
         # A damaged run is skipped, so that the others are still recovered.

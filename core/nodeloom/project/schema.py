@@ -12,8 +12,8 @@ from nodeloom.runs.embedding import VectorOrigin
 from nodeloom.runs.record import SavedView, Score
 from nodeloom.utils.notes import Note
 
-# Version 2 adds imported runs, runs on parts and nodes without a vector, all of which a reader of
-# version 1 would misread. A project that has none is still written as version 1.
+# Version 2 adds imported runs, runs on parts, nodes without a vector and edges without weights,
+# which a reader of version 1 would misread. A project that has none is still written as version 1.
 VERSION = 2
 CONTENTS = "project.json"
 
@@ -54,6 +54,8 @@ class NetworkEntry(BaseModel):
     relations: list[str] | None
     times: bool = False
     repeats: bool = False
+    # The number of edges, if all have the weight 1 and no weights are stored.
+    unit_edges: _Count | None = None
     attributes: list[str]
     classes: list[str] | None
     label_attribute: str | None

@@ -24,10 +24,11 @@ from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 from pydantic import BaseModel, JsonValue
 
-from nodeloom.errors import ExportError, ProjectError
+from nodeloom.errors import ExportError, NoRoomError, ProjectError
 from nodeloom.models.base import Snapshot
 from nodeloom.network.network import Network
 from nodeloom.project.data import ProjectData
+from nodeloom.project.deferred import DeferredSnapshot
 from nodeloom.project.schema import VERSION
 from nodeloom.project.writing import run_arrays, run_entry, write_array, write_project
 from nodeloom.runs.record import RunRecord
@@ -44,7 +45,7 @@ ORPHAN_MARKER = "nodeloom-left-behind"
 _LOCK = "nodeloom.lock"
 # Parts, and the temporary files of interrupted writes. Other files are never deleted.
 _DISPOSABLE = re.compile(rf"part-[0-9a-f]{{16}}|\.nodeloom-[0-9a-f]{{8}}\.part|{ORPHAN_MARKER}")
-WRITE_ERRORS = OSError, ExportError
+WRITE_ERRORS = OSError, ExportError, NoRoomError
 
 
 class Part:
@@ -147,6 +148,9 @@ class Store:
 
     def offload(self, record: RunRecord) -> RunRecord:
         """Return a run with its parameters and vectors on disk, or in memory if that fails."""
+        if isinstance(record.snapshot, DeferredSnapshot):
+            # They are on disk already, in a project's file.
+            return record
         with suppress(*WRITE_ERRORS):
             record = replace(record, parameters=self.parameters(record.parameters))
             vectors = record.snapshot.vectors(usable_cores())

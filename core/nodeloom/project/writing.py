@@ -29,6 +29,7 @@ from nodeloom.project.schema import (
 )
 from nodeloom.projection.cluster_hierarchy import Hierarchy
 from nodeloom.runs.record import RunRecord
+from nodeloom.utils import scratch
 from nodeloom.utils.devices import usable_cores
 
 _Arrays: TypeAlias = dict[str, NDArray[Any]]
@@ -41,9 +42,8 @@ def write_project(project: ProjectData, file: IO[bytes]) -> Generator[float, Non
     """Write the archive, yielding the fraction done, and return its revision."""
     network, arrays = _network_parts(project.network, _fingerprints(project))
     runs = [run_entry(record) for record in project.runs]
-    version = (
-        VERSION if any(run.model == IMPORTED or run.partial or run.seen.part for run in runs) else 1
-    )
+    has_new_runs = any(run.model == IMPORTED or run.partial or run.seen.part for run in runs)
+    version = VERSION if has_new_runs or network.unit_edges else 1
     contents = Contents(
         format="nodeloom", version=version, network=network, runs=runs, filter=project.filter
     )
@@ -65,12 +65,18 @@ def _write_part(archive: ZipFile, name: str, array: NDArray[Any]) -> int:
     suffix, write = (".jsonl", _write_texts) if array.dtype == object else (".npy", write_array)
     with archive.open(name + suffix, "w", force_zip64=True) as file:
         write(file, array)
+    scratch.release(array)
     return array.nbytes
 
 
 def _network_parts(network: Network, fingerprints: list[str]) -> tuple[NetworkEntry, _Arrays]:
     nodes, links, labels = network.nodes, network.links, network.nodes.labels
-    arrays: _Arrays = {"nodes/ids": nodes.ids, "links/weights": links.weights}
+    is_unit = (
+        isinstance(links, Edges) and scratch.is_constant(links.weights) and links.weights[0] == 1
+    )
+    arrays: _Arrays = {"nodes/ids": nodes.ids} | (
+        {} if is_unit else {"links/weights": links.weights}
+    )
     arrays |= {f"nodes/attributes/{i}": texts for i, texts in enumerate(nodes.attributes.values())}
     if isinstance(links, Edges):
         arrays |= {"links/sources": links.sources, "links/targets": links.targets}
@@ -79,8 +85,8 @@ def _network_parts(network: Network, fingerprints: list[str]) -> tuple[NetworkEn
         arrays |= {"links/offsets": links.offsets, "links/members": links.members}
     if links.times is not None:
         # A project holds finite numbers only, so the links without a time are left out.
-        timed = ~np.isnan(links.times)
-        arrays |= {"links/timed": timed, "links/times": links.times[timed]}
+        timed = scratch.apply(np.isfinite, links.times)
+        arrays |= {"links/timed": timed, "links/times": scratch.compress(timed, links.times)}
     if links.repeats:
         arrays |= {f"links/repeats/{name}": part for name, part in vars(links.repeats).items()}
     if labels:
@@ -100,6 +106,7 @@ def _network_parts(network: Network, fingerprints: list[str]) -> tuple[NetworkEn
         relations=add_categories("links/relations", network.relations),
         times=network.has_times,
         repeats=links.repeats is not None,
+        unit_edges=network.n_edges if is_unit else None,
         attributes=list(nodes.attributes),
         classes=add_categories("labels/classes", labels.classes if labels else None),
         label_attribute=labels.attribute if labels else None,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,23 @@ from nodeloom.readers.rows import KEPT, EdgeRows, HyperedgeRows, NodeRows, RawNe
 from nodeloom.utils.arrays import Indices, Offsets
 from nodeloom.utils.notes import Note
 from nodeloom.utils.text import count, excerpt
+
+# The codes of the notes on merged rows, and what became of those rows.
+REPEATED = "repeated-edges-merged", "repeating an edge merged: weights add up"
+REVERSED = (
+    "reversed-edges-merged",
+    "giving an edge the other way round merged: the heavier way counts",
+)
+
+
+class Merged(NamedTuple):
+    links: Edges | Hyperedges
+    weighted: bool
+    notes: list[Note]
+
+
+# Takes the node of each end of the parts' rows, the number of nodes, the options and a `report`.
+MergeStreamed: TypeAlias = Callable[[Indices, int, ReadOptions, Callable[[float], None]], Merged]
 
 
 class _LinkRows:
@@ -52,8 +70,12 @@ def assemble(
     node_tables: Sequence[NodeRows],
     options: ReadOptions,
     report: Callable[[float], None] = lambda _: None,
+    merge_streamed: MergeStreamed | None = None,
 ) -> Network:
-    """Index nodes in order of appearance, and merge duplicate rows. Empties `parts` for memory."""
+    """Index nodes in order of appearance, and merge duplicate rows. Empties `parts` for memory.
+
+    With `merge_streamed`, the `parts` hold only the keys of their ends, and that gives the edges.
+    """
     hyper = options.kind == "hyper" or any(isinstance(part.links, HyperedgeRows) for part in parts)
     _check_kinds(parts, options, hyper)
     typed, rows = parts[0].links.typed, _LinkRows(parts)
@@ -78,40 +100,65 @@ def assemble(
     keys, codes = factorize(pl.concat(key_columns))
     columns = np.split(codes, np.cumsum([len(column) for column in key_columns])[:-1])
     del used, key_columns
-    report(0.5)
+    report(0.1 if merge_streamed else 0.5)
     n_known = 1 + max(column.max(initial=-1) for column in columns[: len(declared) + 1])
     ends = columns.pop(len(declared))
 
-    kept = np.ones(len(rows.weights), bool)
-    min_weight = options.least_weight
-    if min_weight is not None and weighted:
-        kept = rows.weights >= min_weight
-        what = f"below the least weight, {min_weight:g}, left out"
-        rows.note_rows(np.flatnonzero(~kept), "below-least-weight", what)
-        min_weight = None
-    if not options.weighted:
-        weighted, rows.weights = False, np.ones(len(kept))
-    links: Edges | Hyperedges
-    if hyper:
-        links = _hyperedges(rows, kept, ends, np.concatenate(sizes))
-        links = replace(links, directed=directed and options.directed is not False)
+    if merge_streamed:
+        merged = merge_streamed(ends, len(keys), options, lambda done: report(0.1 + 0.7 * done))
     else:
-        links = _edges(rows, kept, ends, len(keys), options)
-    if min_weight is not None:
-        # Without weights, the threshold applies to the number of repeats.
-        n_rare = int((links.weights < min_weight).sum())
-        text = f"{count(n_rare, 'edge')} listed fewer than {min_weight:g} times left out."
-        rows.notes.append(Note("too-few-repeats", text))
-        links = links.subset(np.flatnonzero(links.weights >= min_weight))
+        merged = _merge(rows, ends, sizes, len(keys), weighted, options)
+    links, weighted, merge_notes = merged
+    if hyper:
+        links = replace(links, directed=directed and options.directed is not False)
     report(0.8)
 
-    notes = rows.notes + _negative_weight_notes(links, rows)
+    notes = rows.notes + merge_notes
     for table, indices in zip(node_tables, columns[len(declared) :], strict=True):
         notes += _added_node_notes(table, indices, n_known)
     tables = [*declared, *node_tables]
     nodes = build_nodes(keys, typed, list(zip(tables, columns, strict=True)))
     network = Network(nodes, links, weighted, (*notes, *_similar_id_notes(keys)))
     return _as_kind(network, tables, options)
+
+
+def _merge(
+    rows: _LinkRows,
+    ends: Indices,
+    sizes: Sequence[Offsets],
+    n_nodes: int,
+    weighted: bool,
+    options: ReadOptions,
+) -> Merged:
+    """Filter and merge the rows. They are hyperedges if there are `sizes`."""
+    kept = np.ones(len(rows.weights), bool)
+    min_weight = options.least_weight
+    if min_weight is not None and weighted:
+        kept = rows.weights >= min_weight
+        rows.note_rows(np.flatnonzero(~kept), *below_least_weight(min_weight))
+        min_weight = None
+    if not options.weighted:
+        weighted, rows.weights = False, np.ones(len(kept))
+    links: Edges | Hyperedges
+    if sizes:
+        links = _hyperedges(rows, kept, ends, np.concatenate(sizes))
+    else:
+        links = _edges(rows, kept, ends, n_nodes, options)
+    if min_weight is not None:
+        # Without weights, the threshold applies to the number of repeats.
+        rows.notes.append(rare_edges_note(int((links.weights < min_weight).sum()), min_weight))
+        links = links.subset(np.flatnonzero(links.weights >= min_weight))
+    n_negative = (int((weights < 0).sum()) for weights in (links.weights, rows.weights))
+    return Merged(links, weighted, negative_weight_notes(*n_negative))
+
+
+def below_least_weight(min_weight: float) -> tuple[str, str]:
+    return "below-least-weight", f"below the least weight, {min_weight:g}, left out"
+
+
+def rare_edges_note(n_rare: int, min_weight: float) -> Note:
+    text = f"{count(n_rare, 'edge')} listed fewer than {min_weight:g} times left out."
+    return Note("too-few-repeats", text)
 
 
 def _check_kinds(parts: Sequence[RawNetwork], options: ReadOptions, hyper: bool) -> None:
@@ -177,19 +224,17 @@ def _edges(
         if given.relations:
             given = replace(given, relations=given.relations.in_use())
     merged, repeats, reversals = merge_edges(given, n_nodes)
-    what = "repeating an edge merged: weights add up"
-    rows.note_rows(used[repeats], "repeated-edges-merged", what)
-    what = "giving an edge the other way round merged: the heavier way counts"
-    rows.note_rows(used[reversals], "reversed-edges-merged", what)
+    rows.note_rows(used[repeats], *REPEATED)
+    rows.note_rows(used[reversals], *REVERSED)
     return merged
 
 
-def _negative_weight_notes(links: Edges | Hyperedges, rows: _LinkRows) -> list[Note]:
-    if n_negative := int((links.weights < 0).sum()):
-        text = f"{count(n_negative, 'negative weight')}: training will ask what that means."
+def negative_weight_notes(in_links: int, in_rows: int) -> list[Note]:
+    if in_links:
+        text = f"{count(in_links, 'negative weight')}: training will ask what that means."
         return [Note("negative-weights", text)]
-    if n_negative := int((rows.weights < 0).sum()):
-        text = f"{count(n_negative, 'negative weight')} left out, or outweighed by repeats."
+    if in_rows:
+        text = f"{count(in_rows, 'negative weight')} left out, or outweighed by repeats."
         return [Note("negative-weights-dropped", text)]
     return []
 

@@ -19,6 +19,12 @@ from nodeloom.readers.network_reader import NetworkReader, Watch
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.own_outputs import HEAD_BYTES, OutputKind
 from nodeloom.readers.rows import RawNetwork
+from nodeloom.readers.streaming.streams import (
+    SAMPLING_PROGRESS,
+    NotStreamableError,
+    Sample,
+    Streams,
+)
 from nodeloom.readers.tabular.cells import Cells, read_cells
 from nodeloom.readers.tabular.dataframes import read_parquet
 from nodeloom.readers.tabular.sqlite import table_cells
@@ -48,11 +54,16 @@ def read_files(
     Raises `OnlyNodesError` if there are no edges, or if the only file describes the nodes of
     `open_network`.
     """
-    reader = NetworkReader(options, watch, open_network)
-    files = add_files(reader, paths, labels)
-    if not (files or reader.outputs):
-        raise EmptyError(f"There is no file in {', '.join(map(str, paths)) or 'this list'}.")
-    return finish_reading(reader, files, paths)
+    streams = Streams(options)
+    while True:
+        reader = NetworkReader(options, watch, open_network)
+        files = add_files(reader, paths, labels, streams)
+        if not (files or reader.outputs):
+            raise EmptyError(f"There is no file in {', '.join(map(str, paths)) or 'this list'}.")
+        try:
+            return finish_reading(reader, files, paths)
+        except NotStreamableError as error:
+            streams.load_whole(error.paths)
 
 
 def finish_reading(reader: NetworkReader, files: Sequence[Path], named: Sequence[Path]) -> Network:
@@ -67,15 +78,23 @@ def finish_reading(reader: NetworkReader, files: Sequence[Path], named: Sequence
 
 
 def add_files(
-    reader: NetworkReader, paths: Sequence[Path], labels: Path | None
+    reader: NetworkReader,
+    paths: Sequence[Path],
+    labels: Path | None,
+    streams: Streams | None = None,
 ) -> tuple[Path, ...]:
-    """Load the files into `reader`, and return the paths on disk of those that were used."""
-    loader = FileLoader()
+    """Load the files into `reader`, and return the paths on disk of those that were used.
+
+    With `streams`, only a sample is loaded of the tables of a large input.
+    """
+    loader = FileLoader(may_stream=streams is not None)
     label_entries = loader.entries([labels] if labels else [])
     entries = loader.entries(paths)
     entries = [entry for entry in entries if not (labels and entry.path.samefile(labels))]
     names = [entry.name for entry in entries]
     total, done = sum(entry.size for entry in entries + label_entries) or 1, 0
+    streamed = streams.choose(entries) if streams else set()
+    share = SAMPLING_PROGRESS if streamed else _PARSING_PROGRESS
     benson_sets: dict[str, dict[str, InputFile]] = {}
     used, name_counts, seen = [], Counter(names), set()
     for entry in entries + label_entries:
@@ -85,10 +104,14 @@ def add_files(
             continue
 
         def report(fraction: float, start: int = done, size: int = entry.size) -> None:
-            reader.watch(_PARSING_PROGRESS * (start + fraction * size) / total)
+            reader.watch(share * (start + fraction * size) / total)
 
         report(0)
-        file = InputFile(entry.name, loader.load(entry), report, partial(loader.claim, entry))
+        file: InputFile | None = None
+        if streams and entry in streamed and not benson_part(entry.name, names):
+            file = streams.sample(entry, loader, report)
+        claim = partial(loader.claim, entry)
+        file = file or InputFile(entry.name, loader.load(entry), report, claim)
         done += entry.size
         if name_counts[entry.name] > 1 and entry.found:
             # A gzip file next to its unpacked copy would double every weight.
@@ -163,6 +186,7 @@ def _add_file(
             raise EmptyError
         for part in parts or [read_cells(file, stated.separator)]:
             if isinstance(part, Cells):
+                part = file.located(part) if isinstance(file, Sample) else part
                 part = replace(part, folder=entry.folder)
             elif stated.role == "ignored":
                 raise EmptyError

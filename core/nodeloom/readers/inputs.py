@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
@@ -27,7 +28,10 @@ _HIDDEN = r"(^|/)(\.|~\$|__MACOSX|__pycache__|(Thumbs\.db|desktop\.ini)$)"
 _ZIP_FORMATS = r"xl/workbook\.\w+|content\.xml|project\.json|format\.npy"
 _ZIP_FORMATS += r"|Project_xml|CytoscapeSession.*|.*/data\.pkl"
 _UNPACK_ERRORS = (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile)
-_TOO_LARGE = f"over the limit of {MAX_BYTES >> 30} GiB, unpacked. Open a part of the network."
+_TOO_LARGE = (
+    f"over the limit of {MAX_BYTES >> 30} GiB, unpacked. Open a part of the network, or give it as "
+    "a table with one edge a row and no kept columns, in CSV, gzip or Parquet, which may be larger."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +111,9 @@ class FileEntry:
 class FileLoader:
     """Lists and loads files, and enforces the size limits over all of them together."""
 
-    def __init__(self) -> None:
+    def __init__(self, may_stream: bool = False) -> None:
+        # Streamed files are not loaded, so the limit on bytes then waits for those that are.
+        self._may_stream = may_stream
         # For each file on disk: its size, and the bytes that have been unpacked from it.
         self._sizes: dict[Path, int] = {}
         self._unpacked: Counter[Path] = Counter()
@@ -129,7 +135,7 @@ class FileLoader:
         entries = [member for entry in files.values() for member in _members(entry)]
         if len(entries) > MAX_FILES:
             raise ReadError(f"These are over the limit of {MAX_FILES:,} files. Choose fewer.")
-        if sum(entry.size for entry in entries) > MAX_BYTES:
+        if not self._may_stream and sum(entry.size for entry in entries) > MAX_BYTES:
             raise ReadError(f"{max(entries, key=lambda entry: entry.size).name} is {_TOO_LARGE}")
         for entry in entries:
             if entry.is_member:
@@ -138,7 +144,9 @@ class FileLoader:
 
     def load(self, entry: FileEntry) -> bytes:
         """Return a file's bytes, unpacked."""
-        try:
+        if not entry.is_member and self._n_bytes + entry.size > MAX_BYTES:
+            raise ReadError(f"{entry.name} is {_TOO_LARGE}")
+        with unpacking_errors(entry):
             with entry.open() as stream:
                 # Read a zip member only up to its declared size, which is what was claimed.
                 data = stream.read(entry.size + 1 if entry.is_member else -1)
@@ -147,14 +155,6 @@ class FileLoader:
                 self._sizes[entry.path] = len(data)
                 self._n_bytes += len(data)
             return self._gunzipped(entry, data) if data.startswith(b"\x1f\x8b") else data
-        except PermissionError as error:
-            raise ReadError(f"{entry.path} cannot be opened: {error.strerror}.") from None
-        except RuntimeError:
-            raise ReadError(
-                f"{entry.path.name} has a password, or is oddly packed. Unpack it first."
-            ) from None
-        except _UNPACK_ERRORS:
-            raise _damaged_error(entry) from None
 
     def head(self, entry: FileEntry, n_bytes: int) -> bytes:
         """Return the start of a file, unpacked. Errors are left for `load` to report."""
@@ -168,17 +168,18 @@ class FileLoader:
             return b""
         return start
 
-    def claim(self, entry: FileEntry, n_bytes: int) -> None:
+    def claim(self, entry: FileEntry, n_bytes: int, is_held: bool = True) -> None:
         """Count bytes that are unpacked from a file, and raise `ReadError` past the limits.
 
         The ratio is measured through all layers of compression, against the size on disk. Files
-        over the ratio share one allowance, so splitting a decompression bomb gains nothing.
+        over the ratio share one allowance, so splitting a decompression bomb gains nothing. The
+        bytes of a stream are not held in memory, so only their ratio is limited.
         """
         path = entry.path
         if path not in self._sizes:
             self._sizes[path] = path.stat().st_size
         self._unpacked[path] += n_bytes
-        self._n_bytes += n_bytes
+        self._n_bytes += n_bytes * is_held
         if self._n_bytes > MAX_BYTES:
             raise ReadError(f"{entry.name} is {_TOO_LARGE}")
         if self._unpacked[path] > MAX_PACKING * self._sizes[path]:
@@ -243,6 +244,21 @@ def _members(entry: FileEntry) -> list[FileEntry]:
         )
         for info in sorted(infos, key=lambda info: info.filename)
     ]
+
+
+@contextmanager
+def unpacking_errors(entry: FileEntry) -> Iterator[None]:
+    """Turn the errors of reading and unpacking a file into a `ReadError`."""
+    try:
+        yield
+    except PermissionError as error:
+        raise ReadError(f"{entry.path} cannot be opened: {error.strerror}.") from None
+    except RuntimeError:
+        raise ReadError(
+            f"{entry.path.name} has a password, or is oddly packed. Unpack it first."
+        ) from None
+    except _UNPACK_ERRORS:
+        raise _damaged_error(entry) from None
 
 
 def _damaged_error(entry: FileEntry) -> ReadError:

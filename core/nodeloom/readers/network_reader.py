@@ -12,7 +12,7 @@ from nodeloom.errors import NoTableError, OnlyNodesError, ReadError, SettingsErr
 from nodeloom.network.network import Network
 from nodeloom.network.series import text_series
 from nodeloom.readers import exports
-from nodeloom.readers.assemble import assemble
+from nodeloom.readers.assemble import MergeStreamed, assemble
 from nodeloom.readers.column_names import end_columns
 from nodeloom.readers.guessing.links import guess_links
 from nodeloom.readers.guessing.opening import open_table, open_tables, stated_for
@@ -23,6 +23,7 @@ from nodeloom.readers.own_outputs import OutputKind
 from nodeloom.readers.questions import Preview
 from nodeloom.readers.recipe import PAIR_ROLES
 from nodeloom.readers.rows import NodeRows, RawNetwork, ids_in
+from nodeloom.readers.streaming.streams import SAMPLING_PROGRESS, check_streamable
 from nodeloom.readers.tabular.cells import Cells
 from nodeloom.readers.tabular.link_table import read_links
 from nodeloom.readers.tabular.table import Table
@@ -65,6 +66,7 @@ class NetworkReader:
         self._label_tables: list[Table] = []
         self._scored: set[str] = set()
         self.has_sheets = False
+        self._merge: MergeStreamed | None = None
 
     def add(self, part: Cells | RawNetwork, is_labels: bool = False, found: bool = False) -> None:
         """Add a source. One that was `found` rather than named is skipped if it is unrelated."""
@@ -121,7 +123,9 @@ class NetworkReader:
         notes += self._notes_on_files(tables, parts, graphs)
         del tables, links
         self._label_tables = []
-        network = assemble(parts, nodes, options, lambda done: self.watch(0.7 + 0.3 * done))
+        network = assemble(
+            parts, nodes, options, lambda done: self.watch(0.7 + 0.3 * done), self._merge
+        )
         return replace(
             network,
             notes=(*preview.notes(), *network.notes, *notes),
@@ -175,12 +179,28 @@ class NetworkReader:
                 f"There are no edges in {names or 'these files'}. Open an edge list too; if this "
                 "is one, choose its source and target columns."
             )
+        if check_streamable(tables, links, graphs, bool(exported), self.options):
+            return self._stream_links(tables, links, graphs), links
         parts = graphs + [read_links(table, self.options) for table in links]
         for network in exported:
             others = [part for part in parts if part is not network]
             if exports.repeats_edges(network, others):
                 self.outputs[network.source], parts = "network", others
         return parts, links
+
+    def _stream_links(
+        self, tables: Sequence[Table], links: Sequence[Table], graphs: Sequence[RawNetwork]
+    ) -> list[RawNetwork]:
+        """Write all edges to scratch files, and return what stands in for each source."""
+        # Imported here, so that small files do not load numba.
+        from nodeloom.readers.streaming.spool import Spool
+
+        # A doubt is better raised before the long read.
+        if refusal := self._show(tables, [part.source for part in graphs]).refusal():
+            raise refusal
+        spool, share = Spool(self.options), 0.7 - SAMPLING_PROGRESS
+        self._merge = spool.merge
+        return spool.read(graphs, links, lambda done: self.watch(SAMPLING_PROGRESS + share * done))
 
     def _describes_open_network(self, table: Table) -> bool:
         if not self._open_network or table.layout or table.role in ("edges", "hyperedges"):

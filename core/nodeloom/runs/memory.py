@@ -4,25 +4,16 @@ import ctypes
 import platform
 import sys
 from bisect import bisect_right
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
 
 from nodeloom.errors import TrainingError
 from nodeloom.models.settings import Settings
 from nodeloom.network.network import Network
 from nodeloom.utils.devices import Device, choose_device, free_gpu_bytes
+from nodeloom.utils.memory import free_bytes
 from nodeloom.utils.notes import Note
 from nodeloom.utils.text import count, memory_size
 
-_PROC_CGROUP, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
-# By controller ("" in cgroups v2): the limit's file, the usage's file, and the prefix of the
-# statistics that include descendant groups.
-_CGROUP_FILES = {
-    "": ("memory.max", "memory.current", ""),
-    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
-}
 _MIN_DIM = 2
 
 
@@ -73,36 +64,3 @@ def trim_heap() -> None:
     """Return freed memory to the system. glibc otherwise retains blocks of up to 32 MiB."""
     if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
-
-
-def free_bytes() -> int:
-    """Return how much more this process can take, within any cgroup limit or ulimit."""
-    # Imported late, so that commands which only read a project start sooner.
-    import psutil
-
-    limits = [psutil.virtual_memory().available + psutil.swap_memory().free]
-    if sys.platform == "linux":
-        process = psutil.Process()
-        address_space, _ = process.rlimit(psutil.RLIMIT_AS)
-        if address_space != psutil.RLIM_INFINITY:
-            limits.append(address_space - process.memory_info().vms)
-        limits += _cgroup_headroom()
-    return max(int(min(limits)), 0)
-
-
-def _cgroup_headroom() -> Iterator[int]:
-    """Yield the bytes left in this process's cgroup and its ancestors, which psutil ignores."""
-    for line in _PROC_CGROUP.read_text().splitlines() if _PROC_CGROUP.exists() else ():
-        _, controller, name = line.split(":", 2)
-        if controller not in _CGROUP_FILES:
-            continue
-        limit, usage, prefix = _CGROUP_FILES[controller]
-        path = PurePosixPath(name.lstrip("/"))
-        for folder in (_CGROUP_ROOT / controller / group for group in (path, *path.parents)):
-            # A container shows only its own part of the tree, and "max" is no limit.
-            with suppress(OSError, ValueError):
-                left = int((folder / limit).read_text()) - int((folder / usage).read_text())
-                stats = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-                # Cached files count as used, but can be evicted.
-                cached = (stats.get(f"{prefix}{kind}_file", 0) for kind in ("active", "inactive"))
-                yield left + sum(map(int, cached))

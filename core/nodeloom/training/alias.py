@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nodeloom.utils import scratch
 from nodeloom.utils.arrays import Floats, Indices, Offsets, Weights
 from nodeloom.utils.compiled import kernel
 
@@ -31,10 +32,16 @@ def alias_table(weights: Weights, offsets: Offsets | None = None) -> AliasTable:
     """
     if offsets is None:
         offsets = np.array([0, len(weights)])
-    table = AliasTable(np.ones(len(weights), np.float32), np.arange(len(weights), dtype=np.int32))
+    table = AliasTable(
+        scratch.empty(len(weights), np.float32),
+        scratch.computed(
+            lambda rows: np.arange(rows.start, rows.stop, dtype=np.int32), len(weights)
+        ),
+    )
+    table.keep.fill(1)
     longest = np.diff(offsets).max()
-    scratch = np.empty(longest), np.empty(longest, np.int32)
-    _fill(np.require(weights, np.float64, ["C", "W"]), offsets.astype(np.int64), *scratch, *table)
+    buffers = np.empty(longest), np.empty(longest, np.int32)
+    _fill(np.require(weights, np.float64, ["C", "W"]), offsets.astype(np.int64), *buffers, *table)
     return table
 
 

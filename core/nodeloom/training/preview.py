@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nodeloom.utils.arrays import Floats, Indices, blocks
+from nodeloom.utils import scratch
+from nodeloom.utils.arrays import Floats, Indices, Weights, blocks
 from nodeloom.utils.threads import run_on_threads
 
 if TYPE_CHECKING:
@@ -34,10 +35,7 @@ class WalkEndpoints:
 
     def _walk(self, nodes: Indices) -> Indices:
         offsets, neighbours = self._weights.indptr, self._weights.indices
-        cumulative = np.concatenate([np.zeros(1), self._weights.data])
-        # In blocks, since one long `cumsum` would hold the GIL and stall the window.
-        for part in blocks(len(cumulative), _EDGES_AT_ONCE, start=1):
-            cumulative[part] = cumulative[part.start - 1] + cumulative[part].cumsum()
+        cumulative = None if scratch.is_constant(self._weights.data) else self._cumulative()
         rng, ends = np.random.default_rng(0), np.repeat(nodes, N_WALKS)
         # Stratified sampling of each node's first step lowers the variance.
         draws = (np.arange(N_WALKS) + rng.random((len(nodes), 1))).ravel() / N_WALKS
@@ -47,11 +45,23 @@ class WalkEndpoints:
             moving = moving[np.argsort(ends[moving])]
             first, last = offsets[ends[moving]], offsets[ends[moving] + 1]
             fraction = (draws[moving] - self._stay) / (1 - self._stay)
-            reached = cumulative[first] + fraction * (cumulative[last] - cumulative[first])
-            edges = cumulative.searchsorted(reached, "right") - 1
+            if cumulative is None:
+                edges = first + (fraction * (last - first)).astype(first.dtype)
+            else:
+                reached = cumulative[first] + fraction * (cumulative[last] - cumulative[first])
+                edges = cumulative.searchsorted(reached, "right") - 1
             ends[moving] = neighbours[edges.clip(first, last - 1)]
             draws = rng.random(len(ends))
         return ends.reshape(-1, N_WALKS)
+
+    def _cumulative(self) -> Weights:
+        weights = self._weights.data
+        cumulative = scratch.empty(len(weights) + 1, np.float64)
+        cumulative[0] = 0
+        # In blocks, since one long `cumsum` would hold the GIL and stall the window.
+        for part in blocks(len(weights), _EDGES_AT_ONCE):
+            cumulative[1:][part] = cumulative[part.start] + weights[part].cumsum(dtype=np.float64)
+        return cumulative
 
 
 def mean_rows(table: Any, bags: Indices, threads: int = 1) -> Floats:

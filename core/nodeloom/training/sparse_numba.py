@@ -24,12 +24,18 @@ _NNZ_PER_THREAD = 250_000
 
 
 class SparseMultiplier:
-    """Multiplies by `matrix + diag(diagonal)`, where `matrix` is square and float32."""
+    """Multiplies by `matrix + diag(diagonal)`, where `matrix` is square and float32.
 
-    def __init__(self, matrix: csr_array, diagonal: Floats | None = None) -> None:
+    With `row_values`, all entries of a row have its value there, and `matrix.data` is not read.
+    """
+
+    def __init__(
+        self, matrix: csr_array, diagonal: Floats | None = None, row_values: Floats | None = None
+    ) -> None:
         self._offsets = matrix.indptr.astype(np.int64)
         added = np.empty(0, np.float32) if diagonal is None else diagonal
-        self._entries = matrix.indices.astype(np.int32, copy=False), matrix.data, added
+        values = (matrix.data, False) if row_values is None else (row_values, True)
+        self._entries = matrix.indices.astype(np.int32, copy=False), *values, added
 
     def __call__(self, dense: Floats, threads: int) -> Floats:
         """Return the product with up to `MAX_COLUMNS` columns."""
@@ -57,6 +63,7 @@ def _multiply_rows(
     offsets: Offsets,
     columns: Indices,
     values: Floats,
+    by_row: bool,
     diagonal: Floats,
     dense: Floats,
     product: Floats,
@@ -74,7 +81,8 @@ def _multiply_rows(
             upcoming = columns[min(entry + _PREFETCH_DISTANCE, last)]
             prefetch_to_read(dense, upcoming, 0)
             prefetch_to_read(dense, upcoming, second)
-            left = fma(splat(values[entry]), load(dense, columns[entry], 0), left)
-            right = fma(splat(values[entry]), load(dense, columns[entry], second), right)
+            value = splat(values[row if by_row else entry])
+            left = fma(value, load(dense, columns[entry], 0), left)
+            right = fma(value, load(dense, columns[entry], second), right)
         store(product, row, 0, left)
         store(product, row, second, right)

@@ -1,6 +1,7 @@
 """Type aliases for the arrays that pass between packages, and small array helpers."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,6 +19,18 @@ Parameters: TypeAlias = Mapping[str, NDArray[Any]]
 def blocks(stop: int, size: int, start: int = 0) -> list[slice]:
     """Cut `range(start, stop)` into slices of at most `size`."""
     return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
+
+
+def row_spans(offsets: NDArray[np.integer], n_entries: int, max_rows: int = 1 << 30) -> list[slice]:
+    """Cut the rows of a CSR structure into slices of about `n_entries`, and at most `max_rows`.
+
+    >>> row_spans(np.array([0, 1, 2, 9, 10]), 2)
+    [slice(0, 2, None), slice(2, 3, None), slice(3, 4, None)]
+    """
+    n_rows = len(offsets) - 1
+    by_entries = offsets.searchsorted(np.arange(0, offsets[-1], n_entries, offsets.dtype))
+    cuts = np.unique(np.r_[by_entries, np.arange(0, n_rows, max_rows), n_rows])
+    return [slice(*span) for span in pairwise(cuts.tolist())]
 
 
 def concat_ranges(starts: NDArray[np.integer], sizes: NDArray[np.integer]) -> Offsets:

@@ -4,8 +4,9 @@ Numba's `parallel=True` is not used: its pool aborts when two threads enter it, 
 """
 
 import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
@@ -16,6 +17,7 @@ import numpy as np
 from nodeloom.utils.arrays import Floats, blocks
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 
 # Small enough to stay in the cache between operations, and large enough to hide Python's overhead.
 _BLOCK_ROWS = 4096
@@ -74,6 +76,18 @@ def map_row_blocks(work: Callable[[slice], T], n_rows: int, n_threads: int) -> l
 
     run_on_threads(run_blocks, max(1, min(n_threads, len(slices) // _BLOCKS_PER_THREAD)))
     return [results[number] for number in range(len(slices))]
+
+
+def map_ahead(work: Callable[[Item], T], items: Iterable[Item], n_threads: int) -> Iterator[T]:
+    """Yield `work` of each item, in order. Only a few results wait at a time, to bound memory."""
+    pending = deque[Future[T]]()
+    with ThreadPoolExecutor(n_threads) as pool:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > n_threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def copy_rows(source: Floats, out: Floats, n_threads: int) -> Floats:

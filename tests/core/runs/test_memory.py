@@ -13,6 +13,7 @@ from networks import planted
 from nodeloom import Run
 from nodeloom.errors import TrainingError
 from nodeloom.runs import memory
+from nodeloom.utils import memory as free_memory
 from prepared import described
 
 MIB = 2**20
@@ -105,8 +106,8 @@ def test_the_tightest_cgroup_counts(tmp_path, monkeypatch, cgroup, top, limit, u
         (folder := tmp_path / top / group).mkdir(parents=True)
         for name, text in {limit: maximum, use: 5000, "memory.stat": f"anon 1\n{stat} 700"}.items():
             (folder / name).write_text(f"{text}\n")
-    monkeypatch.setattr(memory, "_PROC_CGROUP", tmp_path / "cgroup")
-    monkeypatch.setattr(memory, "_CGROUP_ROOT", tmp_path)
+    monkeypatch.setattr(free_memory, "_PROC_CGROUP", tmp_path / "cgroup")
+    monkeypatch.setattr(free_memory, "_CGROUP_ROOT", tmp_path)
     assert memory.free_bytes() == 4700
 
 

@@ -26,8 +26,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from nodeloom.models.base import Model
+from nodeloom.models.memory import BytesPerArc
 from nodeloom.models.settings import IS_BASIC, auto, default
 from nodeloom.models.skipgram.graph import Graph
+from nodeloom.models.skipgram.large_graph import CompactGraph, bytes_per_arc
 from nodeloom.models.skipgram.model import (
     Objectives,
     SkipGramSettings,
@@ -41,15 +43,20 @@ from nodeloom.utils.arrays import Indices
 from nodeloom.utils.notes import Note
 
 _MIN_SAMPLES = 100_000
+# Smoothing reads every edge, so past this many samples a node, more add little even in a dense
+# network. That little is still taken for as long as an order needs no more than `_CHEAP_SAMPLES`.
+_SAMPLES_PER_NODE, _CHEAP_SAMPLES = 400, 500_000_000
 NEGATIVES_TEXT = "Nodes pushed away for each edge drawn. Auto: 3, or the paper's 5."
 _DIRECTION_IGNORED = Note(
     "first-order-undirected", "The first order is defined without direction, and ignores it."
 )
 
 
-def edge_auto_values(network: Network, n_orders: int, paper: bool) -> dict[str, object]:
-    """Return the "auto" `samples` and `negatives` of a model that samples edges."""
-    per_order = max(100 * math.sqrt(network.n_nodes * 2 * network.n_edges), _MIN_SAMPLES)
+def edge_auto_values(
+    network: Network, n_orders: int, paper: bool, most: float = math.inf
+) -> dict[str, object]:
+    """Return the "auto" `samples`, at `most` so many an order, and `negatives` of an edge model."""
+    per_order = min(max(100 * math.sqrt(network.n_nodes * 2 * network.n_edges), _MIN_SAMPLES), most)
     samples = per_order * n_orders * (4 if paper else 1)
     return {"samples": int(float(f"{samples:.2g}")), "negatives": 5 if paper else 3}
 
@@ -62,7 +69,8 @@ class LineSettings(SkipGramSettings):
     )
     samples: Annotated[int, Field(ge=1, le=10**13), IS_BASIC] = auto(
         "Edges to draw, over both orders. Auto: 100 × nodes × √(mean degree) for each order, and "
-        "four times that in the paper's form."
+        "four times that in the paper's form. With smoothing, an order takes at most 400 a node or "
+        "500 million, whichever is more."
     )
     negatives: Annotated[int, Field(ge=1, le=100)] = auto(NEGATIVES_TEXT)
     expand_below: Annotated[int, Field(ge=0, le=10**9)] = auto(
@@ -78,10 +86,15 @@ class LineSettings(SkipGramSettings):
 
     def auto_values(self, network: Network) -> dict[str, object]:
         n_orders, paper = 2 if self.order == "both" else 1, self.form == "paper"
-        values = super().auto_values(network) | edge_auto_values(network, n_orders, paper)
+        enough = max(_SAMPLES_PER_NODE * network.n_nodes, _CHEAP_SAMPLES)
+        most = math.inf if paper or self.smoothing == 0 else enough
+        values = super().auto_values(network) | edge_auto_values(network, n_orders, paper, most)
         if paper:
             return values | {"dim": 128 * n_orders, "expand_below": 1000}
         return values | {"expand_below": 10}
+
+    def _bytes_per_arc(self, network: Network) -> BytesPerArc:
+        return bytes_per_arc(network) or self.bytes_per_arc
 
     def _table_dims(self) -> list[int]:
         first, second = self.order_dims
@@ -116,6 +129,6 @@ LINE = Model(
     summary="Places linked nodes, and nodes with the same neighbours, close together.",
     network_kind="plain",
     settings=LineSettings,
-    prepare=skipgram_trainer(Graph, _objectives),
+    prepare=skipgram_trainer(CompactGraph, _objectives),
     trained_rows=_trained_rows,
 )

@@ -54,7 +54,7 @@ class SkipGramSettings(PairSettings):
     def memory_estimate(self, network: Network) -> MemoryEstimate:
         scratch = (64 if self.dim >= 128 else 32) if self.smoothing else 0
         trained = sum(map(padded_dim, self._table_dims()))
-        return MemoryEstimate.of(network, self.bytes_per_arc, trained, self.dim + scratch)
+        return MemoryEstimate.of(network, self._bytes_per_arc(network), trained, self.dim + scratch)
 
     def auto_values(self, network: Network) -> dict[str, object]:
         paper = self.form == "paper"
@@ -62,6 +62,9 @@ class SkipGramSettings(PairSettings):
             "learning_rate": WORD2VEC_RATE if paper else 0.1,
             "smoothing": 0 if paper else 4,
         }
+
+    def _bytes_per_arc(self, network: Network) -> BytesPerArc:
+        return self.bytes_per_arc
 
     def _table_dims(self) -> list[int]:
         """Return the dimension of each table of vertex or context vectors."""

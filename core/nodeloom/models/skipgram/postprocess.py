@@ -11,14 +11,17 @@ from scipy.sparse import csr_array
 
 from nodeloom.models.base import Snapshot
 from nodeloom.models.skipgram.engine import Kernel, Objective
+from nodeloom.models.skipgram.sampling import out_degrees
 from nodeloom.training.preview import WalkEndpoints, mean_rows
 from nodeloom.training.row_ops import centre_rows, mean_row, scale_rows
 from nodeloom.training.simd import TILE, tiled_zeros
 from nodeloom.training.sparse_numba import MAX_COLUMNS, SparseMultiplier
-from nodeloom.utils.arrays import Floats, Indices, blocks
-from nodeloom.utils.threads import ThreadPool, copy_rows, map_row_blocks, use_pool
+from nodeloom.utils import scratch
+from nodeloom.utils.arrays import Floats, Indices, Weights, blocks, row_spans
+from nodeloom.utils.threads import ThreadPool, copy_rows, map_ahead, use_pool
 
 _SELF_WEIGHT = 0.3
+_ARCS_AT_ONCE = 1 << 17
 
 
 class Smoother:
@@ -31,20 +34,18 @@ class Smoother:
 
     def __init__(self, adjacency: csr_array, rounds: int, threads: int = 1) -> None:
         self.rounds = rounds
-        degrees, offsets = adjacency.sum(axis=1), adjacency.indptr
-        scales = np.divide(1, np.sqrt(degrees), out=np.zeros(len(degrees)), where=degrees > 0)
-        entries, sizes = np.empty(adjacency.nnz, np.float32), np.diff(offsets)
-
-        def normalise(rows: slice) -> None:
-            edges = slice(offsets[rows.start], offsets[rows.stop])
-            weights = scales[adjacency.indices[edges]] * adjacency.data[edges]
-            sources = np.repeat(np.arange(len(sizes[rows])), sizes[rows])
-            entries[edges] = weights / np.bincount(sources, weights)[sources] * (1 - _SELF_WEIGHT)
-
-        map_row_blocks(normalise, len(degrees), threads)
-        transition = csr_array((entries, adjacency.indices, offsets), shape=adjacency.shape)
-        diagonal = np.where(sizes, _SELF_WEIGHT, 1).astype(np.float32)
-        self._average = SparseMultiplier(transition, diagonal)
+        degrees, offsets = out_degrees(adjacency), adjacency.indptr
+        scales = np.divide(1, np.sqrt(degrees), out=np.ones(len(degrees)), where=degrees > 0)
+        diagonal = np.where(np.diff(offsets), _SELF_WEIGHT, 1).astype(np.float32)
+        self._scales: Floats | None = None
+        if scratch.is_constant(adjacency.data):
+            # On vectors that are scaled by 1 / √dⱼ, all the neighbours in a row weigh the same.
+            self._scales, transition = scales.astype(np.float32)[:, None], adjacency
+            factors = scales * _row_factors(adjacency, scales, threads)
+            self._average = SparseMultiplier(adjacency, diagonal, factors.astype(np.float32))
+        else:
+            transition = _transition(adjacency, scales, threads)
+            self._average = SparseMultiplier(transition, diagonal)
         self.endpoints = WalkEndpoints(transition, rounds, _SELF_WEIGHT)
 
     def __call__(self, vectors: Floats, threads: int) -> Floats:
@@ -57,11 +58,44 @@ class Smoother:
             for columns in blocks(dim, size):
                 width = columns.stop - columns.start
                 copy_rows(vectors[:, columns], old[:, :width], threads)
+                if self._scales is not None:
+                    old *= self._scales
                 for _ in range(self.rounds):
                     self._average.into(new, old, threads)
                     old, new = new, old
+                if self._scales is not None:
+                    old /= self._scales
                 copy_rows(old[:, :width], vectors[:, columns], threads)
         return vectors
+
+
+def _transition(adjacency: csr_array, scales: Weights, threads: int) -> csr_array:
+    """Weigh each neighbour by its entry of `scales`, so that a row sums to 1 − `_SELF_WEIGHT`."""
+    offsets, entries = adjacency.indptr, scratch.empty(adjacency.nnz, np.float32)
+    sizes = np.diff(offsets)
+
+    def normalise(rows: slice) -> None:
+        edges = slice(offsets[rows.start], offsets[rows.stop])
+        weights = scales[adjacency.indices[edges]] * adjacency.data[edges]
+        sources = np.repeat(np.arange(len(sizes[rows])), sizes[rows])
+        entries[edges] = weights / np.bincount(sources, weights)[sources] * (1 - _SELF_WEIGHT)
+
+    list(map_ahead(normalise, row_spans(offsets, _ARCS_AT_ONCE), threads))
+    return csr_array((entries, adjacency.indices, offsets), shape=adjacency.shape)
+
+
+def _row_factors(adjacency: csr_array, scales: Weights, threads: int) -> Weights:
+    """Return what `_transition` multiplies each row by, where all arcs have the weight 1."""
+    offsets, factors = adjacency.indptr, np.zeros(len(scales))
+
+    def normalise(rows: slice) -> None:
+        linked = rows.start + np.flatnonzero(np.diff(offsets[rows.start : rows.stop + 1]))
+        weights = scales.take(adjacency.indices[offsets[rows.start] : offsets[rows.stop]])
+        sums = np.add.reduceat(weights, offsets[linked] - offsets[rows.start])
+        factors[linked] = (1 - _SELF_WEIGHT) / sums
+
+    list(map_ahead(normalise, row_spans(offsets, _ARCS_AT_ONCE), threads))
+    return factors
 
 
 class Postprocessor:

@@ -28,6 +28,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from nodeloom.training.alias import UNIFORM_TABLE, AliasTable, alias_table
+from nodeloom.utils import scratch
 from nodeloom.utils.arrays import Floats, Indices, Offsets, Weights
 
 if TYPE_CHECKING:
@@ -78,14 +79,41 @@ def pair_tables(
     """
     offsets = adjacency.indptr.astype(np.int64)
     weights = adjacency.data
-    n_neighbours = np.diff(offsets)
+    is_listed = scratch.is_constant(weights)
+    n_neighbours = _count_distinct(adjacency) if is_listed else np.diff(offsets)
     expands = (n_neighbours > 0) & (n_neighbours < expand_below)
-    sources = alias_table(adjacency.sum(axis=1) * (1 + expands) if visits is None else visits)
-    edges = UNIFORM_TABLE if weights.min() == weights.max() else alias_table(weights, offsets)
-    noise = alias_table((adjacency.sum(axis=0) if visits is None else visits) ** NOISE_POWER)
+    sources = alias_table(out_degrees(adjacency) * (1 + expands) if visits is None else visits)
+    is_uniform = is_listed or weights.min() == weights.max()
+    edges = UNIFORM_TABLE if is_uniform else alias_table(weights, offsets)
+    noise = alias_table((_in_degrees(adjacency) if visits is None else visits) ** NOISE_POWER)
     neighbours = adjacency.indices.astype(np.int32, copy=False)
     second_hop = expands.astype(np.float32) / 2 if expands.any() else np.empty(0, np.float32)
     return PairTables(sources, offsets, neighbours, edges, second_hop, noise)
+
+
+def out_degrees(adjacency: csr_array) -> Weights:
+    """Sum each row. scipy would make a full array of the constant that `large_graph` stores."""
+    is_listed = scratch.is_constant(adjacency.data)
+    return np.diff(adjacency.indptr) * adjacency.data[0] if is_listed else adjacency.sum(axis=1)
+
+
+def _in_degrees(adjacency: csr_array) -> Weights:
+    if scratch.is_constant(adjacency.data):
+        return scratch.bincount(adjacency.indices, None, adjacency.shape[1]) * adjacency.data[0]
+    return adjacency.sum(axis=0)
+
+
+def _count_distinct(adjacency: csr_array) -> Offsets:
+    """Count the neighbours in each sorted row that may list one several times."""
+    offsets, sizes = adjacency.indptr, np.diff(adjacency.indptr).astype(np.int64)
+    for entries in scratch.row_blocks(adjacency.nnz):
+        columns = adjacency.indices[entries.start : entries.stop + 1]
+        repeats = (entries.start + 1 + np.flatnonzero(columns[1:] == columns[:-1])).astype(
+            offsets.dtype
+        )
+        rows = offsets.searchsorted(repeats, "right") - 1
+        np.subtract.at(sizes, rows[offsets[rows] < repeats], 1)
+    return sizes
 
 
 class WalkConfig(NamedTuple):

@@ -1,6 +1,6 @@
 """The table of graph format readers, which other packages can extend through entry points."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pkgutil import resolve_name
@@ -49,13 +49,19 @@ class Reader:
 
 def read_format(file: InputFile, options: ReadOptions) -> RawNetwork | Cells | None:
     """Read a file with the first reader that recognises it. None means that it may be a table."""
+    for reader in readers_for(file, options):
+        parsed = reader.read(file, options)
+        if parsed is not None or not reader.resembles_table:
+            return parsed
+    return None
+
+
+def readers_for(file: InputFile, options: ReadOptions) -> Iterator[Reader]:
+    """Yield the readers that recognise a file."""
     # Plugins come first, so that they can claim a dialect of JSON or XML, or a refused format.
     for reader in (*_plugins(), *READERS):
         if not (reader.resembles_table and options.needs_table) and reader.recognises(file):
-            parsed = reader.read(file, options)
-            if parsed is not None or not reader.resembles_table:
-                return parsed
-    return None
+            yield reader
 
 
 @cache

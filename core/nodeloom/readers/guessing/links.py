@@ -73,6 +73,9 @@ def guess_links(
             _offer_other_roles(table)
         links.append(table)
         known += _ids(table) if len(tables) > len(links) else []
+        if table.cells.stream:
+            # Its sample lacks most of the ids by which the other tables are told apart.
+            known.append(table.find_all(table_roles.deciding_ids(tables, links[0]), table.ends))
     if options.kind == "typed" and links and _types_in_node_table(links[0], tables):
         options = replace(options, kind=None)
         links[0].types = links[0].types or {}
@@ -88,7 +91,7 @@ def _main_table(tables: Sequence[Table], has_graphs: bool, options: ReadOptions)
     open_tables = [table for table in tables if table.role in (None, *LINK_ROLES)]
     fitting = [t for t in open_tables if None not in map(t.find_optional, named)] or open_tables
     if stated := [table for table in fitting if table.role]:
-        return max(stated, key=lambda table: len(table.rows))
+        return max(stated, key=lambda table: table.n_rows)
     main = table_roles.main_edge_list(fitting, explicit_only=has_graphs)
     is_forced = options.chooses_ends or ((options.kind or options.layout) and len(tables) == 1)
     return fitting[0] if is_forced and fitting and not (main or has_graphs) else main

@@ -46,7 +46,7 @@ def guess_types(tables: Sequence[Table], options: ReadOptions) -> None:
     are_parts = len(set(filter(None, map(distinctive_words, tables)))) < 2
     if waiting and are_alike and (are_parts or tables[0].header or options.kind):
         # A part that states its types speaks for all, and else the largest has the best evidence.
-        main = max(tables, key=lambda table: (table not in waiting, len(table.rows)))
+        main = max(tables, key=lambda table: (table not in waiting, table.n_rows))
         if main in waiting:
             main.types = dict(zip(main.ends, _of_lone_table(main, options), strict=False))
         for table in waiting:
@@ -132,6 +132,12 @@ def _has_two_kinds(table: Table, names: Sequence[str]) -> bool:
     shared = max(
         table.fraction_known(a, table.column(b)) for a, b in (table.ends, table.ends[::-1])
     )
+    if table.cells.stream and shared < _SAME_NODES:
+        # The more nodes there are, the fewer of them a sample has at both ends.
+        shared = max(
+            table.fraction_known(a, table.find_all(table.sample(a), [b]))
+            for a, b in (table.ends, table.ends[::-1])
+        )
     are_ids = are_known or all(map(is_id_name, names))
     if shared <= _STRAY_MATCHES:
         return are_ids or len(table.rows) >= FEW_ROWS

@@ -84,7 +84,7 @@ def main_edge_list(tables: Sequence[Table], explicit_only: bool) -> Table | None
     def rank(table: Table) -> tuple[bool, bool, bool, int]:
         called_edges = not _EDGE_WORDS.isdisjoint([*table.words, table.source.split(".")[-1]])
         is_likely = _has_twin_columns(table) or not _hints_at_nodes(table)
-        return declares_links(table), is_likely, called_edges, len(table.rows)
+        return declares_links(table), is_likely, called_edges, table.n_rows
 
     candidates = [table for table in tables if table.layout or not _declares_nodes(table)]
     candidates = [table for table in candidates if rank(table)[0] or not explicit_only]
@@ -135,6 +135,21 @@ def holds_more_edges(
             if len(types - {None}) == 2:
                 return True
     return not describes_nodes(table, known)
+
+
+def deciding_ids(tables: Sequence[Table], main: Table) -> pl.Series:
+    """Return cells of the tables whose role depends on which of those cells are nodes."""
+
+    def is_settled(table: Table) -> bool:
+        same_shape = (table.header, table.width) == (main.header, main.width)
+        is_part = same_shape and (
+            main.header or distinctive_words(table) == distinctive_words(main)
+        )
+        return bool(table.role or is_part or declares_links(table) or _declares_nodes(table))
+
+    unsettled = [table for table in tables if not is_settled(table)]
+    cells = [table.sample(at) for table in unsettled for at in range(min(table.width, 8))]
+    return pl.concat([pl.Series(dtype=pl.String), *cells])
 
 
 def is_unrelated(table: Table, main: Table | None, known: pl.Series) -> bool:

@@ -3,10 +3,12 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import chain, islice, repeat
+from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import polars as pl
@@ -45,6 +47,18 @@ _UNCLOSED = "a quoted cell is not closed before the next separator"
 _CLOSE_IT = 'Close it, and write a quote inside a name as "".'
 
 
+class RowStream(Protocol):
+    """All rows of a file that is too large to load. `n_rows` counts blanks and comments too."""
+
+    path: Path
+    n_rows: int
+    # Takes the fraction of the file that has been sampled, and may raise to cancel.
+    report: Callable[[float], None]
+
+    def batches(self, separator: str) -> Iterator[Callable[[], pl.DataFrame]]:
+        """Yield, in order, functions that return some rows like `Cells.rows`, on any thread."""
+
+
 @dataclass(frozen=True)
 class Cells:
     """A table as strings. `rows` has the columns `line` and `cells`, a list with null for empty.
@@ -53,7 +67,7 @@ class Cells:
     `separator` is empty for a source that is not text. `header` is None unless the source declares
     one, as a data frame does. `found` marks a source that was in a folder, archive or workbook
     rather than named by the user, and so may be unrelated. `in_memory` marks a data frame, and
-    `folder` is the name of the folder that a file is in.
+    `folder` is the name of the folder that a file is in. With a `stream`, `rows` are a sample.
     """
 
     source: str
@@ -64,6 +78,7 @@ class Cells:
     found: bool = False
     in_memory: bool = False
     folder: str = ""
+    stream: RowStream | None = None
 
 
 def is_number(text: str) -> bool:

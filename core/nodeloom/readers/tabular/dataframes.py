@@ -1,7 +1,8 @@
 """Converting data frames and Parquet files to cells of text."""
 
 import io
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +23,7 @@ def is_frame(source: object) -> bool:
 
 
 def read_parquet(file: InputFile) -> Cells | RawNetwork:
-    try:
+    with parquet_errors(file.name):
         scan = pl.scan_parquet(io.BytesIO(file.data))
         n_cells = scan.select(pl.len()).collect().item() * len(scan.collect_schema())
         if n_cells > MAX_CELLS:
@@ -30,10 +31,20 @@ def read_parquet(file: InputFile) -> Cells | RawNetwork:
         # Run-length encoded cells take no space in the file, but at least a byte each in memory.
         file.claim(n_cells)
         frame = scan.collect()
+    return parquet_cells(file.name, frame)
+
+
+@contextmanager
+def parquet_errors(name: str) -> Iterator[None]:
+    try:
+        yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        raise ReadError(f"{file.name} is a damaged Parquet file. Save it again.") from None
+        raise ReadError(f"{name} is a damaged Parquet file. Save it again.") from None
+
+
+def parquet_cells(name: str, frame: pl.DataFrame) -> Cells | RawNetwork:
     # This is the column in which pandas saves an unnamed index.
-    return _read_columns(file.name, frame.drop("__index_level_0__", strict=False).get_columns())
+    return _read_columns(name, frame.drop("__index_level_0__", strict=False).get_columns())
 
 
 def read_frame(frame: Any, source: str, of_nodes: bool = False) -> Cells | RawNetwork:

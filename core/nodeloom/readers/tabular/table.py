@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -64,6 +64,8 @@ class Table:
     names: dict[int, str] = field(default_factory=dict)
     stated_separator: str | None = None
     dialect: str = ""
+    # The row that gave the header, as it stands in a text file.
+    header_row: Row = field(default_factory=list)
     # The user gave it as the table of labels.
     is_labels: bool = False
     notes: list[Note] = field(default_factory=list)
@@ -126,6 +128,12 @@ class Table:
         return self.cells.source
 
     @property
+    def n_rows(self) -> int:
+        """The number of rows. That of a stream may include blank lines and comments."""
+        stream, n_skipped = self.cells.stream, len(self.cells.rows) - len(self.rows)
+        return stream.n_rows - n_skipped if stream else len(self.rows)
+
+    @property
     def separator(self) -> str:
         return self.cells.separator
 
@@ -183,6 +191,21 @@ class Table:
         """Estimate the fraction of a column's distinct values that are in `known`."""
         values = self.sample(index).unique()
         return known.filter(known.is_in(values.implode())).n_unique() / max(len(values), 1)
+
+    def find_all(self, values: pl.Series, columns: Sequence[int]) -> pl.Series:
+        """Return those of `values` that occur in some columns. This reads through any stream."""
+        stream, missing = self.cells.stream, values.drop_nulls().unique()
+        batches = stream.batches(self.separator) if stream else iter(())
+        for split in chain([lambda: self.rows], batches):
+            if missing.is_empty():
+                break
+            batch = replace(self, rows=split())
+            for cells in map(batch.column, columns):
+                found = cells.filter(cells.is_in(missing.implode()))
+                missing = missing.filter(~missing.is_in(found.implode()))
+            if stream:
+                stream.report(1)
+        return values.filter(~values.is_in(missing.implode()))
 
     def all_match(self, index: int, pattern: str) -> bool:
         """True if all sampled cells of a column that are not missing match a pattern."""
@@ -256,7 +279,7 @@ class Table:
             self.header[:width],
             tuple(top["line"]),
             tuple(map(tuple, top["cells"].list.head(width).to_list())),
-            len(self.rows),
+            self.n_rows,
             self.dialect,
         )
 
@@ -299,11 +322,8 @@ def find_table(cells: Cells, has_header: bool | None, header_row: int | None = N
     header: Row = []
     if has_names:
         header = detector.rows[start]
-        first, second, third = (*header, None, None)[:3]
-        if (repeats := table.column(0).eq_missing(first)).any():
-            repeats &= table.column(1).eq_missing(second) & table.column(2).eq_missing(third)
-            table = table.drop_rows(repeats, "repeated-header", "repeating the header skipped")
-        header = [first and first.lstrip("#%"), *header[1:]]
+        table = _without_repeated_header(replace(table, header_row=header))
+        header = [header[0] and header[0].lstrip("#%"), *header[1:]]
     table = _without_units_and_totals(_without_comments(table, has_names), has_names)
 
     n_cells = table.rows["cells"].list.len()
@@ -314,13 +334,8 @@ def find_table(cells: Cells, has_header: bool | None, header_row: int | None = N
         text = "the header is one cell short, so the first column is read as row names"
         table.add_note("row-names", text)
     width = len(header) or int(n_cells.to_numpy().max(initial=0))
-    if has_names and (n_cells > width).any():
-        beyond = table.rows["cells"].list.slice(width).list.drop_nulls().list.len() > 0
-        if beyond.any():
-            raise ReadError(
-                f"{table.location(beyond)}: there are more cells than the header's {width}. "
-                "Put quotes around a name that holds the separator, or name every column."
-            )
+    if has_names:
+        _check_width(table, n_cells, width)
     while not has_names and width and table.is_blank(width - 1):
         width -= 1
     if not has_names and has_header is None:
@@ -333,6 +348,33 @@ def find_table(cells: Cells, has_header: bool | None, header_row: int | None = N
             text = f"line {lines[start]} is read as data, but may be pandas' header of numbers"
             table.ask("maybe-header", text, as_header, blocks=False)
     return replace(table, header=tuple(name or "" for name in header), width=width)
+
+
+def tidy_rows(table: Table) -> Table:
+    """Treat further rows of a text file as `find_table` treated those that it saw."""
+    if not table.header_row:
+        return _without_comments(table, has_names=False)
+    table = _without_comments(_without_repeated_header(table), has_names=True)
+    _check_width(table, table.rows["cells"].list.len(), table.width)
+    return table
+
+
+def _without_repeated_header(table: Table) -> Table:
+    first, second, third = (*table.header_row, None, None)[:3]
+    if not (repeats := table.column(0).eq_missing(first)).any():
+        return table
+    repeats &= table.column(1).eq_missing(second) & table.column(2).eq_missing(third)
+    return table.drop_rows(repeats, "repeated-header", "repeating the header skipped")
+
+
+def _check_width(table: Table, n_cells: pl.Series, width: int) -> None:
+    if (n_cells > width).any():
+        beyond = table.rows["cells"].list.slice(width).list.drop_nulls().list.len() > 0
+        if beyond.any():
+            raise ReadError(
+                f"{table.location(beyond)}: there are more cells than the header's {width}. "
+                "Put quotes around a name that holds the separator, or name every column."
+            )
 
 
 def _max_width(rows: pl.DataFrame) -> int:
