@@ -35,7 +35,7 @@ COMMANDS = {
 }
 # These take a run of a project, and read no network.
 _ON_PROJECTS = "runs", "export", "map", "predict", "neighbours", "select", "score", "analogy"
-_PATH_METAVARS = "PATH", "FILE", "PROJECT", "VECTORS", "CANDIDATES"
+_PATH_METAVARS = "PATH", "FILE", "FOLDER", "PROJECT", "VECTORS", "CANDIDATES"
 _REPEATED: dict[str, Any] = {"action": "append", "default": []}
 _OFF: dict[str, Any] = {"action": "store_false"}
 _COLUMNS = "(a COLUMN is a header, or a number from 1)"
@@ -255,6 +255,7 @@ def _add_training(parser: ArgumentParser, command: str) -> None:
             "go on from this command's checkpoint; or finish a project's run, or train it as long "
             "again",
         )
+        add("--progress FOLDER", "leave the loss and a map here, for `nodeloom FOLDER` to follow")
     if command == "evaluate":
         add("--model NAME", "or auto; may repeat (default: line, or a project's run)", **_REPEATED)
     if command != "add":

@@ -15,6 +15,7 @@ from nodeloom.project.project import Project
 from nodeloom.project.replacing import RunRecipe
 from nodeloom.projection.umap_layout import umap_layout
 from nodeloom.runs.periods import map_periods, train_periods
+from nodeloom.runs.progress_writer import ProgressWriter
 from nodeloom.utils.text import count
 from nodeloom_app.cli.console import print_columns, print_notes, show_progress
 from nodeloom_app.cli.outputs import Outputs
@@ -28,6 +29,7 @@ def run_periods(
     within: Part | None,
     recipe: RunRecipe,
     settings: Mapping[str, object],
+    writer: ProgressWriter,
 ) -> None:
     """A project gets all runs. Any other output becomes a numbered file for each period."""
     network, started = project.network, time.perf_counter()
@@ -43,7 +45,9 @@ def run_periods(
     if args.movers_out:
         check_table_path(args.movers_out, network.files, network)
 
-    records = show_progress("Training", train_periods(network, cutting, recipe.model, settings))
+    training = train_periods(network, cutting, recipe.model, settings, train=writer.follow)
+    records = show_progress("Training", training)
+    writer.announce("Writing the result")
     if projects:
         records = show_progress("Mapping", map_periods(records, umap_layout))
     project.runs += records
@@ -57,6 +61,7 @@ def run_periods(
     if args.movers_out:
         print_notes(show_progress(args.movers_out.name, periods.write_movers(args.movers_out)))
         outputs.written.append(str(args.movers_out))
+    writer.set_result(Path(outputs.written[0]))
     report = {
         "model": records[0].model,
         "periods": [part.summary() for part in cutting.parts],

@@ -23,6 +23,7 @@ from nodeloom.project.data import SUFFIX, is_project
 from nodeloom.project.project import Project, open_files, resolve_vectors
 from nodeloom.project.recovery import find_orphaned_stores, upsert_run
 from nodeloom.project.replacing import RunRecipe
+from nodeloom.runs.progress_writer import ProgressWriter
 from nodeloom.runs.record import machine_settings, model_settings
 from nodeloom.runs.run import RankerProgress, Run, training_part
 from nodeloom.utils.text import count
@@ -32,10 +33,16 @@ from nodeloom_app.cli.console import print_notes
 from nodeloom_app.cli.filter import given_part
 from nodeloom_app.cli.outputs import Outputs
 from nodeloom_app.cli.periods import run_periods
+from nodeloom_app.cli.progress import progress_writer
 from nodeloom_app.log import user_folder
 
 
 def run(args: Namespace) -> None:
+    with progress_writer(args) as writer:
+        _train(args, writer)
+
+
+def _train(args: Namespace, writer: ProgressWriter) -> None:
     settings, model = given_settings(args), (args.model or "line").lower()
     _check_flags(args, model)
     if model == AUTO:
@@ -45,13 +52,15 @@ def run(args: Namespace) -> None:
         chosen = model_settings(parsed.model_dump(exclude_defaults=True))
 
     started = time.perf_counter()
+    writer.announce("Reading the network")
     project = open_files(args.files, args.labels, read_options(args))
     network, read_at = project.network, time.perf_counter()
     print_notes(network.notes)
+    writer.announce("Setting the model up")
     part = given_part(args, project)
     recipe = RunRecipe(model, chosen, None, part and part.title)
     if args.periods is not None:
-        run_periods(args, project, part, recipe, settings)
+        run_periods(args, project, part, recipe, settings, writer)
         return
     outputs = Outputs(network, args, args.init)
 
@@ -60,6 +69,7 @@ def run(args: Namespace) -> None:
         adds_run = not args.resume or checkpoints.fraction_done is not None
         if model == AUTO and not args.resume:
             outputs.prepare(project, [recipe])
+            writer.announce("Searching for the best model")
             training, board = _search(args, training_part(network, part), settings)
             training.lift(network, part)
         else:
@@ -68,10 +78,11 @@ def run(args: Namespace) -> None:
         outputs.check_relations(training.model)
         print_notes(training.notes)
         with _Interruption() as interruption:
-            _train_with_bar(training, checkpoints, interruption)
+            _train_with_bar(training, checkpoints, interruption, writer)
         if not training.finished:
             _save_unfinished(project, training, checkpoints, outputs)
             raise KeyboardInterrupt
+        writer.announce("Writing the result")
         try:
             if outputs.projects:
                 # Only a project needs all parameters, which may have to be copied from a GPU.
@@ -92,6 +103,7 @@ def run(args: Namespace) -> None:
         except (KeyboardInterrupt, ExportError, MemoryError):
             print_notes([_checkpoint_and_advise(training, checkpoints)])
             raise
+    writer.set_result(Path(outputs.written[0]))
     last = training.history[-1]
     seconds = {
         "read": read_at - started,
@@ -195,14 +207,16 @@ def _begin(
     return project.resume(args.run, **where)
 
 
-def _train_with_bar(training: Run, checkpoints: Checkpoints, interruption: "_Interruption") -> None:
+def _train_with_bar(
+    training: Run, checkpoints: Checkpoints, interruption: "_Interruption", writer: ProgressWriter
+) -> None:
     if training.finished and checkpoints.fraction_done == 1:
         # Training had ended, and only the writing was interrupted.
         return
     title = f"{training.model.title} on {training.device.title}"
     done = training.history[-1].done if training.history else 0
     with tqdm(desc=title, unit_scale=True, mininterval=0.2, miniters=0, initial=done) as bar:
-        for progress in checkpoints.train(training):
+        for progress in writer.follow(training, checkpoints.train(training)):
             bar.total, bar.unit = progress.total, f" {progress.unit}s"
             status = f"loss {sum(progress.losses.values()):.3f}"
             if isinstance(progress, RankerProgress):

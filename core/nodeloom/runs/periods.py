@@ -1,6 +1,6 @@
 """Training through time: a run for each period, each started from the last, with aligned maps."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -38,6 +38,7 @@ def train_periods(
     model: str,
     settings: Mapping[str, object],
     offload: Offload = keep_in_memory,
+    train: Callable[[Run], Iterable[object]] = Run.train,
 ) -> Generator[float, None, list[RunRecord]]:
     """Train a run on each period in turn, yielding the fraction done."""
     if model.lower() == "auto" and model not in MODELS:
@@ -50,7 +51,7 @@ def train_periods(
         try:
             run = _begin(network, part, model, settings, records[-1] if records else None)
             run.chosen = given.model_dump(exclude_defaults=True)
-            for _ in run.train():
+            for _ in train(run):
                 yield (at + run.fraction) / len(cutting.parts)
             # That a period starts from the last needs no note.
             notes = tuple(note for note in run.notes if note.code != "warm-started")
