@@ -2,13 +2,18 @@
 
 import json
 import sys
-from collections.abc import Generator, Iterable, Mapping, Sequence
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 from nodeloom.utils.notes import Note
 from nodeloom.utils.progress import TaskProgress, run_with_callback
 
 T = TypeVar("T")
+
+_BAR_FORMAT = "{l_bar}{bar}|"
+_QUIET_READING_SECONDS = 10
 
 
 def print_notes(notes: Iterable[str]) -> None:
@@ -39,12 +44,32 @@ def format_columns(rows: Sequence[Sequence[str]], n_texts: int) -> list[str]:
     ]
 
 
+@contextmanager
+def reading_bar() -> Iterator[Callable[[object], None]]:
+    """Give a `watch` for opening files. It shows a bar only once that has taken some seconds."""
+    started, bar = time.monotonic(), None
+
+    def watch(done: object) -> None:
+        nonlocal bar
+        if isinstance(done, float) and time.monotonic() - started > _QUIET_READING_SECONDS:
+            from tqdm import tqdm
+
+            if bar is None:
+                bar = bars.enter_context(tqdm(desc="Reading", total=1, bar_format=_BAR_FORMAT))
+            bar.update(done - bar.n)
+
+    with ExitStack() as bars:
+        yield watch
+        if bar is not None:
+            watch(1.0)
+
+
 def show_progress(title: str, work: Generator[float | TaskProgress, None, T]) -> T:
     """Run `work` to its end and return its result. A bar appears after one second."""
     # Imported late, so that `info` and `models` start sooner.
     from tqdm import tqdm
 
-    with tqdm(desc=title, total=1, delay=1, bar_format="{l_bar}{bar}|") as bar:
+    with tqdm(desc=title, total=1, delay=1, bar_format=_BAR_FORMAT) as bar:
 
         def show(item: float | TaskProgress) -> None:
             progress = item if isinstance(item, TaskProgress) else TaskProgress(item, title)

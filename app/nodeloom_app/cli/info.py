@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from nodeloom.utils.text import largest_few
 from nodeloom_app.cli.arguments import read_options
-from nodeloom_app.cli.console import print_notes
+from nodeloom_app.cli.console import print_notes, reading_bar
 
 _MAX_LISTED = 8
 
@@ -15,7 +15,8 @@ _MAX_LISTED = 8
 def run_info(args: Namespace) -> None:
     from nodeloom.project.sources import load_files
 
-    project = load_files(args.files, args.labels, read_options(args))
+    with reading_bar() as watch:
+        project = load_files(args.files, args.labels, read_options(args), watch=watch)
     if args.save_recipe:
         from nodeloom.exporters.recipes import save_recipe
 

@@ -1,25 +1,29 @@
 """A network as an edge list, or a hypergraph as a list of memberships, that reads back the same."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
 from nodeloom.exporters.columns import key_columns, unicode_series
 from nodeloom.exporters.overwriting import force_overwrite
-from nodeloom.exporters.tables import check_table_path, write_table
+from nodeloom.exporters.tables import RowMaker, check_table_path, write_table
 from nodeloom.network.links import SECONDS_PER_DAY, Edges, Hyperedges
 from nodeloom.network.network import Network
-from nodeloom.network.series import category_series
-from nodeloom.utils.arrays import Offsets, Weights
+from nodeloom.network.series import text_series
+from nodeloom.utils import scratch
+from nodeloom.utils.arrays import Indices, Offsets, Weights
 from nodeloom.utils.notes import Note
 from nodeloom.utils.progress import run_to_end
 from nodeloom.utils.text import count, unique_name
 
 SUFFIXES = ".csv", ".tsv", ".parquet"
+# Gives the cells of a column of numbers for some links.
+_Format: TypeAlias = Callable[[slice], pl.Series]
 
 
 def save_edges(network: Network, path: str | PathLike[str], force: bool = False) -> list[Note]:
@@ -37,16 +41,17 @@ def write_edges(
     keys = key_columns(network.nodes)
     isolated = np.flatnonzero(links.sum_at_nodes(None, network.n_nodes) == 0)
     if isinstance(links, Edges):
-        table = _edge_columns(links, keys, isolated)
+        table, rows = _edge_columns(links, keys, isolated)
     else:
-        table = _membership_columns(links, keys)
+        table, rows = _membership_columns(links, keys), None
         if len(isolated):
             text = f"{path.name} leaves out {count(len(isolated), 'node')} without a hyperedge."
             notes.append(Note("isolated-nodes-left-out", text))
     if network.nodes.attributes or network.nodes.labels:
         text = f"{path.name} has no labels or attributes of nodes. A project keeps them."
         notes.append(Note("node-attributes-left-out", text))
-    return notes + (yield from write_table(path, list(table), [*table.values()], inputs, SUFFIXES))
+    header, columns = list(table), list(table.values())
+    return notes + (yield from write_table(path, header, columns, inputs, SUFFIXES, rows))
 
 
 def _with_a_row_for_each_time(network: Network) -> Edges | Hyperedges:
@@ -68,43 +73,65 @@ def _with_a_row_for_each_time(network: Network) -> Edges | Hyperedges:
 
 def _edge_columns(
     edges: Edges, keys: dict[str, pl.Series], isolated: Offsets
-) -> dict[str, pl.Series]:
-    """A node without an edge is a row with only a source."""
-    table = {}
-    for name, rows in (("source", np.r_[edges.sources, isolated]), ("target", edges.targets)):
-        table[name] = keys["id"].gather(rows)
-        table |= {f"{name}_type": keys["type"].gather(rows)} if "type" in keys else {}
+) -> tuple[dict[str, pl.Series], RowMaker]:
+    """Return each column's texts, and what makes the rows. An isolated node has only a source."""
+    texts: dict[str, pl.Series] = {}
+    # For a column of texts, the one in each row; for one of numbers, how a block is written.
+    picks: dict[str, Indices | _Format] = {}
+    for name, nodes in (("source", edges.sources), ("target", edges.targets)):
+        for key, column in keys.items():
+            title = name if key == "id" else f"{name}_{key}"
+            texts[title], picks[title] = column, nodes
     if edges.relations:
-        table["relation"] = category_series(edges.relations)
-    table |= _weights_and_times(edges)
+        texts["relation"], picks["relation"] = text_series(edges.relations.names), edges.codes
+    for name, write in _weights_and_times(edges).items():
+        texts[name], picks[name] = write(slice(0, 0)), write
+    n_edges = len(edges.weights)
     if edges.directed:
         # Gephi's way to say so.
-        table["type"] = pl.repeat("directed", len(edges.weights), eager=True)
-    for name, texts in edges.attributes.items():
-        table[unique_name(name, table)] = unicode_series(texts)
-    n_rows = len(table["source"])
-    return {name: cells.extend_constant(None, n_rows - len(cells)) for name, cells in table.items()}
+        texts["type"], picks["type"] = pl.Series(["directed"]), np.zeros(n_edges, np.int32)
+    for name, values in edges.attributes.items():
+        title = unique_name(name, texts)
+        texts[title], picks[title] = unicode_series(values), np.arange(n_edges, dtype=np.int32)
+
+    def make(columns: Sequence[pl.Series], rows: slice) -> list[pl.Series]:
+        lone = isolated[max(rows.start - n_edges, 0) : max(rows.stop - n_edges, 0)]
+        cells = [
+            pick(rows) if callable(pick) else column.gather(pick[rows])
+            for column, pick in zip(columns, picks.values(), strict=True)
+        ]
+        return [
+            pl.concat([block, column.gather(lone)])
+            if at < len(keys)
+            else block.extend_constant(None, len(lone))
+            for at, (column, block) in enumerate(zip(columns, cells, strict=True))
+        ]
+
+    return texts, RowMaker(n_edges + len(isolated), make)
 
 
 def _membership_columns(hyperedges: Hyperedges, keys: dict[str, pl.Series]) -> dict[str, pl.Series]:
     rows = hyperedges.to_ends(np.arange(len(hyperedges.weights)))
     members = {f"node_{name}": cells.gather(hyperedges.members) for name, cells in keys.items()}
-    others = {name: cells.gather(rows) for name, cells in _weights_and_times(hyperedges).items()}
+    formats = _weights_and_times(hyperedges)
+    others = {name: write(slice(None)).gather(rows) for name, write in formats.items()}
     return {"edge_id": pl.Series(rows + 1)} | members | others
 
 
-def _weights_and_times(links: Edges | Hyperedges) -> dict[str, pl.Series]:
-    columns = {"weight": _numbers(links.weights)}
-    if links.times is not None:
-        columns["time"] = times = _numbers(links.times)
-        if links.dated and times.dtype.is_integer():
-            form = "%Y-%m-%d %H:%M:%S" if (times % SECONDS_PER_DAY > 0).any() else "%Y-%m-%d"
-            columns["time"] = pl.from_epoch(times).dt.to_string(form)
-    return columns
+def _weights_and_times(links: Edges | Hyperedges) -> dict[str, _Format]:
+    formats = {"weight": _numbers(links.weights)}
+    if (times := links.times) is not None:
+        formats["time"] = seconds = _numbers(times)
+        if links.dated and seconds(slice(0, 0)).dtype.is_integer():
+            has_clock = any((part % SECONDS_PER_DAY > 0).any() for part in scratch.parts(times))
+            form = "%Y-%m-%d %H:%M:%S" if has_clock else "%Y-%m-%d"
+            formats["time"] = lambda rows: pl.from_epoch(seconds(rows)).dt.to_string(form)
+    return formats
 
 
-def _numbers(values: Weights) -> pl.Series:
-    """Return whole numbers as integers, which are written without a point."""
-    numbers = pl.Series(values, nan_to_null=True)
-    are_whole = ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()
-    return numbers.cast(pl.Int64) if are_whole else numbers
+def _numbers(values: Weights) -> _Format:
+    """Give whole numbers as integers, which are written without a point."""
+    parts = (pl.Series(part, nan_to_null=True) for part in scratch.parts(values))
+    are_whole = all(((part % 1 == 0) & (part.abs() < 2**53)).all() for part in parts)
+    dtype = pl.Int64 if are_whole else pl.Float64
+    return lambda rows: pl.Series(values[rows], nan_to_null=True).cast(dtype)

@@ -1,13 +1,16 @@
 """Tables other than vectors, such as predictions or a map's positions, as files or as text."""
 
 import io
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from nodeloom.errors import ExportError
+from nodeloom.exporters.blocks import blocks
 from nodeloom.exporters.columns import UNSAFE_FOR_ARROW, key_columns, unicode_series
 from nodeloom.exporters.context import NameMapping, underscore_rule
 from nodeloom.exporters.delimited import FORMULA_RULE, write_rows
@@ -16,6 +19,7 @@ from nodeloom.exporters.overwriting import check_destination, check_mapping
 from nodeloom.exporters.xlsx import write_table_xlsx
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories
+from nodeloom.utils import scratch
 from nodeloom.utils.arrays import Floats, Indices
 from nodeloom.utils.atomic import as_export_error, atomic_write_group, check_writable
 from nodeloom.utils.notes import Note
@@ -24,6 +28,13 @@ from nodeloom.utils.text import count
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 ALL_SUFFIXES = *_SEPARATORS, ".xlsx", ".parquet"
 _ARROW_RULE = underscore_rule(UNSAFE_FOR_ARROW, "that Parquet cannot hold")
+
+
+class RowMaker(NamedTuple):
+    """A table that is never whole in memory. `make` gives a block of it from its columns' texts."""
+
+    n_rows: int
+    make: Callable[[Sequence[pl.Series], slice], list[pl.Series]]
 
 
 def check_table_path(
@@ -49,8 +60,12 @@ def write_table(
     columns: Sequence[pl.Series],
     inputs: Iterable[Path],
     suffixes: Sequence[str] = tuple(_SEPARATORS),
+    rows: RowMaker | None = None,
 ) -> Generator[float, None, list[Note]]:
-    """Write the table, yielding the fraction done, and return any notes."""
+    """Write the table, yielding the fraction done, and return any notes.
+
+    With `rows`, the `columns` only list the texts that may occur, and the file is no workbook.
+    """
     check_table_path(path, inputs, suffixes=suffixes)
     suffix, mapping, names = path.suffix.lower(), mapping_beside(path), NameMapping()
     titles = pl.Series(header, dtype=pl.String)
@@ -59,9 +74,11 @@ def write_table(
             yield from write_table_xlsx(draft(path), titles, columns, names)
         elif suffix == ".parquet":
             (titles,) = names.escape([titles], _ARROW_RULE)
-            pl.DataFrame(dict(zip(titles, columns, strict=True))).write_parquet(draft(path))
+            _write_parquet(draft(path), titles, columns, rows or _as_given(columns))
         else:
-            yield from _write_delimited(draft(path), titles, columns, names, _SEPARATORS[suffix])
+            yield from _write_delimited(
+                draft(path), titles, columns, names, _SEPARATORS[suffix], rows
+            )
         if names.replaced:
             names.write(draft(mapping))
         # A file may have appeared in the meantime.
@@ -83,13 +100,28 @@ def _write_delimited(
     columns: Sequence[pl.Series],
     names: NameMapping,
     separator: str,
+    rows: RowMaker | None = None,
 ) -> Iterator[float]:
     titles, *safe = names.escape([titles, *columns], FORMULA_RULE)
+    n_rows, make = rows or _as_given(columns)
+    return write_rows(file, titles, partial(make, safe), n_rows, separator)
 
-    def cells(rows: slice) -> list[pl.Series]:
-        return [column[rows] for column in safe]
 
-    return write_rows(file, titles, cells, len(columns[0]), separator)
+def _as_given(columns: Sequence[pl.Series]) -> RowMaker:
+    return RowMaker(len(columns[0]), lambda columns, rows: [column[rows] for column in columns])
+
+
+def _write_parquet(
+    file: BinaryIO, titles: pl.Series, columns: Sequence[pl.Series], maker: RowMaker
+) -> None:
+    def frame(rows: slice) -> pl.DataFrame:
+        return pl.DataFrame(dict(zip(titles, maker.make(columns, rows), strict=True)))
+
+    if scratch.is_large(maker.n_rows):
+        frames = map(frame, blocks(maker.n_rows))
+        register_io_source(lambda *_: frames, schema=frame(slice(0, 0)).schema).sink_parquet(file)
+    else:
+        frame(slice(0, maker.n_rows)).write_parquet(file)
 
 
 def write_memberships(

@@ -10,6 +10,7 @@ from nodeloom.errors import SettingsError
 from nodeloom.network.links import Edges, Hyperedges
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Nodes
+from nodeloom.utils import scratch
 from nodeloom.utils.arrays import Indices, Offsets, concat_ranges, group_rows, in_sorted
 
 _degrees: WeakKeyDictionary[Edges | Hyperedges, Indices] = WeakKeyDictionary()
@@ -27,7 +28,7 @@ def out_in_degrees(
     sources: Indices, targets: Indices, n_nodes: int, directed: bool
 ) -> tuple[Offsets, Offsets]:
     """Return each node's out-degree and in-degree. If undirected, both are its degree."""
-    out, into = (np.bincount(end, minlength=n_nodes) for end in (sources, targets))
+    out, into = (scratch.bincount(end, None, n_nodes) for end in (sources, targets))
     return (out, into) if directed else (out + into, out + into)
 
 
@@ -93,5 +94,6 @@ class RelationIndex:
 def index_relations(network: Network) -> list[RelationIndex]:
     """Return an index for each relation code. A network without relations has one for all edges."""
     edges = edges_of(network)
+    edges.check_fits("An index of", 56)
     groups = group_rows(edges.codes, len(network.relation_names))
     return [RelationIndex(edges, rows, network.n_nodes) for rows in groups]

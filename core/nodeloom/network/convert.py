@@ -58,6 +58,7 @@ def weight_matrix(edges: Edges, n_nodes: int) -> "csr_array":
     """Return the adjacency matrix with unscaled weights. It is symmetric for undirected edges."""
     from scipy.sparse import csr_array
 
+    edges.check_fits("A matrix of", 30 if edges.directed else 64)
     sources, targets, weights = edges.sources, edges.targets, edges.weights
     if not edges.directed:
         back = sources != targets

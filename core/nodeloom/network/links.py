@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from nodeloom.network.nodes import Categories
 from nodeloom.utils import scratch
 from nodeloom.utils.arrays import Indices, Keys, Offsets, Texts, Weights, concat_ranges
+from nodeloom.utils.memory import check_free
 
 SECONDS_PER_DAY = 86_400
 # Times that reach this far from 0 are taken for seconds since 1970: from 1973 to 2286.
@@ -121,6 +122,12 @@ class Links(ABC):
         """The total number of members."""
         return sum(map(len, self.ends))
 
+    def check_fits(self, work: str, bytes_per_link: int) -> None:
+        """Raise `NoRoomError` if there are too many links for `work` that holds them in memory."""
+        if scratch.is_large(n_links := len(self.weights)):
+            work = f"{work} {n_links:,} {self.noun}s"
+            check_free(n_links * bytes_per_link, work, "Use a smaller part of the network")
+
     def count_negative(self) -> int:
         """Count the negative weights."""
         return sum(int(np.count_nonzero(part < 0)) for part in scratch.parts(self.weights))
@@ -172,6 +179,9 @@ class Edges(Links):
 
     def subset(self, rows: NDArray[Any] | slice) -> "Edges":
         """Return the edges selected by `rows`: indices, a boolean mask or a slice."""
+        if isinstance(rows, np.ndarray) and scratch.is_large(len(rows)):
+            n_rows = np.count_nonzero(rows) if rows.dtype == bool else len(rows)
+            check_free(28 * int(n_rows), f"A copy of {n_rows:,} edges", "Take fewer of them")
         relations = self.relations and replace(self.relations, codes=self.relations.codes[rows])
         ends = self.sources[rows], self.targets[rows]
         times = None if self.times is None else self.times[rows]

@@ -7,8 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nodeloom.network.adjacency import edges_of
+from nodeloom.network.links import Edges
 from nodeloom.network.network import Network
 from nodeloom.utils.arrays import Indices
+from nodeloom.utils.scratch import row_blocks
+
+
+def count_type_triples(
+    edges: Edges, types: Indices, shape: tuple[int, int, int]
+) -> Counter[tuple[int, ...]]:
+    """Count the edges of each (relation, source type, target type), in the order of those."""
+    counts, codes = Counter[tuple[int, ...]](), edges.codes
+    for rows in row_blocks(len(codes)):
+        keys = np.ravel_multi_index((codes[rows], *(types[end[rows]] for end in edges.ends)), shape)
+        keys, sizes = np.unique(keys, return_counts=True)
+        triples = np.transpose(np.unravel_index(keys, shape)).tolist()
+        counts.update(dict(zip(map(tuple, triples), sizes.tolist(), strict=True)))
+    return Counter(dict(sorted(counts.items())))
 
 
 class Schema:
@@ -22,13 +37,9 @@ class Schema:
         edges, self._types = edges_of(network), network.nodes.type_codes
         self._directed, self._n_types = edges.directed, int(self._types.max(initial=0)) + 1
         shape = len(network.relation_names), self._n_types, self._n_types
-        ends = self._types[edges.sources], self._types[edges.targets]
-        keys, sizes = np.unique(
-            np.ravel_multi_index((edges.codes, *ends), shape), return_counts=True
+        counts = count_type_triples(edges, self._types, shape) or Counter(
+            product(*map(range, shape))
         )
-        triples = np.transpose(np.unravel_index(keys, shape)).tolist()
-        counts = Counter(dict(zip(map(tuple, triples), sizes.tolist(), strict=True)))
-        counts = counts or Counter(product(*map(range, shape)))
         self.type_pairs: list[set[tuple[int, int]]] = [set() for _ in range(shape[0])]
         for (relation, source, target), _ in counts.most_common():
             if edges.directed or (target, source) not in self.type_pairs[relation]:

@@ -12,6 +12,7 @@ from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nodeloom.errors import ProjectError
 from nodeloom.models.labels import leaking_attributes
@@ -184,7 +185,8 @@ class Checkpoints:
 def _checksum(edges: Edges) -> str:
     names = edges.relations.names if edges.relations else ()
     checksum = zlib.crc32(ascii([edges.directed, names]).encode())
-    for column in (*edges.ends, edges.weights, *([edges.codes] if names else [])):
+    columns: list[NDArray[Any]] = [*edges.ends, edges.weights]
+    for column in columns + [edges.codes] * bool(names):
         for part in scratch.parts(column):
             checksum = zlib.crc32(np.ascontiguousarray(part).data, checksum)
             scratch.release(column)

@@ -34,8 +34,8 @@ class SparseMultiplier:
     ) -> None:
         self._offsets = matrix.indptr.astype(np.int64)
         added = np.empty(0, np.float32) if diagonal is None else diagonal
-        values = (matrix.data, False) if row_values is None else (row_values, True)
-        self._entries = matrix.indices.astype(np.int32, copy=False), *values, added
+        values, by_row = (matrix.data, False) if row_values is None else (row_values, True)
+        self._entries = matrix.indices.astype(np.int32, copy=False), values, by_row, added
 
     def __call__(self, dense: Floats, threads: int) -> Floats:
         """Return the product with up to `MAX_COLUMNS` columns."""

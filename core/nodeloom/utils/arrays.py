@@ -28,7 +28,7 @@ def row_spans(offsets: NDArray[np.integer], n_entries: int, max_rows: int = 1 <<
     [slice(0, 2, None), slice(2, 3, None), slice(3, 4, None)]
     """
     n_rows = len(offsets) - 1
-    by_entries = offsets.searchsorted(np.arange(0, offsets[-1], n_entries, offsets.dtype))
+    by_entries = offsets.searchsorted(np.arange(0, offsets[-1], n_entries, dtype=offsets.dtype))
     cuts = np.unique(np.r_[by_entries, np.arange(0, n_rows, max_rows), n_rows])
     return [slice(*span) for span in pairwise(cuts.tolist())]
 

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from datetime import date, timedelta
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,11 @@ import pytest
 import nodeloom
 from large import as_if_large, is_mapped
 from nodeloom.errors import AmbiguousError, NoRoomError, ReadError
+from nodeloom.exporters import blocks
+from nodeloom.exporters.edge_list import save_edges
+from nodeloom.link_prediction.predictor import make_predictor
+from nodeloom.network.adjacency import index_relations
+from nodeloom.network.convert import weight_matrix
 from nodeloom.readers import inputs
 from nodeloom.readers.files import read_files
 from nodeloom.readers.options import ReadOptions
@@ -280,3 +286,35 @@ def test_keys_keep_their_codes_as_the_table_grows():
     codes = np.concatenate([index.codes(pl.Series(batch)) for batch in batches])
     names = index.take_new().cast(int).to_numpy()
     assert names.tolist() == list(dict.fromkeys(keys.tolist())) and (names[codes] == keys).all()
+
+
+@pytest.mark.parametrize("name", ["untidy", "dates", "triples", "type columns", "weighted"])
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_edges_are_exported_alike_in_blocks(write, tmp_path, name, suffix):
+    path, whole, blockwise = write(TABLES[name]), tmp_path / f"a{suffix}", tmp_path / f"b{suffix}"
+    save_edges(loaded := nodeloom.read(path), whole)
+    with as_if_large() as patch:
+        patch.setattr(blocks, "_BLOCK_ROWS", 101)
+        save_edges(nodeloom.read(path), blockwise)
+    read = partial(pl.read_csv, infer_schema=False) if suffix == ".csv" else pl.read_parquet
+    found, expected = (read(file).sort(pl.all()) for file in (blockwise, whole))
+    assert found.equals(expected) and found.schema == expected.schema
+    assert nodeloom.read(blockwise).n_edges == loaded.n_edges
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        index_relations,
+        lambda network: weight_matrix(network.links, network.n_nodes),
+        lambda network: network.links.subset(np.ones(network.n_edges, bool)),
+        lambda network: make_predictor(network, np.ones((150, 2), np.float32), None, {}),
+    ],
+    ids=["index", "matrix", "copy", "links"],
+)
+def test_work_that_holds_all_edges_is_refused_if_they_do_not_fit(write, work):
+    with as_if_large() as patch:
+        work(network := nodeloom.read(write(TABLES["plain"])))
+        patch.setattr(memory, "free_bytes", lambda: 1000)
+        with pytest.raises(NoRoomError, match=f"{network.n_edges:,} edges needs about"):
+            work(network)

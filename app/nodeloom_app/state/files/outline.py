@@ -7,8 +7,8 @@ import numpy as np
 
 from nodeloom.network.links import Edges, Hyperedges
 from nodeloom.network.network import Network
+from nodeloom.network.schema import count_type_triples
 from nodeloom.utils.arrays import Indices
-from nodeloom.utils.scratch import row_blocks
 
 MAX_TYPES = 12
 _MAX_BUNDLES_OF_HYPEREDGES = 6
@@ -65,13 +65,9 @@ def outline(network: Network) -> Outline:
 def _edge_bundles(edges: Edges, types: Indices) -> list[Bundle]:
     relations = edges.relations.names if edges.relations else ("",)
     shape = len(relations), MAX_TYPES + 1, MAX_TYPES + 1
-    found, codes = defaultdict[tuple[int, ...], Counter[str]](Counter), edges.codes
-    for rows in row_blocks(len(codes)):
-        keys = np.ravel_multi_index((codes[rows], *(types[end[rows]] for end in edges.ends)), shape)
-        keys, sizes = np.unique(keys, return_counts=True)
-        triples = np.transpose(np.unravel_index(keys, shape)).tolist()
-        for (relation, *ends), size in zip(triples, sizes.tolist(), strict=True):
-            found[tuple(ends if edges.directed else sorted(ends))][relations[relation]] += size
+    found = defaultdict[tuple[int, ...], Counter[str]](Counter)
+    for (relation, *ends), size in count_type_triples(edges, types, shape).items():
+        found[tuple(ends if edges.directed else sorted(ends))][relations[relation]] += size
     return [Bundle(ends, dict(counts.most_common())) for ends, counts in found.items()]
 
 

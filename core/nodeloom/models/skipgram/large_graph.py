@@ -47,7 +47,8 @@ class CompactGraph(Graph):
     def _matrix(self, both_ways: bool) -> "csr_array":
         from nodeloom.models.skipgram.large_graph_numba import build_matrix
 
-        return build_matrix(self.edges, self.n_rows, both_ways, listing_unit(self.edges.weights))
+        unit = listing_unit(self.edges.weights)
+        return build_matrix(self.edges, self.n_rows, both_ways, unit, MAX_ARCS)
 
 
 def bytes_per_arc(network: Network) -> BytesPerArc | None:

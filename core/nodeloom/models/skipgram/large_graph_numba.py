@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from nodeloom.errors import TrainingError
-from nodeloom.models.skipgram.large_graph import MAX_ARCS
 from nodeloom.network.links import Edges
 from nodeloom.utils import scratch
 from nodeloom.utils.arrays import Indices, Offsets, Weights, row_spans
@@ -35,7 +34,9 @@ class _Arcs(NamedTuple):
     weights: Weights
 
 
-def build_matrix(edges: Edges, n_rows: int, both_ways: bool, unit: float) -> csr_array:
+def build_matrix(
+    edges: Edges, n_rows: int, both_ways: bool, unit: float, max_arcs: int
+) -> csr_array:
     """Return `adjacency_matrix` up to a factor, or with `both_ways` its maximum with its transpose.
 
     `unit` is the `listing_unit` of the weights.
@@ -55,9 +56,9 @@ def build_matrix(edges: Edges, n_rows: int, both_ways: bool, unit: float) -> csr
     for rows in blocks:
         _count_arcs(*block_of(rows), offsets[1:])
     n_arcs = int(offsets.cumsum(out=offsets)[-1])
-    if n_arcs > MAX_ARCS:
+    if n_arcs > max_arcs:
         raise TrainingError(
-            f"This network has {n_arcs:,} ends of edges, and one run takes at most {MAX_ARCS:,}. "
+            f"This network has {n_arcs:,} ends of edges, and one run takes at most {max_arcs:,}. "
             "Leave out its lightest edges, or train a part of it."
         )
     # With weights, the alias table and the smoothing's weights follow.
@@ -76,7 +77,8 @@ def build_matrix(edges: Edges, n_rows: int, both_ways: bool, unit: float) -> csr
     scratch.release(*edges.ends, edges.weights)
 
     def sort(band: slice) -> tuple[Offsets, Indices, Weights]:
-        part = _Arcs(*(array[offsets[band.start] : offsets[band.stop]] for array in arcs))
+        span = slice(offsets[band.start], offsets[band.stop])
+        part = _Arcs(arcs.rows[span], arcs.columns[span], arcs.weights[span])
         if unit and not (both_ways and edges.directed):
             keys = part.rows.astype(np.int64) << 32 | part.columns
             keys.sort()

@@ -47,7 +47,7 @@ _MIN_SAMPLES = 100_000
 # network. That little is still taken for as long as an order needs no more than `_CHEAP_SAMPLES`.
 _SAMPLES_PER_NODE, _CHEAP_SAMPLES = 400, 500_000_000
 NEGATIVES_TEXT = "Nodes pushed away for each edge drawn. Auto: 3, or the paper's 5."
-_DIRECTION_IGNORED = Note(
+DIRECTION_IGNORED = Note(
     "first-order-undirected", "The first order is defined without direction, and ignores it."
 )
 
@@ -113,7 +113,7 @@ def _objectives(graph: Graph, settings: LineSettings) -> Objectives:
         objectives["second order"] = replace(objectives["first order"], dim=second, tied=False)
     elif second:
         objectives["second order"] = sampled(graph.arcs, second)
-    notes = (_DIRECTION_IGNORED,) if graph.directed and first else ()
+    notes = (DIRECTION_IGNORED,) if graph.directed and first else ()
     return Objectives(objectives, settings.samples, notes=notes)
 
 

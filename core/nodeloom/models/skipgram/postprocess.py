@@ -20,7 +20,7 @@ from nodeloom.utils import scratch
 from nodeloom.utils.arrays import Floats, Indices, Weights, blocks, row_spans
 from nodeloom.utils.threads import ThreadPool, copy_rows, map_ahead, use_pool
 
-_SELF_WEIGHT = 0.3
+SELF_WEIGHT = 0.3
 _ARCS_AT_ONCE = 1 << 17
 
 
@@ -36,7 +36,7 @@ class Smoother:
         self.rounds = rounds
         degrees, offsets = out_degrees(adjacency), adjacency.indptr
         scales = np.divide(1, np.sqrt(degrees), out=np.ones(len(degrees)), where=degrees > 0)
-        diagonal = np.where(np.diff(offsets), _SELF_WEIGHT, 1).astype(np.float32)
+        diagonal = np.where(np.diff(offsets), SELF_WEIGHT, 1).astype(np.float32)
         self._scales: Floats | None = None
         if scratch.is_constant(adjacency.data):
             # On vectors that are scaled by 1 / √dⱼ, all the neighbours in a row weigh the same.
@@ -46,7 +46,7 @@ class Smoother:
         else:
             transition = _transition(adjacency, scales, threads)
             self._average = SparseMultiplier(transition, diagonal)
-        self.endpoints = WalkEndpoints(transition, rounds, _SELF_WEIGHT)
+        self.endpoints = WalkEndpoints(transition, rounds, SELF_WEIGHT)
 
     def __call__(self, vectors: Floats, threads: int) -> Floats:
         """Smooth `vectors` in place, a block of columns at a time, and return them."""
@@ -70,7 +70,7 @@ class Smoother:
 
 
 def _transition(adjacency: csr_array, scales: Weights, threads: int) -> csr_array:
-    """Weigh each neighbour by its entry of `scales`, so that a row sums to 1 − `_SELF_WEIGHT`."""
+    """Weigh each neighbour by its entry of `scales`, so that a row sums to 1 − `SELF_WEIGHT`."""
     offsets, entries = adjacency.indptr, scratch.empty(adjacency.nnz, np.float32)
     sizes = np.diff(offsets)
 
@@ -78,7 +78,7 @@ def _transition(adjacency: csr_array, scales: Weights, threads: int) -> csr_arra
         edges = slice(offsets[rows.start], offsets[rows.stop])
         weights = scales[adjacency.indices[edges]] * adjacency.data[edges]
         sources = np.repeat(np.arange(len(sizes[rows])), sizes[rows])
-        entries[edges] = weights / np.bincount(sources, weights)[sources] * (1 - _SELF_WEIGHT)
+        entries[edges] = weights / np.bincount(sources, weights)[sources] * (1 - SELF_WEIGHT)
 
     list(map_ahead(normalise, row_spans(offsets, _ARCS_AT_ONCE), threads))
     return csr_array((entries, adjacency.indices, offsets), shape=adjacency.shape)
@@ -92,7 +92,7 @@ def _row_factors(adjacency: csr_array, scales: Weights, threads: int) -> Weights
         linked = rows.start + np.flatnonzero(np.diff(offsets[rows.start : rows.stop + 1]))
         weights = scales.take(adjacency.indices[offsets[rows.start] : offsets[rows.stop]])
         sums = np.add.reduceat(weights, offsets[linked] - offsets[rows.start])
-        factors[linked] = (1 - _SELF_WEIGHT) / sums
+        factors[linked] = (1 - SELF_WEIGHT) / sums
 
     list(map_ahead(normalise, row_spans(offsets, _ARCS_AT_ONCE), threads))
     return factors

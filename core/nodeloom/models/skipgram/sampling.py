@@ -87,7 +87,7 @@ def pair_tables(
     edges = UNIFORM_TABLE if is_uniform else alias_table(weights, offsets)
     noise = alias_table((_in_degrees(adjacency) if visits is None else visits) ** NOISE_POWER)
     neighbours = adjacency.indices.astype(np.int32, copy=False)
-    second_hop = expands.astype(np.float32) / 2 if expands.any() else np.empty(0, np.float32)
+    second_hop = (expands / 2 if expands.any() else np.empty(0)).astype(np.float32)
     return PairTables(sources, offsets, neighbours, edges, second_hop, noise)
 
 

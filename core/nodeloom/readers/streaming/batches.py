@@ -90,14 +90,13 @@ class BatchReader:
     def _read(self, split: Callable[[], pl.DataFrame]) -> tuple[_Batch, EdgeRows] | None:
         table, line = self._table, pl.col("line")
         # The sample has the table's first and last row, and so shows what lies above and below.
-        rows = split()
-        rows = _between(rows, table.rows["line"][0], table.rows["line"][-1])
+        rows = _between(split(), table.rows["line"][0], table.rows["line"][-1])
         if rows.is_empty():
             return None
         first, last = rows["line"][0], rows["line"][-1]
         rows = pl.concat([rows, self._context.filter(~line.is_between(first, last))])
         recipe = {entry.name: getattr(table, entry.name) for entry in fields(table)}
-        batch = _Batch(**recipe | {"rows": rows, "notes": []}, first=first, last=last)
+        batch = replace(_Batch(**recipe), rows=rows, notes=[], first=first, last=last)
         links = read_links(tidy_rows(batch) if table.separator else batch, self._options).links
         assert isinstance(links, EdgeRows)
         return batch, replace(links, frame=_between(links.frame, first, last))

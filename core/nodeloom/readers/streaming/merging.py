@@ -116,7 +116,7 @@ class RowMerger:
     def _columns(self) -> list[NDArray[Any]]:
         """Return the arrays that have a value of their own for each row."""
         edges = self._edges
-        columns = *edges.ends, edges.weights, edges.times, edges.relations and edges.codes
+        columns = *edges.ends, edges.weights, edges.times, edges.codes if edges.relations else None
         return [c for c in columns if c is not None and not scratch.is_constant(c)]
 
     def _sort_block(self, block: slice) -> Offsets:

@@ -2,7 +2,7 @@
 
 import gzip
 import io
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -38,9 +38,9 @@ Report = Callable[[float], None]
 class NotStreamableError(Exception):
     """The files at `paths`, or all if that is None, have to be read again and loaded whole."""
 
-    def __init__(self, paths: Iterable[Path] | None = None) -> None:
+    def __init__(self, paths: Sequence[Path] | None = None) -> None:
         super().__init__()
-        self.paths = paths and list(paths)
+        self.paths = paths
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -82,7 +82,7 @@ class _TextStream:
         self._ending, self.report = b"", report
 
     def sample(self, fraction: float, claim: Callable[[int], None]) -> Sample:
-        pieces, starts, chunk, n_taken = [], [], b"", 0
+        pieces, starts, chunk, n_taken = list[bytes](), [], b"", 0
         for chunk, done in self._chunks():
             self.report(done)
             claim(len(chunk) * self._is_gzip)
@@ -158,14 +158,11 @@ def _count_lines(text: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
-@dataclass(eq=False)
 class _ParquetStream:
     """Implements `RowStream` for a Parquet file."""
 
-    _entry: FileEntry
-    report: Report
-    path: Path
-    n_rows: int = 0
+    def __init__(self, entry: FileEntry, report: Report) -> None:
+        self._entry, self.report, self.path, self.n_rows = entry, report, entry.path, 0
 
     def sample(self, fraction: float, claim: Callable[[int], None]) -> Sample:
         with parquet_errors(self._entry.name):
@@ -248,7 +245,8 @@ class Streams:
             stream = self._open(entry, loader, report)
             self._samples[entry.path] = None
             with suppress(NotStreamableError):
-                self._samples[entry.path] = stream and stream.sample(self._fraction, claim)
+                if stream:
+                    self._samples[entry.path] = stream.sample(self._fraction, claim)
         return self._samples[entry.path]
 
     def load_whole(self, paths: Sequence[Path] | None) -> None:
@@ -263,7 +261,7 @@ class Streams:
         if len(head) < 4 * MARGIN_BYTES:
             return None
         if magic == _PARQUET:
-            return _ParquetStream(entry, report, entry.path)
+            return _ParquetStream(entry, report)
         # UTF-16 and most binary files have zeros.
         start = InputFile(entry.name, head[: head.rfind(b"\n") + 1])
         is_text = start.data and b"\0" not in head and start.encoding

@@ -10,7 +10,7 @@ from large import as_if_large, is_mapped
 from networks import network_of, planted_pairs
 from nodeloom.errors import TrainingError
 from nodeloom.models.preprocessing import preprocess
-from nodeloom.models.skipgram import large_graph_numba
+from nodeloom.models.skipgram import large_graph
 from nodeloom.models.skipgram.graph import Graph
 from nodeloom.models.skipgram.large_graph import CompactGraph, listing_unit
 from nodeloom.models.skipgram.line import LineSettings
@@ -97,7 +97,7 @@ def test_only_small_multiples_are_listed(weights, unit):
 
 
 def test_too_many_arcs_are_refused(monkeypatch):
-    monkeypatch.setattr(large_graph_numba, "MAX_ARCS", 1000)
+    monkeypatch.setattr(large_graph, "MAX_ARCS", 1000)
     with as_if_large(), pytest.raises(TrainingError, match="at most 1,000"):
         nodeloom.Run(network("equal"))
 
