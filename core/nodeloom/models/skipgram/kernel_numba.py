@@ -59,9 +59,19 @@ class _Schedule(NamedTuple):
 
 
 class NumbaKernel:
-    """Implements `nodeloom.models.skipgram.engine.Kernel`."""
+    """Implements `nodeloom.models.skipgram.engine.Kernel`.
 
-    def __init__(self, objective: Objective, seed: int, threads: int) -> None:
+    It trains `tables`, the vertex and the context table, if they are given. They come from
+    `tiled_zeros`, and end in `spare_rows` that are zero whenever this kernel takes them over.
+    """
+
+    def __init__(
+        self,
+        objective: Objective,
+        seed: int,
+        threads: int,
+        tables: tuple[Floats, Floats] | None = None,
+    ) -> None:
         self._objective, self._seed, self._threads = objective, seed, threads
         self.batch_size = _WALK_BATCH_SIZE if objective.walks else _BATCH_SIZE
         n_nodes, dim = objective.n_nodes, objective.dim
@@ -69,9 +79,11 @@ class NumbaKernel:
         visits = objective.visits(GROUP_SIZE * threads)
         self._hot = [HotRows.of(per_row, threads) for per_row in visits]
         n_rows = max(hot.for_thread(threads).first for hot in self._hot)
-        self._vertex = tiled_zeros(n_rows, dim)
-        self._context = self._vertex if objective.tied else tiled_zeros(n_rows, dim)
-        fill_uniform(self._vertex[:n_nodes, :dim], 1 / dim, seed, threads)
+        if tables is None:
+            vertex = tiled_zeros(n_rows, dim)
+            fill_uniform(vertex[:n_nodes, :dim], 1 / dim, seed, threads)
+            tables = vertex, vertex if objective.tied else tiled_zeros(n_rows, dim)
+        self._vertex, self._context = tables
         damping = np.ones((2, n_rows), np.float32)
         for factors, per_row, hot in zip(damping, visits, self._hot, strict=True):
             factors[:n_nodes] = damping_for(per_row * (GROUP_SIZE * threads), _MAX_VISITS)

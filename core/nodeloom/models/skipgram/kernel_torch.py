@@ -139,10 +139,17 @@ class TorchKernel(TensorState):
     """Implements `nodeloom.models.skipgram.engine.Kernel`.
 
     A batch has one pair for every two nodes. That fills a GPU on a large network, while a typical
-    node gets only a few updates from the same stale gradient.
+    node gets only a few updates from the same stale gradient. It trains `tables`, the vertex and
+    the context table, if they are given.
     """
 
-    def __init__(self, objective: Objective, seed: int, device: str) -> None:
+    def __init__(
+        self,
+        objective: Objective,
+        seed: int,
+        device: str,
+        tables: tuple[Tensor, Tensor] | None = None,
+    ) -> None:
         n_nodes, dim = objective.n_nodes, objective.dim
         self.batch_size = int(np.clip(n_nodes // 2 // GROUP_SIZE * GROUP_SIZE, *_BATCH_SIZES))
         self._objective = objective
@@ -152,9 +159,11 @@ class TorchKernel(TensorState):
             fastest_update(dim, objective.negatives, device) if self._tree is None else update_paths
         )
 
-        generator = torch.Generator(device).manual_seed(seed + 1)
-        vertex = torch.rand(n_nodes, dim, generator=generator, device=device).sub_(0.5).div_(dim)
-        context = vertex if objective.tied else torch.zeros_like(vertex)
+        if tables is None:
+            generator = torch.Generator(device).manual_seed(seed + 1)
+            start = torch.rand(n_nodes, dim, generator=generator, device=device).sub_(0.5).div_(dim)
+            tables = start, start if objective.tied else torch.zeros_like(start)
+        vertex, context = tables
         max_visits = _MAX_VISITS if self._tree is None else _MAX_VISITS_IN_TREE
         visits = objective.visits(self.batch_size)
         damping = (damping_for(per_pair * self.batch_size, max_visits) for per_pair in visits)

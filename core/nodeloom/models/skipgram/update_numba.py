@@ -72,6 +72,11 @@ class HotRows(NamedTuple):
         return self._replace(first=self.first + 2 * len(self.rows) * thread)
 
 
+def spare_rows(threads: int) -> int:
+    """Return the most rows that the `HotRows` of all threads can take after a table's own."""
+    return 2 * _MAX_HOT_ROWS * threads if threads > 1 else 0
+
+
 @_helper
 def redirect(hot: HotRows, rows: Indices) -> None:
     """Replace each hot row in `rows` by its copy, in place."""

@@ -50,7 +50,8 @@ class TripleEngine(TensorState):
     """A step is one batch in each Hogwild worker.
 
     `tables` sample from some or all of `triples`. `initial` has the node vectors and the relations'
-    parameters, and is trained in place on the CPU. `names` maps relation codes to loss curves.
+    parameters, and is trained in place on the CPU. Engines that take turns on the same tables are
+    given their optimizers instead. `names` maps relation codes to loss curves.
     """
 
     unit = "sample"
@@ -61,7 +62,7 @@ class TripleEngine(TensorState):
         tables: TripleTables,
         triples: Triples,
         names: Mapping[int, str],
-        initial: Parameters,
+        initial: Parameters | Mapping[str, RowwiseAdagrad],
         spec: ModelSpec,
         settings: TripleSettings,
         device: Device,
@@ -72,7 +73,7 @@ class TripleEngine(TensorState):
         self._unit_ball = settings.form == "paper" and interaction.measure == "distance"
         self._transforms_all = interaction.transforms_within_type(triples.directed)
         self._transforms_any = self._transforms_all or bool(tables.across_types.any())
-        n_rows, dim = initial["vectors"].shape
+        n_rows, dim = len(triples.types), settings.dim
         shape = _batch_shape(tables, settings.negatives, device)
         self._micro_batches = _micro_batches(shape, n_rows, interaction.width(dim), device)
         batch, self._epoch_size = shape.groups * shape.edges, max(len(tables.ends), shape.edges)
@@ -85,8 +86,10 @@ class TripleEngine(TensorState):
             unlinked = settings.negative_nodes == "unlinked"
             self._known = KnownEdges(triples, device.kind) if unlinked else None
             self._tables = {
-                name: RowwiseAdagrad(torch.as_tensor(array, device=device.kind), n_workers)
-                for name, array in initial.items()
+                name: table
+                if isinstance(table, RowwiseAdagrad)
+                else RowwiseAdagrad(torch.as_tensor(table, device=device.kind), n_workers)
+                for name, table in initial.items()
             }
         identity = interaction.relation(0, dim, {})
         self._identity = {name: backend.array(array) for name, array in identity.items()}
@@ -110,8 +113,7 @@ class TripleEngine(TensorState):
             batch = self._sampler.batch(step * n_workers + worker, mix.probabilities)
             rate = self._settings.learning_rate * (1 - step / total_steps)
             losses = self._update(batch, rate, rate * fraction * (step >= first_unfrozen), worker)
-            entries = torch.stack([losses, torch.ones_like(losses)], dim=1)
-            totals = torch.zeros_like(mix.totals).index_add_(0, batch.relations, entries)
+            totals = _loss_totals(losses, batch, len(mix.totals))
             if worker == 0:
                 mix.totals += totals
                 if (step + 1) % self.steps_in(1) == 0:
@@ -120,6 +122,22 @@ class TripleEngine(TensorState):
 
         sums, counts = self._workers.run(steps, train_batch).unbind(1)
         return self._by_name(torch.where(counts > 0, sums / counts, mix.losses()))
+
+    def train_steps(
+        self, steps: range, probabilities: Tensor, rate: float, n_batches: int, frozen: bool
+    ) -> Tensor:
+        """Train at one `rate`, in a schedule of `n_batches` that the caller keeps.
+
+        Relations are drawn with `probabilities`. Returns what `RelationMix.totals` adds up.
+        """
+        relation_rate = 0 if frozen else rate * self._relation_rate(n_batches)
+
+        def train_batch(step: int, worker: int) -> Tensor:
+            batch = self._sampler.batch(step * MAX_WORKERS + worker, probabilities)
+            losses = self._update(batch, rate, relation_rate, worker)
+            return _loss_totals(losses, batch, len(probabilities))
+
+        return self._workers.run(steps, train_batch)
 
     def shares(self) -> dict[str, float]:
         """Return each relation's fraction of the samples, if relation sampling is adaptive."""
@@ -205,6 +223,12 @@ class TripleEngine(TensorState):
     def _by_name(self, values: Tensor) -> dict[str, float]:
         listed = values.tolist()
         return {name: listed[code] for code, name in self._names.items()}
+
+
+def _loss_totals(losses: Tensor, batch: TripleBatch, n_relations: int) -> Tensor:
+    """Return each relation's summed loss and its number of groups, as (n_relations, 2)."""
+    entries = torch.stack([losses, torch.ones_like(losses)], dim=1)
+    return entries.new_zeros(n_relations, 2).index_add_(0, batch.relations, entries)
 
 
 def _batch_shape(tables: TripleTables, n_negatives: int, device: Device) -> BatchShape:

@@ -9,7 +9,7 @@ from nodeloom.models.triples.data import Triples, as_triples
 from nodeloom.models.triples.engine import TripleEngine
 from nodeloom.models.triples.interaction import ModelSpec
 from nodeloom.models.triples.settings import TripleSettings
-from nodeloom.models.triples.tables import SamplingConfig, triple_tables
+from nodeloom.models.triples.tables import DegreeContext, SamplingConfig, triple_tables
 from nodeloom.network.network import Network
 from nodeloom.utils.arrays import Floats
 from nodeloom.utils.devices import choose_device
@@ -42,7 +42,7 @@ def fold_in(
         n_relations, dim = int(incident.relations.max()) + 1, vectors.shape[1]
         initial = {"vectors": vectors, **spec.interaction.relations(n_relations, dim, trained)}
         sampling = SamplingConfig(settings.weights, settings.popularity, spec.within_type)
-        tables = triple_tables(incident, sampling, triples)
+        tables = triple_tables(incident, sampling, DegreeContext.of(triples))
         # On the CPU, because a GPU's sums are not deterministic.
         engine = type(source)(tables, triples, {}, initial, spec, settings, choose_device("cpu", 1))
         engine.freeze(~is_new)

@@ -1,7 +1,8 @@
 """What the triple models share: making a `Model` from settings and a `ModelSpec`."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 import numpy as np
 
@@ -17,8 +18,21 @@ from nodeloom.utils.arrays import Floats, Parameters
 from nodeloom.utils.devices import Device
 from nodeloom.utils.notes import Note
 
+if TYPE_CHECKING:
+    from nodeloom.models.triples.engine import TripleEngine
+
 S = TypeVar("S", bound=TripleSettings)
 _INITIAL_NORM = 0.1
+
+
+@dataclass(frozen=True)
+class TripleTrainer(Generic[S]):
+    """The `prepare` of a triple model. Training on several workers needs only its `spec`."""
+
+    spec: Callable[[S], ModelSpec]
+
+    def __call__(self, network: Network, settings: S, device: Device) -> Training:
+        return _prepare(self.spec(settings), network, settings, device)
 
 
 def triple_model(
@@ -64,7 +78,7 @@ def triple_model(
         summary=summary,
         network_kind="typed",
         settings=settings,
-        prepare=lambda network, chosen, device: _prepare(spec(chosen), network, chosen, device),
+        prepare=TripleTrainer(spec),
         scorer=scorer,
         scorer_reads=lambda key: key in default.initializers,
         relation_space=relation_space if default.project else None,
@@ -72,12 +86,28 @@ def triple_model(
     )
 
 
+def initial_vectors(n_rows: int, dim: int, seed: int, threads: int) -> Floats:
+    vectors = np.empty((n_rows, dim), np.float32)
+    fill_uniform(vectors, _INITIAL_NORM * (12 / dim) ** 0.5, seed, threads)
+    return vectors
+
+
+def initial_relations(spec: ModelSpec, n_relations: int, dim: int) -> Parameters:
+    start = spec.start(n_relations, dim) if spec.start else {}
+    return spec.interaction.relations(n_relations, dim, start)
+
+
+def engine_type(settings: TripleSettings) -> "type[TripleEngine]":
+    from nodeloom.models.triples.complex_engine import ComplexEngine
+    from nodeloom.models.triples.engine import TripleEngine
+
+    return ComplexEngine if isinstance(settings, ComplexSpaceSettings) else TripleEngine
+
+
 def _prepare(
     spec: ModelSpec, network: Network, settings: TripleSettings, device: Device
 ) -> Training:
     # Imported here, so that listing the models does not load torch.
-    from nodeloom.models.triples.complex_engine import ComplexEngine
-    from nodeloom.models.triples.engine import TripleEngine
     from nodeloom.models.triples.fold_in import fold_in
     from nodeloom.models.triples.tables import SamplingConfig, triple_tables
 
@@ -85,17 +115,13 @@ def _prepare(
     if len(triples) == 0:
         text = "No edge has a positive weight, so the vectors only tell the nodes apart."
         triples, notes = triples.self_loops(), [*notes, Note("no-positive-weight", text)]
-    interaction, dim, n_nodes = spec.interaction, settings.dim, network.n_nodes
+    dim, n_nodes = settings.dim, network.n_nodes
     sampling = SamplingConfig(settings.weights, settings.popularity, spec.within_type)
     tables = triple_tables(triples, sampling)
-    vectors = np.empty((len(triples.types), dim), np.float32)
-    fill_uniform(vectors, _INITIAL_NORM * (12 / dim) ** 0.5, settings.seed, device.threads)
+    vectors = initial_vectors(len(triples.types), dim, settings.seed, device.threads)
     names = {code: network.relation_names[code] for code in np.unique(tables.relations).tolist()}
-    n_relations = max(names) + 1
-    start = spec.start(n_relations, dim) if spec.start else {}
-    initial = {"vectors": vectors, **interaction.relations(n_relations, dim, start)}
-    engine_type = ComplexEngine if isinstance(settings, ComplexSpaceSettings) else TripleEngine
-    engine = engine_type(tables, triples, names, initial, spec, settings, device)
+    initial = {"vectors": vectors, **initial_relations(spec, max(names) + 1, dim)}
+    engine = engine_type(settings)(tables, triples, names, initial, spec, settings, device)
     return Training(
         engine,
         engine.steps_in(settings.epochs) * engine.units_per_step,

@@ -1,7 +1,8 @@
 """The tables from which edges are drawn, a relation at a time, with type-constrained negatives."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,16 +52,40 @@ class TripleTables(NamedTuple):
     by_type: Offsets
 
 
+class DegreeContext(NamedTuple):
+    """What the tables of some triples need to know of the whole network.
+
+    `degrees(relation)` returns each row's out-degree and in-degree. `mean_degrees()` returns each
+    relation's mean degree, among the nodes that it links.
+    """
+
+    degrees: Callable[[int], tuple[Offsets, Offsets]]
+    mean_degrees: Callable[[], Weights]
+
+    @classmethod
+    def of(cls, triples: Triples) -> Self:
+        rows = group_rows(triples.relations, int(triples.relations.max()) + 1)
+
+        def degrees(relation: int) -> tuple[Offsets, Offsets]:
+            ends = triples.sources[rows[relation]], triples.targets[rows[relation]]
+            return out_in_degrees(*ends, len(triples.types), triples.directed)
+
+        return cls(degrees, lambda: _mean_degrees(triples, rows))
+
+
 def triple_tables(
-    triples: Triples, config: SamplingConfig, context: Triples | None = None
+    triples: Triples, config: SamplingConfig, context: DegreeContext | None = None
 ) -> TripleTables:
-    """Build the tables for at least one triple. Degrees are counted in `context`, if given."""
+    """Build the tables for at least one triple. Degrees are those of `context`, if given."""
     strata, order, offsets = _stratify(triples)
     ends = np.empty((len(triples), 2), np.int32)
     ends[:, 0], ends[:, 1] = triples.sources[order], triples.targets[order]
     edge_weights, edges = UNIFORM_TABLE.keep, UNIFORM_TABLE
     if config.weights != "ignore" and triples.weights.min() < triples.weights.max():
-        bounds = _weight_bounds(context or triples) if config.weights == "draws" else None
+        bounds = None
+        if config.weights == "draws":
+            mean_degrees = (context or DegreeContext.of(triples)).mean_degrees()
+            bounds = np.maximum(mean_degrees / _DEGREE_PER_BOUND, _MIN_BOUND)
         weights = bounded_weights(triples.weights, triples.relations, bounds)[order]
         if config.weights == "distance":
             edge_weights = np.square(weights, dtype=np.float32)
@@ -69,7 +94,9 @@ def triple_tables(
     del order
     types = triples.types if config.within_type else np.zeros_like(triples.types)
     end_types = strata[:, 1:] * config.within_type
-    pools = _negative_pools(context or triples, strata[:, 0], end_types, types, config.power)
+    pools = _negative_pools(
+        context or DegreeContext.of(triples), strata[:, 0], end_types, types, config.power
+    )
     pool_nodes, pool_weights = map(np.concatenate, zip(*pools, strict=True))
     pool_offsets = np.cumsum([0, *(len(nodes) for nodes, _ in pools)])
     return TripleTables(
@@ -106,17 +133,15 @@ def bounded_weights(weights: Weights, relations: Indices, bounds: Weights | None
     return bounded
 
 
-def _weight_bounds(triples: Triples) -> Weights:
-    """Return each relation's B, for weights that are used as sampling probabilities."""
+def _mean_degrees(triples: Triples, by_relation: list[Offsets]) -> Weights:
     mean_degrees, last_seen = [], np.empty(len(triples.types), np.int64)
-    for rows in group_rows(triples.relations, int(triples.relations.max()) + 1):
+    for rows in by_relation:
         ends = np.r_[triples.sources[rows], triples.targets[rows]]
         # Counts the distinct nodes in time linear in the relation's size.
         positions = last_seen[ends] = np.arange(len(ends))
         n_nodes = int(np.count_nonzero(last_seen[ends] == positions))
         mean_degrees.append(len(ends) / max(n_nodes, 1))
-    bounds: Weights = np.maximum(np.array(mean_degrees) / _DEGREE_PER_BOUND, _MIN_BOUND)
-    return bounds
+    return np.array(mean_degrees)
 
 
 def _stratify(triples: Triples) -> tuple[Offsets, Offsets, Offsets]:
@@ -134,17 +159,15 @@ def _stratify(triples: Triples) -> tuple[Offsets, Offsets, Offsets]:
 
 
 def _negative_pools(
-    triples: Triples, relations: Offsets, end_types: Offsets, types: Indices, power: float
+    context: DegreeContext, relations: Offsets, end_types: Offsets, types: Indices, power: float
 ) -> list[tuple[Offsets, Weights]]:
     """Return the nodes and weights for each end of each stratum.
 
     `ANY_NODE` has the weight that every node gets at degree zero, and linked nodes have the excess.
     """
     pools, base, type_sizes = [], popularity(0) ** power, np.bincount(types)
-    rows = group_rows(triples.relations, int(triples.relations.max()) + 1)
     for relation in np.unique(relations):
-        ends = triples.sources[rows[relation]], triples.targets[rows[relation]]
-        degrees = out_in_degrees(*ends, len(types), triples.directed)
+        degrees = context.degrees(relation)
         linked = list(map(np.flatnonzero, degrees))
         for pair in end_types[relations == relation]:
             for end, code in enumerate(pair):
