@@ -29,7 +29,7 @@ from nodeloom.runs.run import RankerProgress, Run, training_part
 from nodeloom.utils.text import count
 from nodeloom_app.cli.arguments import given_settings, read_options
 from nodeloom_app.cli.auto import follow_search, print_leaderboard
-from nodeloom_app.cli.console import print_notes
+from nodeloom_app.cli.console import print_notes, reading_bar
 from nodeloom_app.cli.filter import given_part
 from nodeloom_app.cli.outputs import Outputs
 from nodeloom_app.cli.periods import run_periods
@@ -53,7 +53,8 @@ def _train(args: Namespace, writer: ProgressWriter) -> None:
 
     started = time.perf_counter()
     writer.announce("Reading the network")
-    project = open_files(args.files, args.labels, read_options(args))
+    with reading_bar() as watch:
+        project = open_files(args.files, args.labels, read_options(args), watch=watch)
     network, read_at = project.network, time.perf_counter()
     print_notes(network.notes)
     writer.announce("Setting the model up")

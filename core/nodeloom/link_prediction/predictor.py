@@ -23,7 +23,7 @@ def make_predictor(
     network: Network, vectors: Floats, provenance: Provenance | None, parameters: Parameters
 ) -> Predictor:
     """Return a predictor of edges or of hyperedges. `parameters` are those of the run's engine."""
-    network.links.check_fits("Predicting links among", 64)
+    network.links.check_fits("Predicting links among", 160)
     scorer = make_scorer(network, vectors, provenance, parameters)
     evidence, part = evidence_of(network, provenance), provenance and provenance.seen.part
     # A run on a part argues from that part's links, but no link of the whole is missing.

@@ -79,6 +79,7 @@ TABLES = {
     "both ways": text(HEADER, [f"n{i},n{i + 1}" for i in range(999)])
     + text("", [f"n{i + 1},n{i}" for i in range(999)]),
     "snap": text("# A graph\n# FromNodeId\tToNodeId", rows("{}\t{}"), {1500: "# more", 9: ""}),
+    "long comments": "# A licence\n" * 1000 + text(HEADER, PLAIN) + "# The end\n" * 200,
     "spaces": text("", rows("{}  {} 0.5"))[:-1],
     "windows": "\ufeff" + text(HEADER, PLAIN, end="\r\n"),
     "arrows": text("", rows("n{} -> n{}")),
@@ -171,6 +172,13 @@ def test_a_table_without_telling_names_is_matched_against_all_ids(tmp_path, writ
     write(text(HEADER, rows("n{},n{}", 9000, n_rows=9000)))
     write(text("", [f"n{node},{node % 3}.5,{node % 7}" for node in range(0, 9000, 90)]), "more.csv")
     assert assert_same(tmp_path).nodes.attributes
+
+
+def test_hyperedges_are_never_read_from_a_sample(tmp_path):
+    members = np.random.default_rng(0).integers(9000, size=(N_ROWS, 3)).tolist()
+    pl.DataFrame({"members": members}).write_parquet(path := tmp_path / "sets.parquet")
+    with as_if_large():
+        assert nodeloom.read(path).n_edges == N_ROWS
 
 
 def test_files_of_several_relations_and_a_graph_file(tmp_path, write):

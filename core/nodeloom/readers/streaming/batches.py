@@ -13,6 +13,7 @@ import polars as pl
 from nodeloom.readers.checks import count_note
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.rows import EdgeRows
+from nodeloom.readers.streaming.streams import MAX_ROWS
 from nodeloom.readers.tabular.link_table import read_links
 from nodeloom.readers.tabular.table import Table, tidy_rows
 from nodeloom.utils.devices import usable_cores
@@ -63,6 +64,10 @@ class BatchReader:
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self._table, self._options = table, options
         self._context = table.rows.gather_every(len(table.rows) // _N_CONTEXT_ROWS + 1)
+        # The sample has the file's start and end, and so any title, header and footer.
+        lines, inside = table.cells.rows["line"], table.rows["line"]
+        above, below = lines.filter(lines < inside[0]), lines.filter(lines > inside[-1])
+        self._extent = above[-1] + 1 if len(above) else 1, below[0] - 1 if len(below) else MAX_ROWS
         self._tallies: dict[str, _Tally] = {}
         self._notes: dict[str, Note] = {}
 
@@ -89,8 +94,7 @@ class BatchReader:
 
     def _read(self, split: Callable[[], pl.DataFrame]) -> tuple[_Batch, EdgeRows] | None:
         table, line = self._table, pl.col("line")
-        # The sample has the table's first and last row, and so shows what lies above and below.
-        rows = _between(split(), table.rows["line"][0], table.rows["line"][-1])
+        rows = _between(split(), *self._extent)
         if rows.is_empty():
             return None
         first, last = rows["line"][0], rows["line"][-1]

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
@@ -31,6 +32,8 @@ SAMPLING_PROGRESS = 0.1
 # Lines are numbered in 32 bits.
 MAX_ROWS = 4_000_000_000
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
+# The blank lines and comments at a file's start, and the next line, which may be a long header.
+_ABOVE_TABLE = re.compile(rb"(?:\xef\xbb\xbf)?(?:[ \t]*+(?:(?:[#%]|//).*+)?\n)*+(?:.*+\n)?")
 
 Report = Callable[[float], None]
 
@@ -83,12 +86,19 @@ class _TextStream:
 
     def sample(self, fraction: float, claim: Callable[[int], None]) -> Sample:
         pieces, starts, chunk, n_taken = list[bytes](), [], b"", 0
+        is_above_table = True
         for chunk, done in self._chunks():
             self.report(done)
             claim(len(chunk) * self._is_gzip)
             if self._encoding == "ascii" and not chunk.isascii():
                 self._encoding = InputFile(self._entry.name, chunk).encoding
-            n_wanted = max(int(fraction * len(chunk)), 0 if pieces else MARGIN_BYTES)
+            n_wanted = int(fraction * len(chunk))
+            if is_above_table:
+                n_above = next(_ABOVE_TABLE.finditer(chunk)).end()
+                n_wanted, is_above_table = (
+                    max(n_wanted, n_above + MARGIN_BYTES),
+                    n_above == len(chunk),
+                )
             n_taken = _rows_end(chunk, n_wanted)
             pieces.append(chunk[:n_taken])
             starts.append(self.n_rows + 1)
@@ -177,7 +187,8 @@ class _ParquetStream:
             is_taken[: int(fraction * len(frame))] = True
             pieces.append(frame.filter(is_taken))
             lines.append(rows[is_taken])
-        if not pieces:
+        # A column of lists holds hyperedges.
+        if not (pieces and isinstance(parquet_cells(self._entry.name, pieces[0]), Cells)):
             raise NotStreamableError([self.path])
         pl.concat(pieces).write_parquet(data, compression="uncompressed")
         return Sample(self._entry.name, data.getvalue(), lines=np.concatenate(lines), stream=self)
@@ -245,8 +256,10 @@ class Streams:
             stream = self._open(entry, loader, report)
             self._samples[entry.path] = None
             with suppress(NotStreamableError):
-                if stream:
-                    self._samples[entry.path] = stream.sample(self._fraction, claim)
+                sample = stream.sample(self._fraction, claim) if stream else None
+                # Some graph formats are recognised only by more than their start.
+                if sample and not any(readers_for(sample, self._options)):
+                    self._samples[entry.path] = sample
         return self._samples[entry.path]
 
     def load_whole(self, paths: Sequence[Path] | None) -> None:

@@ -1,5 +1,6 @@
 """LINE on a large graph's compact matrices trains as it does on those in memory."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -77,6 +78,19 @@ def test_the_same_seed_gives_the_same_vectors(weights, directed):
         np.testing.assert_array_equal(found.evidence.components, expected.evidence.components)
     np.testing.assert_allclose(found.vectors, expected.vectors, atol=2e-3)
     assert found.notes == expected.notes
+
+
+def test_new_nodes_are_folded_in_alike(write):
+    found, path = [], write("source,target\nnew,5\nnew,9\n")
+    for size in (nullcontext, as_if_large):
+        with size():
+            project = nodeloom.Project(network("equal"))
+            run = nodeloom.Run(project.network, dim=8, threads=1, samples=50_000, device="cpu")
+            list(run.train())
+            project.add(run)
+            project.add_nodes(path)
+            found.append(project.embedding()["new"])
+    np.testing.assert_allclose(*found, atol=2e-3)
 
 
 def test_weights_are_damped_in_blocks():
