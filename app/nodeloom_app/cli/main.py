@@ -59,7 +59,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(command: str, args: Namespace, log: LogFile) -> int:
     try:
-        run = resolve_name(f"{__package__}.{_HANDLERS[command]}")
+        handler = "workers:run" if command == "train" and _has_coworkers() else _HANDLERS[command]
+        run = resolve_name(f"{__package__}.{handler}")
         with _force_context(args):
             run(args)
     except NodeloomError as error:
@@ -79,6 +80,11 @@ def _run(command: str, args: Namespace, log: LogFile) -> int:
         advice = " `nodeloom doctor` checks the installation." * isinstance(error, ImportError)
         return _fail(f"unexpected error ({summary(error)}). The details are {place}.{advice}", 70)
     return 0
+
+
+def _has_coworkers() -> bool:
+    """Whether this process is one of several that torchrun has started."""
+    return "TORCHELASTIC_RUN_ID" in os.environ and os.environ.get("WORLD_SIZE", "1") != "1"
 
 
 def run_window(args: Namespace) -> None:
