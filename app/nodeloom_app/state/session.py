@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, QSignalBlocker, QTimer, Signal
 from nodeloom.errors import ExportError, OverwriteError, SettingsError
 from nodeloom.project.project import Project
 from nodeloom.readers.options import ReadOptions
+from nodeloom.runs.progress_reader import ProgressReader, progress_folder
 from nodeloom.utils.text import count, excerpt
 from nodeloom_app.state.controller import Notice, error_notice
 from nodeloom_app.state.document import (
@@ -43,15 +44,27 @@ class Session(QObject):
         self._train_when_open = self._is_discarding = False
         self._loader.loaded.connect(self._on_loaded)
         self._loader.labels_found.connect(self.add_labels)
+        self._follower = self.workspace.follower
+        self._follower.found.connect(self._on_progress_found)
+        self._follower.document_changed.connect(self._replace_document)
 
     def open(self, source: Source, may_add: bool = False) -> None:
         """Open a source. An example trains at once; labels or vectors join the open network."""
+        if len(source.paths) == 1 and (folder := progress_folder(source.paths[0])):
+            self.follow(folder)
+            return
         self._begin_reading()
         self._train_when_open = isinstance(source.origin, Example) and not source.labels
-        old = self.workspace.document
+        old = None if self.workspace.is_following else self.workspace.document
         beside = old.network if old and source.origin != old.source.origin else None
         may_add = may_add and self.workspace.can_export and not (old and old.is_vectors_only)
         self._loader.read(source, beside, may_add)
+
+    def follow(self, folder: Path) -> None:
+        """Show the run that leaves its progress in `folder`, in place of the open document."""
+        self._begin_reading()
+        self._loader.cancel()
+        self._follower.open(folder)
 
     def open_files(self, paths: Sequence[Path]) -> None:
         """Open files, by the recipe if one is among them."""
@@ -143,7 +156,7 @@ class Session(QObject):
 
     def import_vectors(self, paths: Sequence[Path]) -> None:
         """Make a run of each file, on the open network if there is one."""
-        document = self.workspace.document
+        document = None if self.workspace.is_following else self.workspace.document
         self._begin_reading()
         self._loader.read_vectors(Source(tuple(paths)), document.network if document else None)
 
@@ -206,7 +219,16 @@ class Session(QObject):
 
     def _begin_reading(self) -> None:
         self._train_when_open = False
+        self._follower.cancel_opening()
         self.workspace.notified.emit(None)
+
+    def _on_progress_found(self, reader: ProgressReader) -> None:
+        def start() -> None:
+            self.workspace.recent.add(Source((reader.folder,)))
+            self.workspace.show_stage("map")
+            self._follower.start(reader)
+
+        self.leave(f"following {reader.folder.name}", start)
 
     def _on_loaded(self, result: Document | ExtraEdges | ImportedRuns) -> None:
         if self._task.title:
@@ -244,6 +266,8 @@ class Session(QObject):
 
     def _replace_document(self, document: Document) -> None:
         workspace, old = self.workspace, self.workspace.document
+        if document is not self._follower.document:
+            self._follower.close()
         workspace.queue.clear()
         workspace.notified.emit(None)
         workspace.saver.reset(document)

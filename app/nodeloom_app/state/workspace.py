@@ -37,6 +37,7 @@ from nodeloom_app.state.map.controller import MapController
 from nodeloom_app.state.map.diagnostics import MapDiagnostics
 from nodeloom_app.state.map.spaces import RelationSpaceController
 from nodeloom_app.state.map.timeline import Timeline
+from nodeloom_app.state.runs.following import Follower
 from nodeloom_app.state.runs.form import ModelForm
 from nodeloom_app.state.runs.parts import PartController
 from nodeloom_app.state.runs.periods import PeriodController
@@ -72,6 +73,7 @@ class Workspace(QObject):
         ready, store = self.kernels.ready, self.autosave.store
         self.form, self.queue = ModelForm(self), RunQueue(self)
         self.trainer = Trainer(self, ready, self.mapper.is_idle, store)
+        self.follower = Follower(self, self.mapper)
         self.undo_stack = UndoStack(self, lambda: self.is_idle)
         self.run_list = RunListController(self, self.trainer, self.form, self.undo_stack)
 
@@ -154,10 +156,10 @@ class Workspace(QObject):
     @property
     def is_idle(self) -> bool:
         """Whether a network is open, and nothing is being read, trained, evaluated or written."""
-        is_busy = self.loader.reading or self.loader.preview or self.task.title
+        is_busy = self.loader.reading or self.task.title
         is_evaluating = any(evaluator.step for evaluator in self._evaluators.values())
         is_training = self.trainer.phase is not Phase.IDLE
-        return bool(self.document) and not (is_busy or is_evaluating or is_training)
+        return self.shows_network() and not (is_busy or is_evaluating or is_training)
 
     @property
     def is_training(self) -> bool:
@@ -189,8 +191,16 @@ class Workspace(QObject):
         shown = (page for page, evaluator in self._evaluators.items() if evaluator.is_shown)
         return next(shown, self._stage)
 
-    def shows_network(self) -> bool:
+    @property
+    def is_following(self) -> bool:
+        """Whether the document is only a sample of the nodes of a run that trains elsewhere."""
+        return self.follower.reader is not None
+
+    def shows_map(self) -> bool:
         return bool(self.document and not self.loader.preview)
+
+    def shows_network(self) -> bool:
+        return self.shows_map() and not self.is_following
 
     def default_folder(self) -> Path:
         """Return the folder in which file dialogs start."""
@@ -273,6 +283,7 @@ class Workspace(QObject):
         self.recovery.close(discard)
         cancel_workers(self)
         self.saver.cancel()
+        self.follower.close()
         for controller in (self.search, self.timeline, self.periods, self.mapper, self.kernels):
             controller.close()
 

@@ -33,6 +33,7 @@ from nodeloom_app.views.map.marks import FOOTER_HEIGHT
 from nodeloom_app.views.map.panel import MapPanel
 from nodeloom_app.views.runs.compare_panel import ComparePanel
 from nodeloom_app.views.runs.controls import run_commands
+from nodeloom_app.views.runs.follow_panel import FollowPanel
 from nodeloom_app.views.runs.leaderboard import LeaderboardPanel
 from nodeloom_app.views.runs.monitor import Monitor
 from nodeloom_app.views.runs.run_list import RunList
@@ -106,6 +107,7 @@ class Window(QMainWindow):
         self.leaderboard = LeaderboardPanel(workspace, theme)
         self.inspector = Inspector(workspace, commands, theme)
         self.monitor = Monitor(workspace, commands, theme)
+        self.following = FollowPanel(self.session, commands, theme)
         self.table_page = TablePage(workspace, commands)
         self.table = self.table_page.table
         self.filters = FilterPage(workspace, commands, theme)
@@ -136,7 +138,7 @@ class Window(QMainWindow):
                  lambda: workspace.document and workspace.document.network.has_times),
         ]
         # fmt: on
-        panels = self.sidebar, self.search, self.inspector
+        panels = self.sidebar, self.search, self.inspector, self.following
         return Workbench(workspace, commands, stage, drawer, *panels)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

@@ -42,6 +42,8 @@ class _Stage(QWidget):
 class Workbench(QWidget):
     """Has the sidebar on the left. To its right, from the top: the tab bar; the stage (the main
     page) beside the inspector; and the drawer (the lower panel).
+
+    While a run elsewhere is followed, there are only the map and the panel `following`.
     """
 
     def __init__(
@@ -53,6 +55,7 @@ class Workbench(QWidget):
         sidebar: QWidget,
         search: QWidget,
         inspector: QWidget,
+        following: QWidget,
     ) -> None:
         super().__init__()
         self._workspace, self._commands = workspace, commands
@@ -76,9 +79,10 @@ class Workbench(QWidget):
         across = _splitter(Qt.Orientation.Horizontal, self.stage, inspector, 330)
         down = _splitter(Qt.Orientation.Vertical, across, self.drawer, 180)
         self._splitters = {"inspector": across, "drawer": down}
-        right = column(bar, down, spacing=0, stretch=[0, 1])
+        right = column(bar, down, following, spacing=0, stretch=[0, 1])
         self.setLayout(row(sidebar, right, spacing=0))
         self.panels = [sidebar, bar, self.stage, inspector, self.drawer]
+        self._bar, self._following = bar, following
         self._restore_layout()
 
     def refresh(self) -> None:
@@ -90,9 +94,12 @@ class Workbench(QWidget):
             self._tabs[page.id].setVisible(self._applies(page))
         self.drawer.setVisible(bool(drawer_page))
         self._slim(any(page.id == drawer_page and page.is_slim() for page in self._drawer_pages))
-        self._sidebar.setVisible("sidebar" not in self._closed)
+        self._following.setVisible(workspace.is_following)
+        self._bar.setVisible(not workspace.is_following)
+        closed = {"sidebar", "inspector"} if workspace.is_following else self._closed
+        self._sidebar.setVisible("sidebar" not in closed)
         has_selection = workspace.stage == "map" and len(workspace.selection.nodes) > 0
-        self._inspector.setVisible(has_selection and "inspector" not in self._closed)
+        self._inspector.setVisible(has_selection and "inspector" not in closed)
 
     def save_layout(self) -> None:
         settings = QSettings()
@@ -123,7 +130,7 @@ class Workbench(QWidget):
         if workspace.task.title:
             # The first page has a task's progress, and the button that cancels it.
             return first
-        if "drawer" in self._closed or workspace.stage != "map":
+        if "drawer" in self._closed or workspace.stage != "map" or workspace.is_following:
             return ""
         usable = [page.id for page in self._drawer_pages if self._applies(page)]
         return workspace.drawer if workspace.drawer in usable else first

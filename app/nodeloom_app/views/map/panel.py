@@ -124,7 +124,7 @@ class MapPanel(Panel):
         workspace, styler, view = self._workspace, self.styler, self.view
 
         def has_map() -> bool:
-            return bool(workspace.shows_network() and view.renderer.scatter)
+            return bool(workspace.shows_map() and view.renderer.scatter)
 
         def on_map_page() -> bool:
             return has_map() and workspace.stage == "map"
@@ -231,7 +231,10 @@ class MapPanel(Panel):
 
     def _placeholder_text(self, network: Network) -> str:
         trainer, kernels = self._workspace.trainer, self._workspace.kernels
-        if trainer.phase is Phase.IDLE and trainer.result is None:
+        if self._workspace.is_following:
+            if not network.n_nodes:
+                return "The map appears with the run's first sample"
+        elif trainer.phase is Phase.IDLE and trainer.result is None:
             invitation = f"Press Train to watch {network.n_nodes:,} nodes find their places"
             invitation = invitation if network.n_edges else "This network has no edges to train on"
             return _TOO_FEW_NODES.get(network.n_nodes, invitation)
@@ -247,6 +250,8 @@ class MapPanel(Panel):
             parts.append("mapping that space…")
         elif mapper.is_finalising:
             parts.append("making the final map…")
+        if workspace.is_following and (nodes := workspace.follower.nodes):
+            parts += [f"a sample of {nodes.n_nodes:,}"] * (nodes.n_nodes > len(nodes.ids))
         if part := workspace.filters.part:
             parts.append(f"filter: {part.title}")
         layout, settings = frame and frame.layout, mapper.settings

@@ -56,7 +56,7 @@ class FileMenu:
             *(Command(example.title, "File/Open example", example.title,
                       partial(session.open_example, example)) for example in EXAMPLES),
             Command("labels", "File", "Add labels…", labels, "Ctrl+L", "",
-                    lambda: workspace.document and is_not_reading(), "add"),
+                    lambda: workspace.shows_network() and is_not_reading(), "add"),
             Command("nodes", "File", "Add new nodes…", nodes, "Ctrl+N", "",
                     lambda: workspace.can_export, "add"),
             Command("import", "File", "Import vectors…", vectors, "", "", is_not_reading, "add"),
