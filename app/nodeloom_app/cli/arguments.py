@@ -39,7 +39,7 @@ _ON_PROJECTS = (
     *("runs", "export", "map", "predict", "neighbours"),
     *("select", "review", "score", "analogy"),
 )
-_PATH_METAVARS = "PATH", "FILE", "PROJECT", "VECTORS", "CANDIDATES"
+_PATH_METAVARS = "PATH", "FILE", "FOLDER", "PROJECT", "VECTORS", "CANDIDATES"
 _PAIRS = {"ENTRY": ("FILE", "KEY=VALUE"), "ANSWER": ("NODE", "CLASS")}
 _REPEATED: dict[str, Any] = {"action": "append", "default": []}
 _OFF: dict[str, Any] = {"action": "store_false"}
@@ -266,6 +266,7 @@ def _add_training(parser: ArgumentParser, command: str) -> None:
             "go on from this command's checkpoint; or finish a project's run, or train it as long "
             "again",
         )
+        add("--progress FOLDER", "leave the loss and a map here, for `nodeloom FOLDER` to follow")
     if command == "evaluate":
         add("--model NAME", "or auto; may repeat (default: line, or a project's run)", **_REPEATED)
     if command != "add":

@@ -7,6 +7,7 @@ import numpy as np
 
 from nodeloom.network.links import Edges, Hyperedges
 from nodeloom.network.network import Network
+from nodeloom.network.schema import count_type_triples
 from nodeloom.utils.arrays import Indices
 
 MAX_TYPES = 12
@@ -64,11 +65,8 @@ def outline(network: Network) -> Outline:
 def _edge_bundles(edges: Edges, types: Indices) -> list[Bundle]:
     relations = edges.relations.names if edges.relations else ("",)
     shape = len(relations), MAX_TYPES + 1, MAX_TYPES + 1
-    keys = np.ravel_multi_index((edges.codes, types[edges.sources], types[edges.targets]), shape)
-    keys, sizes = np.unique(keys, return_counts=True)
-    triples = np.transpose(np.unravel_index(keys, shape)).tolist()
     found = defaultdict[tuple[int, ...], Counter[str]](Counter)
-    for (relation, *ends), size in zip(triples, sizes.tolist(), strict=True):
+    for (relation, *ends), size in count_type_triples(edges, types, shape).items():
         found[tuple(ends if edges.directed else sorted(ends))][relations[relation]] += size
     return [Bundle(ends, dict(counts.most_common())) for ends, counts in found.items()]
 
