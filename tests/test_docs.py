@@ -34,7 +34,11 @@ def inputs(tmp_path_factory):
     tables |= {"more": "source,target\nnew,p1\n", "facts": f"user,drug,reaction\n{facts}"}
     for name, text in tables.items():
         (folder / f"{name}.csv").write_text(text)
-    company(n_people=90, n_movers=3).messages.write_csv(folder / "messages.csv")
+    made = company(n_people=90, n_movers=3)
+    for name in ("messages", "matches"):
+        made.messages.write_csv(folder / f"{name}.csv")
+    confederations = made.people["first team"].replace({"Legal": "AFC", "Sales": "OFC"})
+    made.people.select("id", label=confederations).write_csv(folder / "teams.csv")
     for path in ROOT.glob("resources/nodeloom_resources/data/*.gz"):
         shutil.copy(path, folder)
     project = nodeloom.Project(nodeloom.read(folder / "edges.csv", folder / "labels.csv"))
