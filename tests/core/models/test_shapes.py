@@ -44,7 +44,15 @@ def test_each_of_many_detached_pairs_has_a_place_of_its_own(model):
     if MODELS[model].reads_attributes:
         pytest.skip("the two nodes of a pair have different words")
     network = annotated(SHAPES["detached pairs"]())
-    points = embed(network, model, dim=32, threads=1, device="cpu").vectors[N_PLANTED:]
-    distances = np.linalg.norm(points[:, None] - points, axis=2) + 1e9 * np.eye(len(points))
+    embedding = embed(network, model, dim=32, threads=1, device="cpu")
+    points = embedding.vectors[N_PLANTED:]
+    distances = np.linalg.norm(points[:, None] - points, axis=2)
+    if model == "complex":
+        # Its relation may be negative, which links unlike nodes. So it is judged by its score.
+        ends, relation = (
+            v.view(np.complex64) for v in (points, embedding.relation_vectors()["link"])
+        )
+        distances = -((ends * relation) @ ends.conj().T).real
+    np.fill_diagonal(distances, np.inf)
     partners = np.arange(len(points)) ^ 1
     assert np.mean(distances.argmin(axis=1) == partners) > 0.9
