@@ -74,7 +74,7 @@ _PATTERNS: dict[Role, tuple[str, ...]] = {
     "relation": (
         r"relation(ship)?(type|name)?|predicate|(edge|link|rel)type|rel|r|interaction(type)?",
         r"(relation(ship)?|edge|link|tie|connection)(type|kind)|relaci[oó]n|rela[cç][aã]o|beziehung"
-        r"|关系|отношение",
+        r"|关系|отношение|layer(id)?",
     ),
     "time": (r"(date)?time(stamp)?|date|year",),
     "type": (r"(node)?type",),
@@ -162,6 +162,9 @@ def paired_columns(names: Names) -> list[tuple[int, int]]:
     [(1, 2), (4, 3)]
     """
     split = (re.sub(r"([a-z])([A-Z])", r"\1 \2", name or "").lower() for name in names[:200])
+    split = (
+        re.sub(r"^(from|to|src|dst|source|target)(?=[a-z]{3})", r"\1 ", name) for name in split
+    )
     columns = {tuple(re.findall(r"[^\W\d_]+|\d+", name)): at for at, name in enumerate(split)}
     pairs = []
     for words, source in columns.items():

@@ -25,11 +25,13 @@ class Reading:
     text: str
     tables: tuple[TableRecipe, ...]
     is_likely: bool = True
+    least_weight: float | None = None
 
     def options(self, is_only_table: bool = False) -> dict[str, Any]:
         """Return the keyword arguments of `nodeloom.read` that choose this reading."""
         short = _short_options(self.tables[0]) if is_only_table else None
-        return short or {"tables": [table.to_dict() for table in self.tables]}
+        options = short or {"tables": [table.to_dict() for table in self.tables]}
+        return options | ReadOptions(least_weight=self.least_weight).to_dict()
 
 
 @dataclass(frozen=True)

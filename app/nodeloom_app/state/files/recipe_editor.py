@@ -48,7 +48,8 @@ class RecipeEditor:
             stated, shown = self._stated_for(part.file), self.recipe(part.file)
             is_anew = part.role not in (None, shown.role) or part.layout or part.header is not None
             changed.append((_bare(stated) if is_anew else stated).overridden(part))
-        return self._with(*map(_with_fitting_types, changed))
+        options = self._with(*map(_with_fitting_types, changed))
+        return replace(options, least_weight=reading.least_weight or options.least_weight)
 
     def restart(self, file: str, **entries: Any) -> ReadOptions:
         """Choose a role, a layout, a header or a separator. The columns are guessed anew."""

@@ -22,6 +22,8 @@ from nodeloom.readers.tabular.values import (
 )
 from nodeloom.utils.text import count, excerpt
 
+# Attributes that may hold relations, and how many. Labels and names are more often free text.
+_RELATION_HINTS = {"type": 10_000, "kind": 10_000, "label": 20, "name": 20}
 _BATCH = 100_000
 # Columns are dense, so very many rare attributes would take quadratic memory.
 _FREE_CELLS = 10_000_000
@@ -225,7 +227,7 @@ class GraphBuilder:
         if options.kind == "typed":
             likely += ["type", "kind", "label"]
         elif options.kind is None:
-            likely += [name for name in ("type", "kind") if self._holds_relations(name)]
+            likely += [name for name in _RELATION_HINTS if self._holds_relations(name)]
         # Ignore `r`, which is the red of an edge's colour in Gephi's files.
         return next((name for name in likely if name in names and len(name) > 1), None)
 
@@ -236,7 +238,8 @@ class GraphBuilder:
         words = self.edge_attributes.text(name, len(self._edge_lines))
         distinct = words.unique()
         is_drawn = distinct.str.contains(rf"{DIRECTION_WORD}|arrow|^line|curve|dash|dott|solid|^\d")
-        return 1 < len(distinct) <= len(words) / 5 and not (words.has_nulls() or is_drawn.any())
+        is_few = 1 < len(distinct) <= min(len(words) / 5, _RELATION_HINTS[name])
+        return is_few and not (words.has_nulls() or is_drawn.any())
 
     def _note_attributes(self, weight: str, relation: str | None, options: ReadOptions) -> None:
         """Note a guessed weight attribute, and the edge attributes that are dropped."""

@@ -1,6 +1,9 @@
 """Giving a role to each column of a table of links: source, target, weight, relation and so on."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
 
 import polars as pl
 
@@ -38,6 +41,13 @@ _NAME_WORDS = {"name", "label", "title", "symbol"}
 _EDGE_LABELS = ("label", "edge", "link", "property")
 # A header with one of these words counts something, as `n_letters` and `shared films` do.
 _COUNT_WORDS = {"n", "num", "number", "weighted", "shared", "common"}
+# Numbers under these words say how far or when, and not how strongly, two nodes are linked.
+_EXTENT = (
+    r"dist\w*|len(gth)?|k?m|miles|met(er|re)s|cost[eos]?|price|.*time|duration|min(ute)?s?"
+    r"|sec(ond)?s?|hour|day|week|month|year|season|episode|lat(itude)?|lon(gitude)?|lng|line|index"
+)
+# Fewer rows say nothing about a column.
+_MIN_ROWS = 5
 _MAX_OFFERED, _MAX_OFFERING_WIDTH = 3, 20
 # In a wider table, a column `n` or `w` may be any measurement.
 _MAX_WIDTH_FOR_LETTERS = 5
@@ -78,8 +88,16 @@ def guess_columns(table: Table, options: ReadOptions, relations: pl.Series | Non
         _guess_end_descriptions(table)
         _guess_direction(table)
     _guess_lists(table)
-    _offer_weights(table, [at for at in free if at not in roles], options)
-    _offer_relations(table, [at for at in free if at not in roles], options)
+    # Whoever chose the ends has seen the other columns.
+    is_unseen = {"source", "target"}.isdisjoint(stated.values()) and table.role == "edges"
+    if is_unseen and (empty := list(filter(table.is_blank, table.ends))):
+        raise ReadError(
+            f"{table.source} has no edges, since {excerpt(table.name(empty[0]))} is empty in every "
+            "row. Fill it in, or choose the source and target columns."
+        )
+    weights = _likely_weights(table, [at for at in free if at not in roles], options)
+    relations_left = _likely_relations(table, [at for at in free if at not in roles], options)
+    _offer_columns(table, weights, relations_left, is_unseen or bool(table.dialect))
     unused = [at for at in range(table.width) if at not in roles]
     if not table.dialect and (names := [table.name(at) for at in unused if at in free]):
         table.add_note("unused-columns", f"not used: {first_few(names, 5)}")
@@ -120,6 +138,7 @@ def _roles_from_header(table: Table) -> None:
     if source is not None and named["relation"] is None:
         is_triple = table.name(source).lower() == "head" and not table.holds_numbers(-1)
         labels = [source + 1] if target == source + 2 else [table.width - 1] * is_triple
+        labels += [at for at in range(source, target or 0) if table.name(at).lower() == "edge"]
         kinds[:0] = (at for at in labels if table.name(at).lower() in _EDGE_LABELS)
         kinds = [at for at in kinds if at != named["direction"] and is_categorical(table, at)]
         named["relation"] = next(iter(kinds), None)
@@ -144,7 +163,7 @@ def _may_hold_weights(table: Table, column: int) -> bool:
     is_numeric = given.str.contains(r"^[-+−]?[\d.,'’\s]+([eE][-+]?\d+)?$").sum() >= 0.8 * len(
         table.spread(1000)
     )
-    return is_numeric or "weight" in table.name(column).lower() or len(table.rows) < 5
+    return is_numeric or "weight" in table.name(column).lower() or len(table.rows) < _MIN_ROWS
 
 
 def _has_contents(table: Table, column: int) -> bool:
@@ -212,12 +231,12 @@ def _guess_third_column(table: Table, options: ReadOptions) -> None:
     )
 
 
-def _offer_weights(table: Table, unused: list[int], options: ReadOptions) -> None:
-    """Numbers that describe neither end may be weights, under a name that we do not know."""
+def _likely_weights(table: Table, unused: list[int], options: ReadOptions) -> list[int]:
+    """Return the columns of numbers that describe neither end, or take one whose name tells."""
     has_weight = table.column_with("weight") is not None or not options.weighted
     unused = [at for at in unused if table.is_named or at < max(table.ends)]
-    if has_weight or table.dialect or len(unused) > _MAX_OFFERING_WIDTH:
-        return
+    if has_weight or len(unused) > _MAX_OFFERING_WIDTH:
+        return []
 
     def may_be_weights(at: int) -> bool:
         name = table.name(at)
@@ -229,32 +248,53 @@ def _offer_weights(table: Table, unused: list[int], options: ReadOptions) -> Non
         return is_varied and not (is_other or describes)
 
     columns = list(filter(may_be_weights, unused))
-    names = [excerpt(table.name(at)) for at in columns]
-    flags = [at for at in columns if table.all_match(at, r"^[01]$")]
-    if flags and _lists_all_pairs(table):
-        name = excerpt(table.name(flags[0]))
-        table.ask(
-            "weight-column",
-            f"it lists all pairs of nodes, and {name} may say which are edges",
-            table.reading(
-                "it is the weight (a least weight of 1 then drops the other pairs)",
-                columns={flags[0]: "weight"},
-            ),
-            table.reading("all pairs are edges", columns=dict.fromkeys(flags, "skip")),
-        )
-        return
     named = [
         at for at in columns if _names_weights(table.name(at)) and _may_hold_weights(table, at)
     ]
-    if len(named) == 1 and (len(unused) == 1 or len(table.rows) > FEW_ROWS):
+    if len(named) == 1 and not table.dialect and (len(unused) == 1 or len(table.rows) > FEW_ROWS):
         table.roles[named[0]] = "weight"
         table.add_note("weight-column", f"{excerpt(table.name(named[0]))} is read as weights")
-    elif 0 < len(columns) <= _MAX_OFFERED:
-        readings = (
-            table.reading(f"{name} holds them", columns={at: "weight"})
-            for at, name in zip(columns, names, strict=True)
+        return []
+    return columns
+
+
+def _offer_columns(table: Table, weights: list[int], relations: list[int], may_block: bool) -> None:
+    """Ask before leaving out columns that may be the weights or the relations."""
+    name = {at: excerpt(table.name(at)) for at in (*weights, *relations)}
+    skipped = dict.fromkeys(name, "skip")
+    if (flags := [at for at in weights if table.all_match(at, "^[01]$")]) and _lists_all_pairs(
+        table
+    ):
+        marked = table.reading(
+            "its pairs with a 1 are edges", columns=skipped | {flags[0]: "weight"}
         )
-        table.ask("weight-column", "no column is read as weights", *readings, blocks=False)
+        table.ask(
+            "weight-column",
+            f"it lists all pairs of nodes, and {name[flags[0]]} may say which are edges",
+            replace(marked, least_weight=1),
+            table.reading("all pairs are edges", columns=skipped),
+        )
+        return
+    strengths = [at for at in weights if not _is_extent(table.name(at))]
+    weights, relations = (strengths or weights)[:_MAX_OFFERED], relations[:_MAX_OFFERED]
+    readings = []
+    for weight, relation in product([*weights, None], [*relations, None]):
+        roles = {
+            at: role for at, role in ((weight, "weight"), (relation, "relation")) if at is not None
+        }
+        text = " and ".join(f"{name[at]} holds the {role}s" for at, role in roles.items())
+        readings.append(table.reading(text or "they are not needed", columns=skipped | roles))
+    if len(readings) > 1:
+        blocks = may_block and table.is_named and len(table.rows) >= _MIN_ROWS
+        blocks &= bool(relations or strengths)
+        kinds = " or ".join(["weights"] * bool(weights) + ["relations"] * bool(relations))
+        code = "weight-column" if weights else "unused-columns"
+        text = f"other columns may hold the edges' {kinds}"
+        table.ask(code, text, *(readings if blocks else readings[:-1]), blocks=blocks)
+
+
+def _is_extent(name: str) -> bool:
+    return any(re.fullmatch(_EXTENT, word) for word in split_words(name))
 
 
 def _lists_all_pairs(table: Table) -> bool:
@@ -267,14 +307,15 @@ def _lists_all_pairs(table: Table) -> bool:
 
 def _names_weights(name: str) -> bool:
     words = split_words(name)
-    return len(words) > 1 and (words[0] in _COUNT_WORDS or has_role("weight", words[-1]))
+    is_worded = len(words) > 1 and len(words[-1]) > 1
+    return is_worded and (words[0] in _COUNT_WORDS or has_role("weight", words[-1]))
 
 
-def _offer_relations(table: Table, unused: list[int], options: ReadOptions) -> None:
+def _likely_relations(table: Table, unused: list[int], options: ReadOptions) -> list[int]:
     """A few words that describe neither end may be relations, in a narrow table or a `type`."""
     has_relation = table.column_with("relation") is not None or options.kind or table.dialect
     if table.role != "edges" or has_relation or len(table.rows) <= FEW_ROWS:
-        return
+        return []
 
     def may_be_relations(at: int) -> bool:
         if len(unused) > 2 and {"type", "kind"}.isdisjoint(split_words(table.name(at))):
@@ -284,12 +325,7 @@ def _offer_relations(table: Table, unused: list[int], options: ReadOptions) -> N
         are_words = is_few and table.all_match(at, r"^\p{L}")
         return are_words and not any(_describes(table, at, end) for end in table.ends)
 
-    readings = [
-        table.reading(f"{excerpt(table.name(at))} holds them", columns={at: "relation"})
-        for at in filter(may_be_relations, unused)
-    ]
-    if 0 < len(readings) <= _MAX_OFFERED:
-        table.ask("unused-columns", "no column is read as relations", *readings, blocks=False)
+    return list(filter(may_be_relations, unused))
 
 
 def _describes(table: Table, column: int, end: int) -> bool:

@@ -32,7 +32,7 @@ class Dialect:
         for key, value in self.entry.items():
             if isinstance(value, Mapping):
                 entries[key] = self._by_column(table, value, is_roles=key == "columns")
-            elif key not in _SIGNATURE:
+            elif key not in (*_SIGNATURE, "left_out"):
                 entries[key] = value.format_map(self.groups) if isinstance(value, str) else value
         return table.part(**entries)
 

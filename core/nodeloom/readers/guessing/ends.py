@@ -304,6 +304,11 @@ class _EndFinder:
             name = excerpt(table.name(at))
             if table.all_match(at, r"^\{.*: .*\}$"):
                 raise ReadError(f"{table.source}: {name} holds records. Give each entry a column.")
+            if example := self._stray_fraction(at, sum(pair) - at):
+                raise ReadError(
+                    f"{table.source}: {name} has numbers such as {example} among its names, as if "
+                    "it held two tables. Give each a file, or choose the source and target columns."
+                )
             if holds_quantities(table, at) and (table.width > 3 or overlaps.jaccard(*pair) < 0.1):
                 return f"{name} would be nodes, but holds numbers such as {table.sample(at)[0]}"
             if list_separator(table, at) and not overlaps.n_shared(*pair):
@@ -330,6 +335,15 @@ class _EndFinder:
         if is_star and not table.fraction_known(pair[1], table.column(pair[0])):
             return f"each row has its own {excerpt(table.name(pair[0]))}, as in a node table"
         return None
+
+    def _stray_fraction(self, end: int, other: int) -> str | None:
+        """Return one of several fractions among the names of an end, if the other end has none."""
+        here, there = (
+            cells.filter(cells.str.contains(r"^-?\d+\.\d*[1-9]$"))
+            for cells in map(self._table.sample, (end, other))
+        )
+        is_mixed = len(here) > 4 and there.is_empty() and not self._table.holds_numbers(end)
+        return here[0] if is_mixed and self._overlaps.jaccard(end, other) > 0.1 else None
 
     def _as_node_table(self, pair: Pair) -> str | None:
         """Object to ends that only describe the rows, as in `name, age, city` or `plant, bees`."""
@@ -367,6 +381,10 @@ class _EndFinder:
                 is_few = overlaps.size(at) < max(FEW_ROWS, overlaps.size(pair[0]) / 5)
                 is_last &= all(overlaps.jaccard(at, other) < 0.5 for other in twins)
                 is_placed = is_between or is_last or (at < pair[0] and is_few)
+                # As many numbers as there are sources are a second id for those.
+                n_sources = overlaps.size(pair[0])
+                is_second_id = n_sources > 100 and 0.9 < overlaps.size(at) / n_sources < 1.1
+                is_placed &= is_word or table.width < 5 or not is_second_id
             is_placed &= at > pair[0] or not table.counts_rows(at)
             if at in pair or not (
                 is_placed and self._may_hold_ids(at) and is_categorical(table, at)

@@ -40,7 +40,7 @@ def open_tables(
     tables = []
     for cells in all_cells:
         stated = stated_for(cells.source, required)
-        if not stated.file and (recipe := next((r for r in spare if _fits(r, cells)), None)):
+        if not stated.file and (recipe := next((r for r in spare if fits(r, cells)), None)):
             spare.remove(stated := recipe)
         table = open_table(cells, options, stated, all_cells)
         if not stated.file:
@@ -96,6 +96,10 @@ def open_table(
     if dialect:
         table.dialect = entry["dialect"]
         table.state(dialect.recipe(table))
+        if "left_out" in entry:
+            column, word = entry["left_out"]
+            is_marked = table.column(table.find(column)).eq_missing(word)
+            table = table.drop_rows(is_marked, "marked-rows", f'marked "{word}" left out')
     table.state(replace(stated, layout=layout))
     return table
 
@@ -112,7 +116,7 @@ def _row_with(columns: Iterable[Column], cells: Cells) -> int | None:
     return next((at for at, has_all in enumerate(found) if has_all), None) if names else None
 
 
-def _fits(recipe: TableRecipe, cells: Cells) -> bool:
+def fits(recipe: TableRecipe, cells: Cells) -> bool:
     """True if a table has all of a recipe's columns, or as many."""
     if any(isinstance(column, str) for column in recipe.columns):
         return _row_with(recipe.columns, cells) is not None

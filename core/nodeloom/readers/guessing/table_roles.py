@@ -184,7 +184,8 @@ def describes_nodes(table: Table, known: pl.Series) -> bool:
         return True
     if declares_links(table):
         return False
-    if _is_named_for_key(table) and is_key(table, 0):
+    is_called_nodes = table.is_named and table.words[-1:] in (["nodes"], ["vertices"])
+    if is_called_nodes or (_is_named_for_key(table) and is_key(table, 0)):
         return True
     if (ids := column_for("id", table.header)) is not None and ids < 2:
         # Trust the header first, since names or measurements may match ids by chance.
@@ -203,7 +204,7 @@ def describes_nodes(table: Table, known: pl.Series) -> bool:
         and not is_categorical(table, matching[0])
     ):
         return True
-    if column_for("label", table.header) == 0:
+    if 0 in (column_for("label", table.header), column_for("type", table.header)):
         return holds_nodes(1)
     if table.width > 4 and table.column(0).is_unique().all() and holds_nodes(0):
         return not holds_nodes(1) or table.sample(1).n_unique() < 3 or _hints_at_nodes(table)

@@ -15,7 +15,7 @@ from nodeloom.readers.assemble import assemble
 from nodeloom.readers.column_names import Role, column_for, columns_for, numbered_stem
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.rows import RawNetwork
-from nodeloom.readers.supplementary.options import options_like
+from nodeloom.readers.supplementary.options import as_flags, options_like
 from nodeloom.readers.supplementary.pair_table import CandidateTable, read_single_table
 from nodeloom.readers.tabular.cells import Cells
 from nodeloom.readers.tabular.dataframes import is_frame, read_frame
@@ -43,6 +43,7 @@ def read_hyperedge_table(network: Network, source: Any, **changed: Any) -> Hyper
         cells = Cells(part.source, part.links.frame.select("line", cells="members"), header=())
     else:
         cells, files = (part, files) if part else read_single_table(source, options, "candidates")
+    options = options_like(network, **as_flags(cells, changed)[0])
     table = _table(cells, options, network)
     types = _member_columns(table, options, network)
     header = [
@@ -90,6 +91,9 @@ def _member_columns(table: Table, options: ReadOptions, network: Network) -> dic
     """Return the member columns, each with its node type if the table shows it."""
     skipped = set(map(table.find_optional, (options.weight_column, *options.skip_columns)))
     free = [at for at in range(table.width) if at not in skipped]
+    chosen = list(map(table.find_optional, options.member_columns))
+    if chosen and None not in chosen:
+        free = [at for at in free if at in chosen]
     named = {at: name for at in free if (name := _type_named(table.name(at), network))}
     others = {at for role in _NO_MEMBERS for at in columns_for(role, table.header)}
     free = [at for at in free if at not in named and at not in others]

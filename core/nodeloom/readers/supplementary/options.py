@@ -4,11 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from nodeloom.errors import ReadError
 from nodeloom.network.network import Network
 from nodeloom.network.nodes import Categories
 from nodeloom.network.series import text_series
+from nodeloom.readers.guessing.opening import fits, stated_for
 from nodeloom.readers.options import ReadOptions
-from nodeloom.readers.recipe import TableRecipe
+from nodeloom.readers.recipe import PAIR_ROLES, TableRecipe
+from nodeloom.readers.tabular.cells import Cells
+
+_KEY_ROLES = (*PAIR_ROLES, "member")
 
 
 def options_like(network: Network, **changed: Any) -> ReadOptions:
@@ -27,7 +32,40 @@ def options_like(network: Network, **changed: Any) -> ReadOptions:
     implied["column_types"] = _column_types(network)
     saved |= {"tables": _like_own_tables(network)}
     saved |= {"relation_names": network.recipe.get("relation_names", {})}
-    return ReadOptions.from_dict(implied | saved | changed)
+    return ReadOptions.from_dict(implied | saved | _without_recipe(changed))
+
+
+def _without_recipe(options: dict[str, Any]) -> dict[str, Any]:
+    """Replace the option `recipe` by the options that it holds."""
+    given = {name: value for name, value in options.items() if name != "recipe"}
+    return given | ReadOptions.from_dict(options).to_dict()
+
+
+def as_flags(cells: Cells, options: dict[str, Any]) -> tuple[dict[str, Any], TableRecipe]:
+    """Find the recipe for a table of candidates, and return its columns as plain options too."""
+    options = _without_recipe(options)
+    recipes = [t for t in ReadOptions.from_dict(options).tables if not t.optional]
+    options.pop("tables", None)
+    # Candidates need not have the weights or times of the table that a recipe was written for.
+    keyed = [
+        replace(t, columns={at: role for at, role in t.columns.items() if role in _KEY_ROLES})
+        for t in recipes
+        if t.role in (None, "edges", "hyperedges")
+    ]
+    recipe = stated_for(cells.source, recipes)
+    if recipes and not recipe.file:
+        if not (fitting := [t for t in keyed if fits(t, cells)]):
+            raise ReadError(
+                f"The recipe has no table like {cells.source}. Add one, or leave it out."
+            )
+        recipe = fitting[0]
+    flags: dict[str, Any] = {} if recipe.header is None else {"header": recipe.header}
+    for column, role in recipe.columns.items():
+        if role in PAIR_ROLES:
+            flags[f"{role}_column"] = column
+        elif role in ("member", "skip"):
+            flags.setdefault(f"{role}_columns", []).append(column)
+    return flags | options, recipe
 
 
 def own_tables(network: Network) -> Sequence[TableRecipe]:
@@ -82,13 +120,13 @@ def shares_ids(old: Network, new: Network) -> bool:
 def is_read_like(old: Network, new: Network) -> bool:
     """True if `new`, read with the defaults, is what the options of `old` would have given."""
 
-    def fits(known: Categories | None, other: Categories | None) -> bool:
+    def is_within(known: Categories | None, other: Categories | None) -> bool:
         return set(other.names) <= set(known.names) if known and other else known is other
 
     return (
         old.options.keys() <= {"kind", "directed"}
         and not (_column_types(old) or "relation_names" in old.recipe)
         and (old.kind, old.directed) == (new.kind, new.directed)
-        and fits(old.nodes.types, new.nodes.types)
-        and fits(old.relations, new.relations)
+        and is_within(old.nodes.types, new.nodes.types)
+        and is_within(old.relations, new.relations)
     )

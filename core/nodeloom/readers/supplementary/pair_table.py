@@ -18,7 +18,7 @@ from nodeloom.readers.network_reader import NetworkReader
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.recipe import PAIR_ROLES
 from nodeloom.readers.rows import RawNetwork
-from nodeloom.readers.supplementary.options import options_like, starts_with_nodes
+from nodeloom.readers.supplementary.options import as_flags, options_like, starts_with_nodes
 from nodeloom.readers.tabular.cells import Cells
 from nodeloom.readers.tabular.dataframes import is_frame, read_frame
 from nodeloom.readers.tabular.link_table import normalise_integer_ids
@@ -51,8 +51,9 @@ class PairTable(CandidateTable):
 
 def read_pairs(network: Network, source: Any, **changed: Any) -> PairTable:
     """Read a path or a data frame like the network's own table, keeping every row and column."""
+    cells, files = read_single_table(source, options_like(network, **changed), "candidates")
+    changed, recipe = as_flags(cells, changed)
     options = options_like(network, **changed)
-    cells, files = read_single_table(source, options, "candidates")
     table = find_table(cells, options.header)
     if changed.get("header") is None and cells.header is None and options.header is not False:
         table = _with_known_header(table, network, options)
@@ -62,8 +63,12 @@ def read_pairs(network: Network, source: Any, **changed: Any) -> PairTable:
     types = [given[role] for role in ("source_type", "target_type") if role in given]
     names = dict(options.relation_names)
     relations = given["relation"].fill_null("").replace(names) if "relation" in given else None
-    if relations is None and (name := "_".join(distinctive_words(table))) in network.relation_names:
+    name = recipe.relation or "_".join(distinctive_words(table))
+    if relations is None and name in network.relation_names:
         relations = pl.repeat(name, len(table.rows), eager=True)
+    stated = {table.find_optional(column): kind for column, kind in (recipe.types or {}).items()}
+    if not types and stated.keys() >= set(table.ends):
+        types = [pl.repeat(stated[at], len(table.rows), eager=True) for at in table.ends]
     ids = normalise_integer_ids([given["source"], given["target"]])
     pairs = Pairs(ids, types or _named_types(table, network, options), relations)
     header = list(table.header) or [

@@ -22,7 +22,7 @@ DATE = (
 )
 # Common markers for a missing value.
 MISSING = ["NA", "N/A", "n/a", "NaN", "nan", "NaT", "None", "NULL", "null", "\\N", "-"]
-MISSING += ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!"]
+MISSING += ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "?"]
 PADDING = " \t\n\x00\x1a\u00a0\u200b\u3000\ufeff"
 _SAMPLE = 200
 _N_THREADS = 4

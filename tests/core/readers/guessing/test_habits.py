@@ -5,7 +5,7 @@ import json
 import pytest
 
 import nodeloom
-from nodeloom.errors import AmbiguousError
+from nodeloom.errors import AmbiguousError, ReadError
 from read_back import edges_of
 
 
@@ -29,14 +29,39 @@ def test_the_label_after_a_head_and_a_tail_is_the_relation(write):
     assert network.directed and set(network.relation_names) == {"son_of", "wife_of"}
 
 
-def test_a_few_words_beside_the_ends_are_offered_as_relations(write):
-    path = write(table("from,to,status", lambda at: f"{ends(at)},{('ally', 'foe')[at % 2]}"))
-    assert any("--relation-column status" in note for note in nodeloom.read(path).notes)
+def test_columns_that_may_be_weights_or_relations_are_asked_about_at_once(write):
+    def row(at):
+        return f"{ends(at)},{at % 4 + 1},{('ally', 'foe')[at % 2]}"
+
+    with pytest.raises(AmbiguousError) as asked:
+        nodeloom.read(path := write(table("from,to,nombre,status", row)))
+    networks = [nodeloom.read(path, **options) for options in asked.value.readings.values()]
+    outcomes = [(network.weighted, len(network.relation_names) == 2) for network in networks]
+    assert outcomes == [(True, True), (True, False), (False, True), (False, False)]
+    assert not nodeloom.read(path, source_column="from", target_column="to").weighted
 
 
+def test_a_distance_is_only_offered_as_the_weight(write):
+    network = nodeloom.read(write(table("from,to,length", lambda at: f"{ends(at)},{at}.5")))
+    assert not network.weighted
+    assert any("--weight-column length" in note for note in network.notes)
+
+
+def test_a_question_mark_is_a_missing_weight(write):
+    path = write(table("from,to,n_letters", lambda at: f"{ends(at)},{at % 2 + 2 if at else '?'}"))
+    assert nodeloom.read(path).links.weights.sum() == 74
+
+
+@pytest.mark.parametrize("text", ["source,target\na,\nb,", "from_id,to_id,note\n,1,x\n,2,y"])
+def test_an_end_that_is_always_empty_is_refused(write, text):
+    with pytest.raises(ReadError, match="is empty in every row"):
+        nodeloom.read(write(text))
+
+
+@pytest.mark.parametrize("key", ["type", "label"])
 @pytest.mark.parametrize(("words", "n_relations"), [("ally foe", 2), ("arrow curve", 1)])
-def test_the_type_of_a_graph_files_edges_is_their_relation(write, words, n_relations):
-    links = [{"source": at, "target": at + 1, "type": words.split()[at % 2]} for at in range(10)]
+def test_the_type_of_a_graph_files_edges_is_their_relation(write, key, words, n_relations):
+    links = [{"source": at, "target": at + 1, key: words.split()[at % 2]} for at in range(10)]
     assert len(nodeloom.read(write(json.dumps(links), "a.json")).relation_names) == n_relations
 
 
@@ -71,7 +96,8 @@ def test_a_pair_of_measurements_is_no_pair_of_ends(write):
     def row(at):
         return f"1990,{ends(at)},{at * 3},{at * 5}"
 
-    assert nodeloom.read(write(table("year,side1,side2,flow1,flow2", row))).n_nodes == 12
+    path = write(table("year,side1,side2,flow1,flow2", row))
+    assert nodeloom.read(path, weight_column="flow1").n_nodes == 12
     with pytest.raises(AmbiguousError) as asked:
         nodeloom.read(path := write(table("year,side1,side2,goals1,goals2", row)))
     assert nodeloom.read(path, **next(iter(asked.value.readings.values()))).n_nodes == 12
@@ -115,7 +141,8 @@ def test_a_list_of_all_pairs_asks_which_are_edges(write):
     with pytest.raises(AmbiguousError) as asked:
         nodeloom.read(path := write(table("from,to,exists", row, 36)))
     flagged, every = asked.value.readings.values()
-    assert nodeloom.read(path, **flagged, least_weight=1).n_edges == 5
+    assert "--weight-column exists --least-weight 1" in str(asked.value)
+    assert nodeloom.read(path, **flagged).n_edges == 5
     assert nodeloom.read(path, **every).n_edges == 21
 
 
@@ -129,3 +156,57 @@ def test_a_matrix_may_end_its_lines_with_a_separator_or_change_the_case(write, t
     lines = (top, "an,0,2,0", "bo,2,0,3", "cy,0,3,0")
     network = nodeloom.read(write("".join(f"{line}{end}\n" for line in lines)))
     assert edges_of(network) == {("an", "bo"): 2, ("bo", "cy"): 3}
+
+
+def test_a_count_of_a_mere_letter_is_asked_about(write):
+    with pytest.raises(AmbiguousError, match="--weight-column n_p"):
+        nodeloom.read(write(table("from,to,n_p", lambda at: f"{ends(at)},{at % 4}")))
+
+
+def test_nodes_above_edges_in_one_table_are_refused(write):
+    nodes = [f"n{at},{at}.5,3.25" for at in range(8)]
+    edges = [f"n{at % 8},n{at % 7}," for at in range(30)]
+    with pytest.raises(ReadError, match="two tables"):
+        nodeloom.read(write("\n".join(nodes + edges)))
+
+
+def test_from_and_to_may_be_joined_to_their_word(write):
+    network = nodeloom.read(write("name,frombus,tobus\nx,a,b\ny,b,c"), header=True)
+    assert set(network.nodes.ids) == {"a", "b", "c"}
+
+
+def test_a_node_table_may_have_its_types_before_its_names(write):
+    edges = write("From Type,From Name,Edge,To Type,To Name\nman,al,weds,woman,bea")
+    nodes = write("Type,Name\nman,al\nwoman,bea\nman,cy", "nodes.csv")
+    network = nodeloom.read([edges, nodes])
+    assert network.summary()["node_types"] == {"man": 2, "woman": 1}
+    assert list(network.relation_names) == ["weds"]
+
+
+def test_nodexl_leaves_out_skipped_edges_and_asks_about_added_columns(write):
+    rows = "\na,b,,2\nb,c,,3\na,c,Skip,1" * 3
+    path = write("Vertex 1,Vertex 2,Visibility,Agreement" + rows)
+    with pytest.raises(AmbiguousError) as asked:
+        nodeloom.read(path)
+    weighted, _ = asked.value.readings.values()
+    assert edges_of(nodeloom.read(path, **weighted)) == {("a", "b"): 6, ("b", "c"): 9}
+
+
+def test_the_layers_of_a_multiplex_network_are_relations(write):
+    network = nodeloom.read(write("source,target,weight,layer\na,b,1,1\na,b,1,2"))
+    assert network.n_edges == len(network.relation_names) == 2
+
+
+def test_a_table_that_is_called_nodes_holds_no_edges(write):
+    edges = write(table("source,target", lambda at: f"{at},{(at + 1) % 30}"))
+    nodes = write(table("id,rank,name", lambda at: f"{at},{30 - at},show {at}"), "nodes.csv")
+    assert nodeloom.read([edges, nodes]).n_edges == 30
+
+
+def test_a_second_id_beside_each_end_is_no_relation(write):
+    pairs = [(at % 150, at * at % 149) for at in range(600)]
+    path = write("\n".join(f"l{a % 9},{a % 9},p{a},{a + 20},p{b},{b + 20}" for a, b in pairs))
+    with pytest.raises(AmbiguousError) as asked:
+        nodeloom.read(path)
+    [reading] = asked.value.readings.values()
+    assert reading == {"relation_column": 1, "source_column": 3, "target_column": 5}

@@ -1,8 +1,13 @@
 """Label tables and extra hyperedges that are read for a network which is already open."""
 
+import pytest
+
 import nodeloom
+from nodeloom.errors import ReadError
 from nodeloom.readers.supplementary.extra_edges import read_test_edges
+from nodeloom.readers.supplementary.hyperedge_table import read_hyperedge_table
 from nodeloom.readers.supplementary.merge import with_labels
+from nodeloom.readers.supplementary.pair_table import read_pairs
 
 
 def test_a_label_table_adds_no_node_and_says_which_ids_it_skips(write):
@@ -27,3 +32,28 @@ def test_extra_hyperedges_without_a_header_have_gaps_like_the_networks_own(write
     test = read_test_edges(network, lambda options: nodeloom.read(path, **vars(options)))
     assert set(test.nodes.type_names) == {"user", "item", "tag"}
     assert test.links.sizes.tolist() == [3, 3, 2]
+
+
+def test_a_recipe_chooses_the_columns_of_candidates(write):
+    network = nodeloom.read(write("a,b\nb,c\n"))
+    path = write("p,q,who,whom\na,b,c,a\n", "pairs.csv")
+    columns = {"who": "source", "whom": "target"}
+    toml = '[[tables]]\nfile = "old.csv"\ncolumns = {who = "source", whom = "target", n = "weight"}'
+    for options in (
+        {"tables": [{"file": "pairs.csv", "columns": columns}]},
+        {"recipe": write(toml, "recipe.toml")},
+    ):
+        table = read_pairs(network, path, **options)
+        assert [ids.to_list() for ids in table.pairs.ids] == [["c"], ["a"]]
+    with pytest.raises(ReadError, match="no table like"):
+        read_pairs(network, path, tables=[{"file": "old.csv", "columns": {"x": "source"}}])
+
+
+def test_a_recipe_chooses_the_members_of_candidates(write):
+    network = nodeloom.read(write("a,b,c\nb,c,d\n"), kind="hyper")
+    path = write("p,q,s\na,b,c\n", "sets.csv")
+    recipe = {"file": "sets.csv", "header": True, "columns": {"p": "member", "s": "member"}}
+    assert read_hyperedge_table(network, path, tables=[recipe]).members["id"].to_list() == [
+        "a",
+        "c",
+    ]

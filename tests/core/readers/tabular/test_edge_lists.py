@@ -209,8 +209,8 @@ def test_options_overrule_the_file(write):
     assert edges_of(nodeloom.read(path, directed=True, **chosen)) == {("c", "a"): 2}
     assert edges_of(nodeloom.read(write("from,to\n"), header=False)) == {("from", "to"): 1}
     with pytest.raises(WeightError):
-        nodeloom.read(write("from,to,weight\na,b,?\n"))
-    assert not nodeloom.read(write("from,to,weight\na,b,?\n"), weighted=False).weighted
+        nodeloom.read(write("from,to,weight\na,b,high\n"))
+    assert not nodeloom.read(write("from,to,weight\na,b,high\n"), weighted=False).weighted
 
 
 def test_gephis_type_column_gives_the_direction(write):
