@@ -35,9 +35,9 @@ from nodeloom_app.state.map.clusters import ClusterEditor
 from nodeloom_app.state.map.compare import CompareController
 from nodeloom_app.state.map.controller import MapController
 from nodeloom_app.state.map.diagnostics import MapDiagnostics
+from nodeloom_app.state.map.following import Follower
 from nodeloom_app.state.map.spaces import RelationSpaceController
 from nodeloom_app.state.map.timeline import Timeline
-from nodeloom_app.state.runs.following import Follower
 from nodeloom_app.state.runs.form import ModelForm
 from nodeloom_app.state.runs.parts import PartController
 from nodeloom_app.state.runs.periods import PeriodController

@@ -8,7 +8,7 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,7 +93,9 @@ class SampledNodes(_Record):
     def of(cls, nodes: Nodes, rows: Indices, n_nodes: int) -> Self:
         """Describe the `rows` of a node table. Of a node's labels, the commonest is kept."""
         names = display_names(nodes, rows)
-        columns = {"ids": nodes.ids[rows], "names": () if names is None else names}
+        columns: dict[str, Iterable[object]] = {"ids": nodes.ids[rows]}
+        if names is not None:
+            columns["names"] = names
         if nodes.types:
             columns["types"] = map(nodes.type_of, rows)
         if labels := nodes.labels:

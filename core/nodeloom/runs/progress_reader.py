@@ -79,7 +79,8 @@ class ProgressReader:
             else:
                 news = replace(news, sample=None)
             self._heard_at, news = now, replace(news, status=status, is_live=old is not None)
-        return replace(news, result=status.result and _find_result(self.folder, status.result))
+        result = _find_result(self.folder, status.result) if status.result else None
+        return replace(news, result=result)
 
     def _with_sample(self, news: News) -> News:
         assert news.status

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from nodeloom.utils.text import compact, duration
-from nodeloom_app.state.runs.following import Condition
+from nodeloom_app.state.map.following import Condition
 from nodeloom_app.state.session import Session
 from nodeloom_app.views.common.commands import Command, Commands
 from nodeloom_app.views.common.dialogs import Mode, ask_to_open
@@ -91,7 +91,7 @@ class FollowPanel(Panel):
         is_training = condition is Condition.RUNNING and last and last.done < last.total
         self._done.caption.setText(f"{last.unit if last else 'sample'}s")
         self.time.caption.setText("time left" if is_training else "time taken")
-        seconds = last and (last.seconds_left if is_training else last.seconds)
+        seconds = (last.seconds_left if is_training else last.seconds) if last else None
         self._done.value.setText(compact(last.done) if last else "–")
         self.rate.value.setText(compact(last.rate) if last else "–")
         self.time.value.setText("–" if seconds is None else duration(seconds))

@@ -11,7 +11,7 @@ from nodeloom.runs.progress_files import STATUS_FILE, SampledNodes
 from nodeloom.runs.progress_writer import ProgressWriter
 from nodeloom.training.loop import Progress
 from nodeloom_app.cli.main import main
-from nodeloom_app.state.runs import following
+from nodeloom_app.state.map import following
 
 pytestmark = pytest.mark.usefixtures("no_umap")
 
