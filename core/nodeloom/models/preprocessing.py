@@ -100,8 +100,9 @@ class _PositiveLinks:
         self._links = links.nonzero()
         self.logs = scratch.apply(np.log, self._links.weights)
         if settings.weights_per_relation and isinstance(self._links, Edges):
-            codes = self._links.codes
-            self.logs -= (np.bincount(codes, self.logs) / np.bincount(codes).clip(1))[codes]
+            codes, n_codes = self._links.codes, len(network.relation_names)
+            sums, sizes = (scratch.bincount(codes, logs, n_codes) for logs in (self.logs, None))
+            self.logs -= scratch.apply((sums / sizes.clip(1)).take, codes)
         self._degrees = self._sum_at_nodes(scratch.constant(1, len(self.logs)))
 
     def compressed(self, log_knee: float) -> Weights:
