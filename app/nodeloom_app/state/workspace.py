@@ -37,10 +37,10 @@ from nodeloom_app.state.map.clusters import ClusterEditor
 from nodeloom_app.state.map.compare import CompareController
 from nodeloom_app.state.map.controller import MapController
 from nodeloom_app.state.map.diagnostics import MapDiagnostics
+from nodeloom_app.state.map.following import Follower
 from nodeloom_app.state.map.spaces import RelationSpaceController
 from nodeloom_app.state.map.timeline import Timeline
 from nodeloom_app.state.periods import PeriodController
-from nodeloom_app.state.runs.following import Follower
 from nodeloom_app.state.runs.form import ModelForm
 from nodeloom_app.state.runs.run_list import RunListController
 from nodeloom_app.state.runs.trainer import Phase, RunQueue, Trainer
