@@ -114,7 +114,7 @@ class Operations(QObject):
         workspace, form = self._workspace, self._form
         if not (workspace.document and workspace.is_idle and self._check_form()):
             return
-        network, within = workspace.document.network, workspace.parts.to_cut
+        network, within = workspace.document.network, workspace.parts.begin_cutting()
         inputs = network, within, form.model.name, form.settings, workspace.autosave.store.offload
 
         def work() -> Work:

@@ -90,6 +90,8 @@ def reading_notes(network: Network, name: str) -> tuple[Note, ...]:
     counts_rows = not network.weighted and network.options.get("weighted", True)
     if name in _ON_TIES and counts_rows and (links.weights != 1).any():
         text = f"A repeated {links.noun} weighs as much as its number of rows."
+        if any(note.code == "reversed-edges-merged" for note in network.notes):
+            text += " Where a pair is given both ways, only the commoner way counts."
         notes.append(Note("measure-counts-repeats", text))
     if name in _ON_TIES and (n_weak := int((links.weights <= 0).sum())):
         text = (

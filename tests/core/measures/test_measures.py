@@ -6,6 +6,7 @@ from math import comb
 
 import networkx as nx
 import numpy as np
+import polars as pl
 import pytest
 
 import nodeloom
@@ -189,3 +190,10 @@ def test_bridging_and_misfit_follow_their_formulas(seed):
     assert embedded.bridging(network, clusters) == pytest.approx(bridging, abs=1e-9, nan_ok=True)
     found = run_to_end(embedded.misfit(network, vectors, clusters >= 0, 2))
     assert found == pytest.approx(misfit, abs=1e-5, nan_ok=True)
+
+
+def test_the_note_on_repeats_admits_that_only_one_way_counts():
+    rows = pl.DataFrame({"source": ["a", "a", "b"], "target": ["b", "b", "a"]})
+    measures = nodeloom.measure(nodeloom.read(rows, directed=False), ["strength"])
+    assert measures.table["strength"].to_list() == [2, 2]
+    assert any("only the commoner way counts" in note for note in measures.notes)

@@ -1,5 +1,7 @@
 """Going from the whole network into a part of it, and back."""
 
+from functools import lru_cache
+
 from PySide6.QtCore import QObject, Signal
 
 from nodeloom.network.attributes import spoken_name
@@ -33,8 +35,11 @@ class PartController(Controller):
         super().__init__(parent)
         self._trainer, self._run_list = trainer, run_list
         self._filters, self._selection = filters, selection
-        # The filter's part, the shown run's, and what the two have in common.
-        self._common: tuple[Part | None, Part | None, Part | None] = None, None, None
+        # Two, for `in_view` and `to_cut`, whose users compare the results by identity.
+        self._common = lru_cache(maxsize=2)(self._intersect)
+        # By series of periods, the part of a run that it was cut from. This is not saved.
+        self._origins: dict[str, Part | None] = {}
+        self._next_origin: Part | None = None
         self._whole: RunKey | None = None
         self._visited: RunKey | None = None
         trainer.shown.connect(self._remember)
@@ -52,17 +57,17 @@ class PartController(Controller):
     @property
     def in_view(self) -> Part | None:
         """The `shown` part as far as it passes the filter, or None for the whole network."""
-        project, filtered, shown = self._trainer.project, self._filters.part, self.shown
-        if not (project and filtered and shown):
-            return filtered or shown
-        if self._common[:2] != (filtered, shown):
-            self._common = filtered, shown, filtered.within(shown, project.network)
-        return self._common[2]
+        return self._filtered(self.shown)
 
     @property
     def to_cut(self) -> Part | None:
-        """What is cut into periods: the part `in_view`, unless a period is shown already."""
-        return self._filters.part if self.shown and self.shown.period else self.in_view
+        """What is cut into periods: the part `in_view`, or for a period what that was cut from."""
+        return self._filtered(self._origin)
+
+    @property
+    def _origin(self) -> Part | None:
+        shown = self.shown
+        return self._origins.get(shown.period.series) if shown and shown.period else shown
 
     @property
     def marked(self) -> Part | None:
@@ -85,6 +90,11 @@ class PartController(Controller):
         part = self.in_view
         return "" if part and part.n_nodes else "No node of this part passes the filter."
 
+    def begin_cutting(self) -> Part | None:
+        """Return `to_cut`, and note the part that the next series of periods comes from."""
+        self._next_origin = self._origin
+        return self.to_cut
+
     def show_whole(self) -> None:
         wholes = [index for index, run in enumerate(self._trainer.runs) if not run.part]
         if wholes:
@@ -102,6 +112,14 @@ class PartController(Controller):
         self._visited = None
         self.changed.emit()
 
+    def _filtered(self, part: Part | None) -> Part | None:
+        filtered = self._filters.part
+        return self._common(filtered, part) if filtered and part else filtered or part
+
+    def _intersect(self, filtered: Part, part: Part) -> Part:
+        assert self._trainer.project
+        return filtered.within(part, self._trainer.project.network)
+
     def _index(self, key: RunKey | None) -> int | None:
         return next((at for at, run in enumerate(self._trainer.runs) if run.key is key), None)
 
@@ -111,6 +129,9 @@ class PartController(Controller):
         elif record:
             # A period has nearly all nodes, so marking it would say nothing.
             self._visited = None if record.period else record.key
+            if record.period and record.period.series not in self._origins:
+                self._origins[record.period.series] = self._next_origin
+        self._next_origin = None
 
     def _explain_absence(self, nodes: Indices) -> None:
         """Say so if nodes that were selected by name all lie outside the shown part."""

@@ -126,6 +126,9 @@ class NetworkPanel(QWidget):
         self.edges.value.setText(_figure(network.n_edges))
         self.edges.caption.setText(f"{network.links.noun}s")
         self.classes.value.setText(_figure(len(labels.classes.names)) if labels else "")
+        self.classes.caption.setText(
+            "class" if labels and len(labels.classes.names) == 1 else "classes"
+        )
         self.classes.setVisible(labels is not None)
         self._add_labels.setVisible(labels is None)
 

@@ -112,6 +112,17 @@ def test_a_period_and_a_filter_count_only_the_times_that_both_keep(user, made):
     assert filters.facet(filters.filter.conditions[0]).kept.sum() == len(occurrences(links)[1])
 
 
+def test_other_periods_are_cut_from_the_same_part(user, made):
+    part = dig_in(user, TWO_TEAMS).part
+    periods = train_through_time(user)
+    user.window.time.cuts.setEditText("year")
+    user.wait(lambda: periods.plan.startswith(f"2 periods of {TWO_TEAMS}"))
+    user.click("Train through time")
+    user.wait(lambda: len(periods.periods.runs) == 2)
+    assert not any((run.part.nodes & ~part.nodes).any() for run in periods.periods.runs)
+    assert user.workspace.parts.to_cut is part
+
+
 def test_a_part_is_fitted_and_periods_keep_the_view(user, made):
     view = user.window.map.view
     user.train()
