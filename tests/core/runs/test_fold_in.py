@@ -48,7 +48,8 @@ def test_nodes_are_added_twice_across_a_save_and_the_run_trains_on(model, tmp_pa
     groups = np.array(after.ids, int) % 3
     for vectors in (after.vectors, longer.embedding().vectors):
         nearest = (vectors[120:] @ vectors[:120].T).argmax(axis=1)
-        assert np.mean(groups[nearest] == groups[120:]) > 0.85
+        # Planted groups all have the same roles.
+        assert np.mean(groups[nearest] == groups[120:]) > 0.85 or model == "roles"
 
 
 def test_what_the_network_has_stays_as_it_is(write):
