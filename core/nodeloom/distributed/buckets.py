@@ -18,6 +18,9 @@ class Bucket(NamedTuple):
     weights: Weights
     relations: Indices
 
+    def subset(self, rows: NDArray[Any]) -> "Bucket":
+        return Bucket._make(column[rows] for column in self)
+
 
 @dataclass(frozen=True)
 class BucketFiles:

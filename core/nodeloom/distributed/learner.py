@@ -29,8 +29,8 @@ class Learner(Protocol):
     n_sweeps: int
     n_parts: int
     loss_limit: float
-    slots: Mapping[str, Sequence[Tensor]]
-    replicated: Mapping[str, Tensor]
+    slots: dict[str, list[Tensor]]
+    replicated: dict[str, Tensor]
 
     def shards(self) -> Mapping[str, Sequence[Tensor]]:
         """Return views of the `slots` without any padding, which are the same on every device."""
@@ -44,7 +44,7 @@ class Learner(Protocol):
     def preview(self, slot: int, rows: Offsets) -> Floats:
         """Return rough vectors for some rows of a slot."""
 
-    def finish(self) -> Sequence[Floats]:
+    def finish(self) -> list[Floats]:
         """Return the vectors of the two home partitions, which it holds. May overwrite `slots`."""
 
     def standardise(self, vectors: Floats) -> Floats:

@@ -6,6 +6,7 @@ bucket, so a node with few neighbours has a fixed sample of its second hops, dra
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,7 +48,7 @@ class BlockMatrix:
         if self.plan.directed:
             return matrix(forward).maximum(matrix(back))
         if a == b:
-            back = Bucket(*(column[back.sources != back.targets] for column in back))
+            back = back.subset(back.sources != back.targets)
         return matrix(concatenate([forward, back]))
 
 
@@ -84,7 +85,8 @@ def bucket_tables(
     hops = [BucketFiles(folder / str(rank), plan.n_partitions, True) for rank in range(team.size)]
     if repeats.any():
         home, rng = (2 * team.rank, 2 * team.rank + 1), np.random.default_rng([seed, team.rank])
-        team.each(lambda: [_write_hops(matrix, via, repeats, hops[team.rank], rng) for via in home])
+        for via in home:
+            team.each(partial(_write_hops, matrix, via, repeats, hops[team.rank], rng))
 
     def build() -> dict[Pair, BucketTables]:
         built, noise = {}, dict[int, AliasTable]()
@@ -149,12 +151,12 @@ def _expanded(
     arcs = concatenate([Bucket(*columns, np.zeros_like(columns[0])), *expansion])
     order = np.argsort(arcs.sources, kind="stable")
     offsets = np.r_[0, np.bincount(arcs.sources, minlength=len(expands)).cumsum()]
-    return offsets, Bucket(*(column[order] for column in arcs))
+    return offsets, arcs.subset(order)
 
 
 def _pair_tables(offsets: Offsets, arcs: Bucket, noise: AliasTable) -> PairTables:
     weights: Weights = arcs.weights
-    degrees = np.bincount(arcs.sources, weights, len(offsets) - 1)
+    degrees = np.bincount(arcs.sources, weights, len(offsets) - 1).astype(np.float64, copy=False)
     is_uniform = np.array_equal(weights, weights[offsets[arcs.sources]])
     edges = UNIFORM_TABLE if is_uniform else alias_table(weights, offsets)
     neighbours, no_hops = arcs.targets.astype(np.int32), np.empty(0, np.float32)

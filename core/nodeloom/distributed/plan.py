@@ -108,7 +108,9 @@ def write_buckets(
 ) -> tuple[Plan, Partitioning]:
     """Write the buckets of a preprocessed network, and if `typed` each row's type and degrees."""
     n_partitions, in_blocks = 2 * n_workers, _triple_blocks(network)
-    types, degrees, lightest, heaviest = np.empty(0, np.int32), np.int64(0), np.inf, 0.0
+    degrees: Offsets | int = 0
+    types: Indices = np.empty(0, np.int32)
+    lightest, heaviest = np.inf, 0.0
     for block in in_blocks():
         types, degrees = block.types, degrees + np.add(*block.degrees())
         lightest = block.weights.min(initial=lightest)
@@ -123,11 +125,11 @@ def write_buckets(
     files = BucketFiles(folder / "edges", n_partitions, weighted, len(names) > 1)
     # Row 2r has the out-degrees in relation r, and row 2r + 1 the in-degrees.
     by_relation = csr_array((2 * len(names), len(types)), dtype=np.int64)
-    rng, checksum = np.random.default_rng(0), zlib.crc32(types)
+    rng, checksum = np.random.default_rng(0), zlib.crc32(types.data)
     for block in in_blocks():
         ends, weights = (block.sources, block.targets), (block.weights / heaviest).clip(_MIN_WEIGHT)
         for column in (*ends, block.relations, weights):
-            checksum = zlib.crc32(np.ascontiguousarray(column), checksum)
+            checksum = zlib.crc32(np.ascontiguousarray(column).data, checksum)
         places = _buckets_of(block, cut, rng, settings.get("negative_nodes") == "unlinked")
         files.append(
             *places, Bucket(cut.rows[ends[0]], cut.rows[ends[1]], weights, block.relations)

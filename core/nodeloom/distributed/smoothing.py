@@ -12,7 +12,7 @@ from nodeloom.models.skipgram.postprocess import SELF_WEIGHT
 from nodeloom.runs.memory import trim_heap
 from nodeloom.training.simd import tiled_zeros
 from nodeloom.training.sparse_numba import MAX_COLUMNS, SparseMultiplier
-from nodeloom.utils.arrays import Floats, blocks
+from nodeloom.utils.arrays import Floats, Weights, blocks
 
 
 def smooth(team: Team, matrix: BlockMatrix, vectors: Sequence[Floats], rounds: int) -> None:
@@ -47,15 +47,18 @@ def _transition(team: Team, matrix: BlockMatrix) -> list[SparseMultiplier]:
         rows, columns = ((2 * w, 2 * w + 1) for w in (team.rank, worker))
         return block_array([[matrix.block(a, b) for b in columns] for a in rows], format="csr")
 
+    def row_sums() -> Weights:
+        return np.asarray(sum(part.sum(axis=1) for part in parts))
+
     parts = team.each(lambda: [read(worker) for worker in range(team.size)])
     degrees = np.zeros((team.size, 2 * matrix.plan.size))
-    degrees[team.rank] = team.each(lambda: sum(part.sum(axis=1) for part in parts))
+    degrees[team.rank] = team.each(row_sums)
     team.sum(degrees)
 
     def normalise() -> list[SparseMultiplier]:
         for part, of_columns in zip(parts, degrees, strict=True):
             part.data /= np.sqrt(of_columns[part.indices])
-        sums = sum(part.sum(axis=1) for part in parts)
+        sums = row_sums()
         for part in parts:
             entries = part.data / sums.repeat(np.diff(part.indptr)) * (1 - SELF_WEIGHT)
             part.data = entries.astype(np.float32)

@@ -18,6 +18,8 @@ import torch
 import torch.distributed as dist
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.distributed import PrefixStore  # type: ignore[attr-defined]
+from torch.distributed.rendezvous import rendezvous
 
 from nodeloom.distributed.schedule import Pair, holders
 from nodeloom.errors import NodeloomError, SettingsError, TrainingError
@@ -140,8 +142,8 @@ def join_team(choice: DeviceChoice, threads: int | None) -> Iterator[Team]:
     timeout = _timeout()
     device = _choose_device(choice, threads or max(usable_cores() // workers_here(), 1))
     with _as_lost_worker():
-        store, rank, size = next(dist.rendezvous("env://", timeout=_JOIN_TIMEOUT))
-        store = dist.PrefixStore(_attempt(store, rank, size), store)
+        store, rank, size = next(rendezvous("env://", timeout=_JOIN_TIMEOUT))
+        store = PrefixStore(_attempt(store, rank, size), store)
         dist.init_process_group("gloo", None, _JOIN_TIMEOUT, size, rank, store)
     try:
         with _as_lost_worker():

@@ -31,7 +31,7 @@ from nodeloom.models.triples.settings import TripleSettings
 from nodeloom.models.triples.tables import DegreeContext, SamplingConfig, triple_tables
 from nodeloom.training.hogwild import MAX_WORKERS
 from nodeloom.training.optimizers import RowwiseAdagrad
-from nodeloom.utils.arrays import Floats, Offsets
+from nodeloom.utils.arrays import Floats, Indices, Offsets
 
 # The most edges that a worker draws, on average, before the replicated rows are averaged.
 _EDGES_PER_PIECE = 1 << 18
@@ -103,10 +103,10 @@ class TripleLearner:
     def standardise(self, vectors: Floats) -> Floats:
         return vectors
 
-    def _table_rows(self, slot: int, rows: Offsets) -> Offsets:
+    def _table_rows(self, slot: int, rows: Indices | Offsets) -> Indices:
         """Return where rows of the partition in a slot are in the table of vectors."""
         size = self._plan.size
-        return np.where(rows < size, rows + slot * size, rows + size)
+        return np.where(rows < size, rows + slot * size, rows + size).astype(np.int32)
 
     def _initial_tables(self) -> dict[str, RowwiseAdagrad]:
         plan, settings, device = self._plan, self._settings, self._team.device
