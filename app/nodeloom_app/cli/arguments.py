@@ -161,13 +161,7 @@ def parser_for(command: str) -> ArgumentParser:
         add("--relations-out PATH", "also export the relations' vectors")
         _add_filtering(parser)
         _add_periods(parser)
-    if command not in ("runs", "analogy") and command in (
-        "measure",
-        "train",
-        "import",
-        "add",
-        *_ON_PROJECTS,
-    ):
+    if command in {"measure", "train", "import", "add", *_ON_PROJECTS} - {"runs", "analogy"}:
         add("--force", "let --out replace a project's work, or a file that is no earlier output")
     if command not in (*_ON_PROJECTS, "models", "doctor"):
         _add_reading(parser, "*" if command == "import" else "+")

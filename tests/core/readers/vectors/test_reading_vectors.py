@@ -66,10 +66,10 @@ def test_an_export_comes_back(format, types, tmp_path):
     assert (list(nodes.names()), named.notes) == (embedding.ids, ())
     if FORMATS[format].has_attributes:
         assert (named.ids, named.types and list(named.types.texts())) == (ids, types)
-        assert {name: list(values) for name, values in nodes.attributes.items()} == {
-            "text": ["x, y", None, "=1", None, None],
-            "year": ["2020", None, None, None, None],
-        }
+        expected = {"text": ["x, y", None, "=1", None, None], "year": ["2020", *[None] * 4]}
+        if FORMATS[format].needs_map:
+            expected["cluster"] = list(embedding.clusters.of_nodes.texts())
+        assert {name: list(values) for name, values in nodes.attributes.items()} == expected
 
 
 @pytest.mark.parametrize("format", [name for name in READABLE if name != "projector"])
