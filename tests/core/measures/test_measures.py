@@ -194,6 +194,6 @@ def test_bridging_and_misfit_follow_their_formulas(seed):
 
 def test_the_note_on_repeats_admits_that_only_one_way_counts():
     rows = pl.DataFrame({"source": ["a", "a", "b"], "target": ["b", "b", "a"]})
-    measures = nodeloom.measure(nodeloom.read(rows, directed=False), ["strength"])
+    measures = nodeloom.measure(nodeloom.read(rows, directed=False), ["strength", "pagerank"])
     assert measures.table["strength"].to_list() == [2, 2]
     assert any("only the commoner way counts" in note for note in measures.notes)

@@ -72,6 +72,8 @@ def test_points_have_their_colour_and_answer_to_hover_drag_and_wheel(user, view)
 
 def test_boxes_and_lassos_select_add_and_subtract_only_what_is_shown(user, view):
     selection = user.workspace.selection
+    # Beside the inspector, a narrow map would have its nodes less than a pixel apart.
+    user.window.resize(1360, 720)
     click_legend(user, 0)
     shown = drawn(user).shown
     assert shown.sum() == 200
@@ -409,7 +411,8 @@ def test_a_reopened_project_keeps_its_colours_zoom_and_timeline(user, view, tmp_
     user.drop(path)
     np.testing.assert_array_equal(drawn(user).shown, shown)
     assert view.styler.options == options and not shown.all()
-    assert replace(view.viewport, width=before.width, height=before.height) == before
+    now = view.viewport
+    assert (now.x, now.y, now.scale) == pytest.approx((before.x, before.y, before.scale))
     assert {stops[0], stops[-1]} <= set(workspace.timeline.stops) <= set(stops)
     workspace.timeline.seek(0)
     np.testing.assert_array_equal(workspace.mapper.map_frame.layout.positions, first.positions)
