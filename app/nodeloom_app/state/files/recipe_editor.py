@@ -54,8 +54,9 @@ class RecipeEditor:
     def restart(self, file: str, **entries: Any) -> ReadOptions:
         """Choose a role, a layout, a header or a separator. The columns are guessed anew."""
         stated = self._stated_for(file)
-        kept = {} if "role" in entries else {"role": stated.role, "layout": stated.layout}
-        return self._with(replace(_bare(stated), **kept | entries))
+        if "role" not in entries:
+            entries = {"role": stated.role, "layout": stated.layout, **entries}
+        return self._with(replace(_bare(stated), **entries))
 
     def state(self, file: str, **entries: Any) -> ReadOptions:
         """Choose what leaves the columns as they are, such as the relation."""

@@ -248,6 +248,12 @@ def _id_key(given: Any, nodes: _Items, sources: list[Any]) -> str:
     keys += [key for key in names if len(names[key] - {None, ""}) == len(nodes)]
     # Links may name their ends by `name`, although the nodes have ids too.
     named = {source for source in sources if isinstance(source, str)}
+    if named and not any(named <= names[key] for key in keys):
+        # Or by any other attribute that tells the nodes apart.
+        for key in [*nodes[0]] if nodes else ():
+            values = {text for node in nodes if isinstance(text := node.get(key), str) and text}
+            if len(values) == len(nodes) and named <= values:
+                return key
     return next((key for key in keys if named <= names[key]), keys[0] if keys else "")
 
 

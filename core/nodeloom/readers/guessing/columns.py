@@ -201,8 +201,10 @@ def _guess_third_column(table: Table, options: ReadOptions) -> None:
     """Read the unnamed column after the ends as times or weights, and one before them as times."""
     free = [at for at in range(table.width) if at not in table.roles and _has_contents(table, at)]
     after = [at for at in free if at > max(table.ends)]
-    weight = next((at for at in after[:1] if not holds_times(table, at)), None)
-    times = [at for at in free[:2] if holds_times(table, at)]
+    are_many = len(table.rows) > FEW_ROWS
+    years = [at for at in after[:1] if are_many and table.all_match(at, r"^(19|20)\d\d$")]
+    weight = next((at for at in after[:1] if not (years or holds_times(table, at))), None)
+    times = [at for at in free[:2] if at in years or holds_times(table, at)]
     if times and table.column_with("time") is None:
         table.roles[times[0]] = "time"
         table.add_note("time-column", f"column {times[0] + 1} is read as times")

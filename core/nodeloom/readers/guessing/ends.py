@@ -302,7 +302,8 @@ class _EndFinder:
         table, overlaps = self._table, self._overlaps
         for at in pair:
             name = excerpt(table.name(at))
-            if table.all_match(at, r"^\{.*: .*\}$"):
+            # A bracket that never closes starts a record which the separator has cut apart.
+            if table.all_match(at, r"^\{.*: .*\}$|^[\[{(][^\]})]+$"):
                 raise ReadError(f"{table.source}: {name} holds records. Give each entry a column.")
             if example := self._stray_fraction(at, sum(pair) - at):
                 raise ReadError(

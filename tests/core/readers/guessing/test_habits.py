@@ -210,3 +210,19 @@ def test_a_second_id_beside_each_end_is_no_relation(write):
         nodeloom.read(path)
     [reading] = asked.value.readings.values()
     assert reading == {"relation_column": 1, "source_column": 3, "target_column": 5}
+
+
+def test_an_unnamed_column_of_years_holds_times(write):
+    network = nodeloom.read(write("\n".join(f"{ends(at)},{1990 + at}" for at in range(30))))
+    assert not network.weighted and "time-column" in {note.code for note in network.notes}
+
+
+def test_json_links_may_name_their_ends_by_any_distinct_attribute(write):
+    nodes = [{"group": "x", "file": name} for name in "abc"]
+    graph = {"nodes": nodes, "edges": [{"from": "a", "to": "b"}]}
+    assert list(nodeloom.read(write(json.dumps(graph), "a.json")).nodes.ids) == ["a", "b", "c"]
+
+
+def test_records_that_the_separator_cuts_apart_are_refused(write):
+    with pytest.raises(ReadError, match="holds records"):
+        nodeloom.read(write("{from: 1, to: 2},\n{from: 1, to: 3},\n{from: 2, to: 3},", "a.txt"))
