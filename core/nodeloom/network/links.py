@@ -23,7 +23,8 @@ _MIN_UNIX_TIME, _MAX_UNIX_TIME = 1e8, 1e10
 class Repeats:
     """The input rows of the edges that occur at several times, one entry a row.
 
-    `edges` is the edge that each row was merged into. A `flipped` row named its ends in reverse.
+    `edges` is the edge that each row was merged into. The `flipped` rows of an undirected edge
+    mirror others, so only the heavier of the two sets counts.
     """
 
     edges: Offsets

@@ -17,7 +17,8 @@ def merge_edges(rows: Edges, n_nodes: int) -> tuple[Edges, Offsets, Offsets]:
     """Merge duplicate edges. Also return the rows that repeated an edge, and that reversed one.
 
     Duplicates in one direction add up. Where an undirected pair is given both ways, the heavier
-    direction counts, so that listing every edge twice doubles nothing. The earliest time is kept.
+    direction counts, so that listing every edge twice doubles nothing. Rows at different times are
+    different events, and add up whichever way they are written. The earliest time is kept.
     """
     if len(rows.weights) == 0:
         return rows, np.empty(0, np.int64), np.empty(0, np.int64)
@@ -29,6 +30,9 @@ def merge_edges(rows: Edges, n_nodes: int) -> tuple[Edges, Offsets, Offsets]:
         keys *= n_nodes
         keys += end
     order = _duplicate_candidates(keys)
+    if rows.times is not None and flipped[order].any():
+        moments = keys[order], np.nan_to_num(rows.times[order], nan=np.inf)
+        flipped[order] = _is_mirror(*moments, rows.weights[order], flipped[order])
     keys = 2 * keys[order] + flipped[order]
     by_key = np.argsort(keys)
     order, keys = order[by_key], keys[by_key]
@@ -46,6 +50,18 @@ def merge_edges(rows: Edges, n_nodes: int) -> tuple[Edges, Offsets, Offsets]:
     kept[pair_rows] = True
     repeats = np.setdiff1d(order, arc_rows, assume_unique=True)
     return merged.subset(kept), repeats, arc_rows[~kept[arc_rows]]
+
+
+def _is_mirror(
+    pairs: Offsets, times: Weights, weights: Weights, flipped: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
+    """Mark the rows that give a pair the lighter way round, of those at the same time."""
+    order, moment = np.lexsort((times, pairs)), np.empty(len(pairs), np.int64)
+    pairs, times = pairs[order], times[order]
+    moment[order] = np.cumsum(np.r_[0, (pairs[1:] != pairs[:-1]) | (times[1:] != times[:-1])])
+    ways = np.abs(np.bincount(2 * moment + flipped, weights, 2 * len(moment))).reshape(-1, 2)
+    is_mirror: NDArray[np.bool_] = flipped != (ways[:, 1] > ways[:, 0])[moment]
+    return is_mirror
 
 
 def _with_merged_times(

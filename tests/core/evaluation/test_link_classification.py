@@ -120,7 +120,7 @@ def test_refusals():
     network, other = hypergraph_of([(0, 1, 2), (2, 3)]), tagging().rename({"movie": "place"})
     with pytest.raises(SettingsError, match="No hyperedge can be held out"):
         nodeloom.evaluate_links(network)
-    with pytest.raises(SettingsError, match="no times"):
+    with pytest.raises(SettingsError, match="cannot be split by time"):
         nodeloom.evaluate_links(network, by_time=True)
     with pytest.raises(SettingsError, match="No test hyperedge has a node"):
         nodeloom.evaluate_links(network, test=pl.DataFrame({"members": [["x", "y"]]}))

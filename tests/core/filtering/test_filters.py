@@ -119,7 +119,7 @@ def test_a_time_counts_every_occurrence_and_gives_the_weight_of_those_that_pass(
     assert edges(edges_where="time >= '2001-03-01'") == {"ab": 2}
     assert edges(edges_where="month(time) <> 2") == {"ab": 3}
     assert edges(edges_where="time >= '2001-02-01' AND weight < 5") == {"bc": 1}
-    assert edges(edges_where="time < '2001-03-01T00:30+02:00'") == {"ab": 5}
+    assert edges(edges_where="time < '2001-03-01T00:30+02:00'") == {"ab": 6}
     assert edges(edges_where=f"time = {parse_time('2001-01-05'):.0f}") == {"ab": 1}
     assert edges(edges_where="time IS NULL") == {"cd": 7}
     february = Filter().during(parse_time("2001-02-01"), parse_time("2001-03-01"))
@@ -130,9 +130,9 @@ def test_a_time_counts_every_occurrence_and_gives_the_weight_of_those_that_pass(
 
 
 def test_a_condition_on_edges_drops_the_nodes_that_it_isolates(mails):
-    assert kept(mails, edges_where="weight > 5") == "cd"
+    assert kept(mails, edges_where="weight = 7") == "cd"
     assert kept(mails, edges_where="source = 'b'") == "bc"
-    assert kept(mails, edges_where="weight > 5", keep_isolated=True) == "abcde"
+    assert kept(mails, edges_where="weight = 7", keep_isolated=True) == "abcde"
 
 
 @pytest.mark.parametrize("text", ["2001-02-28", "1960-01-01", "2001-02-28 14:05"])
