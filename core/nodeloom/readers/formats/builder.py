@@ -22,8 +22,8 @@ from nodeloom.readers.tabular.values import (
 )
 from nodeloom.utils.text import count, excerpt
 
-# Attributes that may hold relations, and how many. Labels and names are more often free text.
-_RELATION_HINTS = {"type": 10_000, "kind": 10_000, "label": 20, "name": 20}
+# Attributes that may hold relations, and how many. A name is more often a street's.
+_RELATION_HINTS = {"type": 10_000, "kind": 10_000, "label": 10_000, "name": 20}
 _BATCH = 100_000
 # Columns are dense, so very many rare attributes would take quadratic memory.
 _FREE_CELLS = 10_000_000
@@ -239,6 +239,8 @@ class GraphBuilder:
         distinct = words.unique()
         is_drawn = distinct.str.contains(rf"{DIRECTION_WORD}|arrow|^line|curve|dash|dott|solid|^\d")
         is_few = 1 < len(distinct) <= min(len(words) / 5, _RELATION_HINTS[name])
+        # An edge's label may repeat the id of one of its ends.
+        is_few = is_few and not (name == "label" and distinct.is_in(self.ids).all())
         return is_few and not (words.has_nulls() or is_drawn.any())
 
     def _note_attributes(self, weight: str, relation: str | None, options: ReadOptions) -> None:

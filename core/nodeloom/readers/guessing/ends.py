@@ -212,6 +212,9 @@ class _EndFinder:
         values = pl.DataFrame({str(at): rows.list.get(at, null_on_oob=True) for at in kept})
         sizes = {at: values[str(at)].n_unique() for at in kept}
         repeated = [at for at in kept if sizes[at] < 0.7 * len(rows)]
+        # Numbers in the last column are more often amounts than ids that words describe.
+        if (last := self._free[-1]) not in self._named and self._table.holds_numbers(last):
+            repeated = [at for at in repeated if at != last]
         for at in reversed(self.candidates) if len(rows) > FEW_ROWS else ():
             # A column that is named as ids follows only from another such.
             others = self._named if at in self._named else kept

@@ -226,3 +226,11 @@ def test_json_links_may_name_their_ends_by_any_distinct_attribute(write):
 def test_records_that_the_separator_cuts_apart_are_refused(write):
     with pytest.raises(ReadError, match="holds records"):
         nodeloom.read(write("{from: 1, to: 2},\n{from: 1, to: 3},\n{from: 2, to: 3},", "a.txt"))
+
+
+def test_words_that_follow_from_the_amounts_are_still_an_end(write):
+    path = write(table("pais,fundo,cuota", lambda at: f"p{at // 2},f{at % 2},{at % 10}0", 60))
+    with pytest.raises(AmbiguousError) as asked:
+        nodeloom.read(path)
+    network = nodeloom.read(path, **next(iter(asked.value.readings.values())))
+    assert network.weighted and network.n_nodes == 32
