@@ -46,6 +46,8 @@ _EXTENT = (
     r"dist\w*|len(gth)?|k?m|miles|met(er|re)s|cost[eos]?|price|.*time|duration|min(ute)?s?"
     r"|sec(ond)?s?|hour|day|week|month|year|season|episode|lat(itude)?|lon(gitude)?|lng|line|index"
 )
+# Numbers under these words may be weights, however few the rows.
+_AMOUNT_WORDS = {"amount", "quantity", "qty", "total", "sum", "intensity"}
 # Fewer rows say nothing about a column.
 _MIN_ROWS = 5
 _MAX_OFFERED, _MAX_OFFERING_WIDTH = 3, 20
@@ -72,6 +74,8 @@ def guess_columns(table: Table, options: ReadOptions, relations: pl.Series | Non
     """
     _check_shape(table)
     roles, stated = table.roles, dict(table.roles)
+    # Whoever chose the ends has seen the other columns.
+    is_unseen = {"source", "target"}.isdisjoint(stated.values()) and table.role == "edges"
     _roles_from_header(table)
     free = [at for at in range(table.width) if at not in roles and _has_contents(table, at)]
     if table.role == "hyperedges":
@@ -84,12 +88,10 @@ def guess_columns(table: Table, options: ReadOptions, relations: pl.Series | Non
         elif len(table.ends) < 2:
             guess_ends(table, [at for at in free if at not in roles])
         if not table.is_named:
-            _guess_third_column(table, options)
+            _guess_third_column(table, options, is_unseen)
         _guess_end_descriptions(table)
         _guess_direction(table)
     _guess_lists(table)
-    # Whoever chose the ends has seen the other columns.
-    is_unseen = {"source", "target"}.isdisjoint(stated.values()) and table.role == "edges"
     if is_unseen and (empty := list(filter(table.is_blank, table.ends))):
         raise ReadError(
             f"{table.source} has no edges, since {excerpt(table.name(empty[0]))} is empty in every "
@@ -97,6 +99,7 @@ def guess_columns(table: Table, options: ReadOptions, relations: pl.Series | Non
         )
     weights = _likely_weights(table, [at for at in free if at not in roles], options)
     relations_left = _likely_relations(table, [at for at in free if at not in roles], options)
+    relations_left = [at for at in relations_left if at not in weights]
     _offer_columns(table, weights, relations_left, is_unseen or bool(table.dialect))
     unused = [at for at in range(table.width) if at not in roles]
     if not table.dialect and (names := [table.name(at) for at in unused if at in free]):
@@ -197,7 +200,7 @@ def _find_listed_relations(table: Table, relations: pl.Series) -> None:
         table.directed = table.directed is not False
 
 
-def _guess_third_column(table: Table, options: ReadOptions) -> None:
+def _guess_third_column(table: Table, options: ReadOptions, may_block: bool) -> None:
     """Read the unnamed column after the ends as times or weights, and one before them as times."""
     free = [at for at in range(table.width) if at not in table.roles and _has_contents(table, at)]
     after = [at for at in free if at > max(table.ends)]
@@ -218,7 +221,10 @@ def _guess_third_column(table: Table, options: ReadOptions) -> None:
     if table.column_with("relation") is not None and not holds_quantities(table, weight):
         # After a triple, a whole number is more often a time or a reference than a weight.
         return
+    numbers = [at for at in after if at not in table.roles and table.holds_numbers(at)]
     table.roles[weight] = "weight"
+    if may_block and not table.konect and _ask_which_weights(table, numbers):
+        return
     if table.konect or not holds_integers(table, weight) or table.sample(weight).n_unique() == 1:
         table.add_note("weight-column", f"{name} is read as weights")
         return
@@ -231,6 +237,29 @@ def _guess_third_column(table: Table, options: ReadOptions) -> None:
         table.reading("each row is a hyperedge", role="hyperedges", columns=members),
         blocks=False,
     )
+
+
+def _ask_which_weights(table: Table, numbers: list[int]) -> bool:
+    """Ask if several unnamed columns of `numbers` may be the weights. Return whether they may."""
+    numbers = [at for at in numbers if not holds_times(table, at)]
+    varied = [at for at in numbers if table.sample(at).n_unique() > 1]
+    if len(varied) < 2 or len(table.rows) < _MIN_ROWS:
+        return False
+    choices = [{at: "weight"} for at in varied[:_MAX_OFFERED]]
+    if len(varied) == 2 and holds_integers(table, varied[1]):
+        choices.append({varied[0]: "weight", varied[1]: "time"})
+    skipped, readings = dict.fromkeys(numbers, "skip"), []
+    for roles in [*choices, {}]:
+        text = " and ".join(f"column {at + 1} holds the {role}s" for at, role in roles.items())
+        readings.append(table.reading(text or "they are not needed", columns=skipped | roles))
+    nodes = pl.concat(map(table.column, table.ends))
+    if all(table.fraction_known(at, nodes) >= 0.5 for at in numbers):
+        members = dict.fromkeys([*table.ends, *numbers], "member")
+        readings.append(
+            table.reading("each row is a hyperedge", role="hyperedges", columns=members)
+        )
+    table.ask("weight-column", "several columns without a name may hold the weights", *readings)
+    return True
 
 
 def _likely_weights(table: Table, unused: list[int], options: ReadOptions) -> list[int]:
@@ -278,6 +307,8 @@ def _offer_columns(table: Table, weights: list[int], relations: list[int], may_b
         )
         return
     strengths = [at for at in weights if not _is_extent(table.name(at))]
+    amounts = [at for at in strengths if _names_amounts(table.name(at))]
+    strengths.sort(key=lambda at: at not in amounts)
     weights, relations = (strengths or weights)[:_MAX_OFFERED], relations[:_MAX_OFFERED]
     readings = []
     for weight, relation in product([*weights, None], [*relations, None]):
@@ -287,7 +318,7 @@ def _offer_columns(table: Table, weights: list[int], relations: list[int], may_b
         text = " and ".join(f"{name[at]} holds the {role}s" for at, role in roles.items())
         readings.append(table.reading(text or "they are not needed", columns=skipped | roles))
     if len(readings) > 1:
-        blocks = may_block and table.is_named and len(table.rows) >= _MIN_ROWS
+        blocks = may_block and table.is_named and (len(table.rows) >= _MIN_ROWS or bool(amounts))
         blocks &= bool(relations or strengths)
         kinds = " or ".join(["weights"] * bool(weights) + ["relations"] * bool(relations))
         code = "weight-column" if weights else "unused-columns"
@@ -297,6 +328,10 @@ def _offer_columns(table: Table, weights: list[int], relations: list[int], may_b
 
 def _is_extent(name: str) -> bool:
     return any(re.fullmatch(_EXTENT, word) for word in split_words(name))
+
+
+def _names_amounts(name: str) -> bool:
+    return not _AMOUNT_WORDS.isdisjoint(split_words(name))
 
 
 def _lists_all_pairs(table: Table) -> bool:
@@ -316,10 +351,14 @@ def _names_weights(name: str) -> bool:
 def _likely_relations(table: Table, unused: list[int], options: ReadOptions) -> list[int]:
     """A few words that describe neither end may be relations, in a narrow table or a `type`."""
     has_relation = table.column_with("relation") is not None or options.kind or table.dialect
-    if table.role != "edges" or has_relation or len(table.rows) <= FEW_ROWS:
+    if table.role != "edges" or has_relation or len(table.rows) < _MIN_ROWS:
         return []
 
     def may_be_relations(at: int) -> bool:
+        if table.name(at).lower() in ("label", "type", "kind") and _tells_repeats_apart(table, at):
+            return True
+        if len(table.rows) <= FEW_ROWS:
+            return False
         if len(unused) > 2 and {"type", "kind"}.isdisjoint(split_words(table.name(at))):
             return False
         words = table.sample(at)
@@ -328,6 +367,15 @@ def _likely_relations(table: Table, unused: list[int], options: ReadOptions) -> 
         return are_words and not any(_describes(table, at, end) for end in table.ends)
 
     return list(filter(may_be_relations, unused))
+
+
+def _tells_repeats_apart(table: Table, column: int) -> bool:
+    """True if a column has a few values, and some pair of nodes is listed with two of them."""
+    rows = table.rows["cells"].head(5000).list
+    cells = pl.DataFrame({str(at): rows.get(at, null_on_oob=True) for at in (*table.ends, column)})
+    cells = cells.drop_nulls()
+    is_few = cells[str(column)].n_unique() <= min(FEW_ROWS, len(cells) / 2)
+    return is_few and cells.n_unique() > cells.n_unique(cells.columns[:2])
 
 
 def _describes(table: Table, column: int, end: int) -> bool:

@@ -45,6 +45,8 @@ _MAX_PAIRS_OFFERED = 3
 _MAX_UNASKED = 8
 _PARENT = r"(?i)(parent|manager|supervisor|reports[_ ]?to|(in_)?reply_?to)[_ ]?(id)?"
 _YEAR = r"^(1[5-9]|20)\d\d$"
+# An arrow or an unclosed bracket shows that the separator does not fit the lines' syntax.
+_FRAGMENT = r"\S\s*(-+>|→)\s*\S|[\[{(][^\]})]+$"
 _DATE_PARTS = ("day", "month", "hour", "minute", "week")
 
 
@@ -79,11 +81,24 @@ def guess_ends(table: Table, free: list[int]) -> None:
         pair, doubt = finder.first, None
     else:
         pair, doubt = finder.by_header() if table.is_named else finder.by_position()
+    if not table.is_named:
+        _refuse_fragments(table, pair)
     if doubt := doubt or finder.objection(pair):
         table.ask("end-columns", doubt, *finder.readings(pair))
     elif table.is_named or pair != (0, 1):
         table.add_note("end-columns", f"{finder.names(pair)} are read as the ends of each edge")
     table.roles.update(finder.roles(pair))
+
+
+def _refuse_fragments(table: Table, pair: Pair) -> None:
+    """Refuse ends such as `1 -> (a` and `b)`, which are pieces of a line rather than names."""
+    for cells in map(table.sample, pair):
+        fragments = cells.filter(cells.str.contains(_FRAGMENT))
+        if len(fragments) * 2 > len(cells):
+            raise ReadError(
+                f"{table.source} holds records, of which {excerpt(fragments[0])} is a piece and no "
+                "node. Give each entry a column, as in: alice,bob"
+            )
 
 
 class _EndFinder:
@@ -412,11 +427,10 @@ class _EndFinder:
         is_wide_enough = table.width > 3 or (table.width == 3 and table.is_named and 0 not in best)
         if is_wide_enough and are_numbers and is_key(table, 0):
             readings.append(table.reading("it is a matrix of weights", layout="matrix"))
-        if table.width > 2 and table.is_named and not table.holds_numbers(0) and is_key(table, 0):
-            nodes = overlaps.distinct(0)
-            if all(table.fraction_known(at, nodes) >= 0.5 for at in self._free[1:]):
-                text = "each row is a node and its neighbours"
-                readings.append(table.reading(text, layout="neighbours", header=True))
+        if (is_series := self._has_series_of_nodes()) or self._lists_own_nodes():
+            text = "each row is a node and its neighbours"
+            reading = table.reading(text, layout="neighbours", header=True)
+            readings.insert(0 if is_series else len(readings), reading)
         # Among many columns, one such as `country` describes an end more often than it is one.
         is_wide = len(self._free) > _MAX_UNASKED
         named = [at for at in self._named if not is_wide or table.name(at)[-2:].lower() == "id"]
@@ -447,8 +461,7 @@ class _EndFinder:
         members = sorted({*self._named, *(at for at in alike if not overlaps.is_dense(at))})
         is_likeliest = self._table.is_named and self._has_third_member()
         members = self.candidates if is_likeliest else members
-        lists_neighbours = any(reading.tables[0].layout == "neighbours" for reading in readings)
-        if 2 < len(members) <= 6 and not lists_neighbours:
+        if 2 < len(members) <= 6 and not self._lists_own_nodes():
             text, roles = (
                 f"each row is a hyperedge of {self.names(members)}",
                 dict.fromkeys(members, "member"),
@@ -456,6 +469,28 @@ class _EndFinder:
             reading = table.reading(text, role="hyperedges", columns=roles)
             readings.insert(0 if is_likeliest and len(members) == 3 else len(readings), reading)
         return readings
+
+    def _has_series_of_nodes(self) -> bool:
+        """True if all columns but the first are like `friend 1`, `friend 2` and `friend 3`."""
+        table = self._table
+        stems = {re.sub(r"s?[\W_]*\d+$", "", name) for name in table.header[1:]}
+        if not table.is_named or table.width < 4 or len(stems) > 1:
+            return False
+        (stem,) = stems
+        names_nodes = len(stem) > 3 and (is_id_name(stem) or end_type(stem) is None)
+        # Counts, unlike neighbours, repeat within a row.
+        rows = table.spread(1000).list.slice(1).list.drop_nulls().list
+        are_distinct = (rows.n_unique() == rows.len()).sum() >= 0.9 * len(rows.len())
+        is_measured = holds_quantities(table, 1)
+        return (names_nodes or not table.holds_numbers(1)) and are_distinct and not is_measured
+
+    def _lists_own_nodes(self) -> bool:
+        """True if the first column names each row, and the others mostly hold those names."""
+        table = self._table
+        if table.width < 3 or not table.is_named or table.holds_numbers(0) or not is_key(table, 0):
+            return False
+        nodes = self._overlaps.distinct(0)
+        return all(table.fraction_known(at, nodes) >= 0.5 for at in self._free[1:])
 
     def _sharing(self, columns: list[int]) -> list[Pair]:
         words = [at for at in columns if not self._overlaps.is_dense(at)]

@@ -49,7 +49,8 @@ def _looks_like_matrix(table: Table) -> bool:
     if min(len(table.rows), table.width) < 3 or (is_edge_list and table.header[0]):
         return False
     rows = table.rows["cells"].head(100_000 // table.width + 3)
-    if not table.header and rows.list.drop_nulls().list.len().min() != table.width:
+    has_gaps = rows.list.drop_nulls().list.len().min() != table.width
+    if not table.header and has_gaps and not _has_empty_diagonal(table):
         return False
     has_names = _has_row_names(table, len(rows))
     cells = rows.list.gather(list(range(has_names, table.width)), null_on_oob=True).explode()
@@ -69,6 +70,14 @@ def _looks_like_matrix(table: Table) -> bool:
         and table.column(0).n_unique() > 0.9 * len(table.rows)
     )
     return bool(sparse or np.isin(values, (0, 1)).all())
+
+
+def _has_empty_diagonal(table: Table) -> bool:
+    """True for a square table that has an empty cell where each node would meet itself."""
+    rows = table.rows["cells"]
+    if len(rows) != table.width or not (rows.list.len() >= table.width).all():
+        return False
+    return not rows.list.get(pl.int_range(len(rows), eager=True)).count()
 
 
 def _has_row_names(table: Table, n_rows: int | None = None) -> bool:
@@ -106,6 +115,12 @@ def _layout_by_contents(table: Table, is_hyper: bool) -> Layout:
     n_sizes, max_size = sizes.n_unique(), int(sizes.to_numpy().max())
     if is_hyper:
         return "members" if n_sizes > 1 else "edges"
+    if n_sizes == 1 and len(rows) <= 2 and max_size > 4 * len(rows) + 1:
+        # All pairs may be on one row, or the sources on one and the targets on the next.
+        raise ReadError(
+            f"{table.source} has {max_size:,} cells on a line, and too few lines to tell what they "
+            "are. Put each edge on a line of its own, below a header such as source,target."
+        )
     if max_size < 3 or (n_sizes == 1 and (max_size < 5 or holds_times(table, 0))):
         return "edges"
 

@@ -3,7 +3,7 @@
 import pytest
 
 import nodeloom
-from nodeloom.errors import AmbiguousError
+from nodeloom.errors import AmbiguousError, ReadError
 from nodeloom.readers.read import read_network
 from nodeloom.readers.supplementary.extra_edges import read_test_edges
 from nodeloom.readers.supplementary.pair_table import read_pairs
@@ -28,6 +28,7 @@ CLEAR = {
     "colons and commas": ("1: 2, 3\n2: 3, 4\n3: 4\n4: 1", "1-2 1-3 1-4 2-3 2-4 3-4"),
     "named lists": ('name,friends\na,"b, c"\nb,"c, d"\nc,d\nd,a', "a-b a-c a-d b-c b-d c-d"),
     "lined up": ("Le Mans  Lyon\nLyon     St Malo", "Le Mans-Lyon Lyon-St Malo"),
+    "matrix with gaps": (",5,7,\n5,,,9\n7,,,\n,9,,", "0-1 0-2 1-3"),
     "JSON pairs": ("[[1, 2], [2, 3]]", "1-2 2-3"),
     "JSON columns": ('{"source": ["a", "b"], "target": ["b", "c"]}', "a-b b-c"),
     "pandas JSON": ('{"from": {"0": "a", "1": "b"}, "to": {"0": "b", "1": "c"}}', "a-b b-c"),
@@ -91,3 +92,44 @@ def test_further_edges_need_not_have_the_header_that_the_network_was_given(write
     path = write("a,d\nb,d", "more.csv")
     test = read_test_edges(network, lambda options: read_network(path, None, options))
     assert pairs(test) == "a-d b-d" and len(read_pairs(network, path).lines) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ("[1] -> (a, b)\n[2] -> (a, c)\n[3] -> (b, c)\nEdges: 3", "is a piece"),
+        ("edge(a,b).\nedge(b,c).\nedge(c,d).", "is a piece"),
+        ("a -> b, 2\nb -> c, 5\nc -> a, 1", "is a piece"),
+        ("a,b,b,c,c,d,d,a", "a line of its own"),
+        ("0 0 1 1 2 2 3 3 4 5\n1 2 2 3 3 4 4 5 5 0", "a line of its own"),
+    ],
+)
+def test_lines_that_are_no_rows_of_a_table_are_refused(write, text, says):
+    with pytest.raises(ReadError, match=says):
+        nodeloom.read(write(text))
+
+
+def offered(path):
+    with pytest.raises(AmbiguousError) as asked:
+        nodeloom.read(path)
+    return [nodeloom.read(path, **options) for options in asked.value.readings.values()]
+
+
+def test_amounts_are_offered_first_however_short_the_table(write):
+    text = "from,to,p,q,r,amount\na,b,1,4,7,10\nb,c,2,5,8,15\nc,a,3,6,9,20"
+    assert sorted(edges_of(offered(write(text))[0]).values()) == [10, 15, 20]
+
+
+def test_each_of_several_unnamed_columns_is_offered_as_the_weights(write):
+    path = write("a,b,10,0.5\nb,c,20,1.5\nc,d,30,0.5\nd,a,40,2.5\na,c,50,1")
+    assert [sum(edges_of(network).values()) for network in offered(path)] == [150, 6, 5]
+
+
+def test_a_series_of_numbered_nodes_is_offered_as_neighbours(write):
+    path = write("Shop,Followers 1,Followers 2,Followers 3\n0,3,4,5\n1,6,7,8\n2,9,3,6\n3,4,7,8")
+    assert pairs(offered(path)[0]) == "0-3 0-4 0-5 1-6 1-7 1-8 2-3 2-6 2-9 3-4 3-7 3-8"
+
+
+def test_a_label_that_tells_repeated_pairs_apart_is_offered_as_relations(write):
+    path = write("from,to,label,weight\na,b,0,5\na,b,1,6\nb,c,0,4\nc,d,0,7\nd,a,1,2")
+    assert [network.n_edges for network in offered(path)] == [5, 4]
