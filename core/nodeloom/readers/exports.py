@@ -78,6 +78,14 @@ def node_cells(cells: Cells) -> Cells:
     return replace(cells, rows=rows, header=tuple(header[at] for at in kept))
 
 
+def with_original_names(cells: Cells, originals: Mapping[str, str]) -> Cells:
+    """Undo an export's replacements, such as the `'` before what looks like a formula."""
+    if not originals:
+        return cells
+    restored = pl.col("cells").list.eval(pl.element().replace(originals))
+    return replace(cells, rows=cells.rows.with_columns(restored))
+
+
 def without_vectors(exported: RawNetwork) -> RawNetwork:
     """Drop the attribute `vector` from a network that was exported as GEXF, and find its labels."""
     if not (nodes := exported.nodes):

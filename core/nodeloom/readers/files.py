@@ -188,6 +188,8 @@ def _add_file(
             if isinstance(part, Cells):
                 part = file.located(part) if isinstance(file, Sample) else part
                 part = replace(part, folder=entry.folder)
+                if is_labels:
+                    part = exports.with_original_names(part, own_outputs.original_names(entry.path))
             elif stated.role == "ignored":
                 raise EmptyError
             reader.add(part, is_labels, found=found or len(parts or ()) > 1)

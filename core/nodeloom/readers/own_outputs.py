@@ -6,6 +6,7 @@ where a user's table may have the same header, by its numbers. Only the start of
 
 import csv
 import io
+import json
 import math
 import re
 import zipfile
@@ -18,6 +19,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from nodeloom.errors import ReadError
 
 OutputKind: TypeAlias = Literal[
     "vectors",
@@ -175,6 +178,19 @@ def output_kind(path: Path) -> OutputKind | None:
     except (OSError, EOFError, KeyError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error):
         return None
     return None
+
+
+def original_names(path: Path) -> dict[str, str]:
+    """Return the names that an export replaced, by their replacements, from its mapping file."""
+    mapping = Path(f"{path}.names.json")
+    if not mapping.is_file():
+        return {}
+    try:
+        entries = json.loads(mapping.read_bytes()).items()
+    except (OSError, ValueError, AttributeError):
+        raise ReadError(f"{mapping.name} is damaged. Export again, or delete it.") from None
+    # A `[type, id]` pair stands for a name that two nodes share, so its replacement has to stay.
+    return {written: name for written, name in entries if isinstance(name, str)}
 
 
 def predicted_columns(names: Sequence[str]) -> list[str]:

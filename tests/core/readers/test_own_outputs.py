@@ -240,3 +240,14 @@ def test_evaluations_keep_the_notes_on_the_files_that_they_read(write):
 @pytest.mark.parametrize(("last", "kind"), [("score", "scores"), ("weight", None)])
 def test_a_table_of_very_many_columns_is_judged_by_its_last(write, last, kind):
     assert output_kind(write("a," * 100_000 + f"{last}\n")) == kind
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv"])
+def test_as_labels_an_export_gives_back_the_text_that_it_guarded(write, tmp_path, name):
+    edges = write("source,target\n=A1,b\nb,c\nc,d\nd,=A1", "edges.csv")
+    labels = write("id,class\n=A1,=SUM(A1)\nb,=SUM(A1)\nc,'=own\nd,'=own", "labels.csv")
+    network = nodeloom.read(edges, labels)
+    nodeloom.embed(network, "mfdw", dim=2, threads=1).export(tmp_path / name)
+    assert "'=SUM(A1)" in (tmp_path / name).read_text()
+    again = nodeloom.read(edges, tmp_path / name)
+    assert again.n_nodes == 4 and again.summary()["labels"] == {"=SUM(A1)": 2, "'=own": 2}

@@ -1,6 +1,5 @@
 """Recognising and opening a file of vectors, with the files beside it that name its rows."""
 
-import json
 import re
 import zipfile
 from contextlib import suppress
@@ -18,7 +17,7 @@ from nodeloom.network.series import text_series, typed_keys
 from nodeloom.readers.categorical import to_categories
 from nodeloom.readers.column_names import column_for, end_columns, has_role
 from nodeloom.readers.inputs import FileLoader, InputFile
-from nodeloom.readers.own_outputs import HEAD_BYTES, output_kind
+from nodeloom.readers.own_outputs import HEAD_BYTES, original_names, output_kind
 from nodeloom.readers.tabular.dataframes import load_parquet
 from nodeloom.readers.vectors import binary
 from nodeloom.readers.vectors.named import NamedVectors
@@ -58,7 +57,7 @@ def read_vectors(path: str | PathLike[str]) -> NamedVectors:
     table = _read_table(_open(path))
     if not table.columns and (metadata := _projector_partner(path, of_metadata=False)):
         table = _with_metadata(table, _open(metadata))
-    return _name_rows(_unescape(table, Path(f"{path}.names.json")), path)
+    return _name_rows(_unescape(table, path), path)
 
 
 def read_vector_frame(frame: Any) -> NamedVectors:
@@ -236,16 +235,10 @@ def _with_metadata(table: VectorTable, file: InputFile) -> VectorTable:
     return replace(table, source=file.name, columns=columns, n_leading=2, lines=rows["line"])
 
 
-def _unescape(table: VectorTable, mapping: Path) -> VectorTable:
+def _unescape(table: VectorTable, path: Path) -> VectorTable:
     """Restore the names that an export replaced, from the mapping file that it wrote."""
-    if not mapping.is_file():
+    if not (originals := original_names(path)):
         return table
-    try:
-        entries = json.loads(mapping.read_bytes()).items()
-    except (OSError, ValueError, AttributeError):
-        raise ReadError(f"{mapping.name} is damaged. Export again, or delete it.") from None
-    # A `[type, id]` pair stands for a name that two nodes share, so its replacement has to stay.
-    originals = {written: name for written, name in entries if isinstance(name, str)}
     old, new = text_series(list(originals)), text_series(list(originals.values()))
     columns = [
         (originals.get(name, name), texts.replace(old, new)) for name, texts in table.columns
