@@ -46,6 +46,8 @@ class InputFile(Source):
     data: bytes
     report: Callable[[float], None] = lambda _: None
     claim: Callable[[int], None] = lambda _: None
+    # For a part of a file: the whole has shown that quotes between tabs belong to the names.
+    literal_quotes: bool = False
 
     @property
     def suffix(self) -> str:

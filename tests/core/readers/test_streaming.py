@@ -80,6 +80,9 @@ TABLES = {
     + text("", [f"n{i + 1},n{i}" for i in range(999)]),
     "snap": text("# A graph\n# FromNodeId\tToNodeId", rows("{}\t{}"), {1500: "# more", 9: ""}),
     "long comments": "# A licence\n" * 1000 + text(HEADER, PLAIN) + "# The end\n" * 200,
+    "counts": text(f"802 {N_ROWS}", rows("{} {}", 800), {2000: "1 801"}),
+    "literal quotes": text("source\ttarget", rows('"n{}"\tm{}'), {2000: '"Weird Al" Y.\tm1'}),
+    "quoted tabs": text("source\ttarget", rows('"n ""{}"""\t"m{}"')),
     "spaces": text("", rows("{}  {} 0.5"))[:-1],
     "windows": "\ufeff" + text(HEADER, PLAIN, end="\r\n"),
     "arrows": text("", rows("n{} -> n{}")),
@@ -147,6 +150,19 @@ def test_a_relation_without_an_edge_is_dropped(write):
     assert assert_same(write(table)).relation_names == ("b",)
 
 
+def test_gaps_at_both_ends_share_a_note(write):
+    table = text(HEADER, PLAIN, {1500: "NA,1", 1501: "2,NA", 1502: "NA,NA"})
+    with as_if_large():
+        (note,) = (n for n in nodeloom.read(write(table)).notes if n.code == "missing-ids")
+    assert "3 rows" in note and "1502, 1503, 1504" in note
+
+
+def test_cells_past_the_columns_of_the_sample_are_noted(write):
+    with as_if_large():
+        notes = nodeloom.read(write(text("", rows("n{} n{}"), {1500: "n1 n2 9"}))).notes
+    assert any("past column 2 (line 1501)" in note for note in notes)
+
+
 def test_weights_of_one_take_no_room(write):
     assert scratch.is_constant(assert_same(write(TABLES["both ways"])).links.weights)
 
@@ -196,8 +212,10 @@ def test_files_of_several_relations_and_a_graph_file(tmp_path, write):
         (TABLES["plain"].encode("utf-16"), {}),
         (text("*Vertices 151\n*Edges", rows(lambda a, b, _: f"{a + 1} {b + 1}")), {}),
         (text("", rows("{} {} 3 4")), {"layout": "neighbours"}),
+        (text("source,target,weight", rows("{},{},1.250"), {2000: "1,2,1.250.000"}), {}),
+        (text(HEADER, rows("{},{}.0"), {2300: "1,unknown"}), {}),
     ],
-    ids=["kept column", "mixed directions", "utf-16", "pajek", "neighbours"],
+    ids=["kept column", "mixed directions", "utf-16", "pajek", "neighbours", "thousands", "points"],
 )
 def test_what_cannot_be_streamed_is_loaded_up_to_the_limit(write, monkeypatch, table, options):
     assert_same(path := write(table), streamed=False, **options)

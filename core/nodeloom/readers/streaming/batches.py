@@ -1,7 +1,8 @@
 """Reading a streamed table by the recipe that its sample gave, a batch of rows at a time.
 
 Some notations are judged by a whole column: a decimal comma, the order of day and month, `NA` among
-numbers. Each batch is therefore read together with rows from all over the sample.
+numbers. Each batch is therefore read together with rows from all over the sample. If two batches
+give those rows different ids or weights, they disagree on a notation, and the file is loaded whole.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,7 +14,7 @@ import polars as pl
 from nodeloom.readers.checks import count_note
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.rows import EdgeRows
-from nodeloom.readers.streaming.streams import MAX_ROWS
+from nodeloom.readers.streaming.streams import MAX_ROWS, NotStreamableError
 from nodeloom.readers.tabular.link_table import read_links
 from nodeloom.readers.tabular.table import Table, tidy_rows
 from nodeloom.utils.devices import usable_cores
@@ -50,12 +51,16 @@ class _Batch(Table):
 
     first: int = 0
     last: int = 0
-    tallies: dict[str, _Tally] = field(default_factory=dict)
+    # For each note's code, what it says and on which lines.
+    noted: dict[str, tuple[str, pl.Series]] = field(default_factory=dict)
 
     def note_rows(self, mask: pl.Series, code: str, what: str) -> None:
         lines = self.rows["line"].filter(mask)
         if len(lines := lines.filter(lines.is_between(self.first, self.last))):
-            self.tallies[code] = _Tally(what, len(lines), tuple(lines[:_N_LINES_NOTED]))
+            # Both ends may give the same note.
+            if code in self.noted:
+                lines = pl.concat([self.noted[code][1], lines]).unique().sort()
+            self.noted[code] = what, lines
 
 
 class BatchReader:
@@ -83,16 +88,24 @@ class BatchReader:
     def __iter__(self) -> Iterator[EdgeRows]:
         cells = self._table.cells
         assert cells.stream
+        first_context: pl.DataFrame | None = None
         for read in map_ahead(self._read, cells.stream.batches(cells.separator), n_threads()):
             if read:
-                batch, rows = read
-                for code, tally in batch.tallies.items():
+                batch, rows, context = read
+                first_context = context if first_context is None else first_context
+                if _disagree(first_context, context):
+                    raise NotStreamableError([cells.stream.path])
+                for code, (what, lines) in batch.noted.items():
+                    tally = _Tally(what, len(lines), tuple(lines[:_N_LINES_NOTED]))
                     self._tallies[code] = self._tallies.get(code, _Tally(tally.what)).plus(tally)
                 for note in batch.notes:
                     self._notes.setdefault(note.code, note)
                 yield rows
 
-    def _read(self, split: Callable[[], pl.DataFrame]) -> tuple[_Batch, EdgeRows] | None:
+    def _read(
+        self, split: Callable[[], pl.DataFrame]
+    ) -> tuple[_Batch, EdgeRows, pl.DataFrame] | None:
+        """Return a batch, its edges, and what it made of the rows of context."""
         table, line = self._table, pl.col("line")
         rows = _between(split(), *self._extent)
         if rows.is_empty():
@@ -101,9 +114,23 @@ class BatchReader:
         rows = pl.concat([rows, self._context.filter(~line.is_between(first, last))])
         recipe = {entry.name: getattr(table, entry.name) for entry in fields(table)}
         batch = replace(_Batch(**recipe), rows=rows, notes=[], first=first, last=last)
-        links = read_links(tidy_rows(batch) if table.separator else batch, self._options).links
+        tidy = tidy_rows(batch) if table.separator else batch
+        if (tidy.rows["cells"].list.len() > table.width).any():
+            beyond = tidy.rows["cells"].list.slice(table.width).list.drop_nulls().list.len() > 0
+            tidy.note_rows(
+                beyond, "extra-cells", f"read without the cells past column {table.width}"
+            )
+        links = read_links(tidy, self._options).links
         assert isinstance(links, EdgeRows)
-        return batch, replace(links, frame=_between(links.frame, first, last))
+        context = links.frame.filter(line.is_in(self._context["line"].implode()))
+        context = context.select("line", "end0", "end1", "weight")
+        return batch, replace(links, frame=_between(links.frame, first, last)), context
+
+
+def _disagree(one: pl.DataFrame, other: pl.DataFrame) -> bool:
+    """True if two readings differ on a line that both have."""
+    shared = other.join(one, on="line", how="semi")
+    return not shared.join(one, on=one.columns, how="anti", nulls_equal=True).is_empty()
 
 
 def _between(rows: pl.DataFrame, first: int, last: int) -> pl.DataFrame:

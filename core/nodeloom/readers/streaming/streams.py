@@ -18,7 +18,7 @@ from nodeloom.readers.inputs import FileEntry, FileLoader, InputFile, unpacking_
 from nodeloom.readers.options import ReadOptions
 from nodeloom.readers.recipe import EDGE_ROLES
 from nodeloom.readers.rows import KEPT, EdgeRows, RawNetwork
-from nodeloom.readers.tabular.cells import Cells, RowStream, read_cells
+from nodeloom.readers.tabular.cells import Cells, RowStream, has_literal_quotes, read_cells
 from nodeloom.readers.tabular.dataframes import parquet_cells, parquet_errors
 from nodeloom.readers.tabular.table import Table
 from nodeloom.utils.arrays import Offsets, concat_ranges
@@ -83,6 +83,7 @@ class _TextStream:
         self._entry, self._is_gzip, self.path, self.n_rows = entry, is_gzip, entry.path, 0
         self._encoding: str | None = "ascii"
         self._ending, self.report = b"", report
+        self._literal_quotes = False
 
     def sample(self, fraction: float, claim: Callable[[int], None]) -> Sample:
         pieces, starts, chunk, n_taken = list[bytes](), [], b"", 0
@@ -92,6 +93,7 @@ class _TextStream:
             claim(len(chunk) * self._is_gzip)
             if self._encoding == "ascii" and not chunk.isascii():
                 self._encoding = InputFile(self._entry.name, chunk).encoding
+            self._look_for_literal_quotes(chunk)
             n_wanted = int(fraction * len(chunk))
             if is_above_table:
                 n_above = next(_ABOVE_TABLE.finditer(chunk)).end()
@@ -110,7 +112,14 @@ class _TextStream:
         starts.append(self.n_rows + 1 - _count_lines(pieces[-1]))
         lines = concat_ranges(np.array(starts), np.array([*map(_count_lines, pieces)]))
         name, text = self._entry.name, b"".join(pieces)
-        return Sample(name, text, lines=lines, known_encoding=self._encoding, stream=self)
+        return Sample(
+            name,
+            text,
+            literal_quotes=self._literal_quotes,
+            lines=lines,
+            known_encoding=self._encoding,
+            stream=self,
+        )
 
     def batches(self, separator: str) -> Iterator[Callable[[], pl.DataFrame]]:
         start = 1
@@ -119,12 +128,29 @@ class _TextStream:
             start += n_lines
         _check_unchanged(self._entry, start - 1, self.n_rows)
 
+    def _look_for_literal_quotes(self, chunk: bytes) -> None:
+        """One row can show that a TSV file is unquoted, and that must hold for all its chunks."""
+        if not self._literal_quotes and b'"' in chunk and b"\t" in chunk:
+            # Reading the rows reports whatever is wrong with them.
+            with suppress(ReadError):
+                self._literal_quotes = has_literal_quotes(
+                    self._excerpt(chunk, np.empty(0, np.int64))
+                )
+
+    def _excerpt(self, text: bytes, lines: Offsets) -> _Excerpt:
+        return _Excerpt(
+            self._entry.name,
+            text,
+            literal_quotes=self._literal_quotes,
+            lines=lines,
+            known_encoding=self._encoding,
+        )
+
     def _split(self, chunk: bytes, start: int, n_lines: int, separator: str) -> pl.DataFrame:
         # The syntax is detected from the last lines, so each chunk borrows those of the file.
         sizes = np.array([n_lines, n_borrowed := _count_lines(self._ending)])
         lines = concat_ranges(np.array([start, self.n_rows + 1 - n_borrowed]), sizes)
-        text = chunk + self._ending
-        file = _Excerpt(self._entry.name, text, lines=lines, known_encoding=self._encoding)
+        file = self._excerpt(chunk + self._ending, lines)
         rows = read_cells(file, separator).rows
         return file.renumbered(rows.head(int((rows["line"] <= n_lines).sum())))
 

@@ -97,7 +97,8 @@ def read_cells(file: InputFile, separator: str | None = None) -> Cells:
         chunks = [_single_spaced(chunk) for chunk in chunks]
     else:
         chunks = _with_false_comments(chunks, remarks.filter(~is_leading), separator)
-    quoted = _uses_quotes(file, pl.concat(chunks), separator)
+    may_quote = not (separator == "\t" and file.literal_quotes)
+    quoted = may_quote and _uses_quotes(file, pl.concat(chunks), separator)
     if quoted:
         chunks = _without_r_missing(chunks, separator)
     done: list[pl.DataFrame] = []
@@ -114,6 +115,14 @@ def read_cells(file: InputFile, separator: str | None = None) -> Cells:
     if rows.is_empty():
         raise EmptyError(f"{file.name} has only empty cells. It needs one edge a row.")
     return Cells(file.name, rows, separator, tuple(remarks["text"].head(_SAMPLE)))
+
+
+def has_literal_quotes(file: InputFile) -> bool:
+    """True if some cells between tabs start with a quote, and yet the quotes are part of names."""
+    content = pl.concat(_lines(file)[0])
+    return content["text"].str.contains(r'(^|\t) *"').any() and not _uses_quotes(
+        file, content, "\t"
+    )
 
 
 def strip_cells(rows: pl.DataFrame, padding: str = PADDING) -> pl.DataFrame:

@@ -88,6 +88,7 @@ class HeaderDetector:
     def __init__(self, cells: Cells) -> None:
         self._all_rows, self._comments = cells.rows["cells"], cells.comments
         self._spaced = cells.separator == " "
+        self._sampled_lines = cells.rows["line"] if cells.stream else None
         self.rows: list[Row] = cells.rows["cells"].head(10 * _MAX_TITLE_ROWS).to_list()
         body = self.rows[len(self.rows) // 2 :]
         self._usual_size = mode(_n_filled(row) for row in reversed(body))
@@ -222,12 +223,17 @@ class HeaderDetector:
     def _gives_counts(self, index: int) -> bool:
         """True if a row holds the numbers of nodes and of edges that follow it."""
         row, below = self.rows[index], self._all_rows.slice(index + 1)
+        lines = self._sampled_lines
+        n_below = len(below) if lines is None else lines[-1] - lines[index]
         # A matrix's size line gives the number of nodes twice, for rows and columns.
-        if row not in ([row[0]] * n + [str(len(below))] for n in (1, 2)):
+        if row not in ([row[0]] * n + [str(n_below)] for n in (1, 2)):
             return False
         if len(below) < 4 and len(row) >= self._usual_size:
             return False
         ids = below.list.head(2).explode().cast(pl.Int64, strict=False).drop_nulls().to_numpy()
+        if lines is not None and row[0] and row[0].isdecimal():
+            # A sample may lack the largest id.
+            return int(row[0]) >= int(ids.max(initial=0))
         return row[0] in (str(ids.max(initial=0)), str(ids.max(initial=0) + 1))
 
     def _has_empty_corner(self, index: int) -> bool:
