@@ -26,7 +26,8 @@ def nodeloom(capsys, write, tmp_path, monkeypatch):
 
 
 def test_models_compare_in_one_table(nodeloom):
-    command = f"evaluate edges.csv --task links --model mfdw --model line {QUICK} --test-share 10"
+    models = f"--model mfdw --model line {QUICK}"
+    command = f"evaluate edges.csv --skip-column when --task links {models} --test-share 10"
     report = json.loads(nodeloom(f"{command} --json")[1])
     mrr = {row["model"]: row["value"] for row in report["results"] if row["metric"] == "mrr"}
     assert "A random 8 of 78 edges are held out." in report["notes"]
