@@ -41,7 +41,9 @@ if grep "data saved" cache.txt; then exit 1; fi
 
 step "Read the formats whose libraries load late"
 nodeloom info out.gexf --json | grep '"edges": 1200'
-for file in out.parquet out.xlsx; do nodeloom info edges.csv --labels $file --label-column id >/dev/null; done
+for file in out.parquet out.xlsx; do nodeloom info edges.csv --labels $file >/dev/null; done
+echo '<urn:a> <urn:knows> <urn:b> .' >facts.nt
+nodeloom info facts.nt --json | grep '"edges": 1'
 echo '{"incidences": [{"edge": 1, "node": 2}]}' >sets.json
 nodeloom info sets.json --json | grep '"kind": "hyper"'
 

@@ -26,6 +26,11 @@ def read_nodes(table: Table, in_order: pl.Series | None = None) -> NodeRows:
     elif in_order is not None and len(in_order) == len(table.rows):
         ids = in_order
         table.add_note("ids-from-position", f"the rows are read as the nodes from {ids[0]} on")
+    elif table.width == 1 and table.column_with("label") is not None:
+        raise UnrelatedError(
+            f"{table.source} has only the column of classes, and not one row for each numbered "
+            "node. Add a column of ids, or choose another label column."
+        )
     else:
         raise UnrelatedError(
             f"{table.source} has rows of values, but not one for each numbered node. Add a column "
