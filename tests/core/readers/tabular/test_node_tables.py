@@ -84,7 +84,7 @@ def test_nodes_are_named_by_position_by_row_names_or_with_a_point(write, name, t
 
 
 def test_a_column_of_classes_must_have_a_row_for_each_node(write):
-    with pytest.raises(ReadError, match="not one for each numbered node"):
+    with pytest.raises(ReadError, match=r"only the column of classes, and not one row for"):
         nodeloom.read(write("0,1\n1,7\n"), write("1\n1\n0\n0\n", "y.txt"))
 
 
