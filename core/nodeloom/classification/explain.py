@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from nodeloom.errors import SettingsError
 from nodeloom.models.attributes import AttributeEncoder
-from nodeloom.models.evidence import evidence_of
+from nodeloom.models.evidence import as_trained, evidence_of
 from nodeloom.models.labels import membership_matrix
-from nodeloom.models.preprocessing import weighted_as_trained
 from nodeloom.models.provenance import Provenance, TrainingScope
 from nodeloom.models.registry import MODELS
 from nodeloom.models.scorers import row_products
@@ -76,10 +75,8 @@ def explain_label(
     nodes, labels = network.nodes, network.nodes.labels
     if labels is None or label not in labels.classes.names:
         raise SettingsError(f"No node has the label {excerpt(label)}, so it cannot be explained.")
-    code, part = labels.classes.names.index(label), provenance and provenance.seen.part
-    seen = part.on_all_nodes(network) if part else network
-    seen = weighted_as_trained(seen, provenance.settings if provenance else {})
-    neighbours = _neighbours(seen, node)
+    code = labels.classes.names.index(label)
+    neighbours = _neighbours(as_trained(network, provenance), node)
     components = evidence_of(network, provenance).components
     rows = labels.nodes[labels.classes.codes == code]
     rows = rows[(components[rows] == components[node]) & (components[rows] >= 0) & (rows != node)]

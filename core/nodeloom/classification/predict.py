@@ -50,10 +50,14 @@ class LabelPredictions:
         is_predicted = row < len(self.nodes) and self.nodes[row] == node
         return self.classes.names[self.classes.codes[row]] if is_predicted else None
 
+    def confidence_of(self, node: int) -> float:
+        """Return the confidence of a node that has a predicted class."""
+        return float(self.confidence[self.nodes.searchsorted(node)])
+
     def text(self, node: int) -> str | None:
         """Format a node's prediction, or the reason for its absence. None if it has a label."""
         if (label := self.label(node)) is not None:
-            return f"{label} ({self.confidence[self.nodes.searchsorted(node)]:.0%})"
+            return f"{label} ({self.confidence_of(node):.0%})"
         if node not in self.unanswered:
             return None
         is_unreached = self.evidence.gaps[node] == Gap.UNLABELLED

@@ -125,8 +125,7 @@ def confirm_label(network: Network, node: int, name: str | None) -> Network:
 def _ask_for_label(node: int, predictions: "LabelPredictions | None") -> Question:
     if not predictions or (suggested := predictions.label(node)) is None:
         return Question(node, (), None)
-    confidence = predictions.confidence[predictions.nodes.searchsorted(node)]
-    return Question(node, (), suggested, float(confidence))
+    return Question(node, (), suggested, predictions.confidence_of(node))
 
 
 def _of_labelled_types(nodes: Nodes) -> NDArray[np.bool_]:

@@ -9,7 +9,7 @@ from nodeloom.link_prediction.edges import LinkPredictor
 from nodeloom.link_prediction.hyperedges import HyperedgePredictor
 from nodeloom.link_prediction.part_scorers import lift_scorer
 from nodeloom.models.base import RANKER_PREFIX, HyperedgeScorer, Scorer, TrainedModel
-from nodeloom.models.evidence import evidence_of
+from nodeloom.models.evidence import as_trained, evidence_of
 from nodeloom.models.preprocessing import weighted_as_trained
 from nodeloom.models.provenance import Provenance
 from nodeloom.models.registry import MODELS
@@ -25,10 +25,9 @@ def make_predictor(
     """Return a predictor of edges or of hyperedges. `parameters` are those of the run's engine."""
     network.links.check_fits("Predicting links among", 160)
     scorer = make_scorer(network, vectors, provenance, parameters)
-    evidence, part = evidence_of(network, provenance), provenance and provenance.seen.part
+    evidence = evidence_of(network, provenance)
     # A run on a part argues from that part's links, but no link of the whole is missing.
-    seen = part.on_all_nodes(network) if part else network
-    seen = weighted_as_trained(seen, provenance.settings if provenance else {})
+    seen = as_trained(network, provenance)
     if network.kind == "hyper":
         return HyperedgePredictor(seen, cast(HyperedgeScorer, scorer), evidence, network)
     return LinkPredictor(seen, cast(Scorer, scorer), evidence, network)

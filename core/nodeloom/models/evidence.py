@@ -161,6 +161,14 @@ def evidence_of(network: Network, provenance: Provenance | None) -> Evidence:
     return Evidence(np.where(has_vector, evidence.components, np.int32(-1)), gaps)
 
 
+def as_trained(network: Network, provenance: Provenance | None) -> Network:
+    """Return all nodes, with only the links of a run's part and the weights that it read."""
+    if provenance is None:
+        return network
+    part = provenance.seen.part
+    return weighted_as_trained(part.on_all_nodes(network) if part else network, provenance.settings)
+
+
 def _from_graph(
     network: Network, model: Model[Any] | None, saved: Mapping[str, object], scope: TrainingScope
 ) -> Evidence:
